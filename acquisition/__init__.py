@@ -1,0 +1,1 @@
+"""Everything that runs while a participant is in the room, and the files it leaves."""

@@ -1,0 +1,1 @@
+"""Wristbands and cameras behind one contract, each with a simulator."""

@@ -1,0 +1,1 @@
+"""The emulator, and the process in which a participant plays it."""

@@ -1,0 +1,107 @@
+"""The one adapter around the emulator. Live play, import and verification all step through it."""
+
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+
+import numpy as np
+from gym_super_mario_bros import SuperMarioBrosEnv
+from numpy.typing import NDArray
+
+from protocol.stages import GameRules, Standing
+
+WIDTH, HEIGHT = 256, 240
+_WORLD, _STATUS = 0x075F, 0x0756  # RAM addresses
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    """What one frame brought."""
+
+    frame: int
+    """Its index, counted from 0."""
+    ram: bytes
+    """The 2 KiB of RAM right after the step, before any reset."""
+    screen: NDArray[np.uint8]
+    """The picture as 240 × 256 × RGB. The next step overwrites it."""
+    events: list[tuple[str, str]]
+    """Game events on this frame, as (name, detail)."""
+    attempt_over: bool
+
+
+def make_stage(stage: str) -> SuperMarioBrosEnv:
+    """A single-stage environment at its first frame. Making one takes about 0.2 s."""
+    world, level = stage.split("-")
+    environment = SuperMarioBrosEnv(target=(int(world), int(level)))
+    environment.reset()
+    return environment
+
+
+class Playthrough:
+    """Plays the stages in the study's order, one button byte per frame.
+
+    Every attempt starts from the same emulator state, so a `standing` taken between two attempts
+    continues a game exactly. With `preload`, the next stage is made ready on another thread and a
+    stage change costs no frame.
+    """
+
+    def __init__(
+        self, rules: GameRules, standing: Standing | None = None, *, preload: bool = False
+    ) -> None:
+        self.rules = rules
+        self.standing = standing.model_copy(deep=True) if standing else Standing()
+        self._loader = ThreadPoolExecutor(1, "next-stage") if preload else None
+        self._next: Future[SuperMarioBrosEnv] | None = None
+        self._screen = np.zeros((HEIGHT, WIDTH, 3), np.uint8)
+        self._enter_stage()
+
+    @property
+    def stage(self) -> str:
+        """The stage that the next step plays."""
+        return self.standing.stage(self.rules)
+
+    @property
+    def score(self) -> int:
+        """The points earned so far."""
+        return self.rules.score(self.standing.finished)
+
+    def step(self, action: int) -> Step:
+        """Run one frame. If it ends an attempt, the next step starts the following one."""
+        standing, environment, stage = self.standing, self._environment, self.stage
+        frame = standing.frames
+        events = (
+            [("new_stage", stage)] if standing.finished and frame == standing.stage_start else []
+        )
+        status, world = int(environment.ram[_STATUS]), int(environment.ram[_WORLD])
+
+        _, _, over, _, info = environment.step(action)
+        standing.frames += 1
+        ram = environment.ram.tobytes()
+        environment.observation("rgb_array_contiguous", self._screen)
+
+        if ram[_STATUS] != status:
+            events.append(("status_up" if ram[_STATUS] > status else "status_down", ""))
+        if ram[_WORLD] != world:
+            events.append(("warp", f"from {stage} to world {ram[_WORLD] + 1}"))
+        if over:
+            cleared = bool(info["flag_get"])
+            events.append(("flag_reached" if cleared else "life_lost", stage))
+            if standing.end_attempt(self.rules, cleared=cleared) is None:
+                environment.reset()
+            else:
+                if not cleared:
+                    events.append(("stage_timed_out", stage))
+                environment.close()
+                self._enter_stage()
+        return Step(frame, ram, self._screen, events, over)
+
+    def close(self) -> None:
+        """Free the emulator."""
+        self._environment.close()
+        if self._loader:
+            self._loader.shutdown()
+
+    def _enter_stage(self) -> None:
+        self._environment = self._next.result() if self._next else make_stage(self.stage)
+        if self._loader:
+            following = self.rules.stage_at(len(self.standing.finished) + 1)
+            self._next = self._loader.submit(make_stage, following)

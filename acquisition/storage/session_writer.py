@@ -1,0 +1,146 @@
+"""Writing `session.h5`."""
+
+import json
+import zlib
+from dataclasses import fields
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+from numpy.typing import NDArray
+
+from acquisition.storage.files import whole_file
+from acquisition.storage.session import (
+    FORMAT_VERSION,
+    RAM_BYTES,
+    SESSION_FILE,
+    RamBlocks,
+    Session,
+)
+from acquisition.storage.session_reader import load_session, ram_blocks
+from acquisition.streams import Stream
+from protocol.errors import LabError
+
+_PACKAGES = ("toadstool-lab", "gym-super-mario-bros", "nes-py", "h5py", "av", "pylsl", "numpy")
+_RAM_CHUNK = (512, RAM_BYTES)
+
+
+def write_session(folder: Path, session: Session, ram: RamBlocks = ()) -> None:
+    """Write the file under a temporary name, read it back, and only then give it its own.
+
+    This sorts the session's events and fills in its duration.
+    """
+    session.events.sort(key=lambda event: event.time)
+    times = [session.game.time, session.video.time, np.array([e.time for e in session.events])]
+    times += [stream.time for stream in session.streams.values()]
+    session.info.duration = max((float(each[-1]) for each in times if len(each)), default=0.0)
+    with whole_file(folder / SESSION_FILE) as temporary:
+        with h5py.File(temporary, "w") as file:
+            _write_attributes(file, session)
+            streams = file.create_group("streams")
+            for name, stream in session.streams.items():
+                _write_stream(streams.create_group(name), stream)
+            checksum = _write_game(file.create_group("game"), session, ram)
+            _put(file, "video/time", session.video.time)
+            _put(file, "video/arrival", session.video.arrival)
+            _write_events(file.create_group("events"), session)
+            for name, packets in session.packets.items():
+                group = file.create_group(f"packets/{name}")
+                _put(group, "arrival", packets.arrival)
+                _put(group, "length", np.array([len(each) for each in packets.data], np.int32))
+                _put(group, "data", np.frombuffer(b"".join(packets.data), np.uint8))
+        if not _reads_back(temporary, session, checksum):
+            raise LabError(
+                f"{SESSION_FILE} did not read back as it was written in {folder}.",
+                "Check that disk, then try again; nothing has been removed.",
+            )
+
+
+def _put(group: h5py.Group, name: str, values: NDArray[Any]) -> None:
+    if values.dtype.kind in "OU":
+        text = [str(each).replace("\0", "\N{REPLACEMENT CHARACTER}") for each in values.flat]
+        data = np.array(text, object).reshape(values.shape)
+        group.create_dataset(name, data=data, dtype=h5py.string_dtype())
+    elif values.size > 1000:
+        group.create_dataset(name, data=values, compression=1, shuffle=True)
+    else:
+        group.create_dataset(name, data=values)
+
+
+def _write_attributes(file: h5py.File, session: Session) -> None:
+    info = session.info
+    file.attrs.update(
+        format_version=FORMAT_VERSION,
+        participant=info.participant,
+        start_unix=info.start_unix,
+        simulated=info.simulated,
+        info=info.model_dump_json(),
+        study=session.study.model_dump_json(),
+        study_file=session.study_file,
+        versions=json.dumps(session.versions or {name: version(name) for name in _PACKAGES}),
+    )
+
+
+def _write_stream(group: h5py.Group, stream: Stream) -> None:
+    described = stream.spec.model_dump() | stream.fit.model_dump()
+    group.attrs.update(described | {"channels": json.dumps(stream.spec.channels)})
+    _put(group, "time", stream.time)
+    _put(group, "values", stream.values)
+    _put(group, "gaps", stream.gaps)
+    if stream.residuals is not None:
+        _put(group, "residuals", stream.residuals)
+    if stream.stamps:
+        for each in fields(stream.stamps):
+            _put(group, each.name, getattr(stream.stamps, each.name))
+
+
+def _write_game(group: h5py.Group, session: Session, ram: RamBlocks) -> int:
+    _put(group, "time", session.game.time)
+    _put(group, "action", session.game.action)
+    group.attrs["time_estimated"] = session.game.estimated
+    frames = len(session.game.time)
+    dataset = group.create_dataset(
+        "ram",
+        (frames, RAM_BYTES),
+        np.uint8,
+        maxshape=(None, RAM_BYTES),
+        chunks=_RAM_CHUNK,
+        compression=4,
+        rdcc_nbytes=8 << 20,
+    )
+    written = checksum = 0
+    for block in ram:
+        dataset[written : written + len(block)] = block
+        written += len(block)
+        checksum = zlib.crc32(block.tobytes(), checksum)
+    if written != frames:
+        raise ValueError(f"RAM of {written} frames was given for {frames} frame times")
+    return checksum
+
+
+def _write_events(group: h5py.Group, session: Session) -> None:
+    for column, dtype in (("time", float), ("frame", int), ("name", object), ("detail", object)):
+        _put(group, column, np.array([getattr(each, column) for each in session.events], dtype))
+
+
+def _reads_back(path: Path, session: Session, ram_checksum: int) -> bool:
+    stored = load_session(path)
+    pairs: list[tuple[NDArray[Any], NDArray[Any]]] = [
+        (stored.game.time, session.game.time),
+        (stored.game.action, session.game.action),
+        (stored.video.time, session.video.time),
+    ]
+    for name, stream in session.streams.items():
+        pairs.append((stored.streams[name].time, stream.time))
+        if stream.values.dtype.kind not in "OU":
+            pairs.append((stored.streams[name].values, stream.values))
+    checksum = 0
+    for block in ram_blocks(path):
+        checksum = zlib.crc32(block.tobytes(), checksum)
+    return (
+        checksum == ram_checksum
+        and len(stored.events) == len(session.events)
+        and all(np.array_equal(*pair, equal_nan=True) for pair in pairs)
+    )

@@ -1,0 +1,208 @@
+"""A study on disk: `study.toml`, its registry, and one folder per session."""
+
+import itertools
+import os
+import re
+import stat
+import unicodedata
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from filelock import FileLock, Timeout
+from pydantic import ValidationError
+
+from acquisition.storage.files import PARTIAL, write_text
+from acquisition.storage.registry import Registry
+from acquisition.storage.session import FACE_VIDEO, SESSION_FILE, SessionInfo
+from acquisition.storage.session_reader import read_info
+from protocol.errors import LabError
+from protocol.study import Study
+from protocol.study_file import default_text, parse_study
+
+STUDY_FILE = "study.toml"
+MAX_ID_LENGTH = 64
+
+
+@dataclass(frozen=True)
+class Listed:
+    """A finished session as a list shows it."""
+
+    folder: Path
+    info: SessionInfo
+    included: bool
+    """Whether it is the one that counts for its participant."""
+    video_allowed: bool
+    """Whether it has a face video that may leave the study."""
+
+
+def check_id(participant: str) -> str:
+    """Return a participant ID as it is stored, or raise `LabError`."""
+    tidy = unicodedata.normalize("NFC", participant.strip())
+    if not 0 < len(tidy) <= MAX_ID_LENGTH or any(
+        unicodedata.category(character) in ("Cc", "Cs") for character in tidy
+    ):
+        raise LabError(
+            f"{participant!r:.80} cannot be a participant ID.",
+            f"Use 1 to {MAX_ID_LENGTH} characters on one line.",
+        )
+    return tidy
+
+
+class StudyFolder:
+    """An existing study."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path.expanduser().resolve()
+        if not (self.path / STUDY_FILE).is_file():
+            raise LabError(
+                f"{self.path} is not a study: it has no {STUDY_FILE}.",
+                "Choose a study's folder, or create a new study.",
+            )
+
+    @classmethod
+    def open_or_create(cls, path: Path, text: str | None = None) -> Self:
+        """Open the study at `path`, first creating it from `text` or the defaults if need be."""
+        path = path.expanduser().resolve()
+        if not (path / STUDY_FILE).exists():
+            make_private_folder(path)
+            write_text(path / STUDY_FILE, text or default_text())
+        return cls(path)
+
+    def text(self) -> str:
+        """The study file as it is now."""
+        try:
+            return (self.path / STUDY_FILE).read_text(encoding="utf-8-sig")
+        except UnicodeDecodeError:
+            raise LabError(f"{STUDY_FILE} is not UTF-8 text.", "Save it again as UTF-8.") from None
+
+    def definition(self) -> Study:
+        """The study as it is defined now."""
+        return parse_study(self.text())
+
+    def registry(self) -> Registry:
+        """The study's book-keeping as it is now."""
+        path = self.path / "registry.json"
+        try:
+            return Registry.model_validate_json(path.read_bytes())
+        except FileNotFoundError:
+            return Registry()
+        except ValidationError:
+            raise LabError(f"{path} is damaged.", "Restore it from a backup.") from None
+
+    @contextmanager
+    def editing_registry(self) -> Iterator[Registry]:
+        """Yield the registry, and save it if the block succeeds."""
+        with FileLock(self.path / ".registry.lock"):
+            registry = self.registry()
+            yield registry
+            write_text(self.path / "registry.json", registry.model_dump_json(indent=2))
+
+    def lock(self) -> FileLock:
+        """Take the study for recording, recovery, import or withdrawal. Release what it returns."""
+        lock = FileLock(self.path / ".study.lock", thread_local=False)
+        try:
+            lock.acquire(timeout=1)
+        except Timeout:
+            raise LabError(
+                f"Another Toadstool Lab is recording in or changing {self.path}.",
+                "Wait until it has finished, or close it.",
+            ) from None
+        return lock
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Hold `lock` for a block."""
+        lock = self.lock()
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def new_session_path(self, participant: str) -> Path:
+        """A name for a session's folder that is not taken. Hold the lock until it is made."""
+        slug = re.sub(r"[^\w-]+", "-", participant).strip("-")[:40] or "id"
+        names = (self.path / f"participant-{slug}_session-{n}" for n in itertools.count(1))
+        return next(name for name in names if not name.exists())
+
+    def sessions(self, unreadable: list[LabError] | None = None) -> list[Listed]:
+        """Finished sessions, oldest first. A damaged one raises, or is added to `unreadable`.
+
+        Unless the operator has chosen, the session that counts for a participant is their first
+        real, complete one with play in it, or failing that the nearest to it.
+        """
+        found: list[tuple[Path, SessionInfo]] = []
+        for file in self.path.glob(f"*/{SESSION_FILE}"):
+            if file.parent.name.startswith(PARTIAL):
+                continue
+            try:
+                found.append((file.parent, read_info(file)))
+            except LabError as error:
+                if unreadable is None:
+                    raise
+                unreadable.append(error)
+        found.sort(key=lambda each: (each[1].start_unix, each[0].name))
+        registry = self.registry()
+
+        def rank(each: tuple[Path, SessionInfo]) -> tuple[bool, ...]:
+            folder, info = each
+            chosen = registry.included.get(info.participant) == folder.name
+            cut_short = info.outcome in ("aborted", "interrupted")
+            return not chosen, info.simulated, not info.standing.frames, cut_short
+
+        counting: dict[str, Path] = {}
+        for folder, info in sorted(found, key=rank):
+            counting.setdefault(info.participant, folder)
+        return [
+            Listed(
+                folder,
+                info,
+                included=counting[info.participant] == folder,
+                video_allowed=info.consent.video
+                and (info.consent.obtained == "here" or folder.name in registry.video_confirmed)
+                and (folder / FACE_VIDEO).exists(),
+            )
+            for folder, info in found
+        ]
+
+    def include(self, session: Path) -> None:
+        """Make this the session that counts for its participant."""
+        with self.editing_registry() as registry:
+            registry.included[read_info(session).participant] = session.name
+
+    def confirm_video(self, session: Path) -> None:
+        """Note that an imported session's face video may be exported."""
+        with self.editing_registry() as registry:
+            registry.video_confirmed.append(session.name)
+
+    def next_participant(self) -> str:
+        """The study's prefix and the number after the highest in use."""
+        prefix = self.definition().study.participant_prefix
+        taken = [each.info.participant for each in self.sessions([])] + self.registry().withdrawn
+        for folder in self.path.glob("participant-*_session-*"):  # unfinished sessions too
+            taken.append(folder.name.removeprefix("participant-").rpartition("_session-")[0])
+        matches = (re.fullmatch(re.escape(prefix) + r"([0-9]+)", each) for each in taken)
+        return f"{prefix}{max((int(match[1]) for match in matches if match), default=0) + 1}"
+
+
+def make_private_folder(path: Path) -> None:
+    """Make a folder that only this account can open, unless it lies in one that a group shares.
+
+    A shared folder is one that its group may write to, /tmp and its like excepted; a new folder
+    there gets the same permissions. On Windows a new folder inherits its parent's.
+    """
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if path.exists() and any(path.iterdir()):
+        return
+    path.mkdir(exist_ok=True)
+    if os.name == "posix":
+        path.chmod(stat.S_IMODE(path.parent.stat().st_mode) if is_shared(path.parent) else 0o700)
+
+
+def is_shared(folder: Path) -> bool:
+    """Whether other accounts are meant to work in this folder."""
+    status = folder.stat()
+    own_group = status.st_gid == os.getgid() and not status.st_mode & stat.S_ISGID
+    return bool(status.st_mode & stat.S_IWGRP) and not (status.st_mode & stat.S_ISVTX or own_group)

@@ -1,0 +1,1 @@
+"""What is done with finished recordings: import, signals, export and reports."""

@@ -1,0 +1,26 @@
+"""Failures that a user can act on."""
+
+
+class LabError(Exception):
+    """A failure with its cause and its remedy, shown to the user without a traceback."""
+
+    def __init__(self, cause: str, remedy: str) -> None:
+        super().__init__(cause, remedy)
+        self.cause = cause
+        self.remedy = remedy
+
+    def __str__(self) -> str:
+        return f"{self.cause} {self.remedy}"
+
+
+def explain(error: BaseException) -> str:
+    """Put any failure in words for a user."""
+    if isinstance(error, LabError):
+        return str(error)
+    if isinstance(error, OSError):
+        where = f" ({error.filename})" if error.filename else ""
+        return (
+            f"{error.strerror or error}{where}. Check that the folder exists, is connected, "
+            "has room and may be used by this account."
+        )
+    return f"Unexpected {type(error).__name__}: {error}. Try again, and report it if it recurs."

@@ -1,0 +1,121 @@
+"""Consent and the questionnaire: what is asked, and which answers are valid."""
+
+import math
+from typing import Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from protocol.errors import LabError
+
+MAX_TEXT = 10_000
+"""The longest answer or note, in characters."""
+
+type Answer = str | int | float | None
+
+
+class Section(BaseModel):
+    """A table of the study file. Unknown keys are mistakes."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class ConsentForm(Section):
+    """The text that a participant reads and answers."""
+
+    title: str
+    information: str
+    data_question: str
+    video_question: str
+
+
+class Consent(BaseModel):
+    """What a participant allowed."""
+
+    model_config = ConfigDict(frozen=True)
+
+    data: bool
+    video: bool
+    obtained: Literal["here", "elsewhere"] = "here"
+
+
+class Signature(BaseModel):
+    """A typed name, a drawn signature, or both."""
+
+    typed: str = ""
+    strokes: list[list[tuple[float, float]]] = []
+    """Pen strokes as (x, y) points from 0 to 1, in a box three times as wide as it is high."""
+
+    @property
+    def given(self) -> bool:
+        """Whether anything was typed or drawn."""
+        return bool(self.typed.strip()) or any(len(stroke) > 1 for stroke in self.strokes)
+
+
+class Question(Section):
+    """One question. `column` heads its column in exported tables."""
+
+    key: str = Field(pattern=r"^[a-z][a-z0-9_]*$")
+    text: str
+    column: str = ""
+    kind: Literal["number", "choice", "text"]
+    choices: tuple[str, ...] = ()
+    minimum: float = 0
+    maximum: float = 1_000_000
+    required: bool = True
+
+    @model_validator(mode="after")
+    def _is_answerable(self) -> Self:
+        if self.kind == "choice" and len(set(self.choices)) < 2:
+            raise ValueError("a choice question needs at least two different `choices`")
+        if self.minimum > self.maximum:
+            raise ValueError("`minimum` must not be above `maximum`")
+        return self
+
+    @property
+    def heading(self) -> str:
+        """The heading of this question's column."""
+        return self.column or self.key
+
+    def read(self, entry: Answer) -> Answer:
+        """Turn what was entered into the stored answer, or raise `LabError`."""
+        text = "" if entry is None else str(entry).strip()
+        if not text:
+            if self.required:
+                raise LabError(f"“{self.text}” has no answer.", "Answer it to go on.")
+            return None
+        if self.kind == "number":
+            return self._read_number(text)
+        if self.kind == "choice" and text not in self.choices:
+            raise LabError(f"“{text}” is no answer to “{self.text}”.", "Pick one of its choices.")
+        if len(text) > MAX_TEXT:
+            raise LabError(f"The answer to “{self.text}” is too long.", "Shorten it.")
+        return text
+
+    def _read_number(self, text: str) -> int | float:
+        try:
+            number = float(text.replace(",", "."))
+        except ValueError:
+            number = math.nan
+        if not self.minimum <= number <= self.maximum:
+            raise LabError(
+                f"“{text}” is no answer to “{self.text}”.",
+                f"Enter a number from {self.minimum:g} to {self.maximum:g}.",
+            )
+        return int(number) if number.is_integer() else number
+
+
+class Questionnaire(Section):
+    """The questions, in the order asked."""
+
+    title: str
+    questions: tuple[Question, ...] = Field(max_length=500)
+
+    @model_validator(mode="after")
+    def _keys_differ(self) -> Self:
+        if len({question.key for question in self.questions}) < len(self.questions):
+            raise ValueError("every question needs a `key` of its own")
+        return self
+
+    def read(self, entries: dict[str, Answer]) -> dict[str, Answer]:
+        """Check a filled-in form and return its answers by key."""
+        return {each.key: each.read(entries.get(each.key)) for each in self.questions}

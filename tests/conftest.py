@@ -1,0 +1,36 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
+
+
+@pytest.fixture(autouse=True)
+def private_home(tmp_path_factory, monkeypatch):
+    """Keep each test's journals and settings, and its child processes', apart from the user's."""
+    home = tmp_path_factory.mktemp("home")
+    monkeypatch.setenv("TOADSTOOL_HOME", str(home))
+    return home
+
+
+@pytest.fixture(scope="session")
+def data():
+    """Other people's real recordings, which are not part of the project."""
+    if not SHARED_DATA.is_dir():
+        pytest.skip("../shared/data is absent")
+    return SHARED_DATA
+
+
+@pytest.fixture
+def study(tmp_path):
+    from acquisition.storage.study_folder import StudyFolder
+
+    return StudyFolder.open_or_create(tmp_path / "study")
