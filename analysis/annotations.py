@@ -1,0 +1,129 @@
+"""What people add to a finished session: marks on bad stretches, and arousal traces.
+
+Both are JSON files beside `session.h5`, which is never touched. Times are seconds on the session
+clock. Callers follow a change with `storage.backup.back_up`.
+"""
+
+import json
+import time
+import uuid
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel, FiniteFloat, TypeAdapter
+
+from acquisition.storage.files import write_text
+from acquisition.streams import Floats
+from protocol.errors import LabError
+
+MARKS_FILE = "marks.json"
+TRACE_FILES = "trace-*.json"
+MAX_TEXT_LENGTH = 200
+"""The most characters that the window takes for a rater's name or a mark's reason."""
+
+
+class Mark(NamedTuple):
+    """A stretch that analysis should leave out."""
+
+    start: FiniteFloat
+    end: FiniteFloat
+    reason: str = ""
+
+
+@dataclass
+class Trace:
+    """One viewing's arousal trace (RankTrace): unbounded, so only its changes have meaning."""
+
+    rater: str
+    time: Floats
+    """For each sample, when the frame then on the rater's screen was first shown; increasing."""
+    value: Floats
+    """Starts at 0 and holds until the next sample."""
+    by_participant: bool = False
+    complete: bool = False
+    """Whether the rater watched to the end."""
+    made_unix: float = field(default_factory=time.time)
+    key: str = field(default_factory=lambda: uuid.uuid4().hex[:12])
+    """Names its file, so that a rater's name never becomes a path."""
+
+
+class _StoredTrace(BaseModel):
+    rater: str
+    by_participant: bool
+    complete: bool
+    made_unix: FiniteFloat
+    time: list[FiniteFloat]
+    value: list[FiniteFloat]
+
+
+_MARKS = TypeAdapter(list[Mark])
+
+
+def load_marks(folder: Path) -> list[Mark]:
+    """A session's marks, earliest first."""
+    path = folder / MARKS_FILE
+    try:
+        marks = _MARKS.validate_json(path.read_bytes())
+    except FileNotFoundError:
+        return []
+    except ValueError:
+        raise _damaged(path) from None
+    if any(mark.end < mark.start for mark in marks):
+        raise _damaged(path)
+    return sorted(marks)
+
+
+def save_marks(folder: Path, marks: Iterable[Mark]) -> None:
+    """Replace a session's marks."""
+    rows = [mark._asdict() for mark in sorted(marks)]
+    write_text(folder / MARKS_FILE, json.dumps(rows, indent=2, ensure_ascii=False))
+
+
+def marked(times: Floats, marks: Iterable[Mark]) -> NDArray[np.bool_]:
+    """Which of these times, in increasing order, lie in a marked stretch, its ends included."""
+    inside = np.zeros(len(times), bool)
+    for mark in marks:
+        inside[times.searchsorted(mark.start) : times.searchsorted(mark.end, "right")] = True
+    return inside
+
+
+def load_traces(folder: Path) -> list[Trace]:
+    """A session's traces, oldest first, unfinished ones included."""
+    return sorted(map(_load_trace, folder.glob(TRACE_FILES)), key=lambda each: each.made_unix)
+
+
+def save_trace(folder: Path, trace: Trace) -> None:
+    """Store a trace, replacing what was saved of it before."""
+    stored = _StoredTrace(
+        **vars(trace) | {"time": trace.time.tolist(), "value": trace.value.tolist()}
+    )
+    write_text(_trace_path(folder, trace), stored.model_dump_json())
+
+
+def remove_trace(folder: Path, trace: Trace) -> None:
+    """Delete a trace."""
+    _trace_path(folder, trace).unlink(missing_ok=True)
+
+
+def _trace_path(folder: Path, trace: Trace) -> Path:
+    return folder / TRACE_FILES.replace("*", trace.key)
+
+
+def _load_trace(path: Path) -> Trace:
+    try:
+        stored = _StoredTrace.model_validate_json(path.read_bytes())
+    except ValueError:
+        raise _damaged(path) from None
+    times, values = np.array(stored.time), np.array(stored.value)
+    if len(times) != len(values) or np.any(np.diff(times) <= 0):
+        raise _damaged(path)
+    arrays = {"time": times, "value": values}
+    return Trace(**vars(stored) | arrays, key=path.stem.removeprefix("trace-"))
+
+
+def _damaged(path: Path) -> LabError:
+    return LabError(f"{path} is damaged.", "Restore it from a backup, or delete it.")
