@@ -1,0 +1,125 @@
+"""One look for every screen, following the system's light or dark setting."""
+
+import os
+from dataclasses import asdict, dataclass
+from importlib.resources import files
+from string import Template
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QColor, QGuiApplication, QIcon, QPalette
+from PySide6.QtWidgets import QApplication
+
+
+@dataclass(frozen=True)
+class Colours:
+    """The theme's colours as `#rrggbb`. A tint is a background for text of the usual colour."""
+
+    window: str
+    card: str
+    text: str
+    muted: str
+    border: str
+    hover: str
+    accent: str
+    on_accent: str
+    good: str
+    warn: str
+    fail: str
+    unknown: str
+    accent_tint: str
+    warn_tint: str
+    fail_tint: str
+    curves: tuple[str, ...]
+    """Six colours for plots that colour-blind people can tell apart."""
+
+    def level(self, level: str) -> str:
+        """The colour of "good", "warn", "fail", "unknown" or "live" (seen, but not stored)."""
+        known = {"good": self.good, "warn": self.warn, "fail": self.fail, "live": self.accent}
+        return known.get(level, self.unknown)
+
+
+LIGHT = Colours(
+    window="#f2f3f5",
+    card="#ffffff",
+    text="#1b1f27",
+    muted="#59616f",
+    border="#cfd4dc",
+    hover="#e7eaef",
+    accent="#2458c5",
+    on_accent="#ffffff",
+    good="#17803d",
+    warn="#a35f00",
+    fail="#c22a2a",
+    unknown="#858d9a",
+    accent_tint="#e3ecfd",
+    warn_tint="#fdf0d2",
+    fail_tint="#fde3e1",
+    curves=("#c8372d", "#0b6fb8", "#0a8562", "#b36b00", "#9a4a9c", "#59616f"),
+)
+DARK = Colours(
+    window="#16191f",
+    card="#20242c",
+    text="#e8eaee",
+    muted="#a0a8b6",
+    border="#3c434f",
+    hover="#2e343f",
+    accent="#7aa7ff",
+    on_accent="#0d1526",
+    good="#4fcb7c",
+    warn="#f0b040",
+    fail="#ff7b72",
+    unknown="#7b8492",
+    accent_tint="#22314e",
+    warn_tint="#3f3318",
+    fail_tint="#4a2325",
+    curves=("#ff8073", "#5cb8f5", "#46cfa3", "#f0b040", "#d696d8", "#a0a8b6"),
+)
+
+_SCHEMES = {"light": Qt.ColorScheme.Light, "dark": Qt.ColorScheme.Dark}
+_SMALLEST_POINTS = 10
+
+
+def colours() -> Colours:
+    """The colours in force. Widgets get a `PaletteChange` event when they change."""
+    forced = _SCHEMES.get(os.environ.get("TOADSTOOL_THEME", ""))
+    scheme = forced or QGuiApplication.styleHints().colorScheme()
+    return DARK if scheme == Qt.ColorScheme.Dark else LIGHT
+
+
+def icon() -> QIcon:
+    """The application's toadstool."""
+    return QIcon(str(files("resources") / "icon.svg"))
+
+
+def apply(app: QApplication) -> None:
+    """Style the application. `TOADSTOOL_THEME=light` or `dark` overrides the system's choice."""
+    app.setStyle("Fusion")
+    app.setWindowIcon(icon())
+    font = app.font()
+    font.setPointSizeF(max(font.pointSizeF(), _SMALLEST_POINTS))
+    app.setFont(font)
+    _paint(app)
+    app.styleHints().colorSchemeChanged.connect(lambda _: _paint(app))
+
+
+def _paint(app: QApplication) -> None:
+    theme = colours()
+    role = QPalette.ColorRole
+    palette = QPalette(QColor(theme.card), QColor(theme.window))
+    for colour, roles in (
+        (theme.card, (role.Base, role.Button, role.ToolTipBase)),
+        (theme.window, (role.AlternateBase,)),
+        (theme.text, (role.WindowText, role.Text, role.ButtonText, role.ToolTipText)),
+        (theme.muted, (role.PlaceholderText,)),
+        (theme.accent, (role.Highlight, role.Accent, role.Link, role.LinkVisited)),
+        (theme.on_accent, (role.HighlightedText,)),
+    ):
+        for each in roles:
+            palette.setColor(each, QColor(colour))
+    for each in (role.WindowText, role.Text, role.ButtonText):
+        palette.setColor(QPalette.ColorGroup.Disabled, each, QColor(theme.unknown))
+    app.setPalette(palette)
+    scales = {"small": 0.9, "heading": 1.1, "reading": 1.35, "title": 1.7, "display": 2.4}
+    sizes = {name: f"{app.font().pointSizeF() * scale:.1f}pt" for name, scale in scales.items()}
+    sheet = Template((files("resources") / "theme.qss").read_text(encoding="utf-8"))
+    app.setStyleSheet(sheet.substitute(asdict(theme) | sizes))

@@ -1,0 +1,210 @@
+"""Small parts that every screen uses. Whatever text they are given stays plain text."""
+
+import html
+from collections.abc import Callable
+
+from PySide6.QtCore import QRectF, Qt
+from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen
+from PySide6.QtWidgets import (
+    QFrame,
+    QHBoxLayout,
+    QLabel,
+    QLayout,
+    QMessageBox,
+    QPushButton,
+    QScrollArea,
+    QVBoxLayout,
+    QWidget,
+)
+
+from app.theme import colours
+from protocol.errors import explain
+
+type Item = QWidget | QLayout | None
+"""A part of a row or column; None is a stretch."""
+
+
+def label(text: str = "", role: str = "", *, wrap: bool = False) -> QLabel:
+    """A plain-text label. Roles: display, title, heading, strong, muted, small, error, badge."""
+    made = QLabel()
+    made.setTextFormat(Qt.TextFormat.PlainText)
+    made.setText(text)
+    made.setWordWrap(wrap)
+    made.setProperty("role", role)
+    return made
+
+
+def button(text: str, on_click: Callable[[], object] | None = None, role: str = "") -> QPushButton:
+    """A push button. Roles: primary, danger, quiet."""
+    made = QPushButton(literal(text))
+    made.setProperty("role", role)
+    if on_click:
+        made.clicked.connect(lambda: on_click())
+    return made
+
+
+def primary_button(text: str, on_click: Callable[[], object] | None = None) -> QPushButton:
+    """The one button on a screen that moves things on."""
+    return button(text, on_click, "primary")
+
+
+def literal(text: str) -> str:
+    """Text for a button, tab or menu, where Qt would take `&` for a shortcut."""
+    return text.replace("&", "&&")
+
+
+def tooltip(text: str) -> str:
+    """Text for `setToolTip`, where Qt would take `<b>` for mark-up."""
+    return f"<p style='white-space: pre-wrap'>{html.escape(text)}</p>" if text else ""
+
+
+def set_role(widget: QWidget, role: str) -> None:
+    """Give a widget another of the theme's roles."""
+    if widget.property("role") != role:
+        widget.setProperty("role", role)
+        widget.style().unpolish(widget)
+        widget.style().polish(widget)
+
+
+def row(*items: Item, spacing: int = 8) -> QHBoxLayout:
+    """Lay things side by side."""
+    return _filled(QHBoxLayout(), items, spacing)
+
+
+def column(*items: Item, spacing: int = 8) -> QVBoxLayout:
+    """Lay things one below the other."""
+    return _filled(QVBoxLayout(), items, spacing)
+
+
+def _filled[T: (QHBoxLayout, QVBoxLayout)](box: T, items: tuple[Item, ...], spacing: int) -> T:
+    box.setContentsMargins(0, 0, 0, 0)
+    box.setSpacing(spacing)
+    for item in items:
+        if item is None:
+            box.addStretch(1)
+        elif isinstance(item, QLayout):
+            box.addLayout(item)
+        else:
+            box.addWidget(item)
+    return box
+
+
+def card(layout: QLayout, role: str = "card", *, margin: int = 12) -> QFrame:
+    """A framed panel. Roles: card, and info, warn or fail for a banner."""
+    frame = QFrame()
+    frame.setProperty("role", role)
+    layout.setContentsMargins(margin, margin, margin, margin)
+    frame.setLayout(layout)
+    return frame
+
+
+def scrolling(layout: QLayout) -> QScrollArea:
+    """A page that scrolls when it does not fit."""
+    page = QWidget()
+    page.setObjectName("page")
+    page.setLayout(layout)
+    area = QScrollArea()
+    area.setWidgetResizable(True)
+    area.setWidget(page)
+    return area
+
+
+def clear(layout: QLayout) -> None:
+    """Delete the widgets in a layout."""
+    while (item := layout.takeAt(0)) is not None:
+        if (widget := item.widget()) is not None:
+            widget.hide()
+            widget.deleteLater()
+
+
+class StatusDot(QWidget):
+    """A state told by shape as well as colour: good, warn, fail, live (a ring) or unknown."""
+
+    def __init__(self, level: str = "unknown") -> None:
+        super().__init__()
+        self.level = ""
+        self.setFixedSize(16, 16)
+        self.set_level(level)
+
+    def set_level(self, level: str) -> None:
+        """Show another state."""
+        if level != self.level:
+            self.level = level
+            self.setAccessibleName(level)
+            self.update()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        theme = colours()
+        colour = QColor(theme.level(self.level))
+        with QPainter(self) as painter:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            painter.setPen(QPen(colour, 3 if self.level == "live" else 1.5))
+            if self.level in ("good", "warn", "fail"):
+                painter.setBrush(colour)
+            painter.drawEllipse(QRectF(2, 2, 12, 12))
+            painter.scale(0.5, 0.5)
+            painter.setPen(QPen(QColor(theme.card), 3.4, c=Qt.PenCapStyle.RoundCap))
+            for line in _DOT_STROKES.get(self.level, ()):
+                painter.drawLine(*line)
+
+
+_DOT_STROKES = {
+    "good": ((10, 17, 14, 21), (14, 21, 22, 12)),
+    "warn": ((16, 9, 16, 17), (16, 22, 16, 23)),
+    "fail": ((11, 11, 21, 21), (21, 11, 11, 21)),
+}
+
+
+class EmptyState(QWidget):
+    """What a screen shows while it has nothing: what belongs here, and how to get it."""
+
+    def __init__(self, title: str, text: str, *actions: QWidget) -> None:
+        super().__init__()
+        self.title = label(title, "title", wrap=True)
+        self.text = label(text, "muted", wrap=True)
+        for each in (self.title, self.text):
+            each.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        layout = column(None, self.title, self.text, row(None, *actions, None), None, spacing=12)
+        layout.setContentsMargins(32, 16, 32, 16)
+        self.setLayout(layout)
+
+
+def confirm(
+    parent: QWidget, question: str, detail: str, action: str, on_yes: Callable[[], object]
+) -> QMessageBox:
+    """Ask without blocking; `on_yes` runs if `action` is pressed. Enter and Escape cancel."""
+    box = _box(parent, question, detail)
+    yes = button(action, role="danger")
+    box.addButton(yes, QMessageBox.ButtonRole.AcceptRole)
+    no = box.addButton("Cancel", QMessageBox.ButtonRole.RejectRole)
+    box.setDefaultButton(no)
+    box.setEscapeButton(no)
+    box.accepted.connect(lambda: on_yes())
+    box.open()
+    return box
+
+
+def show_error(parent: QWidget | None, error: BaseException) -> QMessageBox:
+    """Show a failure's cause and remedy, without blocking."""
+    return show_message(parent, "That did not work", explain(error))
+
+
+def show_message(parent: QWidget | None, title: str, text: str) -> QMessageBox:
+    """Tell the user something, without blocking."""
+    box = _box(parent, title, text)
+    box.addButton("Close", QMessageBox.ButtonRole.RejectRole)
+    box.open()
+    return box
+
+
+def _box(parent: QWidget | None, title: str, text: str) -> QMessageBox:
+    box = QMessageBox(parent)
+    box.setOption(QMessageBox.Option.DontUseNativeDialog)
+    box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    box.setWindowTitle("Toadstool Lab")
+    box.setTextFormat(Qt.TextFormat.PlainText)
+    box.setText(title)
+    box.setInformativeText(text)
+    for each in box.findChildren(QLabel):
+        each.setTextFormat(Qt.TextFormat.PlainText)
+    return box
