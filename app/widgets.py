@@ -174,8 +174,7 @@ def confirm(
 ) -> QMessageBox:
     """Ask without blocking; `on_yes` runs if `action` is pressed. Enter and Escape cancel."""
     box = _box(parent, question, detail)
-    yes = button(action, role="danger")
-    box.addButton(yes, QMessageBox.ButtonRole.AcceptRole)
+    set_role(box.addButton(literal(action), QMessageBox.ButtonRole.AcceptRole), "danger")
     no = box.addButton("Cancel", QMessageBox.ButtonRole.RejectRole)
     box.setDefaultButton(no)
     box.setEscapeButton(no)
