@@ -1,0 +1,90 @@
+"""Exporting a study. Importing this package loads no heavy library."""
+
+import pkgutil
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from acquisition.busy import refuse_while_recording
+from acquisition.storage.files import whole_folder
+from acquisition.storage.registry import Use
+from analysis.export.options import ExportOptions, FormatName
+from protocol.errors import LabError
+from protocol.progress import Progress, silent
+
+if TYPE_CHECKING:
+    from acquisition.storage.study_folder import StudyFolder
+    from analysis.export.selection import ExportedSession
+
+type Writer = Callable[[list["ExportedSession"], Path, ExportOptions, Progress], list[str]]
+"""Writes the sessions into an empty folder, and returns notices for the user."""
+
+
+class Format(NamedTuple):
+    """An export format."""
+
+    writer: str
+    """Its `Writer`, as "module:function"; loaded when used."""
+    id_pattern: str
+    """The participant IDs that it can hold."""
+    holds_faces: bool
+
+
+_FILE_NAME = r"[A-Za-z0-9][A-Za-z0-9-]*"
+
+FORMATS: dict[FormatName, Format] = {
+    "toadstool": Format("analysis.export.toadstool:write_toadstool", _FILE_NAME, True),
+    "bids": Format("analysis.export.bids:write_bids", r"[A-Za-z0-9]+", False),
+    "table": Format("analysis.export.table:write_table", r"\w.*", False),
+    "frames": Format("analysis.export.frames:write_frames", _FILE_NAME, True),
+}
+
+
+@dataclass(frozen=True)
+class Exported:
+    """A finished export."""
+
+    path: Path
+    participants: list[str]
+    """Their IDs in the study."""
+    notices: list[str]
+
+
+def export_study(
+    study: "StudyFolder", out: Path, options: ExportOptions, progress: Progress = silent
+) -> Exported:
+    """Write the sessions that count into `out`, a new or empty folder, whole or not at all."""
+    from analysis.export.selection import confirm_still_allowed, select
+
+    refuse_while_recording("An export")
+    out = out.expanduser().resolve()
+    if out.exists() and (not out.is_dir() or any(out.iterdir())):
+        raise LabError(
+            f"{out} already exists, and an export never overwrites anything.",
+            "Name a new or empty folder.",
+        )
+    chosen = FORMATS[options.format]
+    sessions, notices = select(
+        study, chosen.id_pattern, include_simulated=options.include_simulated
+    )
+    participants = [each.info.participant for each in sessions]
+    faces = chosen.holds_faces and (options.format, options.frames_of) != ("frames", "game")
+    write: Writer = pkgutil.resolve_name(chosen.writer)
+    with whole_folder(out) as temporary:
+        notices += write(sessions, temporary, options, progress)
+        progress(1, "Finishing")
+        # The use is noted before the folder appears, so that a withdrawal can miss no export.
+        with study.editing_registry() as registry:
+            confirm_still_allowed(study, sessions)
+            registry.uses.append(
+                Use(
+                    kind=f"{options.format} export",
+                    path=str(out),
+                    unix=time.time(),
+                    participants=participants,
+                    with_video=[each.info.participant for each in sessions if faces and each.face],
+                )
+            )
+    return Exported(out, participants, notices)

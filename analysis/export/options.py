@@ -1,0 +1,65 @@
+"""What can be chosen about an export. The command line and the dialog are built from this."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+type FormatName = Literal["toadstool", "bids", "table", "frames"]
+
+
+class ExportOptions(BaseModel):
+    """An option that concerns only one format has a name that starts with that format's."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    format: FormatName = Field(
+        "toadstool",
+        title="Format",
+        description="toadstool: the dataset's folder; bids: a BIDS dataset; table: one aligned "
+        "table; frames: game and face pictures with their labels.",
+    )
+    include_simulated: bool = Field(
+        False,
+        title="Include simulated sessions",
+        description="Export simulated sessions too, marked as such.",
+    )
+
+    table_rate: float = Field(
+        64,
+        ge=0.01,
+        le=1000,
+        title="Rows per second",
+        description="Rows per second. Faster signals are low-pass filtered first.",
+    )
+    table_file: Literal["csv", "parquet"] = Field(
+        "csv", title="File type", description="The table's file type."
+    )
+
+    frames_of: Literal["both", "game", "face"] = Field(
+        "both",
+        title="Pictures",
+        description="Which pictures to write. Faces are written only where consent allows.",
+    )
+    frames_file: Literal["arrays", "png"] = Field(
+        "arrays", title="File type", description="NumPy arrays, or one PNG image per frame."
+    )
+    frames_width: int = Field(
+        84, ge=8, le=1920, title="Width", description="The pictures' width in pixels."
+    )
+    frames_height: int = Field(
+        84, ge=8, le=1080, title="Height", description="The pictures' height in pixels."
+    )
+    frames_colour: bool = Field(False, title="Colour", description="Write RGB instead of grey.")
+    frames_rate: float = Field(
+        30,
+        ge=0.01,
+        le=60,
+        title="Frames per second",
+        description="Frames per second of play; 60 gives every game frame.",
+    )
+    frames_pad_black: bool = Field(
+        False,
+        title="Pad gaps with black frames",
+        description="Fill the time in which no game frame was shown with black frames, so that "
+        "frame k is at k / rate seconds.",
+    )

@@ -1,0 +1,111 @@
+"""Which sessions an export holds, what of them may leave the study, and under which name."""
+
+import itertools
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from acquisition.storage.registry import Registry
+from acquisition.storage.session import FACE_VIDEO, Session, SessionInfo, VideoTrack
+from acquisition.storage.session_reader import load_session
+from acquisition.storage.study_folder import Listed, StudyFolder
+from protocol.errors import LabError
+
+FIRST_NUMBER = 9001
+"""Stand-in numbers start far above those that a study proposes as IDs."""
+
+
+@dataclass(frozen=True)
+class ExportedSession:
+    """A session as a format sees it. Load one at a time, so that memory stays flat."""
+
+    folder: Path
+    info: SessionInfo
+    label: str
+    """The participant's name in the export: the ID, or its number if the format cannot hold it."""
+    face: Path | None
+    """The face video, only if it may leave the study."""
+
+    def load(self) -> Session:
+        """The session, without any trace of a face video that may not leave the study."""
+        session = load_session(self.folder)
+        if self.face is None:
+            session.video = VideoTrack()
+        return session
+
+
+def select(
+    study: StudyFolder, id_pattern: str, *, include_simulated: bool
+) -> tuple[list[ExportedSession], list[str]]:
+    """The session that counts for each participant, and notices of what was left out."""
+    try:
+        listed = study.sessions()
+    except LabError as error:
+        raise LabError(
+            error.cause, f"{error.remedy} To export without it, move its folder out of the study."
+        ) from error
+    counting = [each for each in listed if each.included and each.info.consent.data]
+    chosen = [each for each in counting if include_simulated or not each.info.simulated]
+    if not chosen:
+        if counting:
+            raise LabError(
+                "The study has only simulated sessions, and an export leaves those out.",
+                "Choose to include simulated sessions (--include-simulated).",
+            )
+        raise LabError("The study has no session to export.", "Record or import one first.")
+
+    notices = []
+    if left_out := len(counting) - len(chosen):
+        notices.append(f"Simulated sessions left out: {left_out}.")
+    if repeats := sum(not each.included for each in listed):
+        notices.append(f"Sessions left out because another of the participant's counts: {repeats}.")
+    with study.editing_registry() as registry:
+        labels = _labels(chosen, listed, registry, id_pattern)
+    sessions = []
+    for each in chosen:
+        participant, face = each.info.participant, each.folder / FACE_VIDEO
+        label = labels[participant]
+        if label != participant:
+            notices.append(f"The format cannot hold the ID “{participant}”; it is {label} there.")
+        if each.info.consent.video and face.exists() and not each.video_allowed:
+            notices.append(
+                f"The imported face video of {participant} is left out until you confirm, in the "
+                "Recordings tab, that it may be exported."
+            )
+        sessions.append(
+            ExportedSession(each.folder, each.info, label, face if each.video_allowed else None)
+        )
+    return sessions, notices
+
+
+def confirm_still_allowed(study: StudyFolder, sessions: list[ExportedSession]) -> None:
+    """Raise `LabError` if anything was withdrawn while the export was being written."""
+    now = {each.folder: each for each in study.sessions([])}
+    for each in sessions:
+        if each.folder not in now or (each.face and not now[each.folder].video_allowed):
+            raise LabError(
+                f"Recordings of {each.info.participant} were withdrawn during the export.",
+                "Export again.",
+            )
+
+
+def _labels(
+    chosen: list[Listed], listed: list[Listed], registry: Registry, id_pattern: str
+) -> dict[str, str]:
+    """Labels by ID. No two are alike, even on a disk that ignores case."""
+    numbers = registry.numbers
+    everyone = registry.withdrawn + [each.info.participant for each in listed]
+    owners = {str(number): participant for participant, number in numbers.items()}
+    for participant in sorted(everyone, key=numbers.__contains__):
+        owners.setdefault(participant.casefold(), participant)
+
+    labels = {}
+    for participant in (each.info.participant for each in chosen):
+        if re.fullmatch(id_pattern, participant) and owners[participant.casefold()] == participant:
+            labels[participant] = participant
+            continue
+        if participant not in numbers:
+            after = itertools.count(max(numbers.values(), default=FIRST_NUMBER - 1) + 1)
+            numbers[participant] = next(number for number in after if str(number) not in owners)
+        labels[participant] = str(numbers[participant])
+    return labels
