@@ -1,0 +1,199 @@
+"""Replaying button presses on every core: the emulator and the encoder both release the GIL."""
+
+import marshal
+import os
+import threading
+import uuid
+import zlib
+from array import array
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import closing
+from dataclasses import dataclass, field
+from itertools import pairwise
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from acquisition.game.emulator import Playthrough, Step
+from acquisition.storage.session import RAM_BYTES
+from acquisition.storage.video import Encoder, VideoPacket
+from protocol.progress import Progress
+from protocol.stages import GameRules, StageResult, Standing
+
+_BLOCK_FRAMES = 512
+
+
+@dataclass(frozen=True, eq=False)
+class Presses:
+    """A game to replay."""
+
+    rules: GameRules
+    actions: bytes
+    """One button byte per frame."""
+    stage_starts: tuple[int, ...] = ()
+    """Where the second and later stages are said to begin. A wrong claim only costs time."""
+
+
+@dataclass
+class Replayed:
+    """What a run of consecutive frames gave."""
+
+    standing: Standing
+    events: list[tuple[int, str, str]] = field(default_factory=list)
+    """As (frame, name, detail)."""
+    checksums: array[int] = field(default_factory=lambda: array("I"))
+    """The CRC-32 of each frame's RAM."""
+    spools: list[Path] = field(default_factory=list)
+
+    def ram(self) -> Iterator[NDArray[np.uint8]]:
+        """Every frame's RAM, in blocks, if the replayer had a scratch folder."""
+        for block in self._spooled(".ram"):
+            yield np.frombuffer(b"".join(block), np.uint8).reshape(-1, RAM_BYTES)
+
+    def pictures(self) -> Iterator[VideoPacket]:
+        """Every frame's lossless picture, if the replayer had a scratch folder."""
+        for block in self._spooled(".video"):
+            yield from map(VideoPacket.unpack, block)
+
+    def _spooled(self, suffix: str) -> Iterator[list[bytes]]:
+        for spool in self.spools:
+            path = spool.with_suffix(suffix)
+            with path.open("rb") as file:
+                while file.peek(1):
+                    yield marshal.load(file)
+            path.unlink()
+
+
+class _Spool:
+    """Keeps RAM and pictures on disk, so that memory stays flat."""
+
+    def __init__(self, scratch: Path) -> None:
+        self.path = scratch / uuid.uuid4().hex
+        self._encoder = Encoder.for_game()
+        self._ram: list[bytes] = []
+        self._pictures: list[bytes] = []
+
+    def add(self, step: Step) -> None:
+        self._ram.append(step.ram)
+        self._pictures.append(self._encoder.encode(step.screen).pack())
+        if len(self._ram) == _BLOCK_FRAMES:
+            self.flush()
+
+    def flush(self) -> None:
+        for suffix, block in ((".ram", self._ram), (".video", self._pictures)):
+            with self.path.with_suffix(suffix).open("ab") as file:
+                marshal.dump(block, file)
+            block.clear()
+
+
+@dataclass(eq=False)
+class _Piece:
+    """Frames `start` to `stop`, taken to begin with the stage at `position` in the order."""
+
+    game: Presses
+    position: int
+    start: int
+    stop: int
+    done: int = 0
+    abandoned: threading.Event = field(default_factory=threading.Event)
+
+    def play(self, scratch: Path | None) -> Replayed:
+        earlier = StageResult(stage="", end_frame=self.start - 1, cleared=False, deaths=0)
+        before = Standing(frames=self.start, finished=[earlier] * self.position)
+        spool = _Spool(scratch) if scratch else None
+        with closing(Playthrough(self.game.rules, before)) as playthrough:
+            result = Replayed(playthrough.standing)
+            for action in self.game.actions[self.start : self.stop]:
+                if self.abandoned.is_set():
+                    break
+                step = playthrough.step(action)
+                result.checksums.append(zlib.crc32(step.ram))
+                result.events += [(step.frame, *event) for event in step.events]
+                if spool:
+                    spool.add(step)
+                self.done += 1
+        if spool:
+            spool.flush()
+            result.spools.append(spool.path)
+        return result
+
+    def leads_on(self, standing: Standing) -> bool:
+        """Whether it ended where, and with the stage that, the next piece takes for granted."""
+        ended = (len(standing.finished), standing.stage_start)
+        return self.stop == len(self.game.actions) or ended == (self.position + 1, self.stop)
+
+
+class Replayer:
+    """Replays games side by side, and each game's stages side by side where they are known."""
+
+    def __init__(self, scratch: Path | None = None, workers: int | None = None) -> None:
+        """With a `scratch` folder, RAM and pictures are kept there until they have been read."""
+        self._scratch = scratch
+        self._workers = workers or os.process_cpu_count() or 1
+        self._pool = ThreadPoolExecutor(self._workers, "replay")
+        self._futures: dict[_Piece, Future[Replayed]] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._abandon(list(self._futures))
+        self._pool.shutdown()
+
+    def replay(
+        self, games: Iterable[Presses], progress: Progress
+    ) -> Iterator[tuple[Presses, Replayed]]:
+        """Yield each game with its replay, while the later ones go on."""
+        plans = sorted(((game, self._split(game)) for game in games), key=lambda each: len(each[1]))
+        for _, pieces in plans:  # long pieces first, so that no core idles at the end
+            for piece in sorted(pieces, key=lambda each: each.start - each.stop):
+                self._begin(piece)
+        for game, pieces in plans:
+            yield game, self._join(pieces, progress)
+
+    @property
+    def share(self) -> float:
+        """How much of all the work is done, from 0 to 1."""
+        frames = sum(piece.stop - piece.start for piece in self._futures)
+        return sum(piece.done for piece in self._futures) / max(1, frames)
+
+    def _split(self, game: Presses) -> list[_Piece]:
+        frames = len(game.actions)
+        claimed = game.stage_starts if self._workers > 1 else ()
+        edges = [0, *sorted({start for start in claimed if 0 < start < frames}), frames]
+        return [_Piece(game, position, *span) for position, span in enumerate(pairwise(edges))]
+
+    def _join(self, pieces: list[_Piece], progress: Progress) -> Replayed:
+        whole = Replayed(Standing())
+        for piece in pieces:
+            part = self._await(piece, progress)
+            if misled := not piece.leads_on(part.standing):
+                self._abandon(pieces[piece.position :])
+                rest = _Piece(piece.game, piece.position, piece.start, len(piece.game.actions))
+                part = self._await(self._begin(rest), progress)
+            finished = whole.standing.finished + part.standing.finished[piece.position :]
+            whole.standing = part.standing.model_copy(update={"finished": finished})
+            whole.events += part.events
+            whole.checksums += part.checksums
+            whole.spools += part.spools
+            if misled:
+                break
+        return whole
+
+    def _begin(self, piece: _Piece) -> _Piece:
+        self._futures[piece] = self._pool.submit(piece.play, self._scratch)
+        return piece
+
+    def _await(self, piece: _Piece, progress: Progress) -> Replayed:
+        while True:
+            progress(self.share, "Replaying the game")
+            if wait([self._futures[piece]], timeout=0.2).done:
+                return self._futures[piece].result()
+
+    def _abandon(self, pieces: list[_Piece]) -> None:
+        for piece in pieces:
+            piece.abandoned.set()
+            self._futures.pop(piece).cancel()

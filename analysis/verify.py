@@ -1,0 +1,94 @@
+"""Checking a session: its checksums, and that its button presses replay to what was stored."""
+
+import zlib
+from pathlib import Path
+
+import av
+import numpy as np
+
+from acquisition.busy import refuse_while_recording
+from acquisition.events import GAME_EVENTS
+from acquisition.storage.checksums import damage
+from acquisition.storage.session import FACE_VIDEO, GAME_VIDEO, SESSION_FILE, Session
+from acquisition.storage.session_reader import load_session, ram_blocks
+from analysis.replay import Presses, Replayed, Replayer
+from protocol.errors import LabError
+from protocol.progress import Progress, part, silent
+
+_REPLAYED_EVENTS = (*GAME_EVENTS, "warp", "stage_timed_out")
+
+
+def verify_session(folder: Path, progress: Progress = silent) -> list[str]:
+    """What is wrong with a session, in words; empty if it passes."""
+    refuse_while_recording("Verification")
+    folder = folder.parent if folder.name == SESSION_FILE else folder
+    progress(0, "Comparing checksums")
+    try:
+        session = load_session(folder)
+        stored = [zlib.crc32(ram.data) for block in ram_blocks(folder) for ram in block]
+    except LabError as error:
+        if not (folder / SESSION_FILE).exists():
+            raise
+        return [*damage(folder), str(error)]
+    problems = damage(folder) + _time_problems(session)
+    progress(0.02, "Counting video frames")
+    problems += _video_problems(folder / GAME_VIDEO, len(session.game.time))
+    if session.info.consent.video:
+        if (folder / FACE_VIDEO).exists():  # if it was lost, not withdrawn, the checksums say so
+            problems += _video_problems(folder / FACE_VIDEO, len(session.video.time))
+    elif (folder / FACE_VIDEO).exists():
+        problems.append(f"{FACE_VIDEO} is there although video was not consented to.")
+    if len(session.game.action):
+        starts = tuple(result.end_frame + 1 for result in session.info.standing.finished)
+        game = Presses(session.info.rules, session.game.action.tobytes(), starts)
+        with Replayer() as replayer:
+            ((_, replayed),) = replayer.replay([game], part(progress, 0.04, 1))
+        problems += _replay_problems(session, stored, replayed)
+    return problems
+
+
+def _time_problems(session: Session) -> list[str]:
+    tracks = {"the game": session.game.time, "the face video": session.video.time}
+    tracks |= {f"stream {name}": stream.time for name, stream in session.streams.items()}
+    return [
+        f"The times of {name} are not all finite and in order."
+        for name, time in tracks.items()
+        if not np.isfinite(time).all() or (np.diff(time) < 0).any()
+    ]
+
+
+def _video_problems(path: Path, frames: int) -> list[str]:
+    found = 0
+    if path.exists():
+        try:
+            with av.open(path, "r", format="matroska") as video:
+                found = sum(packet.size > 0 for packet in video.demux(video=0))
+        except (av.FFmpegError, IndexError) as error:
+            return [f"{path.name} cannot be read: {error}."]
+    if found != frames:
+        return [f"{path.name} has {found:,} frames, but {SESSION_FILE} has times for {frames:,}."]
+    return []
+
+
+def _replay_problems(session: Session, stored: list[int], replayed: Replayed) -> list[str]:
+    problems = []
+    if len(stored) != len(replayed.checksums):
+        problems.append(
+            f"There is RAM for {len(stored):,} frames, but presses for {len(replayed.checksums):,}."
+        )
+    elif len(wrong := np.flatnonzero(np.not_equal(stored, replayed.checksums))):
+        problems.append(
+            f"The RAM differs from the replay on {len(wrong):,} frames, first on frame {wrong[0]}."
+        )
+    listed = {(e.frame, e.name) for e in session.events if e.name in _REPLAYED_EVENTS}
+    if differing := listed ^ {(frame, name) for frame, name, _ in replayed.events}:
+        frame, name = min(differing)
+        problems.append(f"The game events differ from the replay, first {name} on frame {frame}.")
+    info, standing = session.info, replayed.standing
+    if standing != info.standing:
+        problems.append(
+            f"The stage results differ: {info.score} points and {info.standing.deaths} deaths in "
+            f"{info.standing.frames:,} frames are stored, but the replay gives "
+            f"{info.rules.score(standing.finished)} and {standing.deaths} in {standing.frames:,}."
+        )
+    return problems
