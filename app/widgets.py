@@ -155,6 +155,28 @@ _DOT_STROKES = {
 }
 
 
+class Banner(QFrame):
+    """A line of text across a screen, with buttons. Roles: info, warn, fail."""
+
+    def __init__(self, role: str, text: str = "") -> None:
+        super().__init__()
+        self.setProperty("role", role)
+        self.text = label(text, wrap=True)
+        self._row = row(self.text)
+        self._row.setStretch(0, 1)
+        self._row.setContentsMargins(12, 7, 8, 7)
+        self.setLayout(self._row)
+
+    def add_action(self, action: QWidget) -> None:
+        """Add a button after the text."""
+        self._row.addWidget(action)
+
+    def say(self, text: str) -> None:
+        """Show this text, or hide the banner if there is none."""
+        self.text.setText(text)
+        self.setVisible(bool(text))
+
+
 class EmptyState(QWidget):
     """What a screen shows while it has nothing: what belongs here, and how to get it."""
 
@@ -170,11 +192,17 @@ class EmptyState(QWidget):
 
 
 def confirm(
-    parent: QWidget, question: str, detail: str, action: str, on_yes: Callable[[], object]
+    parent: QWidget,
+    question: str,
+    detail: str,
+    action: str,
+    on_yes: Callable[[], object],
+    *,
+    role: str = "danger",
 ) -> QMessageBox:
     """Ask without blocking; `on_yes` runs if `action` is pressed. Enter and Escape cancel."""
     box = _box(parent, question, detail)
-    set_role(box.addButton(literal(action), QMessageBox.ButtonRole.AcceptRole), "danger")
+    set_role(box.addButton(literal(action), QMessageBox.ButtonRole.AcceptRole), role)
     no = box.addButton("Cancel", QMessageBox.ButtonRole.RejectRole)
     box.setDefaultButton(no)
     box.setEscapeButton(no)
