@@ -1,0 +1,198 @@
+"""The main loop of the game's process."""
+
+import os
+import signal
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from queue import Empty, SimpleQueue
+
+from acquisition.clock import now
+from acquisition.game.buttons import LIVE
+from acquisition.game.controls import Controls
+from acquisition.game.link import Link
+from acquisition.game.messages import GameState, GameStatus, Notice, Orders, Plan, Report, Setup
+from acquisition.game.pacing import PERIOD, Pacer, favour_this_process
+from acquisition.game.play import Play
+from acquisition.game.simulated_player import SimulatedPlayer
+from acquisition.game.window import GameWindow
+from protocol.errors import LabError
+
+_REPORT_INTERVAL = 0.1
+
+
+def main(link: Link) -> None:
+    """Serve the application until it says to close, or is gone."""
+    inbox: SimpleQueue[object] = SimpleQueue()
+    link.listen(inbox.put)
+    signal.signal(signal.SIGTERM, lambda *_: link.ended.set())
+    while not link.ended.is_set():
+        with suppress(Empty):
+            setup = inbox.get(timeout=0.1)
+            break
+    else:
+        return
+    assert isinstance(setup, Setup)
+    if setup.display is None:
+        os.environ["SDL_VIDEODRIVER"] = "dummy"
+    favour_this_process()
+    GameLoop(setup, link, inbox).run()
+
+
+class GameLoop:
+    """Each turn reads the latest orders, then plays one frame or passes a frame's time."""
+
+    def __init__(self, setup: Setup, link: Link, inbox: SimpleQueue[object]) -> None:
+        self._setup, self._link, self._inbox = setup, link, inbox
+        self._script = setup.player if isinstance(setup.player, bytes) else None
+        self._stand_in = SimulatedPlayer() if setup.player == "simulated" else None
+        self._controls = Controls(link.post)
+        self._window: GameWindow | None = None
+        self._orders = Orders()
+        self._status = GameStatus()
+        self._state: GameState = "idle"
+        self._report_due = 0.0
+        self._play: Play | None = None
+        self._loading: Iterator[None] = iter(())
+        self._ending = False
+        self._played: Plan | None = None
+        self._unsaved = ""
+        self._pacer = Pacer()
+        self._buttons = self._buttons_seen = 0
+
+    def run(self) -> None:
+        """Whatever ends the loop, the frames played so far are written."""
+        try:
+            while not self._link.ended.is_set():
+                self._turn()
+                if self._orders.mode == "close" and not self._play:
+                    break
+        finally:
+            if self._play:
+                self._play.close()
+
+    def _turn(self) -> None:
+        before = self._orders, self._state
+        while not self._inbox.empty():
+            orders = self._inbox.get()
+            assert isinstance(orders, Orders)
+            self._orders = orders
+        self._follow_plan()
+        self._enter(self._next_state())
+        self._arrange_window()
+        if (self._orders, self._state) != before or now() >= self._report_due:
+            self._report()
+        if self._state == "playing":
+            self._play_frame()
+        else:
+            self._stand_by()
+
+    def _follow_plan(self) -> None:
+        plan = self._orders.plan if self._orders.mode == "play" else None
+        if (play := self._play) and not self._ending:
+            if plan and plan[:2] == play.plan[:2]:
+                play.plan = plan
+            self._ending = plan != play.plan or (play.loaded and play.over)
+        if play and self._ending:
+            try:
+                play.close()
+            except LabError as error:
+                self._unsaved = str(error)
+                return
+            self._status, self._played = play.describe(self._status), play.plan
+            self._play, self._ending, self._unsaved = None, False, ""
+        if plan and not self._play and plan != self._played:
+            self._play = Play(self._setup.rules, plan, self._script)
+            self._loading = self._play.load()
+            self._controls.load_mappings()
+
+    def _next_state(self) -> GameState:
+        mode, play = self._orders.mode, self._play
+        if mode == "idle" or mode == "practice":
+            return mode
+        if not play or self._ending:
+            return "finished"
+        if not play.loaded:
+            return "loading"
+        held = not play.has_room() or self._orders.paused or self._controller_missing
+        return "paused" if held else "playing"
+
+    @property
+    def _controller_missing(self) -> bool:
+        in_hand = self._controls.taken_over if self._stand_in else self._script is None
+        return self._controls.missing and in_hand
+
+    def _enter(self, state: GameState) -> None:
+        if state != self._state and state == "practice":
+            self._controls.load_mappings()
+            self._buttons_seen = 0
+        elif state != self._state and state == "playing":
+            self._arrange_window(opening=True)
+            self._pacer = Pacer()
+        self._state = state
+
+    def _arrange_window(self, *, opening: bool = False) -> None:
+        orders, display = self._orders, self._setup.display
+        asked = orders.mode in ("practice", "play") and not orders.hidden
+        if display is not None and (asked or opening or self._state == "playing"):
+            self._window = self._window or GameWindow(display, self._setup.text)
+            self._window.alarm = orders.alarm
+        elif self._window:
+            self._window.close()
+            self._window = None
+
+    def _play_frame(self) -> None:
+        play, window, stand_in = self._play, self._window, self._stand_in
+        assert play
+        simulated = stand_in.play(play.last.ram) if stand_in and play.last else 0
+        self._pacer.wait_to_begin()
+        action = self._controls.read(simulated) & LIVE
+        if self._script is not None:
+            action = self._script[play.game.standing.frames]
+        step = play.step(action)
+        if window:
+            window.draw_game(step.screen)
+        self._pacer.wait_to_show()
+        if window:
+            window.show()
+        shown = now()
+        play.store(shown, action, self._pacer.shown(shown))
+        self._buttons = action
+        for name, detail in step.events:
+            self._link.post(Notice(shown, name, detail))
+        self._controls.poll()
+
+    def _stand_by(self) -> None:
+        until = now() + PERIOD
+        if self._state == "practice":
+            self._buttons = self._controls.read(self._stand_in.practise() if self._stand_in else 0)
+            self._buttons_seen |= self._buttons
+        else:
+            self._controls.poll()
+            self._controls.forget_taps()
+            self._buttons = 0
+        if self._window:
+            self._window.show_still(
+                self._state, self._status.picture, self._buttons, self._buttons_seen
+            )
+        if self._state == "loading":
+            for _ in self._loading:
+                if now() > until + 2 * PERIOD:
+                    break
+        else:
+            time.sleep(max(0, until - now()))
+
+    def _report(self) -> None:
+        self._report_due = now() + _REPORT_INTERVAL - PERIOD / 2
+        status = self._play.describe(self._status) if self._play else self._status
+        self._status = replace(
+            status,
+            state=self._state,
+            controller=self._controls.name,
+            controller_missing=self._controller_missing,
+            buttons=self._buttons,
+            buttons_seen=self._buttons_seen,
+            fault=self._unsaved or (status.fault if self._play else ""),
+        )
+        self._link.offer(Report(self._status, self._orders))

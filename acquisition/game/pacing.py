@@ -1,0 +1,67 @@
+"""Showing frames on a fixed 60 Hz grid of the host clock."""
+
+import gc
+import sys
+import time
+from collections import deque
+from contextlib import suppress
+
+import psutil
+
+from acquisition.clock import now
+from protocol.stages import FRAME_RATE
+
+PERIOD = 1 / FRAME_RATE
+_SPIN = 0.0004  # a sleep may overshoot by about this much, so the end of a wait is spun
+_MARGIN = 0.001
+_MAX_LEAD = PERIOD * 0.6
+
+
+def favour_this_process() -> None:
+    """Ask for prompt scheduling, as far as this account may, and keep Python's own pauses short."""
+    with suppress(psutil.AccessDenied):
+        if sys.platform == "win32":
+            psutil.Process().nice(psutil.HIGH_PRIORITY_CLASS)
+        else:
+            psutil.Process().nice(-10)
+    sys.setswitchinterval(0.0005)
+    gc.freeze()  # a full collection then has only play's few objects to visit
+
+
+class Pacer:
+    """A frame is begun just early enough to be ready, and shown on its tick.
+
+    Ticks are counted from one start, so errors never add up. A late frame takes the nearest tick
+    and those before it are skipped, so the game never hurries to catch up.
+    """
+
+    def __init__(self) -> None:
+        self._start = now() + PERIOD
+        self._tick = 0
+        self._begun = 0.0
+        self._costs = deque([0.004], maxlen=2 * FRAME_RATE)
+
+    @property
+    def _due(self) -> float:
+        return self._start + self._tick * PERIOD
+
+    def wait_to_begin(self) -> None:
+        """Sleep until the last moment at which recent frames would have been ready in time."""
+        usual = sorted(self._costs)[len(self._costs) * 98 // 100]
+        self._begun = max(now(), self._due - min(usual + _MARGIN, _MAX_LEAD))
+        time.sleep(max(0, self._begun - now()))
+
+    def wait_to_show(self) -> None:
+        """The frame is ready: wait for its tick."""
+        ready, due = now(), self._due
+        self._costs.append(ready - self._begun)
+        if due - ready > _SPIN:
+            time.sleep(due - ready - _SPIN)
+        while now() < due:
+            pass
+
+    def shown(self, time: float) -> int:
+        """Note the host time at which the frame appeared; return the ticks skipped before it."""
+        skipped = max(0, round((time - self._due) / PERIOD))
+        self._tick += skipped + 1
+        return skipped

@@ -1,0 +1,119 @@
+"""One stretch of play: the emulator and its journal, from where that journal ends."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+
+from filelock import Timeout
+
+from acquisition.clock import now
+from acquisition.game.emulator import Playthrough, Step
+from acquisition.game.log import (
+    CHANNEL,
+    LOCK_SECONDS,
+    FrameWriter,
+    History,
+    journal_lock,
+    still_in_use,
+)
+from acquisition.game.messages import GameStatus, Plan
+from acquisition.storage import journal
+from protocol.stages import FRAME_RATE, GameRules
+
+_SLOW_SECONDS = 2.0
+
+
+class Play:
+    """Exhaust `load`, then `step` and `store` each frame until it is `over`, and `close`."""
+
+    game: Playthrough
+
+    def __init__(self, rules: GameRules, plan: Plan, script: bytes | None) -> None:
+        self.plan = plan
+        self.last: Step | None = None
+        self.loaded = False
+        self._rules, self._script = rules, script
+        self._lock = journal_lock(plan.journal)
+        self._writer: FrameWriter | None = None
+        self._skipped = 0
+        self._held_up = False
+
+    def load(self) -> Iterator[None]:
+        """Replay the attempt that the journal ends in, yielding often so the caller stays alert."""
+        deadline = now() + LOCK_SECONDS
+        while not self._lock.is_locked:
+            if now() > deadline:
+                raise still_in_use(self.plan.journal)
+            with suppress(Timeout):
+                self._lock.acquire(0.05)
+            yield
+        history = History()
+        for _ in history.read(self.plan.journal):
+            yield
+        self._skipped = history.skipped
+        self.game = Playthrough(self._rules, history.standing, preload=True)
+        for action in history.actions[history.standing.frames :]:
+            self.step(action)
+            yield
+        self._writer = FrameWriter(self.plan.journal)
+        self.loaded = True
+
+    @property
+    def over(self) -> bool:
+        """Whether the time is up or the script has run out."""
+        scripted_out = self._script is not None and self.game.standing.frames >= len(self._script)
+        return scripted_out or self._ticks_left <= 0
+
+    @property
+    def _ticks_left(self) -> float:
+        ticks = round(self.plan.seconds * FRAME_RATE)
+        if self._script is not None and len(self._script) <= ticks:
+            return float("inf")  # skipped ticks must not cut off a script that fits
+        return ticks - self.game.standing.frames - self._skipped
+
+    def has_room(self) -> bool:
+        """False from when the journal's backlog nears its limit until half of it is written."""
+        assert self._writer
+        share = self._writer.journal.backlog / journal.MAX_BACKLOG
+        self._held_up = share > (0.5 if self._held_up else 0.9)
+        return not self._held_up
+
+    def step(self, action: int) -> Step:
+        """Run the next frame."""
+        self.last = self.game.step(action)
+        return self.last
+
+    def store(self, shown: float, action: int, skipped: int) -> None:
+        """Store the frame just run, shown at this host time after `skipped` empty ticks."""
+        assert self._writer and self.last
+        skipped = int(min(skipped, self._ticks_left))
+        self._skipped += skipped
+        time = shown - self.plan.origin
+        self._writer.add(time, action, self.last, skipped, self.game.standing)
+
+    def describe(self, status: GameStatus) -> GameStatus:
+        """`status` with this play's figures."""
+        if not self._writer:
+            return status
+        standing, log = self.game.standing, self._writer.journal
+        fault = ""
+        if log.error or log.lag > _SLOW_SECONDS or self._held_up:
+            kept = "Play waits for it." if self._held_up else "Frames are kept in memory."
+            fault = f"The game's journal is not being written: {log.error or 'slow disk'}. {kept}"
+        return replace(
+            status,
+            frames=standing.frames,
+            stage=self.game.stage,
+            deaths=standing.deaths,
+            score=self.game.score,
+            seconds_played=(standing.frames + self._skipped) / FRAME_RATE,
+            stored_at=log.stored_at.get(CHANNEL, status.stored_at),
+            fault=fault,
+            picture=self.last.screen.copy() if self.last else status.picture,
+        )
+
+    def close(self) -> None:
+        """Close the journal. If the disk refuses, raise `LabError`; then it may be repeated."""
+        if self._writer:
+            self._writer.journal.close()
+        self._lock.release()
