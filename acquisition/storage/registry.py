@@ -1,6 +1,8 @@
 """The study's own book-keeping, in `registry.json`: choices that belong to no one session."""
 
-from pydantic import BaseModel
+import uuid
+
+from pydantic import BaseModel, Field
 
 
 class Use(BaseModel):
@@ -14,9 +16,18 @@ class Use(BaseModel):
     """The participants whose face video it includes."""
 
 
+class Removal(BaseModel):
+    """A withdrawn session, or one file of it, that a second location may still hold."""
+
+    location: str
+    session: str
+    file: str = ""
+
+
 class Registry(BaseModel):
     """Sessions are named by their folder, participants by their ID."""
 
+    study_id: str = Field(default_factory=lambda: uuid.uuid4().hex[:8])
     included: dict[str, str] = {}
     """The session that counts for a participant, where the operator has chosen one."""
     numbers: dict[str, int] = {}
@@ -28,3 +39,6 @@ class Registry(BaseModel):
     withdrawn: list[str] = []
     """IDs that were withdrawn, and are not proposed again."""
     uses: list[Use] = []
+    backups: list[str] = []
+    """Every second location that has been given a copy."""
+    removals: list[Removal] = []

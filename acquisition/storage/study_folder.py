@@ -1,9 +1,7 @@
 """A study on disk: `study.toml`, its registry, and one folder per session."""
 
 import itertools
-import os
 import re
-import stat
 import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,6 +13,7 @@ from filelock import FileLock, Timeout
 from pydantic import ValidationError
 
 from acquisition.storage.files import PARTIAL, write_text
+from acquisition.storage.permissions import make_private_folder, share_new_files
 from acquisition.storage.registry import Registry
 from acquisition.storage.session import FACE_VIDEO, SESSION_FILE, SessionInfo
 from acquisition.storage.session_reader import read_info
@@ -23,6 +22,7 @@ from protocol.study import Study
 from protocol.study_file import default_text, parse_study
 
 STUDY_FILE = "study.toml"
+REPORTS = "reports"
 MAX_ID_LENGTH = 64
 
 
@@ -51,6 +51,11 @@ def check_id(participant: str) -> str:
     return tidy
 
 
+def _stem(participant: str) -> str:
+    slug = re.sub(r"[^\w-]+", "-", participant).strip("-")[:40] or "id"
+    return f"participant-{slug}_session-"
+
+
 class StudyFolder:
     """An existing study."""
 
@@ -61,6 +66,7 @@ class StudyFolder:
                 f"{self.path} is not a study: it has no {STUDY_FILE}.",
                 "Choose a study's folder, or create a new study.",
             )
+        share_new_files(self.path)
 
     @classmethod
     def open_or_create(cls, path: Path, text: str | None = None) -> Self:
@@ -68,6 +74,7 @@ class StudyFolder:
         path = path.expanduser().resolve()
         if not (path / STUDY_FILE).exists():
             make_private_folder(path)
+            share_new_files(path)
             write_text(path / STUDY_FILE, text or default_text())
         return cls(path)
 
@@ -123,9 +130,17 @@ class StudyFolder:
 
     def new_session_path(self, participant: str) -> Path:
         """A name for a session's folder that is not taken. Hold the lock until it is made."""
-        slug = re.sub(r"[^\w-]+", "-", participant).strip("-")[:40] or "id"
-        names = (self.path / f"participant-{slug}_session-{n}" for n in itertools.count(1))
+        names = (self.path / f"{_stem(participant)}{n}" for n in itertools.count(1))
         return next(name for name in names if not name.exists())
+
+    def consent_path(self, session: Path) -> Path:
+        """Where a session's signed consent form is kept, apart from the research data."""
+        return self.path / "signed-consent" / f"{session.name}.pdf"
+
+    def unreadable_folders(self, participant: str) -> set[Path]:
+        """Sessions that cannot be read, and whose folders are named for this participant."""
+        named = {file.parent for file in self.path.glob(f"{_stem(participant)}*/{SESSION_FILE}")}
+        return named - {each.folder for each in self.sessions([])}
 
     def sessions(self, unreadable: list[LabError] | None = None) -> list[Listed]:
         """Finished sessions, oldest first. A damaged one raises, or is added to `unreadable`.
@@ -185,24 +200,3 @@ class StudyFolder:
             taken.append(folder.name.removeprefix("participant-").rpartition("_session-")[0])
         matches = (re.fullmatch(re.escape(prefix) + r"([0-9]+)", each) for each in taken)
         return f"{prefix}{max((int(match[1]) for match in matches if match), default=0) + 1}"
-
-
-def make_private_folder(path: Path) -> None:
-    """Make a folder that only this account can open, unless it lies in one that a group shares.
-
-    A shared folder is one that its group may write to, /tmp and its like excepted; a new folder
-    there gets the same permissions. On Windows a new folder inherits its parent's.
-    """
-    path.parent.mkdir(parents=True, exist_ok=True)
-    if path.exists() and any(path.iterdir()):
-        return
-    path.mkdir(exist_ok=True)
-    if os.name == "posix":
-        path.chmod(stat.S_IMODE(path.parent.stat().st_mode) if is_shared(path.parent) else 0o700)
-
-
-def is_shared(folder: Path) -> bool:
-    """Whether other accounts are meant to work in this folder."""
-    status = folder.stat()
-    own_group = status.st_gid == os.getgid() and not status.st_mode & stat.S_ISGID
-    return bool(status.st_mode & stat.S_IWGRP) and not (status.st_mode & stat.S_ISVTX or own_group)

@@ -1,0 +1,133 @@
+"""A webcam through OpenCV."""
+
+import os
+import sys
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+os.environ.setdefault("OPENCV_VIDEOIO_MSMF_ENABLE_HW_TRANSFORMS", "0")  # or opening takes seconds
+os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")  # a missing camera is reported with a remedy
+
+import cv2
+from cv2_enumerate_cameras import enumerate_cameras
+
+from acquisition.clock import now
+from acquisition.devices.base import Frame, Health, Sink
+from protocol.study import DeviceSettings
+
+_BACKEND = {"win32": cv2.CAP_MSMF, "darwin": cv2.CAP_AVFOUNDATION}.get(sys.platform, cv2.CAP_V4L2)
+_RETRY = 0.5
+_MAX_AGE = 1.0
+_REMEDY = "Plug the camera in, close other programs that use it, and allow this one to use it."
+
+
+class Capture(Protocol):
+    """The part of `cv2.VideoCapture` that the driver uses."""
+
+    def isOpened(self) -> bool: ...
+    def set(self, propId: int, value: float) -> bool: ...
+    def get(self, propId: int) -> float: ...
+    def grab(self) -> bool: ...
+    def retrieve(self) -> tuple[bool, Any]: ...
+    def release(self) -> None: ...
+
+
+@dataclass(frozen=True)
+class CameraInfo:
+    """A camera that is plugged in. Its address is its name, numbered if two share one."""
+
+    name: str
+    address: str
+    index: int
+
+
+def list_cameras() -> list[CameraInfo]:
+    """The cameras on this computer."""
+    cameras: list[CameraInfo] = []
+    for found in enumerate_cameras(_BACKEND):
+        twins = sum(each.name == found.name for each in cameras)
+        address = f"{found.name} ({twins + 1})" if twins else found.name
+        cameras.append(CameraInfo(found.name, address, found.index))
+    return cameras
+
+
+class Camera:
+    """Delivers pictures, and finds the same camera again after it was unplugged."""
+
+    def __init__(
+        self,
+        settings: DeviceSettings,
+        address: str = "",
+        connect: Callable[[], Capture | None] | None = None,
+    ) -> None:
+        self._settings, self._address = settings, address
+        self._connect = connect or self._find
+        self._health = Health("searching", "Looking for the camera.")
+        self._stop = threading.Event()
+        self._thread: threading.Thread | None = None
+
+    @property
+    def name(self) -> str:
+        """What the operator calls it."""
+        return "Camera"
+
+    def open(self, sink: Sink) -> None:
+        """Start delivering."""
+        self._thread = threading.Thread(target=self._run, args=(sink,), name="camera", daemon=True)
+        self._thread.start()
+
+    def health(self) -> Health:
+        """The state right now."""
+        return Health("closed") if self._stop.is_set() else self._health
+
+    def close(self) -> None:
+        """Let go of the camera. No picture is delivered after this."""
+        self._stop.set()
+        if self._thread:
+            self._thread.join(3)  # a driver may hang in a read
+
+    def _find(self) -> Capture | None:
+        for camera in list_cameras():
+            if self._address in ("", camera.address):
+                self._address = camera.address  # never swap to another camera mid-session
+                return cv2.VideoCapture(camera.index, _BACKEND)
+        return None
+
+    def _run(self, sink: Sink) -> None:
+        while not self._stop.is_set():
+            detail = ""
+            try:
+                if capture := self._connect():
+                    try:
+                        self._deliver(capture, sink)
+                    finally:
+                        capture.release()
+            except (cv2.error, OSError) as error:
+                detail = f" {error}"
+            if self._health.state in ("connected", "lost"):
+                self._health = Health("lost", "The camera has stopped." + detail, _REMEDY)
+            else:
+                wanted = f"The camera “{self._address}”" if self._address else "A camera"
+                self._health = Health("unavailable", f"{wanted} cannot be opened.{detail}", _REMEDY)
+            self._stop.wait(_RETRY)
+
+    def _deliver(self, capture: Capture, sink: Sink) -> None:
+        if not capture.isOpened():
+            return
+        capture.set(cv2.CAP_PROP_FOURCC, cv2.VideoWriter.fourcc(*"MJPG"))  # raw is often slower
+        capture.set(cv2.CAP_PROP_FRAME_WIDTH, self._settings.camera_width)
+        capture.set(cv2.CAP_PROP_FRAME_HEIGHT, self._settings.camera_height)
+        capture.set(cv2.CAP_PROP_FPS, self._settings.camera_rate)
+        previous = 0.0
+        while not self._stop.is_set() and capture.grab():
+            arrival = now()
+            # V4L2 stamps each buffer on the host clock. Other backends count from their own
+            # start, or not at all, and so never fall in this window.
+            stamp = capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
+            previous = stamp if max(previous, arrival - _MAX_AGE) < stamp <= arrival else arrival
+            decoded, picture = capture.retrieve()
+            if decoded and not self._stop.is_set():
+                self._health = Health("connected")
+                sink.frame(Frame(picture, previous, arrival))

@@ -1,0 +1,79 @@
+"""The slow checks of a running session, on threads that may wait without holding it up."""
+
+import shutil
+import threading
+from collections.abc import Callable
+
+from wakepy import keep
+
+from acquisition.clock import now
+from acquisition.live import Live
+from acquisition.machine import home
+from acquisition.quality import Verdict, assess
+from acquisition.storage.unfinished import Unfinished
+from protocol.errors import explain
+
+_INTERVAL = 2.0
+_MAY_SLEEP = Verdict(
+    key="awake",
+    title="Sleep",
+    level="warn",
+    message="This computer did not agree to stay awake.",
+    remedy="Turn off sleep and the screen lock in its settings.",
+)
+
+
+class Checks:
+    """Assesses signal quality, watches the disks and keeps the computer awake."""
+
+    def __init__(
+        self, live: Live, session: Unfinished, camera_rate: int | None, needed: Callable[[], int]
+    ) -> None:
+        self.verdicts: tuple[Verdict, ...] = ()
+        self.free_bytes = shutil.disk_usage(home()).free
+        self.camera_rate = camera_rate
+        """None while no camera is wanted."""
+        self._live, self._session, self._needed = live, session, needed
+        self._folder_seen = now()
+        self._sleep: tuple[Verdict, ...] = ()
+        self._stop = threading.Event()
+        for work in (self._assess, self._watch_folder, self._stay_awake):
+            threading.Thread(target=work, name=f"checks{work.__name__}", daemon=True).start()
+
+    @property
+    def folder_lost(self) -> bool:
+        """Whether the study's folder has gone, or has stopped answering."""
+        return now() - self._folder_seen > 3
+
+    def stop(self) -> None:
+        """End the checks, and let the computer sleep again."""
+        self._stop.set()
+
+    def _assess(self) -> None:
+        while True:
+            try:
+                self.free_bytes = shutil.disk_usage(home()).free
+                verdicts = assess(
+                    self._live,
+                    camera_rate=self.camera_rate,
+                    free_bytes=self.free_bytes,
+                    needed_bytes=self._needed(),
+                )
+            except Exception as error:  # a check that cannot run is itself worth a verdict
+                verdicts = [Verdict("checks", "Quality checks", "warn", explain(error), "")]
+            self.verdicts = (*verdicts, *self._sleep)
+            if self._stop.wait(_INTERVAL):
+                return
+
+    def _watch_folder(self) -> None:
+        while not self._stop.wait(0.5):
+            try:
+                if self._session.reachable:
+                    self._folder_seen = now()
+            except OSError:
+                continue
+
+    def _stay_awake(self) -> None:
+        with keep.presenting(on_fail="pass") as mode:
+            self._sleep = () if mode.active else (_MAY_SLEEP,)
+            self._stop.wait()

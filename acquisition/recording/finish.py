@@ -1,0 +1,172 @@
+"""Turns a journal into a saved session. Recovery is this same function."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+import numpy as np
+
+from acquisition.alignment import align
+from acquisition.events import Event
+from acquisition.game.log import collect_game
+from acquisition.quality import summarise
+from acquisition.recording import records
+from acquisition.recording.losses import describe_break, describe_losses, last_heartbeat
+from acquisition.storage.backup import back_up
+from acquisition.storage.checksums import seal
+from acquisition.storage.files import sweep, write_text
+from acquisition.storage.journal import last_records
+from acquisition.storage.session import (
+    FACE_VIDEO,
+    GAME_VIDEO,
+    LOG_FILE,
+    SESSION_FILE,
+    Session,
+    SessionInfo,
+    VideoTrack,
+)
+from acquisition.storage.session_writer import write_session
+from acquisition.storage.study_folder import StudyFolder
+from acquisition.storage.unfinished import Opening, Unfinished
+from acquisition.storage.video import VideoPacket, write_video
+from acquisition.streams import StreamSpec
+from protocol.errors import LabError, explain
+from protocol.progress import Progress, silent
+
+
+@dataclass(frozen=True)
+class Saved:
+    """A saved session, and what the operator should know about it."""
+
+    folder: Path
+    notices: list[str]
+
+
+def finish(study: StudyFolder, session: Unfinished, progress: Progress = silent) -> Saved | None:
+    """Save a session, or clear away one that never had consent. The caller holds the study's lock.
+
+    The journal goes only after everything has been written and read back, so this can be killed
+    or cancelled at any moment and run again.
+    """
+    opening, notices = session.opening(), []
+    if opening:
+        try:
+            if not session.reachable:
+                raise FileNotFoundError(2, "The study's folder cannot be reached")
+            notices = _write(study, session, opening, progress)
+        except OSError as error:
+            raise LabError(
+                f"The session cannot be saved in {session.folder}: {error.strerror or error}.",
+                "Nothing is lost. Reconnect that folder or free some space there, then save "
+                "again, or run `toadstool recover` later.",
+            ) from error
+    session.drop()
+    if not (session.folder / SESSION_FILE).exists():
+        return None
+    try:
+        back_up(study, session.folder)
+    except (LabError, OSError) as error:
+        notices.append(f"The second copy was not made, and will be tried again. {explain(error)}")
+    return Saved(session.folder, notices)
+
+
+def _write(
+    study: StudyFolder, unfinished: Unfinished, opening: Opening, progress: Progress
+) -> list[str]:
+    folder, journal = unfinished.folder, unfinished.streams_path
+    sweep(folder)
+    progress(0.0, "Writing the game video")
+    game = collect_game(unfinished.game_path, folder / GAME_VIDEO, opening.study.game)
+    progress(0.25, "Writing the face video")
+    video = _write_face(journal, folder / FACE_VIDEO)
+
+    progress(0.5, "Aligning the signals")
+    last = last_records(journal)
+    beat = last_heartbeat(last)
+    specs = [
+        StreamSpec.model_validate_json(record.data)
+        for channel, record in last.items()
+        if channel.startswith(records.SPEC)
+    ]
+    events = records.read_events(journal) + game.events
+    if not (beat and beat.outcome):
+        events.append(describe_break(last, game.track.time))
+    session = Session(
+        SessionInfo(
+            participant=opening.participant,
+            start_unix=opening.start_unix,
+            simulated=opening.simulated,
+            outcome=(beat and beat.outcome) or "interrupted",
+            consent=opening.consent,
+            answers=json.loads(last[records.ANSWERS].data) if records.ANSWERS in last else {},
+            rules=opening.study.game,
+            standing=game.standing,
+            dropped_video_frames=beat.dropped_video_frames if beat else 0,
+        ),
+        opening.study,
+        opening.study_file,
+        streams={spec.name: align(spec, *records.read_stream(journal, spec)) for spec in specs},
+        game=game.track,
+        video=video,
+        events=sorted(events, key=lambda event: event.time),
+        packets={
+            channel.removeprefix(records.PACKETS): records.read_packets(journal, channel)
+            for channel in last
+            if channel.startswith(records.PACKETS)
+        },
+    )
+    session.info.notices = describe_losses(session, beat)
+    if len(game.track.time):
+        session.info.quality = summarise(session.streams, game.track.time[0], game.track.time[-1])
+
+    progress(0.6, f"Writing {SESSION_FILE}")
+    write_session(folder, session, game.ram)
+    progress(0.85, "Checking the files")
+    write_text(folder / LOG_FILE, _log(session))
+    seal(folder)
+    _file_consent(study, folder, opening)
+    return list(session.info.notices)
+
+
+def _write_face(journal: Path, path: Path) -> VideoTrack:
+    times, arrivals = [], []
+
+    def packets() -> Iterator[tuple[float, VideoPacket]]:
+        for time, arrival, packet in records.read_face(journal):
+            times.append(time)
+            arrivals.append(arrival)
+            yield time, packet
+
+    write_video(path, packets())
+    return VideoTrack(np.array(times, float), np.array(arrivals, float))
+
+
+def _file_consent(study: StudyFolder, folder: Path, opening: Opening) -> None:
+    from acquisition.form_pdf import write_signed_consent
+
+    path = study.consent_path(folder)
+    path.parent.mkdir(exist_ok=True)
+    sweep(path.parent)
+    write_signed_consent(
+        path,
+        opening.study,
+        opening.participant,
+        opening.consent,
+        opening.signature,
+        opening.signed_unix,
+    )
+
+
+def _log(session: Session) -> str:
+    def line(event: Event) -> str:
+        return f"{event.time:10.3f}  {event.name:<16} {' '.join(event.detail.split())}".rstrip()
+
+    info = session.info
+    start = datetime.fromtimestamp(info.start_unix, UTC).isoformat(timespec="milliseconds")
+    head = [
+        f"Participant {info.participant}: {info.outcome}" + (", SIMULATED" * info.simulated),
+        f"Times are seconds since {start}.",
+    ]
+    return "\n".join([*head, *info.notices, "", *map(line, session.events), ""])

@@ -1,0 +1,131 @@
+"""Takes what the devices deliver: always for the live view, and after consent for the journal."""
+
+import json
+import threading
+from collections import deque
+from pathlib import Path
+
+from acquisition.clock import now
+from acquisition.devices.base import Block, Frame
+from acquisition.events import Event
+from acquisition.live import Live
+from acquisition.recording import records
+from acquisition.recording.face_writer import FaceWriter
+from acquisition.storage.journal import Journal
+from acquisition.streams import StreamSpec
+from protocol.forms import MAX_TEXT, Answer
+from protocol.study import DeviceSettings
+
+
+class Recorder:
+    """The only way from a device to the disk. Times that it is given are on the host clock."""
+
+    def __init__(self, origin: float, run: int) -> None:
+        self.origin, self.run = origin, run
+        self.live = Live()
+        self.journal: Journal | None = None
+        self.face: FaceWriter | None = None
+        self.filming = False
+        self.recent: deque[Event] = deque(maxlen=1000)
+        """The latest events. Those from before consent are stored when it is given."""
+        self._specs: dict[str, StreamSpec] = {}
+        self._lock = threading.Lock()
+
+    def start_storing(self, path: Path) -> None:
+        """Open the journal."""
+        journal = Journal(path)
+        with self._lock:
+            for event in self.recent:
+                journal.append(records.EVENTS, event.time, records.pack_event(event))
+            self.journal = journal
+
+    def start_filming(self, settings: DeviceSettings) -> None:
+        """Store camera frames, beginning with the one on show, so that video leads play."""
+        assert self.journal
+        self.face = self.face or FaceWriter(self.journal, self.origin, settings)
+        with self._lock:
+            if (frame := self.live.last_frame) and now() - frame.arrival < 0.5:
+                self.face.put(frame)
+            self.filming = True
+
+    def close(self) -> None:
+        """Write everything out. Raises `LabError` if the disk refuses; it may then be repeated."""
+        self.filming = False
+        if self.face:
+            self.face.close()
+        if self.journal:
+            self.journal.close()
+
+    def samples(self, block: Block) -> None:
+        """Take decoded samples."""
+        self.live.samples(block)
+        if self.journal and len(block.values):
+            spec, time = block.spec, block.arrival - self.origin
+            if self._specs.get(spec.name) != spec and self.journal.append(
+                records.SPEC + spec.name, time, spec.model_dump_json().encode()
+            ):
+                self._specs[spec.name] = spec
+            data = records.pack_block(block, self.origin, self.run)
+            self.journal.append(records.SAMPLES + spec.name, time, data)
+
+    def frame(self, frame: Frame) -> None:
+        """Take a camera picture."""
+        with self._lock:
+            self.live.frame(frame)
+            if self.filming and self.face:
+                self.face.put(frame)
+
+    def packet(self, channel: str, arrival: float, data: bytes) -> None:
+        """Take a raw packet."""
+        if self.journal:
+            self.journal.append(records.PACKETS + channel, arrival - self.origin, data)
+
+    def event(self, name: str, detail: str, time: float) -> None:
+        """Take something that happened."""
+        event = Event(time - self.origin, name, detail[:MAX_TEXT])
+        with self._lock:
+            self.recent.append(event)
+            if self.journal:
+                self.journal.append(records.EVENTS, event.time, records.pack_event(event))
+
+    def latest_events(self, count: int) -> tuple[Event, ...]:
+        """The last few events, oldest first."""
+        with self._lock:
+            return tuple(self.recent)[-count:]
+
+    def answers(self, answers: dict[str, Answer]) -> None:
+        """Take the filled-in questionnaire."""
+        assert self.journal
+        self.journal.append(records.ANSWERS, now() - self.origin, json.dumps(answers).encode())
+
+    def heartbeat(self, beat: records.Heartbeat) -> None:
+        """Take the session's state."""
+        if self.journal:
+            data = beat.model_dump_json().encode()
+            self.journal.append(records.HEARTBEAT, now() - self.origin, data)
+
+
+class Tap:
+    """One device's sink, which notes the streams that are that device's."""
+
+    def __init__(self, recorder: Recorder) -> None:
+        self.streams: frozenset[str] = frozenset()
+        self._recorder = recorder
+
+    def samples(self, block: Block) -> None:
+        """Pass samples on."""
+        self._recorder.samples(block)
+        if block.spec.name not in self.streams:
+            self.streams |= {block.spec.name}
+
+    def frame(self, frame: Frame) -> None:
+        """Pass a picture on."""
+        self._recorder.frame(frame)
+
+    def packet(self, channel: str, arrival: float, data: bytes) -> None:
+        """Pass a raw packet on."""
+        self._recorder.packet(channel, arrival, data)
+
+    def event(self, name: str, detail: str, time: float) -> None:
+        """Pass an event on."""
+        self._recorder.event(name, detail, time)

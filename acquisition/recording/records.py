@@ -1,0 +1,112 @@
+"""How the recorder's data are laid out in its journal. Times are on the session clock."""
+
+import json
+import struct
+from array import array
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel
+
+from acquisition.devices.base import Block
+from acquisition.events import Event
+from acquisition.storage.journal import read_records
+from acquisition.storage.session import Packets
+from acquisition.storage.video import VideoPacket
+from acquisition.streams import Stamps, StreamSpec
+from protocol.flow import Flow
+
+EVENTS, ANSWERS, HEARTBEAT, FACE = "events", "answers", "heartbeat", "face"
+SPEC, SAMPLES, PACKETS = "spec/", "samples/", "packets/"
+
+_BLOCK = struct.Struct("<qqdI??")  # link, counter, clock offset, samples, stamped, text
+_ARRIVAL = struct.Struct("<d")
+
+
+class Heartbeat(BaseModel):
+    """The session's state, written several times a second. The last one is resumed from."""
+
+    origin: float
+    """The host clock's reading at 0 s."""
+    unix: float
+    run: int = 0
+    """How often the session has been resumed."""
+    flow: Flow = Flow()
+    outcome: Literal["completed", "aborted"] | None = None
+    """Set once the session has ended and only needs saving."""
+    dropped_video_frames: int = 0
+    dropped_records: int = 0
+    waiting: float = 0
+    """For how many seconds data had been waiting for the disk."""
+
+
+def pack_block(block: Block, origin: float, run: int) -> bytes:
+    """A block of samples, without its spec and arrival."""
+    stamped, text = block.device_time is not None, block.values.dtype.kind in "OU"
+    link = (run << 32) + block.link
+    offset = block.clock_offset - origin
+    head = _BLOCK.pack(link, block.counter, offset, len(block.values), stamped, text)
+    stamps = np.asarray(block.device_time, "<f8").tobytes() if stamped else b""
+    if text:
+        return head + stamps + json.dumps(block.values.tolist()).encode()
+    return head + stamps + np.asarray(block.values, "<f8").tobytes()
+
+
+def read_stream(journal: Path, spec: StreamSpec) -> tuple[NDArray[Any], Stamps]:
+    """All of a stream's values with their raw stamps."""
+    arrivals, offsets, links, counters, counts = (array(code) for code in "ddqqq")
+    device_times, numbers, texts = bytearray(), bytearray(), []
+    for _, arrival, data in read_records(journal, SAMPLES + spec.name):
+        link, counter, offset, count, stamped, text = _BLOCK.unpack_from(data)
+        body = _BLOCK.size + 8 * count * stamped
+        device_times += data[_BLOCK.size : body] if stamped else _ARRIVAL.pack(np.nan) * count
+        if text:
+            texts += json.loads(data[body:])
+        else:
+            numbers += data[body:]
+        arrivals.append(arrival)
+        offsets.append(offset)
+        links.append(link)
+        counters.append(counter)
+        counts.append(count)
+    values = np.array(texts, object) if texts else np.frombuffer(numbers, "<f8")
+    if len(values) > sum(counts) or len(spec.channels) > 1:
+        values = values.reshape(sum(counts), len(spec.channels) or -1)
+    repeats = np.asarray(counts, np.int64)
+    return values, Stamps(
+        arrival=np.repeat(arrivals, repeats),
+        device_time=np.frombuffer(device_times, "<f8"),
+        clock_offset=np.repeat(offsets, repeats),
+        counter=np.repeat(counters, repeats),
+        link=np.unique(np.repeat(links, repeats), return_inverse=True)[1].astype(np.int64),
+    )
+
+
+def pack_event(event: Event) -> bytes:
+    """An event, without its time."""
+    return json.dumps(event[1:]).encode()
+
+
+def read_events(journal: Path) -> list[Event]:
+    """All of the recorder's events."""
+    return [Event(time, *json.loads(data)) for _, time, data in read_records(journal, EVENTS)]
+
+
+def pack_face(arrival: float, packet: VideoPacket) -> bytes:
+    """A frame of face video, without its time."""
+    return _ARRIVAL.pack(arrival) + packet.pack()
+
+
+def read_face(journal: Path) -> Iterator[tuple[float, float, VideoPacket]]:
+    """Each frame of face video as (time, arrival, packet)."""
+    for _, time, data in read_records(journal, FACE):
+        yield time, _ARRIVAL.unpack_from(data)[0], VideoPacket.unpack(data[_ARRIVAL.size :])
+
+
+def read_packets(journal: Path, channel: str) -> Packets:
+    """A device's raw packets."""
+    records = list(read_records(journal, channel))
+    return Packets(np.array([each.time for each in records]), [each.data for each in records])

@@ -1,0 +1,93 @@
+"""Finding interrupted sessions, and saving or resuming them."""
+
+import time
+from dataclasses import dataclass
+
+from acquisition.clock import now
+from acquisition.recording.finish import Saved, finish
+from acquisition.recording.losses import describe_break, last_heartbeat
+from acquisition.recording.recorder import Recorder
+from acquisition.recording.records import HEARTBEAT, Heartbeat
+from acquisition.storage.files import sweep
+from acquisition.storage.journal import last_records
+from acquisition.storage.study_folder import StudyFolder
+from acquisition.storage.unfinished import Opening, Unfinished, unfinished_sessions
+from protocol.errors import LabError
+from protocol.progress import Progress, silent
+from protocol.study import Study
+
+
+@dataclass(frozen=True)
+class Interrupted:
+    """A session that was not saved."""
+
+    session: Unfinished
+    opening: Opening | None
+    """Its participant, definition and consent; None if its journal is on another computer."""
+    step: str
+    """The title of the step it had reached."""
+    can_resume: bool
+    problem: str = ""
+    """Why it cannot be recovered here."""
+
+    @property
+    def participant(self) -> str:
+        """Whose session it is."""
+        return self.session.participant
+
+
+def find_interrupted(study: StudyFolder) -> list[Interrupted]:
+    """The study's interrupted sessions. What a crash left without any data is cleared away.
+
+    Raises `LabError` while another instance holds the study.
+    """
+    found = []
+    with study.locked():
+        for session in unfinished_sessions(study):
+            try:
+                opening = session.opening()
+            except LabError as error:
+                found.append(Interrupted(session, None, "", False, str(error)))
+                continue
+            if opening is None:
+                session.drop()
+                continue
+            beat = last_heartbeat(last_records(session.streams_path))
+            step = _title(opening.study, beat)
+            found.append(Interrupted(session, opening, step, bool(beat and not beat.outcome)))
+        with study.editing_registry():  # so that no other instance is half way through saving it
+            sweep(study.path)
+    return found
+
+
+def recover(
+    study: StudyFolder, interrupted: Interrupted, progress: Progress = silent
+) -> Saved | None:
+    """Save an interrupted session as it is. None if it has been dealt with meanwhile."""
+    with study.locked():
+        return finish(study, interrupted.session, progress)
+
+
+def pick_up(session: Unfinished, simulated: bool) -> tuple[Opening, Heartbeat, Recorder]:
+    """Reopen a session's journal, continue its clock and log the break."""
+    opening, last = session.opening(), last_records(session.streams_path)
+    beat = last_heartbeat(last)
+    if not opening or not beat or beat.outcome:
+        raise LabError(f"{session.folder.name} cannot be resumed.", "Save it as it is.")
+    if simulated and not opening.simulated:
+        raise LabError("A real session cannot go on with simulated devices.", "Leave the demo.")
+    broke_off = describe_break(last)
+    origin, detail = beat.origin, broke_off.detail
+    by_wall_clock = last[HEARTBEAT].time + time.time() - beat.unix
+    if abs(now() - origin - by_wall_clock) > 1:  # a restart, sleep or a change of the date
+        origin = now() - max(by_wall_clock, broke_off.time + 1)
+        detail += " The length of the break was taken from the computer's date and time."
+    recorder = Recorder(origin, beat.run + 1)
+    recorder.start_storing(session.streams_path)
+    detail += f" It was taken up again at {now() - origin:.2f} s."
+    recorder.event(broke_off.name, detail, origin + broke_off.time)
+    return opening, beat, recorder
+
+
+def _title(study: Study, beat: Heartbeat | None) -> str:
+    return (beat.flow.phase(study.phases) if beat else study.phases[0]).title

@@ -1,0 +1,293 @@
+"""Moves a session through its phases. The conductor calls this under one lock."""
+
+from typing import Literal
+
+from acquisition.clock import now
+from acquisition.quality import Verdict
+from acquisition.recording.station import Station
+from acquisition.recording.view import Alarm, SessionView, StepView
+from protocol.errors import LabError
+from protocol.flow import Flow, StepOutcome
+from protocol.forms import Answer, Consent
+from protocol.study import MAX_PHASE_MINUTES, Phase, Study
+
+_ALL_CONTROLS = 0b11100011  # A, B, down, left and right; up does nothing in this game
+_BY_OPERATOR = "Paused by the operator."
+_AFTER_BREAK = "Paused after an interruption."
+_FOR_CAMERA = "Waiting for the camera."
+_FOR_JOYPAD = "Waiting for the joypad."
+
+
+class Steps:
+    """The protocol's state, and what each command does to it."""
+
+    def __init__(self, study: Study, station: Station, flow: Flow, consent: Consent | None) -> None:
+        self.flow = flow
+        self.ended: Literal["completed", "aborted", "refused"] | None = None
+        self._study, self._station, self._consent = study, station, consent
+        self._held = ""  # a pause that only the operator ends
+        self._paused = ""
+        self._without_camera = False
+        self._overridden: set[str] = set()
+        self._controls_until: float | None = None
+        self._ticked = now()
+        if consent is None:
+            station.log("phase_start", self.phase.name)
+        elif self.phase.kind == "consent":
+            self._leave("done")
+        elif self.phase.seconds and not flow.complete:
+            self._held = _AFTER_BREAK
+
+    @property
+    def phase(self) -> Phase:
+        """The current phase."""
+        return self.flow.phase(self._study.phases)
+
+    def view(self) -> SessionView:
+        """A snapshot for the screens."""
+        station, flow, phase = self._station, self.flow, self.phase
+        length, index = flow.length(self._study.phases), len(flow.outcomes)
+        past = map(StepView, self._study.phases, flow.outcomes)
+        ahead = (StepView(each, "ahead") for each in self._study.phases[index + 1 :])
+        return SessionView(
+            steps=(*past, StepView(phase, "current"), *ahead),
+            phase=phase,
+            seconds=now() - station.recorder.origin,
+            seconds_left=None if length is None else max(length - flow.elapsed, 0),
+            can_advance=self._can_advance(),
+            can_skip=not self.ended and phase.kind not in ("consent", "wrapup"),
+            blockers=self._blockers(),
+            paused=self._held or self._paused,
+            coaching=bool(phase.coaching_minutes) and not flow.coaching_over,
+            controls_test=self._controls_until is not None,
+            consent=self._consent,
+            ended=self.ended,
+            devices=station.devices,
+            alarms=tuple(station.watch.alarms.values()),
+            verdicts=station.checks.verdicts,
+            game=station.game.status,
+            stored_bytes=station.stored_bytes,
+            events=station.recorder.latest_events(20),
+        )
+
+    def tick(self) -> None:
+        """Let time pass."""
+        passed, self._ticked = now() - self._ticked, now()
+        self._station.update(self.phase.kind)
+        if self.ended:
+            return
+        self._take_notices()
+        self._revive_game()
+        self._note_pause()
+        length = self.flow.length(self._study.phases)
+        if self._controls_until is not None:
+            self._tick_controls_test(self._controls_until)
+        if length is None:
+            return
+        if self.phase.kind == "play":
+            self._tick_play(length)
+        elif not (self._paused or self.flow.complete):
+            self.flow.elapsed += passed
+            if self.flow.elapsed >= length:
+                self.flow.elapsed, self.flow.complete = length, True
+                self._station.log("phase_end", self.phase.name)
+
+    def take_consent(self, consent: Consent) -> None:
+        """Act on the two answers."""
+        self._consent = consent
+        if not (consent.data and consent.video):
+            self._station.close_camera()
+        if not consent.data:
+            self.ended = "refused"
+        elif self.phase.kind == "consent":
+            self._form_done()
+
+    def take_answers(self, entries: dict[str, Answer]) -> None:
+        """Store the questionnaire."""
+        self._require(self.phase.kind == "questionnaire", "The questionnaire is not open.")
+        self._station.recorder.answers(self._study.questionnaire.read(entries))
+        self._form_done()
+
+    def advance(self) -> None:
+        """Go on from a step that is complete."""
+        self._require(self._can_advance(), f"“{self.phase.title}” is not complete.")
+        self._require_checks()
+        self._leave("done")
+
+    def skip(self, reason: str) -> None:
+        """Go on from a step that is not."""
+        phase = self.phase
+        self._require(phase.kind not in ("consent", "wrapup"), f"“{phase.title}” is not optional.")
+        self._require_checks()
+        if phase.seconds and self.flow.complete:
+            self._leave("done")
+            return
+        begun = self.flow.elapsed >= 5
+        self._station.log("ended_early" if begun else "skipped", _with_reason(phase.name, reason))
+        self._leave("done" if begun else "skipped")
+
+    def extend(self, seconds: float) -> None:
+        """Lengthen a timed step."""
+        length = self.flow.length(self._study.phases)
+        self._require(length is not None, f"“{self.phase.title}” is not timed.")
+        within = seconds > 0 and (length or 0) + seconds <= MAX_PHASE_MINUTES * 60
+        self._require(within, f"A step lasts {MAX_PHASE_MINUTES} minutes at most.")
+        self.flow.extension += seconds
+        self.flow.complete = False
+        self._station.log("extended", f"{self.phase.name}: by {seconds:g} s")
+
+    def pause(self) -> None:
+        """Pause a timed step."""
+        if self.phase.seconds and not (self.flow.complete or self.ended):
+            self._held = self._held or _BY_OPERATOR
+
+    def resume(self) -> None:
+        """End the operator's pause or, failing that, stop waiting for the camera."""
+        if not self._held and self._paused == _FOR_CAMERA and not self._without_camera:
+            self._without_camera = True
+            self._station.log("override", "Play goes on without the camera.")
+        self._held = ""
+        self._station.play.try_again()
+
+    def override(self, reason: str) -> None:
+        """Accept the checks that fail now."""
+        if failing := self._blockers():
+            self._overridden |= {each.key for each in failing}
+            found = " ".join(f"{each.title}: {each.message}" for each in failing)
+            self._station.log("override", f"{found} Reason: {reason or 'none given'}")
+
+    def test_controls(self, on: bool) -> None:
+        """Put the controls test up, or take it away."""
+        if on and self._controls_until is None:
+            self._require(self.phase.kind in ("check", "instructions"), "Not in this step.")
+            self._station.game.practice()
+            self._controls_until = float("inf")
+        elif not on and self._controls_until is not None:
+            self._station.game.hide()
+            self._controls_until = None
+
+    def abort(self, reason: str) -> None:
+        """End the session before its time."""
+        if not self.ended:
+            self._station.log("aborted", _with_reason(self.phase.name, reason))
+            self._close_phase()
+            self.ended = "aborted"
+
+    def conclude(self) -> None:
+        """End the session: completed if it stands at its last step, else aborted."""
+        if not self.ended and self.phase.kind == "wrapup":
+            self._leave("done")
+        self.abort("")
+
+    def _can_advance(self) -> bool:
+        open_ended = self.phase.kind in ("check", "instructions", "wrapup")
+        consented = self.phase.kind == "consent" and self._consent is not None
+        return not self.ended and (open_ended or consented or self.flow.complete)
+
+    def _blockers(self) -> tuple[Verdict, ...]:
+        following = self._study.phases[len(self.flow.outcomes) + 1 :]
+        if self.ended or not following or following[0].kind != "play":
+            return ()
+        return tuple(each for each in self._station.failing() if each.key not in self._overridden)
+
+    def _require(self, condition: bool, cause: str) -> None:
+        if self.ended:
+            raise LabError("The session has ended.", "Save it.")
+        if not condition:
+            raise LabError(cause, "See the step list for what comes now.")
+
+    def _require_checks(self) -> None:
+        if blockers := self._blockers():
+            found = " ".join(f"{each.title}: {each.message}" for each in blockers)
+            raise LabError(found, "Put that right, or override the checks to start play.")
+
+    def _form_done(self) -> None:
+        if self._blockers():
+            self.flow.complete = True
+        else:
+            self._leave("done")
+
+    def _close_phase(self) -> None:
+        if self.phase.kind == "play":
+            self._station.play.stop()
+            self._station.recorder.filming = False
+        self.test_controls(False)
+        self._held = ""
+        self._note_pause(closing=True)
+        if not (self.phase.seconds and self.flow.complete):
+            self._station.log("phase_end", self.phase.name)
+
+    def _leave(self, outcome: StepOutcome) -> None:
+        self._close_phase()
+        if self.phase.kind == "wrapup":
+            self.ended = "completed"
+        else:
+            self.flow, self._ticked = self.flow.following(outcome), now()
+            self._station.log("phase_start", self.phase.name)
+
+    def _take_notices(self) -> None:
+        for at, name, detail in self._station.game.notices():
+            if name == "marker_key":
+                self._station.log("marker", "", at)
+            elif name != "pause_key":
+                self._station.publish(name, detail, at)
+            elif self._controls_until is not None:
+                self.test_controls(False)
+            elif self._held:
+                self.resume()
+            else:
+                self.pause()
+
+    def _revive_game(self) -> None:
+        status = self._station.game.status
+        if status.state == "dead":
+            self._controls_until = None
+            if self.phase.kind == "play":
+                self._held = self._held or _AFTER_BREAK
+            if not self._station.play.given_up:
+                message = f"The game stopped and was restarted. {status.fault}".strip()
+                remedy = "Resume when the participant is ready: play goes on where it stopped."
+                self._station.watch.flash(Alarm("Game", message, remedy))
+        self._station.play.revive()
+
+    def _note_pause(self, *, closing: bool = False) -> None:
+        station, reason = self._station, self._held
+        self._without_camera &= station.camera_missing
+        if not (reason or closing) and self.phase.kind == "play":
+            if station.camera_missing and not self._without_camera:
+                reason = _FOR_CAMERA
+            elif station.game.status.controller_missing:
+                reason = _FOR_JOYPAD
+        if bool(reason) != bool(self._paused):
+            station.log("paused" if reason else "resumed", reason)
+        self._paused = reason
+
+    def _tick_controls_test(self, until: float) -> None:
+        status = self._station.game.status
+        if status.state == "practice" and status.buttons_seen & _ALL_CONTROLS == _ALL_CONTROLS:
+            self._controls_until = min(until, now() + 2)
+        if now() > until:
+            self.test_controls(False)
+
+    def _tick_play(self, length: float) -> None:
+        station, flow = self._station, self.flow
+        station.play.play(
+            length,
+            paused=self._paused not in ("", _FOR_JOYPAD),  # the game waits for its joypad itself
+            by_operator=bool(self._held),
+            on_start=station.start_filming,
+        )
+        status = station.game.status
+        if status.state in ("playing", "paused", "finished"):
+            flow.elapsed = status.seconds_played
+        if 0 < self.phase.coaching_minutes * 60 <= flow.elapsed and not flow.coaching_over:
+            flow.coaching_over = True
+            station.log(
+                "coaching_ended", at=now() - flow.elapsed + self.phase.coaching_minutes * 60
+            )
+        if status.state == "finished":
+            self._leave("done")
+
+
+def _with_reason(phase: str, reason: str) -> str:
+    return f"{phase}: {reason}" if reason else phase

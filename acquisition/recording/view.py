@@ -1,0 +1,75 @@
+"""A running session as a screen shows it. Every view is a snapshot that never changes."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from acquisition.events import Event
+from acquisition.game.process import GameStatus
+from acquisition.quality import Verdict
+from protocol.forms import Consent
+from protocol.study import Phase
+
+
+@dataclass(frozen=True)
+class Alarm:
+    """Something that is wrong right now. It goes away by itself when it is put right."""
+
+    source: str
+    message: str
+    remedy: str
+    expected: bool = False
+    """True for what is normal at this step, such as a link that drops during warm-up."""
+
+
+@dataclass(frozen=True)
+class DeviceView:
+    """One device's state.
+
+    `recording` means that fresh data are reaching the disk, `live` that they arrive and are not
+    meant to be stored yet, and `off` that the device is not in use.
+    """
+
+    name: str
+    state: Literal["recording", "live", "waiting", "fault", "off"]
+    message: str
+    remedy: str = ""
+
+
+@dataclass(frozen=True)
+class StepView:
+    """One row of the step list."""
+
+    phase: Phase
+    state: Literal["done", "skipped", "current", "ahead"]
+
+
+@dataclass(frozen=True)
+class SessionView:
+    """Where a session stands."""
+
+    steps: tuple[StepView, ...]
+    phase: Phase
+    seconds: float
+    """The session clock."""
+    seconds_left: float | None
+    """In a timed step; at 0 every step but play waits for `advance`."""
+    can_advance: bool
+    """Whether the step has had its time or its form, so that `advance` loses nothing."""
+    can_skip: bool
+    blockers: tuple[Verdict, ...]
+    """Failing checks that `override` must accept before play can start."""
+    paused: str
+    """Why the step is paused, in words; empty while it runs."""
+    coaching: bool
+    controls_test: bool
+    """Whether the game's window is up for the controls test."""
+    consent: Consent | None
+    ended: Literal["completed", "aborted", "refused"] | None
+    """Once this is set, only `finish` is left to do."""
+    devices: tuple[DeviceView, ...]
+    alarms: tuple[Alarm, ...]
+    verdicts: tuple[Verdict, ...]
+    game: GameStatus
+    stored_bytes: int
+    events: tuple[Event, ...]
+    """The latest few, oldest first."""

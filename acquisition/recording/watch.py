@@ -1,0 +1,144 @@
+"""Turns the state of the devices, the disks and the clock into device states and alarms."""
+
+import time
+
+from acquisition.clock import now
+from acquisition.devices.base import Device
+from acquisition.game.process import GameStatus
+from acquisition.recording import records
+from acquisition.recording.checks import Checks
+from acquisition.recording.recorder import Recorder, Tap
+from acquisition.recording.room import RESERVE
+from acquisition.recording.view import Alarm, DeviceView
+
+STALL_GRACE = 2.0
+"""Seconds past its next expected packet after which a stream counts as stalled."""
+_CAMERA_GRACE = 1.5
+_SLOW_DISK = 1.0
+_SHOWN_FOR = 10.0  # how long an alarm about a passing event stays up
+
+
+def sensor_view(device: Device, tap: Tap, recorder: Recorder) -> DeviceView:
+    """A wristband is well only while every regular stream of it is fresh."""
+    health, live, journal = device.health(), recorder.live, recorder.journal
+    if not tap.streams:
+        message = health.message or "No data yet."
+        remedy = health.remedy or "Switch it on, and check it in the Devices dialog."
+        hopeless = health.state == "unavailable"
+        return DeviceView(device.name, "fault" if hopeless else "waiting", message, remedy)
+    allowed = {
+        name: interval + STALL_GRACE
+        for name in sorted(tap.streams)
+        if (interval := live.specs[name].packet_interval)
+    }
+    silent = [name for name, wait in allowed.items() if now() - live.arrivals[name] > wait]
+    if silent or health.state in ("lost", "unavailable"):
+        stalled = f"No {', '.join(silent).upper()} samples are arriving."
+        message = stalled if health.state == "connected" else health.message or stalled
+        remedy = health.remedy or "Bring it into range, and check that it is on and charged."
+        return DeviceView(device.name, "fault", message, remedy)
+    skipped = f" {health.malformed} unreadable packets were skipped." if health.malformed else ""
+    stored = journal and all(
+        now() - journal.stored_at.get(records.SAMPLES + name, -1e9) < wait
+        for name, wait in allowed.items()
+    )
+    if journal and stored and not journal.error and journal.lag < _SLOW_DISK:
+        return DeviceView(device.name, "recording", "Recording." + skipped)
+    return DeviceView(device.name, "live", "Live, not being stored." + skipped)
+
+
+def camera_view(camera: Device, recorder: Recorder) -> DeviceView:
+    """The camera is well while pictures arrive."""
+    health, frame, journal = camera.health(), recorder.live.last_frame, recorder.journal
+    if frame is None and health.state in ("searching", "connected"):
+        return DeviceView(camera.name, "waiting", "No picture yet.", health.remedy)
+    if frame is None or now() - frame.arrival > _CAMERA_GRACE or health.state == "lost":
+        message = health.message or "No pictures are arriving."
+        return DeviceView(camera.name, "fault", message, health.remedy or "Plug it in again.")
+    stored_at = journal.stored_at.get(records.FACE, -1e9) if journal else -1e9
+    if recorder.filming and now() - stored_at < _CAMERA_GRACE:
+        return DeviceView(camera.name, "recording", "Recording.")
+    return DeviceView(camera.name, "live", "Live; stored during play only.")
+
+
+def controller_view(game: GameStatus) -> DeviceView:
+    """The game process and what it is played with."""
+    name = game.controller or "Game"
+    if game.state == "dead":
+        message = f"The game stopped. {game.fault}".strip()
+        return DeviceView("Game", "fault", message, "It restarts at the frame it had reached.")
+    if game.controller_missing:
+        return DeviceView("Joypad", "fault", "The joypad is unplugged.", "Plug it in again.")
+    if game.fault:
+        return DeviceView("Game", "fault", game.fault, "Free some space on this computer's disk.")
+    if game.state in ("starting", "loading"):
+        return DeviceView("Game", "waiting", "Starting.")
+    if game.state == "playing" and now() - game.stored_at < 2 * _SLOW_DISK:
+        return DeviceView(name, "recording", "Recording.")
+    return DeviceView(name, "live", "Paused." if game.state == "paused" else "Ready.")
+
+
+class Watch:
+    """Watches the disks and the wall clock, and logs every alarm as it comes and goes."""
+
+    def __init__(self, recorder: Recorder, checks: Checks) -> None:
+        self.alarms: dict[str, Alarm] = {}
+        self._recorder, self._checks = recorder, checks
+        self._passing: dict[str, tuple[float, Alarm]] = {}
+        self._wall_offset = time.time() - now()
+        self._drops_logged = 0
+
+    def flash(self, alarm: Alarm) -> None:
+        """Show an alarm about something that is already over, for a few seconds."""
+        self._passing[alarm.source] = (now() + _SHOWN_FOR, alarm)
+
+    def update(self, device_alarms: list[Alarm]) -> None:
+        """Work out which alarms stand now."""
+        self._watch_wall_clock()
+        self._watch_video()
+        passing = [alarm for until, alarm in self._passing.values() if now() < until]
+        current = {each.source: each for each in passing + device_alarms + self._disk_alarms()}
+        for name, these, others in (
+            ("fault_cleared", self.alarms, current),
+            ("fault", current, self.alarms),
+        ):
+            for source in these.keys() - others.keys():
+                self._recorder.event(name, f"{source}: {these[source].message}", now())
+        self.alarms = current
+
+    def _disk_alarms(self) -> list[Alarm]:
+        alarms, journal = [], self._recorder.journal
+        if self._checks.folder_lost:
+            remedy = "Recording goes on, on this computer. Reconnect it before you save."
+            alarms.append(Alarm("Study folder", "The study's folder cannot be reached.", remedy))
+        if journal and journal.error:
+            remedy = "Free some space now. New data wait in memory until then."
+            alarms.append(Alarm("Disk", f"Writing fails: {journal.error}.", remedy))
+        elif self._checks.free_bytes < RESERVE:
+            remedy = "Free some space now. Face video is dropped until then."
+            alarms.append(Alarm("Disk", "This computer's disk is almost full.", remedy))
+        elif journal and journal.lag > _SLOW_DISK:
+            remedy = "Close programs that use the disk. New data wait in memory."
+            alarms.append(Alarm("Disk", "The disk is too slow to keep up.", remedy))
+        return alarms
+
+    def _watch_wall_clock(self) -> None:
+        before, wall, after = now(), time.time(), now()
+        if after - before > 0.05:
+            return  # this thread was held up between the readings
+        step, self._wall_offset = wall - after - self._wall_offset, wall - after
+        if abs(step) > 0.5:
+            self._recorder.event("clock_step", f"{step:+.3f} s", after)
+            message = f"The computer's date and time jumped by {step:+.1f} s."
+            remedy = "The recording has its own clock. If the computer slept, add a note."
+            self.flash(Alarm("Clock", message, remedy))
+
+    def _watch_video(self) -> None:
+        if (face := self._recorder.face) is None:
+            return
+        face.starved = self._checks.free_bytes < RESERVE
+        if (dropped := face.dropped) > self._drops_logged:
+            self._recorder.event("video_dropped", str(dropped - self._drops_logged), now())
+            self._drops_logged = dropped
+            message = f"{dropped} frames of face video were dropped. {face.error}".strip()
+            self.flash(Alarm("Video", message, "Close other programs, and check the disk."))

@@ -1,0 +1,139 @@
+"""A session that has begun and is not yet saved.
+
+Its folder in the study holds only a marker. Its data lie in a journal folder on the local disk,
+because a study may be on a network share, where SQLite is unsafe and the link may drop.
+"""
+
+import platform
+import uuid
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from pydantic import BaseModel, ValidationError
+
+from acquisition.machine import home
+from acquisition.storage.files import remove_folder, sweep, write_text
+from acquisition.storage.session import SESSION_FILE
+from acquisition.storage.study_folder import StudyFolder
+from protocol.errors import LabError
+from protocol.forms import Consent, Signature
+from protocol.study import Study
+
+_MARKER = "unfinished.json"
+_OPENING = "opening.json"
+
+
+class Opening(BaseModel):
+    """What is known once a participant has consented. Nothing is stored before it."""
+
+    participant: str
+    study_path: Path
+    study: Study
+    study_file: str
+    start_unix: float
+    simulated: bool
+    consent: Consent
+    signature: Signature
+    signed_unix: float
+
+
+class _Marker(BaseModel):
+    participant: str
+    computer: str
+    journal: Path
+
+
+@dataclass(frozen=True)
+class Unfinished:
+    """The two folders of an unfinished session."""
+
+    folder: Path
+    journal: Path
+    participant: str
+    computer: str
+
+    @classmethod
+    def begin(cls, study: StudyFolder, participant: str, journal: Path | None = None) -> Self:
+        """Reserve a session folder. The caller holds the study's lock."""
+        journal = journal or _journals() / uuid.uuid4().hex
+        marker = _Marker(participant=participant, computer=platform.node(), journal=journal)
+        folder = study.new_session_path(participant)
+        folder.mkdir()
+        write_text(folder / _MARKER, marker.model_dump_json(indent=2))
+        return cls(folder, **marker.model_dump())
+
+    @property
+    def streams_path(self) -> Path:
+        """The recorder's journal."""
+        return self.journal / "streams.sqlite"
+
+    @property
+    def game_path(self) -> Path:
+        """The game process's journal."""
+        return self.journal / "game.sqlite"
+
+    @property
+    def reachable(self) -> bool:
+        """Whether the session's folder in the study can be seen right now."""
+        return (self.folder / _MARKER).exists()
+
+    def open(self, opening: Opening) -> None:
+        """Create the journal folder."""
+        self.journal.mkdir(parents=True, exist_ok=True)
+        write_text(self.journal / _OPENING, opening.model_dump_json())
+
+    def opening(self) -> Opening | None:
+        """None if there is no journal: consent was never given, or the session is saved."""
+        if self.journal.parent != _journals():
+            raise LabError(
+                f"{self.folder.name} was recorded on {self.computer}, and its journal is in "
+                f"{self.journal.parent} there.",
+                "Recover it on that computer, in the account that recorded it.",
+            )
+        if self.computer != platform.node() and not self.journal.exists():
+            raise LabError(
+                f"{self.folder.name} was recorded on {self.computer}.", "Recover it there."
+            )
+        return _read_opening(self.journal)
+
+    def drop(self) -> None:
+        """Remove the journal and the marker, and the folder too unless it holds a saved session."""
+        if self.journal.parent == _journals():
+            remove_folder(self.journal)
+            sweep(self.journal.parent)
+        if (self.folder / SESSION_FILE).exists():
+            (self.folder / _MARKER).unlink(missing_ok=True)
+        else:
+            remove_folder(self.folder)
+
+
+def unfinished_sessions(study: StudyFolder) -> list[Unfinished]:
+    """The study's unfinished sessions. The caller holds its lock, so none is being recorded.
+
+    A journal whose marker is gone, as after restoring the study from a backup, gets a new one.
+    """
+    found = []
+    for path in sorted(study.path.glob(f"[!.]*/{_MARKER}")):
+        try:
+            marker = _Marker.model_validate_json(path.read_bytes())
+        except ValidationError:
+            path.unlink()  # its journal is found again below
+            continue
+        found.append(Unfinished(path.parent, **marker.model_dump()))
+    claimed = {each.journal for each in found}
+    for journal in sorted(set(_journals().glob("[!.]*")) - claimed):
+        if (opening := _read_opening(journal)) and opening.study_path == study.path:
+            found.append(Unfinished.begin(study, opening.participant, journal))
+    return found
+
+
+def _journals() -> Path:
+    return home().resolve() / "journals"
+
+
+def _read_opening(journal: Path) -> Opening | None:
+    try:
+        return Opening.model_validate_json((journal / _OPENING).read_bytes())
+    except FileNotFoundError:
+        return None
