@@ -1,0 +1,1 @@
+"""Signals derived from the wristband's streams."""

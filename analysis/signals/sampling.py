@@ -1,0 +1,30 @@
+"""Reading a stream at other times than its own. Times are seconds on the session clock."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from acquisition.streams import Floats, Stream
+
+_IRREGULAR_SILENCE = 5.0
+"""Seconds between two samples of an irregular stream beyond which it counts as silent."""
+
+
+def uncovered(stream: Stream, times: Floats) -> NDArray[np.bool_]:
+    """Which of `times` lie in a gap of the stream, before it starts or after it ends."""
+    if not len(stream.time):
+        return np.ones(len(times), bool)
+    rate, gaps = stream.spec.nominal_rate, stream.gaps
+    if not rate:
+        silent = np.flatnonzero(np.diff(stream.time) > _IRREGULAR_SILENCE)
+        gaps = np.r_[gaps, np.c_[stream.time[silent], stream.time[silent + 1]]]
+    begun, over = np.sort(gaps[:, 0]), np.sort(gaps[:, 1])
+    in_gap: NDArray[np.bool_] = begun.searchsorted(times) > over.searchsorted(times, "right")
+    last = float(stream.time[-1]) + (1 / rate if rate else 0)
+    return in_gap | (times < float(stream.time[0])) | (times > last)
+
+
+def values_at(stream: Stream, times: Floats) -> Floats:
+    """A one-channel stream interpolated linearly at `times`; NaN where it is `uncovered`."""
+    if not len(stream.time):
+        return np.full(len(times), np.nan)
+    return np.where(uncovered(stream, times), np.nan, np.interp(times, stream.time, stream.values))
