@@ -1,0 +1,141 @@
+"""Choosing how a stream's raw stamps become times on the session clock."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from acquisition.alignment.envelope import fit_envelope
+from acquisition.alignment.positions import by_counter, by_device_time, by_order, even_step
+from acquisition.streams import ClockFit, Floats, Ints, Stamps, Stream, StreamSpec
+
+_IRREGULAR = ("ibi", "hr", "battery", "tag")  # whatever rate a bridge declares for them
+_CLOCK_STEP = 0.5  # seconds by which an LSL stamp may lie after its own arrival
+_NEIGHBOURHOOD = 15.0  # seconds either side in which an irregular stream's clock barely drifts
+
+
+@dataclass(frozen=True)
+class _Times:
+    method: str
+    time: Floats
+    stamps: Floats
+    """What the times were fitted to."""
+    segments: int
+    period: float = 0
+    newest: Ints | slice = slice(None)
+    """The samples whose residuals show the link's jitter, not their wait for a full packet."""
+
+
+def align(spec: StreamSpec, values: NDArray[Any], stamps: Stamps) -> Stream:
+    """Give every sample, in order, its time on the session clock, less `spec.delay`."""
+    if not len(values):
+        return Stream(spec, np.empty(0), values, stamps=stamps, residuals=np.empty(0))
+    regular = (
+        0 < spec.nominal_rate < np.inf
+        and spec.name not in _IRREGULAR
+        and values.dtype.kind not in "OU"
+        and len(values) > 1
+    )
+    # A device may stamp with anything. What is not a plausible number is tested for and unused.
+    with np.errstate(invalid="ignore", over="ignore"):
+        times = (_regular(spec, stamps) if regular else None) or _irregular(stamps)
+
+    time = np.maximum.accumulate(times.time)
+    residuals = times.stamps - time
+    median, p99 = np.percentile(residuals[times.newest], [50, 99])
+    fit = ClockFit(
+        method=times.method, segments=times.segments, residual_median=median, residual_p99=p99
+    )
+    broken = np.diff(stamps.link) != 0
+    if times.period:
+        missing = np.maximum(np.rint(np.diff(time) / times.period) - 1, 0)
+        broken |= missing > 0
+        fit.lost_samples = int(missing.sum())
+        fit.fitted_rate = 1 / times.period
+        fit.drift_ppm = 1e6 * (fit.fitted_rate / spec.nominal_rate - 1)
+        if abs(fit.drift_ppm) > 50_000:
+            fit.drift_ppm = 0
+            fit.method += f"; the declared rate of {spec.nominal_rate:g} Hz is wrong"
+    time -= spec.delay
+    gaps = np.c_[time[:-1][broken], time[1:][broken]]
+    return Stream(spec, time, values, fit, gaps, stamps, residuals)
+
+
+def _regular(spec: StreamSpec, stamps: Stamps) -> _Times | None:
+    """Times for samples that a steady clock took; None if the stamps show no such clock."""
+    nominal = 1 / spec.nominal_rate
+    sent = stamps.device_time + stamps.clock_offset
+    step = even_step(stamps.device_time)
+    # Stamps that run backwards, or ahead of their arrival, come from a clock that stepped.
+    trusted = bool(
+        np.all(_possible(sent, stamps)) and np.all(np.diff(sent) > -max(nominal, _CLOCK_STEP / 10))
+    )
+    if trusted and step and 0.1 < step / nominal < 10:
+        intervals = np.diff(sent)
+        ordinary = np.abs(intervals - step) < step / 2
+        period = float(intervals[ordinary].mean()) if ordinary.any() else step
+        return _Times("the source's own sample times", sent, sent, _links(stamps), period)
+
+    observed = stamps.arrival
+    if spec.counter_period and np.all(stamps.counter >= 0):
+        method = "arrivals against the packet counter"
+        positions = by_counter(stamps, spec.counter_period, spec.nominal_rate)
+    elif trusted:
+        method = "the source's stamps against the sample count, loss inferred"
+        observed, positions = sent, by_order(stamps)
+    elif step:
+        method = "arrivals against the device's stamps, further loss inferred"
+        positions = by_device_time(stamps, step)
+    else:
+        method = "arrivals against the sample count, loss inferred"
+        positions = by_order(stamps)
+    if (line := fit_envelope(observed, positions, nominal)) is None:
+        return None
+    return _Times(method, line.time, observed, line.stretches, line.period, line.newest)
+
+
+def _irregular(stamps: Stamps) -> _Times:
+    """Times for samples that come when they come: nothing is smoothed."""
+    sent = stamps.device_time + stamps.clock_offset
+    if np.any(possible := _possible(sent, stamps)):
+        time = np.where(possible, sent, stamps.arrival)
+        return _Times("the source's own stamps", time, time, _links(stamps))
+    lateness = stamps.arrival - stamps.device_time
+    if not np.all(np.isfinite(lateness)):
+        return _Times("arrivals", stamps.arrival, stamps.arrival, _links(stamps))
+
+    cut = (
+        (np.diff(stamps.link) != 0)
+        | (np.diff(stamps.device_time) < 0)
+        | (np.abs(np.diff(lateness)) > 5 * _CLOCK_STEP)
+    )
+    waited = np.empty(len(lateness))
+    for start, end in pairwise(np.flatnonzero(np.r_[True, cut, True])):
+        late = lateness[start:end]
+        waited[start:end] = late - _local_floor(stamps.device_time[start:end], late)
+    method = "the device's stamps, moved to the promptest arrivals"
+    return _Times(method, stamps.arrival - waited, stamps.arrival, 1 + int(cut.sum()))
+
+
+def _local_floor(time: Floats, lateness: Floats) -> Floats:
+    """The least lateness in each sample's span of time and the spans on either side."""
+    spans, starts, span_of = np.unique(
+        np.floor((time - time[0]) / _NEIGHBOURHOOD), return_index=True, return_inverse=True
+    )
+    own = np.minimum.reduceat(lateness, starts)
+    adjacent = np.diff(spans) == 1
+    earlier = np.r_[np.inf, np.where(adjacent, own[:-1], np.inf)]
+    later = np.r_[np.where(adjacent, own[1:], np.inf), np.inf]
+    floor: Floats = np.minimum.reduce([own, earlier, later])[span_of]
+    return floor
+
+
+def _possible(sent: Floats, stamps: Stamps) -> NDArray[np.bool_]:
+    """Whether each stamp lies before its arrival, and by less than any buffer holds."""
+    return (sent < stamps.arrival + _CLOCK_STEP) & (sent > stamps.arrival - 3600)
+
+
+def _links(stamps: Stamps) -> int:
+    return 1 + int(np.count_nonzero(np.diff(stamps.link)))

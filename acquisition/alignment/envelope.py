@@ -1,0 +1,128 @@
+"""Fitting a sample clock to stamps that are late by varying amounts, but never early."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from acquisition.alignment.positions import Flags, Positions
+from acquisition.alignment.steps import ENOUGH, Sensitivity, find_steps
+from acquisition.streams import Floats, Ints
+
+_CRYSTAL_TOLERANCE = 3e-4
+_WANDER_SECONDS = 30
+_WANDER_DELIVERIES = 60
+
+
+@dataclass(frozen=True)
+class Envelope:
+    """A fitted sample clock, in seconds on the clock of the stamps."""
+
+    time: Floats
+    period: float
+    stretches: int
+    newest: Ints
+    """The last sample of each delivery: the one that waited least for its stamp."""
+
+
+def fit_envelope(stamps: Floats, positions: Positions, nominal_period: float) -> Envelope | None:
+    """Lay a line under each stretch of the stamps; None if they follow no steady clock.
+
+    The stretches share one rate, since they share one crystal, and nothing else.
+    """
+    position = np.r_[0, np.cumsum(positions.advance)]
+    newest = _deliveries(stamps, positions.cut, nominal_period)
+    oldest = np.r_[0, newest[:-1] + 1]
+    x, y = position[newest], stamps[newest]
+    first = np.r_[True, positions.cut[newest[:-1]]]
+    jumped = np.diff(x, prepend=-1) > newest - oldest + 1
+
+    period, jitter = _rough_period(x, y, ~first[1:], nominal_period)
+    burst = float(np.median(newest - oldest + 1))
+    for _ in range(2):  # steps show best at the right rate, and the rate between the right steps
+        lateness = y - period * x
+        least = _sensitivity(lateness, period, jitter, burst, positions.counted)
+        starts = find_steps(period * x, lateness, jumped, np.flatnonzero(first), least)
+        period = _best_period(x, y, starts, period, jitter, nominal_period)
+
+    time = period * position
+    lateness = y - time[newest]
+    for start, end in pairwise([*starts, len(x)]):
+        samples = time[oldest[start] : newest[end - 1] + 1]
+        samples += _floor(period * x[start:end], lateness[start:end], samples)
+    if np.median(y - time[newest]) > jitter + 0.005:
+        return None
+    return Envelope(time, period, len(starts), newest)
+
+
+def _deliveries(stamps: Floats, cut: Flags, period: float) -> Ints:
+    """The last sample of each burst, backlog or chunk."""
+    waits = np.diff(stamps)
+    # Given one stamp for a chunk, LSL counts the others back from it at the nominal rate.
+    counted_back = np.abs(waits - period) < 1e-7
+    packet_ends = np.flatnonzero(np.r_[((waits != 0) & ~counted_back) | cut, True])
+    ends = packet_ends[:-1]
+    waited = np.diff(stamps[packet_ends]) > 0.5 * period * np.diff(packet_ends)
+    return np.r_[ends[waited | cut[ends]], len(stamps) - 1]
+
+
+def _rough_period(x: Floats, y: Floats, joined: Flags, nominal: float) -> tuple[float, float]:
+    """The period from the ordinary intervals alone, and the width of their jitter in seconds."""
+    dx, dy = np.diff(x)[joined], np.diff(y)[joined]
+    if len(dx) < 4:
+        return nominal, float(np.abs(dy - nominal * dx).min()) if len(dx) else 0.0
+    period = float(np.median(dy / dx))
+    for _ in range(3):
+        error = np.abs(dy - period * dx)
+        jitter = 4 * float(np.median(error))
+        ordinary = error <= 1.5 * jitter
+        period = float(dy[ordinary].sum() / dx[ordinary].sum())
+    return period, jitter
+
+
+def _sensitivity(
+    lateness: Floats, period: float, jitter: float, burst: float, counted: bool
+) -> Sensitivity:
+    smallest = float(np.clip(period / 2, 0.004, 0.05))
+    coarse = max(smallest, jitter, 0.6 * burst * period)
+    if counted or len(lateness) < 8 * ENOUGH:
+        return Sensitivity(coarse, coarse)
+    floors = np.minimum.reduceat(lateness, np.arange(0, len(lateness), ENOUGH))
+    noise = 12 * float(np.median(np.abs(np.diff(floors))))
+    return Sensitivity(float(np.clip(noise, smallest, coarse)), coarse)
+
+
+def _best_period(
+    x: Floats, y: Floats, starts: Ints, rough: float, jitter: float, nominal: float
+) -> float:
+    """The slope of the parallel lines that lie under the stretches and closest to them."""
+    sizes = np.diff(starts, append=len(x))
+    if sizes.max() < 4:
+        return rough
+    centred = x - np.repeat(np.add.reduceat(x, starts) / sizes, sizes)
+    low, high = 0.9 * rough, 1.1 * rough
+    for _ in range(36):
+        # Lines that touch their stamps before the middle can be steeper, and the reverse.
+        period = (low + high) / 2
+        lateness = y - period * centred
+        touching = lateness == np.repeat(np.minimum.reduceat(lateness, starts), sizes)
+        touches = np.maximum.reduceat(np.where(touching, centred, -np.inf), starts)
+        low, high = (period, high) if np.sum(touches * sizes) < 0 else (low, period)
+    # A few seconds of stamps say less about the rate than the crystal's data sheet does.
+    uncertainty = 8 * jitter / (sizes.max() * np.ptp(centred) * period)
+    if uncertainty > _CRYSTAL_TOLERANCE and abs(period / nominal - 1) < 2 * uncertainty:
+        return nominal
+    return period
+
+
+def _floor(time: Floats, lateness: Floats, at: Floats) -> Floats | float:
+    """The floor under one stretch: level, unless the clock's rate clearly wanders."""
+    blocks = int(min(len(time) / _WANDER_DELIVERIES, (time[-1] - time[0]) / _WANDER_SECONDS))
+    if blocks >= 8:
+        edges = np.linspace(0, len(time), blocks + 1).astype(int)
+        lowest = [start + np.argmin(lateness[start:end]) for start, end in pairwise(edges)]
+        floors = lateness[lowest]
+        # Independent noise would make the first variance twice the second.
+        if np.ptp(floors) > 0.002 and np.var(np.diff(floors)) < 0.5 * np.var(floors):
+            return np.interp(at, time[lowest], floors)
+    return float(lateness.min())
