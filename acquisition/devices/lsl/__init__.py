@@ -1,0 +1,1 @@
+"""Lab Streaming Layer: finding streams, telling wristbands apart, reading and publishing."""

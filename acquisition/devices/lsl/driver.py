@@ -1,0 +1,270 @@
+"""Wristbands and other streams over LSL."""
+
+import json
+import math
+import re
+from abc import abstractmethod
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from acquisition.clock import now
+from acquisition.devices.base import Block
+from acquisition.devices.choices import Unit
+from acquisition.devices.link import Link, OutOfReach
+from acquisition.devices.lsl.axes import Axes
+from acquisition.devices.lsl.claim import Claim, Twins, batches
+from acquisition.devices.lsl.discovery import (
+    AXES,
+    SIMULATED,
+    TAG,
+    Advert,
+    Part,
+    find_adverts,
+    is_wristband,
+    recognise,
+)
+from acquisition.devices.lsl.library import load
+from acquisition.devices.lsl.reader import Chunk, Reader, too_fast, within_limits
+from acquisition.devices.signals import BUTTON, variant
+from acquisition.streams import StreamSpec
+from protocol.errors import LabError
+from protocol.study import DeviceSettings
+
+_TEXT = 3  # LSL's channel format for strings
+_SEARCH_SECONDS = 0.7  # between searches for late streams, restarts and twins
+_RESTART_SECONDS = 1.0  # stamps that fall back by more than this mean that the source restarted
+
+
+@dataclass
+class _Output:
+    """One recorded stream, across the connections that feed it."""
+
+    spec: StreamSpec
+    reader: Reader
+    link: int = 0
+    last_stamp: float = -math.inf
+
+
+class LslDevice(Link):
+    """The streams of one source, which may come late, go and come back."""
+
+    def __init__(self, settings: DeviceSettings, unit: Unit | None = None) -> None:
+        super().__init__(settings, unit)
+        self._claim: Claim | None = None
+        self._readers: dict[str, Reader] = {}
+        self._outputs: dict[str, _Output] = {}
+        self._axes: Axes | None = None
+
+    @classmethod
+    @abstractmethod
+    def _part(cls, advert: Advert) -> Part | None:
+        """The stream's place in a device of this kind, if it has one."""
+
+    @classmethod
+    def _identity(cls, part: Part) -> list[str]:
+        """What all the streams of one device have in common, and keep when it restarts."""
+        return [part.device, part.advert.host]
+
+    @classmethod
+    def _devices(cls, adverts: list[Advert]) -> list[tuple[Unit, list[Part]]]:
+        alike = defaultdict(list)
+        for advert in adverts:
+            if not advert.source_id.startswith(SIMULATED) and (part := cls._part(advert)):
+                alike[tuple(cls._identity(part))].append(part)
+        found = []
+        for identity, parts in alike.items():
+            twins = batches(parts)
+            for number, batch in enumerate(twins, 1):
+                label = f"{batch[0].device} (LSL on {batch[0].advert.host})"
+                uid = ""
+                if len(twins) > 1:
+                    label, uid = f"{label}, number {number} to start", batch[0].advert.uid
+                address = json.dumps([identity, uid])
+                found.append((Unit(driver="lsl", address=address, label=label), batch))
+        return found
+
+    def _matching(self, identity: list[str]) -> list[Part]:
+        parts = filter(None, map(self._part, find_adverts(self._settings)))
+        return [part for part in parts if self._identity(part) == identity]
+
+    def _serve(self, unit: Unit) -> None:
+        identity, uid = json.loads(unit.address)
+        claim = self._claim = self._claim or Claim(uid)
+        try:
+            while not self._closing.is_set():
+                asked = now()
+                parts = self._matching(identity)
+                for reader in self._readers.values():
+                    claim.heard(reader.advert.uid, reader.last_arrival)
+                try:
+                    claim.update(parts, asked, now())
+                except Twins:
+                    if not any(reader.is_alive() for reader in self._readers.values()):
+                        raise
+                for part in parts:
+                    if claim.owned.get(part.signal) == part:
+                        self._keep_reading(part, unit)
+                self._check(unit)
+                self._closing.wait(_SEARCH_SECONDS)
+        finally:
+            for reader in self._readers.values():
+                reader.stop()
+            for reader in self._readers.values():
+                reader.join()
+
+    def _keep_reading(self, part: Part, unit: Unit) -> None:
+        if old := self._readers.get(part.signal):
+            if old.advert == part.advert and (old.is_alive() or isinstance(old.error, LabError)):
+                return
+            old.stop()
+            old.join()
+        if not within_limits(part.advert):
+            raise too_fast(part.advert.name)
+        if part.signal in AXES:
+            self._axes = self._axes or Axes(part.spec.nominal_rate)
+            self._axes.restart()
+        reader = Reader(load(self._settings), part.advert, partial(self._take, part, unit))
+        self._readers[part.signal] = reader
+        reader.start()
+
+    def _check(self, unit: Unit) -> None:
+        readers = self._readers.values()
+        if error := next((reader.error for reader in readers if reader.error), None):
+            self._report(error)
+        elif not any(reader.is_alive() for reader in readers):
+            raise OutOfReach(
+                f"{unit.label} is not publishing.",
+                "Check that it is on and in range and that its LSL program is running, or pick "
+                "another in Devices.",
+            )
+        elif any(reader.description for reader in readers) and self._health.state != "connected":
+            self._connected()
+
+    def _take(self, part: Part, unit: Unit, reader: Reader, chunk: Chunk) -> None:
+        if part.signal == TAG:
+            for time in chunk.stamps + chunk.offset:
+                self._sink.event(BUTTON, "", chunk.arrival if math.isnan(time) else float(time))
+        elif part.signal in AXES and self._axes:
+            with self._axes.lock:
+                if joined := self._axes.add(AXES.index(part.signal), chunk):
+                    self._deliver(part, unit, self._readers[AXES[0]], joined)
+        else:
+            self._deliver(part, unit, reader, chunk)
+
+    def _deliver(self, part: Part, unit: Unit, reader: Reader, chunk: Chunk) -> None:
+        output = self._outputs.get(part.spec.name)
+        if output is None or output.reader is not reader:
+            spec = variant(self._own(self._spec(part, reader), unit), device_clock=chunk.clock)
+            output = _Output(spec, reader, output.link + 1 if output else 0)
+            self._outputs[part.spec.name] = output
+            self._connected()
+        values, stamps = chunk.values, chunk.stamps
+        if not (readable := self._readable(chunk)).all():
+            self._malformed += int((~readable).sum())
+            values, stamps = values[readable], stamps[readable]
+        if values.shape[1] == 1:
+            values = values[:, 0]
+        start = 0
+        if output.spec.nominal_rate:
+            steps = np.diff(stamps, prepend=output.last_stamp)
+            for restart in np.flatnonzero(steps < -_RESTART_SECONDS):
+                self._send(output, values[start:restart], stamps[start:restart], chunk)
+                start = int(restart)
+                output.link += 1
+        self._send(output, values[start:], stamps[start:], chunk)
+
+    def _send(self, output: _Output, values: np.ndarray, stamps: np.ndarray, chunk: Chunk) -> None:
+        if len(stamps):
+            output.last_stamp = stamps[-1]
+            block = Block(output.spec, values, chunk.arrival, output.link, stamps, chunk.offset)
+            self._sink.samples(block)
+
+    def _spec(self, part: Part, reader: Reader) -> StreamSpec:
+        """What a stream is, now that its full description is known."""
+        return part.spec
+
+    def _readable(self, chunk: Chunk) -> np.ndarray:
+        """Which of a chunk's samples make sense."""
+        return np.isfinite(chunk.stamps)
+
+
+class LslWristband(LslDevice):
+    """An E4 through any of four bridges, or an EmotiBit."""
+
+    title = "E4 bridge or EmotiBit over LSL"
+
+    @classmethod
+    def scan(cls, settings: DeviceSettings) -> list[Unit]:
+        """The real wristbands that are publishing."""
+        found = cls._devices(find_adverts(settings))
+        return [unit for unit, parts in found if is_wristband(parts)]
+
+    @classmethod
+    def _part(cls, advert: Advert) -> Part | None:
+        return None if advert.info.channel_format() == _TEXT else recognise(advert)
+
+    def _readable(self, chunk: Chunk) -> np.ndarray:
+        return np.asarray(super()._readable(chunk) & np.isfinite(chunk.values).all(axis=1))
+
+
+class LslStream(LslDevice):
+    """Any one LSL stream, numbers or text, recorded as it comes."""
+
+    title = "LSL stream"
+
+    def __init__(self, settings: DeviceSettings, unit: Unit, taken: set[str]) -> None:
+        """Its stream gets a name that is safe in a path and not in `taken`, and adds it there."""
+        super().__init__(settings, unit)
+        (name, *_), _ = json.loads(unit.address)
+        stem = "lsl_" + (re.sub(r"[^a-z0-9]+", "_", name.lower())[:40].strip("_") or "stream")
+        names = (stem, *(f"{stem}_{number}" for number in range(2, len(taken) + 2)))
+        self.stream_name = next(name for name in names if name not in taken)
+        taken.add(self.stream_name)
+
+    @classmethod
+    def scan(cls, settings: DeviceSettings) -> list[Unit]:
+        """The streams that are no part of a recognised wristband."""
+        adverts = find_adverts(settings)
+        worn = {
+            part.advert
+            for _, parts in LslWristband._devices(adverts)
+            if is_wristband(parts)
+            for part in parts
+        }
+        return [unit for unit, _ in cls._devices([a for a in adverts if a not in worn])]
+
+    @classmethod
+    def _part(cls, advert: Advert) -> Part:
+        rate = advert.rate if math.isfinite(advert.rate) else 0
+        spec = StreamSpec(
+            name="",
+            unit="",
+            nominal_rate=rate,
+            source="",
+            note=f"LSL stream “{advert.name}” of type “{advert.type}”.",
+            packet_interval=max(1, 2 / rate) if rate > 0 else 0,
+        )
+        return Part(advert, advert.name, "", spec)
+
+    @classmethod
+    def _identity(cls, part: Part) -> list[str]:
+        advert = part.advert
+        shape = f"{advert.channels} of {advert.info.channel_format()} at {advert.rate:g}"
+        return [advert.name, advert.type, advert.source, advert.host, shape]
+
+    def _spec(self, part: Part, reader: Reader) -> StreamSpec:
+        labels, units = [], set()
+        channel = reader.description.desc().child("channels").child("channel")
+        for number in range(1, part.advert.channels + 1):
+            labels.append(channel.child_value("label") or str(number))
+            units.add(channel.child_value("unit"))
+            channel = channel.next_sibling()
+        return variant(
+            part.spec,
+            name=self.stream_name,
+            unit=units.pop() if len(units) == 1 else "mixed",
+            channels=labels if len(labels) > 1 else (),
+        )

@@ -1,0 +1,179 @@
+"""Reading one LSL outlet on a thread that sleeps until samples arrive."""
+
+import math
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+from types import ModuleType
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from acquisition.clock import now
+from acquisition.devices.lsl.discovery import Advert
+from acquisition.devices.lsl.library import host_less_lsl
+from acquisition.streams import Floats
+from protocol.errors import LabError
+
+MAX_VALUES_PER_SECOND = 20_000
+MAX_CHANNELS = 256
+
+type Clock = Literal["lsl", "unix", "own"]
+
+_CONNECT_SECONDS = 3.0
+_SAME_CLOCK_SECONDS = 10.0
+_UNIX_FROM = 1e9  # the year 2001; no computer has been up that long
+_FAST_RATE = 250
+_FLOOD_SECONDS = 10
+_CHARACTERS_PER_VALUE = 8
+
+
+@dataclass
+class Chunk:
+    """Samples that were pulled together."""
+
+    values: NDArray[Any]
+    """Samples × channels: float64, or objects for text."""
+    stamps: Floats
+    arrival: float
+    """On the host clock."""
+    clock: Clock = "lsl"
+    offset: float = math.nan
+    """Added to stamps on the LSL clock, this gives the host clock."""
+
+
+def too_fast(name: str) -> LabError:
+    """The refusal of a stream that is past the limits."""
+    return LabError(
+        f"The LSL stream “{name}” has more than {MAX_VALUES_PER_SECOND:,} values a second or "
+        f"{MAX_CHANNELS} channels.",
+        "Untick it in Devices and record it with LabRecorder; `lsl_markers` in study.toml then "
+        "lines the two recordings up.",
+    )
+
+
+def within_limits(advert: Advert) -> bool:
+    """Whether a stream is slow and narrow enough to record, going by what it declares."""
+    rate = advert.rate * advert.channels
+    return 0 < advert.channels <= MAX_CHANNELS and 0 <= rate <= MAX_VALUES_PER_SECOND
+
+
+class Reader(threading.Thread):
+    """Passes one outlet's samples to `deliver` until the outlet goes or `stop` is called."""
+
+    def __init__(
+        self, pylsl: ModuleType, advert: Advert, deliver: Callable[["Reader", Chunk], None]
+    ) -> None:
+        super().__init__(name=f"LSL {advert.name}", daemon=True)
+        self.advert = advert
+        self.description: Any = None
+        """The outlet's full `StreamInfo`, once subscribed."""
+        self.last_arrival = -math.inf
+        self.error: Exception | None = None
+        """Why it ended, unless the outlet simply went."""
+        self._pylsl = pylsl
+        self._deliver = deliver
+        self._stopping = threading.Event()
+        self._held: list[Chunk] = []
+        self._clock: Clock | None = None
+        self._offset = math.nan
+        self._offset_at = -math.inf
+        self._allowance = float(_FLOOD_SECONDS * MAX_VALUES_PER_SECOND)
+
+    def stop(self) -> None:
+        """Ask it to deliver what has arrived and end."""
+        self._stopping.set()
+
+    def run(self) -> None:
+        try:
+            try:
+                self._read()
+            except (self._pylsl.util.LostError, self._pylsl.util.TimeoutError):
+                pass
+            finally:
+                self._release()
+        except Exception as error:
+            self.error = error
+
+    def _read(self) -> None:
+        inlet = self._pylsl.StreamInlet(self.advert.info, recover=False, as_numpy=True)
+        description = inlet.info(_CONNECT_SECONDS)
+        inlet.open_stream(_CONNECT_SECONDS)
+        self.description = description
+        while not self._stopping.is_set():
+            self._pull(inlet, 0.2)
+            self._refresh_offset(inlet)
+            if self._held and self._ready():
+                self._release()
+            if self._clock == "lsl" and self.advert.rate > _FAST_RATE:
+                self._stopping.wait(0.01)  # their stamps carry the timing, so gather larger chunks
+        self._pull(inlet, 0.0)
+
+    def _pull(self, inlet: Any, timeout: float) -> None:
+        """Hold whatever is there, waiting up to `timeout` for the first sample."""
+        first, first_stamp = inlet.pull_chunk(timeout, 1)
+        if not len(first_stamp):
+            return
+        values, stamps = [first], [first_stamp]
+        try:
+            while waiting := inlet.samples_available():
+                # pylsl keeps a text buffer for each size asked for, so ask for few sizes.
+                more, more_stamps = inlet.pull_chunk(0.0, 64 if waiting <= 64 else 1024)
+                values.append(more)
+                stamps.append(more_stamps)
+                if len(more_stamps) >= waiting:
+                    break
+        finally:
+            arrival = now()
+            self._hold(np.concatenate(values), np.concatenate(stamps), arrival)
+
+    def _hold(self, values: NDArray[Any], stamps: Floats, arrival: float) -> None:
+        size = values.size
+        if values.dtype == object:
+            size += sum(map(len, values.flat)) // _CHARACTERS_PER_VALUE
+            values = np.frompyfunc(lambda raw: raw.decode(errors="replace"), 1, 1)(values)
+        else:
+            values = values.astype(np.float64)
+        earned = (arrival - self.last_arrival) * MAX_VALUES_PER_SECOND * 1.1
+        self._allowance = min(self._allowance + earned, _FLOOD_SECONDS * MAX_VALUES_PER_SECOND)
+        self._allowance -= size
+        self.last_arrival = arrival
+        if self._allowance < 0:
+            raise too_fast(self.advert.name)
+        self._held.append(Chunk(values, stamps, arrival))
+
+    def _refresh_offset(self, inlet: Any) -> None:
+        if now() - self._offset_at > 1:
+            try:
+                self._offset = inlet.time_correction(0.0) + host_less_lsl(self._pylsl)
+            except self._pylsl.util.TimeoutError:
+                return  # liblsl measures in the background, and has no figure yet
+            self._offset_at = now()
+
+    def _ready(self) -> bool:
+        """Whether enough is known to say which clock the stamps are on."""
+        if self._clock:
+            return True
+        waited = now() - self._held[0].arrival
+        if math.isnan(self._offset):
+            return waited > _CONNECT_SECONDS
+        return waited > 0.5 or sum(len(chunk.stamps) for chunk in self._held) > 1
+
+    def _release(self) -> None:
+        held, self._held = self._held, []
+        if held and not self._clock:
+            stamp, arrival = held[-1].stamps[-1], held[-1].arrival
+            if abs(stamp + self._offset - arrival) < _SAME_CLOCK_SECONDS:
+                self._clock = "lsl"
+            else:
+                self._clock = "unix" if stamp > _UNIX_FROM else "own"
+        for chunk in held:
+            chunk.clock = self._clock or "own"
+            if chunk.clock == "lsl":
+                chunk.offset = self._offset
+            elif chunk.clock == "own":
+                # liblsl puts its own clock in place of a stamp of exactly 0.
+                replaced = np.abs(chunk.stamps + self._offset - chunk.arrival) < 1
+                chunk.stamps[replaced] = 0
+            self._deliver(self, chunk)
