@@ -9,28 +9,21 @@ from pathlib import Path
 
 import numpy as np
 
-from acquisition.archives import files_in, is_zip, unpack
+from acquisition.archives import unpacked_files
 from acquisition.csv_file import CsvFile, unix_time
+from acquisition.devices.signals import E4, variant
 from acquisition.streams import ClockFit, Floats, Stream, StreamSpec
 from protocol.errors import LabError
 from protocol.progress import Progress, silent
 
-SOURCE = "Empatica E4, from an E4 Connect export"
+_SOURCE = "Empatica E4, from an E4 Connect export"
 _SPECS = {
-    name: StreamSpec(
-        name=name, unit=unit, nominal_rate=rate, source=SOURCE, channels=channels, empatica=True
-    )
-    for name, unit, rate, channels in (
-        ("bvp", "a.u.", 64, ()),
-        ("eda", "µS", 4, ()),
-        ("acc", "1/64 g", 32, ("x", "y", "z")),
-        ("temp", "°C", 4, ()),
-        ("hr", "bpm", 1, ()),
-        ("ibi", "s", 0, ()),
-    )
+    name: variant(E4[name], source=_SOURCE, packet_interval=0)
+    for name in ("bvp", "eda", "acc", "temp", "hr", "ibi")
 }
-_SPECS["eda_uncalibrated"] = _SPECS["eda"].model_copy(
-    update={"name": "eda", "unit": "uncalibrated", "calibrated": False, "empatica": False}
+_SPECS["hr"] = variant(_SPECS["hr"], nominal_rate=1)
+_SPECS["eda_uncalibrated"] = variant(
+    _SPECS["eda"], unit="uncalibrated", calibrated=False, empatica=False
 )
 _FILE_NAME = re.compile(
     r"(?:.*?[ _-])??(eda_uncalibrated|bvp|eda|acc|temp|hr|ibi|tags)(?:[ _-].*)?"
@@ -59,11 +52,8 @@ def e4_part(path: Path) -> str | None:
 
 def read_e4_export(path: Path) -> E4Export:
     """Read the one export in a folder or zip archive, at any depth."""
-    if not path.exists():
-        raise LabError(f"{path} does not exist.", "Name an E4 export's folder or zip archive.")
     with tempfile.TemporaryDirectory() as scratch:
-        root = unpack(path, Path(scratch, path.stem)) if is_zip(path) else path
-        files = [file for file in files_in(root) if e4_part(file)]
+        files = list(filter(e4_part, unpacked_files(path, Path(scratch))))
         if len(folders := {file.parent for file in files}) != 1:
             raise LabError(
                 f"{path} holds {len(folders) or 'no'} E4 exports.",
@@ -151,7 +141,7 @@ def _read_signal(path: Path, spec: StreamSpec, *, any_rate: bool) -> tuple[float
             lines[spacing.argmax()] + 1, "the row is empty, so later samples have no certain time"
         )
     values = np.array(samples).reshape((-1, width) if width > 1 else -1)
-    spec = spec.model_copy(update={"nominal_rate": rate})
+    spec = variant(spec, nominal_rate=rate)
     fit = ClockFit(method="imported", fitted_rate=rate)
     return start, Stream(spec, np.arange(len(values)) / rate, values, fit)
 

@@ -1,0 +1,116 @@
+"""Adding a wristband's own recording to a session that was recorded beside it."""
+
+import itertools
+from dataclasses import replace
+from datetime import UTC, datetime
+
+import numpy as np
+
+from acquisition.devices.signals import BUTTON
+from acquisition.events import Event
+from acquisition.storage.session import Session
+from acquisition.streams import Floats, Stream
+from analysis.importing.recording import Recording
+from protocol.errors import LabError
+
+MAX_CLOCK_ERROR = 120.0
+"""Seconds by which tags may correct the wristband's clock."""
+MAX_LONE_CORRECTION = 10.0
+"""The same when only one tag matches, which is more easily chance."""
+_TOLERANCE = 0.75
+_ATTACHED = "attached"
+
+
+def attach_recording(session: Session, recording: Recording) -> list[str]:
+    """Put the recording's streams into `session`, on its clock, and return notices.
+
+    Streams of the same name stay under another. A session that was recorded here takes only what
+    lies within it: the wristband's memory may hold the time before consent, or other people.
+    """
+    info = session.info
+    offset = recording.start_unix - info.start_unix
+    tags = np.array([e.time for e in recording.events if e.name == BUTTON])
+    correction, how = _correction(session, tags + offset)
+    streams, events = recording.shifted(offset + correction)
+    times = [stream.time for stream in streams.values() if len(stream.time)]
+    first, last = min(t[0] for t in times), max(t[-1] for t in times)
+    if not any(t[0] < info.duration and t[-1] > 0 for t in times):
+        raise LabError(
+            f"The recording does not overlap the session. The recording runs from "
+            f"{_span(info.start_unix + first, info.start_unix + last)}, and the session from "
+            f"{_span(info.start_unix, info.start_unix + info.duration)}.",
+            "Check that they belong together, and that the wristband's clock was set.",
+        )
+    notices = [f"A wristband recording was attached {how}.", *recording.notices]
+    if info.outcome != "imported" and (first < 0 or last > info.duration):
+        streams = {name: _within(stream, info.duration) for name, stream in streams.items()}
+        events = [event for event in events if 0 <= event.time <= info.duration]
+        notices.append("What it holds from before or after the session was left out.")
+    for name, stream in streams.items():
+        if len(stream.time):
+            notices += _set_aside(session, name)
+            fit = stream.fit.model_copy(update={"method": f"attached {how}"})
+            session.streams[name] = replace(stream, fit=fit)
+    known = [(event.name, event.time) for event in session.events if event.frame < 0]
+    session.events += [
+        Event(event.time, event.name, event.detail or _ATTACHED)
+        for event in events
+        if not any(name == event.name and abs(t - event.time) < _TOLERANCE for name, t in known)
+    ]
+    info.notices += notices
+    return notices
+
+
+def match_tags(tags: Floats, marks: Floats) -> Floats:
+    """The lags (mark less tag, in seconds) of the pairs that best agree on one clock error.
+
+    Empty unless at least half of the tags or of the marks take part.
+    """
+    lags = marks[None, :] - tags[:, None]
+    best: Floats = np.empty(0)
+    for guess in sorted(lags[np.abs(lags) <= MAX_CLOCK_ERROR], key=abs):
+        misses = np.abs(lags - guess)
+        tag, mark = np.nonzero(
+            (misses < _TOLERANCE)
+            & (misses == misses.min(axis=0))
+            & (misses == misses.min(axis=1, keepdims=True))
+        )
+        if len(tag) > len(best):
+            best = lags[tag, mark]
+    lone = len(best) == 1 and abs(best[0]) > MAX_LONE_CORRECTION
+    return np.empty(0) if lone or 2 * len(best) < min(lags.shape) else best
+
+
+def _correction(session: Session, tags: Floats) -> tuple[float, str]:
+    tags = tags[(tags > -MAX_CLOCK_ERROR) & (tags < session.info.duration + MAX_CLOCK_ERROR)]
+    for name, kind in ((BUTTON, "button presses"), ("marker", "markers")):
+        marks = [e.time for e in session.events if e.name == name and e.detail != _ATTACHED]
+        if len(lags := match_tags(tags, np.array(marks))):
+            shift = float(np.median(lags))
+            return shift, (
+                f"by UNIX time, moved by {shift:+.3f} s so that {len(lags)} of its {len(tags)} "
+                f"tags meet the session's {kind} (to within {np.abs(lags - shift).max():.3f} s)"
+            )
+    why = "no tag meets a marker of the session" if len(tags) else "it has no tags in that time"
+    return 0.0, f"by UNIX time alone, as {why}"
+
+
+def _within(stream: Stream, duration: float) -> Stream:
+    inside = (stream.time >= 0) & (stream.time <= duration)
+    gaps = stream.gaps[(stream.gaps[:, 0] >= 0) & (stream.gaps[:, 1] <= duration)]
+    return replace(stream, time=stream.time[inside], values=stream.values[inside], gaps=gaps)
+
+
+def _set_aside(session: Session, name: str) -> list[str]:
+    if (earlier := session.streams.get(name)) is None:
+        return []
+    stem = f"{name}_live" if earlier.stamps else f"{name}_earlier"
+    names = itertools.chain([stem], (f"{stem}_{n}" for n in itertools.count(2)))
+    kept = next(each for each in names if each not in session.streams)
+    session.streams[kept] = replace(earlier, spec=earlier.spec.model_copy(update={"name": kept}))
+    return [f"The session's own {name} is kept as {kept}."]
+
+
+def _span(*unix: float) -> str:
+    start, end = (datetime.fromtimestamp(each, UTC) for each in unix)
+    return f"{start:%Y-%m-%d %H:%M:%S} to {end:%Y-%m-%d %H:%M:%S} UTC"

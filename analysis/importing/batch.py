@@ -1,0 +1,219 @@
+"""One import's sessions, built in a hidden folder and moved into the study only when all are."""
+
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from acquisition.storage.checksums import damage, seal
+from acquisition.storage.files import PARTIAL
+from acquisition.storage.session import SESSION_FILE, Session, SessionInfo
+from acquisition.storage.session_reader import load_session, ram_blocks
+from acquisition.storage.study_folder import MAX_ID_LENGTH, StudyFolder, check_id
+from analysis.importing.attach import attach_recording
+from analysis.importing.game import add_game
+from analysis.importing.recording import Play, Recording
+from analysis.importing.sessions import add_parts, begin_session, store
+from analysis.replay import Presses, Replayer
+from protocol.errors import LabError
+from protocol.progress import Progress
+
+_HIDDEN = f"{PARTIAL}import-"
+_SUFFIX = "-imported"
+
+
+@dataclass
+class _Staged:
+    name: str
+    folder: Path
+    info: SessionInfo
+    play: Play | None = None
+    """A game that has yet to be replayed."""
+    existing: Path | None = None
+    """The session whose files these replace."""
+
+
+class Batch:
+    """Takes recordings one by one, so that a faulty file is found before any long replay."""
+
+    def __init__(self, study: StudyFolder, scratch: Path) -> None:
+        self.scratch = scratch
+        self.definition = study.definition()
+        self.notices: list[str] = []
+        self._study = study
+        self._known = {each.folder: each.info for each in study.sessions([])}
+        self._staged: list[_Staged] = []
+
+    def add(
+        self, name: str, recording: Recording, participant: str | None, progress: Progress
+    ) -> None:
+        """Stage a new session, or what an earlier import of the same recording lacked."""
+        prints = recording.fingerprints()
+        if not prints:
+            raise LabError(
+                f"{name} has no presses, samples or video. {' '.join(recording.notices)}",
+                "Add its files, or leave it out.",
+            )
+        kinds = {*prints, "answers"} if recording.answers else set(prints)
+        if existing := self._holder(recording, prints):
+            self._complete(name, recording, kinds, prints, existing, progress)
+        elif twin := next(
+            (s for s in self._staged if {*prints.values()} <= {*s.info.sources}), None
+        ):
+            self.notices.append(f"{name} is the same recording as {twin.name}, and was skipped.")
+        elif participant := participant or self._suggested_id(name, recording):
+            session = begin_session(recording, participant, self.definition, self._study.text())
+            session.info.sources = list(prints.values())
+            folder = self._new_folder()
+            add_parts(session, recording, kinds, folder, progress)
+            store(folder, session)
+            self._staged.append(_Staged(name, folder, session.info, recording.play))
+            if any(info.participant == participant for info in self._known.values()):
+                self.notices.append(f"{name} is a further session of participant {participant}.")
+
+    def attach(
+        self, name: str, recording: Recording, existing: Path, participant: str | None
+    ) -> None:
+        """Stage a session of the study with a wristband recording added."""
+        existing = existing.parent if existing.name == SESSION_FILE else existing
+        places = (existing.expanduser().resolve(), self._study.path / existing)
+        if (folder := next((each for each in places if each in self._known), None)) is None:
+            raise LabError(
+                f"{existing} is not a finished session of {self._study.path}.",
+                "Name one of that study's session folders.",
+            )
+        info, prints = self._known[folder], recording.fingerprints()
+        if participant not in (None, info.participant):
+            raise LabError(
+                f"{folder.name} belongs to participant {info.participant}, not {participant}.",
+                "Check which session the recording belongs to.",
+            )
+        if set(prints) != {"signals"}:
+            raise LabError(
+                f"{name} is not just a wristband recording.",
+                "Attach an E4 Connect export or EmbracePlus files.",
+            )
+        if prints["signals"] in info.sources:
+            self.notices.append(f"{name} is already in {folder.name}.")
+            return
+        with self._revising(name, folder) as (session, _):
+            attach_recording(session, recording)
+            session.info.sources.append(prints["signals"])
+            session.info.simulated |= recording.simulated
+
+    def replay(self, progress: Progress) -> None:
+        """Replay the games of all new sessions."""
+        games = {
+            Presses(play.rules, play.actions, play.stage_starts or ()): (staged, play)
+            for staged in self._staged
+            if (play := staged.play)
+        }
+        with Replayer(self.scratch) as replayer:
+            for game, replayed in replayer.replay(games, progress):
+                staged, play = games[game]
+                progress(replayer.share, f"Saving {staged.name}")
+                session = load_session(staged.folder)
+                add_game(staged.folder, session, play, replayed)
+                store(staged.folder, session, replayed.ram())
+                staged.info = session.info
+
+    def commit(self) -> list[Path]:
+        """Move what was staged into the study, and return the sessions' folders."""
+        for staged in self._staged:
+            if not staged.existing:
+                seal(staged.folder)
+        folders = []
+        for staged in self._staged:
+            if folder := staged.existing:
+                files = sorted(staged.folder.iterdir(), key=lambda file: file.name == SESSION_FILE)
+                seal(folder, *(file.replace(folder / file.name).name for file in files))
+            else:
+                folder = staged.folder.rename(self._study.new_session_path(staged.info.participant))
+            told = self._known[folder].notices if staged.existing else []
+            self.notices += [f"{staged.name}: {x}" for x in staged.info.notices[len(told) :]]
+            folders.append(folder)
+        return folders
+
+    def _holder(self, recording: Recording, prints: dict[str, str]) -> Path | None:
+        """The session that holds this recording's main part, imported or recorded here."""
+        main, play = next(iter(prints.values())), recording.play
+        for folder, info in self._known.items():
+            if main in info.sources or (
+                play
+                and info.standing.frames == len(play.actions)
+                and 0 <= play.start - info.start_unix <= info.duration
+                and load_session(folder).game.action.tobytes() == play.actions
+            ):
+                return folder
+        return None
+
+    def _complete(
+        self,
+        name: str,
+        recording: Recording,
+        kinds: set[str],
+        prints: dict[str, str],
+        existing: Path,
+        progress: Progress,
+    ) -> None:
+        info = self._known[existing]
+        # A withdrawn video keeps its fingerprint, so it does not come back.
+        held = {source.partition(":")[0] for source in info.sources}
+        lacking = kinds - held - {"presses", "answers" if info.answers else ""}
+        if info.outcome != "imported" or not lacking:
+            self.notices.append(f"{name} is already in the study, as {existing.name}.")
+            return
+        with self._revising(name, existing) as (session, folder):
+            add_parts(session, recording, lacking, folder, progress)
+            session.info.sources += [prints[kind] for kind in prints if kind in lacking]
+            added = " and ".join(sorted(lacking))
+            session.info.notices.append(f"A later import added the {added}.")
+
+    @contextmanager
+    def _revising(self, name: str, existing: Path) -> Iterator[tuple[Session, Path]]:
+        if problems := damage(existing):  # sealing it again would hide them
+            raise LabError(f"{existing.name}: {' '.join(problems)}", "Restore it from a backup.")
+        session, folder = load_session(existing), self._new_folder()
+        yield session, folder
+        store(folder, session, ram_blocks(existing))
+        self._staged.append(_Staged(name, folder, session.info, existing=existing))
+
+    def _suggested_id(self, name: str, recording: Recording) -> str | None:
+        """The source's own ID, kept apart from the people who were recorded here."""
+        participant = check_id(recording.participant[: MAX_ID_LENGTH - len(_SUFFIX)])
+        if any(
+            info.participant == participant and info.outcome != "imported"
+            for info in self._known.values()
+        ):
+            self.notices.append(
+                f"Someone recorded here has the ID {participant}, so {name} gets "
+                f"{participant}{_SUFFIX}."
+            )
+            participant += _SUFFIX
+        if participant in self._study.registry().withdrawn:
+            self.notices.append(
+                f"{name} was skipped, because participant {participant} has withdrawn. If this is "
+                "someone else, import it by itself under another ID."
+            )
+            return None
+        return participant
+
+    def _new_folder(self) -> Path:
+        folder = self.scratch / f"session-{len(self._staged)}"
+        folder.mkdir()
+        return folder
+
+
+@contextmanager
+def open_batch(study: StudyFolder) -> Iterator[Batch]:
+    """A batch that leaves nothing behind but what it commits. Hold the study's lock."""
+    for leftover in study.path.glob(f"{_HIDDEN}*"):  # from an import that was killed
+        shutil.rmtree(leftover, ignore_errors=True)
+    scratch = study.path / f"{_HIDDEN}{uuid.uuid4().hex[:8]}"
+    scratch.mkdir()
+    try:
+        yield Batch(study, scratch)
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)

@@ -1,0 +1,24 @@
+"""The formats that can be imported. Each is one module, with its `find` listed here."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from analysis.importing.formats import e4, embraceplus, toadstool, xdf
+from analysis.importing.recording import Found
+
+FORMATS: dict[str, Callable[[list[Path]], list[Found]]] = {
+    "a Toadstool folder or session file": toadstool.find,
+    "an E4 Connect export": e4.find,
+    "EmbracePlus Avro files": embraceplus.find,
+    "an XDF file": xdf.find,
+}
+
+
+def find_recordings(files: list[Path]) -> list[Found]:
+    """Offer the files to each format in turn."""
+    found: list[Found] = []
+    for find in FORMATS.values():
+        found += find(files)
+        taken = {file for each in found for file in each.files}
+        files = [file for file in files if file not in taken]
+    return found

@@ -1,0 +1,107 @@
+"""Giving an imported session its game: frame times, RAM, events, results and video."""
+
+import math
+from pathlib import Path
+
+import numpy as np
+
+from acquisition.events import Event
+from acquisition.storage.session import GAME_VIDEO, GameTrack, Session
+from acquisition.storage.video import write_video
+from acquisition.streams import Floats
+from analysis.importing.recording import Play
+from analysis.replay import Replayed
+from protocol.stages import FRAME_RATE, GameRules, Standing
+
+_PUBLISHED_POINTS = GameRules(clear_points=900)
+_LONGEST_STAGE_CHANGE = 10 * FRAME_RATE
+"""Frames; the dataset lost about 57 at each."""
+
+
+def add_game(folder: Path, session: Session, play: Play, replayed: Replayed) -> None:
+    """Put the replay into `session` and write `game.mkv` in its folder."""
+    info, standing = session.info, replayed.standing
+    start = play.start - info.start_unix
+    if play.times is None:
+        since_start, notices = estimate_times(play, standing)
+        time = start + since_start
+        info.notices += notices
+    else:
+        time = play.times - info.start_unix
+        info.notices += ["The game's frame times are estimated."] if play.estimated else []
+    stop = time[-1] + 1 / FRAME_RATE if play.stop is None else play.stop - info.start_unix
+    session.game = GameTrack(time, np.frombuffer(play.actions, np.uint8), play.estimated)
+    session.events += [
+        Event(min(start, float(time[0])), "phase_start", session.study.play.name),
+        *(Event(float(time[k]), name, detail, k) for k, name, detail in replayed.events),
+        Event(float(max(stop, time[-1])), "phase_end", session.study.play.name),
+    ]
+    played_under = play.rules.model_dump(include={"stages", "stage_frame_limit"})
+    info.rules = session.study.game.model_copy(update=played_under)
+    info.standing, info.recorded_score = standing, play.score
+    info.notices += _score_notices(play, standing, info.rules)
+    write_video(folder / GAME_VIDEO, zip(time.tolist(), replayed.pictures(), strict=True))
+
+
+def estimate_times(play: Play, standing: Standing) -> tuple[Floats, list[str]]:
+    """Each frame's seconds since the start of play, by the dataset's own repair, and notices.
+
+    Frames follow at 60 Hz, and the time that is missing is shared out among the stage changes in
+    whole frames, the earliest changes taking the remainder.
+    """
+    frames = len(play.actions)
+    ends = [result.end_frame + 1 for result in standing.finished]
+    changes = [end for end in ends if end < frames]
+    missing, notices = _missing_frames(play, len(changes))
+    if play.stage_starts is not None and list(play.stage_starts) not in (ends, changes):
+        notices.append("The stage ends in gap_info differ from the replay's, which are used.")
+    steps = np.ones(frames)
+    steps[0] = 0
+    if changes:
+        each, remainder = divmod(missing, len(changes))
+        steps[changes] += each + (np.arange(len(changes)) < remainder)
+        how = f"{missing:,} missing frames are spread evenly over {len(changes)} stage changes"
+    else:
+        how = "frames are taken to follow at 60 Hz from the start of play"
+    notices.insert(0, f"The game's frame times are estimated: {how}.")
+    if missing > max(FRAME_RATE, _LONGEST_STAGE_CHANGE * len(changes)):
+        notices.append(
+            f"Play lasted {missing / FRAME_RATE:,.0f} s longer than its frames, more than stage "
+            "changes explain, so the frame times are doubtful."
+        )
+    return np.cumsum(steps) / FRAME_RATE, notices
+
+
+def _missing_frames(play: Play, changes: int) -> tuple[int, list[str]]:
+    stated = play.missing
+    if play.stop is None:
+        return max(0, stated or 0), ["The session file has no stop time."]
+    seconds = play.stop - play.start
+    if seconds % 1 < 0.05:  # the original stamped its stop just after the planned whole second
+        seconds = math.floor(seconds)
+    implied = round(seconds * FRAME_RATE) - len(play.actions)
+    notices = []
+    if implied < -FRAME_RATE:
+        notices.append("There are more frames than fit between the start and stop times.")
+    if stated is None:
+        return max(0, implied), notices
+    if abs(stated - implied) > FRAME_RATE:
+        believable = 0 <= implied <= _LONGEST_STAGE_CHANGE * changes
+        used = implied if believable or stated > implied else stated
+        notices.append(
+            f"gap_info says that {stated:,} frames are missing, and the start and stop times say "
+            f"{implied:,}; {max(0, used):,} is used."
+        )
+        stated = used
+    return max(0, stated), notices
+
+
+def _score_notices(play: Play, standing: Standing, ranked_by: GameRules) -> list[str]:
+    accepted = [rules.score(standing.finished) for rules in (_PUBLISHED_POINTS, ranked_by)]
+    if play.score is None or play.score in (*accepted, play.rules.score(standing.finished)):
+        return []
+    return [
+        f"The replay does not give the recorded score of {play.score}: it gives {accepted[0]} by "
+        f"the published rule and {accepted[1]} by this study's. The presses may be incomplete, or "
+        "played in another stage order."
+    ]

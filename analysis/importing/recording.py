@@ -1,0 +1,126 @@
+"""What a format hands to the importer."""
+
+import hashlib
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from acquisition.devices.signals import BUTTON
+from acquisition.events import Event
+from acquisition.streams import ClockFit, Floats, Stream, StreamSpec
+from protocol.forms import Answer
+from protocol.progress import Progress
+from protocol.stages import GameRules
+from protocol.study import Study
+
+_GAP_SECONDS = 0.5
+"""How much later than due a sample must be for a gap; less is taken for jitter."""
+
+
+@dataclass
+class Play:
+    """A game as its source tells it. Times are UNIX seconds."""
+
+    actions: bytes
+    start: float
+    stop: float | None
+    score: int | None
+    rules: GameRules
+    """The stage order and points that it was played under."""
+    stage_starts: tuple[int, ...] | None = None
+    missing: int | None = None
+    """Frames' worth of time said to be lost at the stage changes."""
+    times: Floats | None = None
+    """When each frame was shown, if the source says."""
+    estimated: bool = True
+
+
+@dataclass
+class FaceVideo:
+    """A video at a constant rate. Times are UNIX seconds."""
+
+    path: Path
+    start: float
+    stop: float | None
+
+
+@dataclass
+class Recording:
+    """One future session. The times of streams and events are seconds since `start_unix`."""
+
+    participant: str
+    """The ID that the source suggests."""
+    start_unix: float
+    streams: dict[str, Stream] = field(default_factory=dict)
+    events: list[Event] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
+    play: Play | None = None
+    video: FaceVideo | None = None
+    answers: dict[str, Answer] = field(default_factory=dict)
+    simulated: bool = False
+
+    def shifted(self, seconds: float) -> tuple[dict[str, Stream], list[Event]]:
+        """Its streams and events with `seconds` added to every time."""
+        streams = {
+            name: replace(stream, time=stream.time + seconds, gaps=stream.gaps + seconds)
+            for name, stream in self.streams.items()
+        }
+        return streams, [event._replace(time=event.time + seconds) for event in self.events]
+
+    def fingerprints(self) -> dict[str, str]:
+        """One per kind of part, from what was read, so that zipping or renaming changes nothing."""
+        found = {}
+        if self.play:
+            found["presses"] = [self.play.actions, b"%.3f" % self.play.start]
+        if self.streams:
+            found["signals"] = [_as_bytes(self.streams[x].values) for x in sorted(self.streams)]
+            found["signals"].append(b"%.3f" % self.start_unix)
+        if self.video:
+            with self.video.path.open("rb") as file:
+                found["video"] = [hashlib.file_digest(file, "sha256").digest()]
+        return {kind: f"{kind}:{_digest(content)}" for kind, content in found.items()}
+
+
+@dataclass(frozen=True)
+class Found:
+    """A recording that a format has recognised by its files' names, but not read yet."""
+
+    name: str
+    """What the user knows it as."""
+    files: list[Path]
+    """The files that belong to it, which later formats are not offered."""
+    read: Callable[[Study, Progress], Recording]
+
+
+def imported_stream(spec: StreamSpec, time: Floats, values: NDArray[Any]) -> Stream:
+    """A stream at its source's own times (seconds, in order), with its gaps and rate."""
+    fit = ClockFit(method="imported")
+    if not spec.nominal_rate:
+        return Stream(spec, time, values, fit)
+    steps, period = np.diff(time), 1 / spec.nominal_rate
+    broken = steps > period + max(_GAP_SECONDS, period / 2)
+    if (seconds := steps[~broken].sum()) > 0:
+        fit.fitted_rate = float((~broken).sum() / seconds)
+        fit.drift_ppm = (fit.fitted_rate * period - 1) * 1e6
+    fit.segments = int(broken.sum()) + 1
+    fit.lost_samples = int(np.rint(steps[broken] / period - 1).sum())
+    return Stream(spec, time, values, fit, np.c_[time[:-1][broken], time[1:][broken]])
+
+
+def button_presses(tags: Iterable[float]) -> list[Event]:
+    """The events for a wristband's tags."""
+    return [Event(float(tag), BUTTON) for tag in tags]
+
+
+def _as_bytes(values: NDArray[Any]) -> bytes:
+    if values.dtype == object:
+        return "\0".join(values.flat).encode()
+    return bytes((values + 0.0).tobytes())  # a spreadsheet saves -0.00 as 0
+
+
+def _digest(content: list[bytes]) -> str:
+    return hashlib.sha256(b"".join(hashlib.sha256(each).digest() for each in content)).hexdigest()

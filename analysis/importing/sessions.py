@@ -1,0 +1,58 @@
+"""Building a session from the parts of a recording."""
+
+import math
+from pathlib import Path
+
+from acquisition.quality import summarise
+from acquisition.storage.session import FACE_VIDEO, RamBlocks, Session, SessionInfo, VideoTrack
+from acquisition.storage.session_writer import write_session
+from analysis.importing.face_video import convert_video
+from analysis.importing.recording import Recording
+from protocol.forms import Consent
+from protocol.progress import Progress
+from protocol.study import Study
+
+
+def begin_session(recording: Recording, participant: str, study: Study, text: str) -> Session:
+    """An empty session. Its clock starts on a whole UNIX second, so that UNIX times stay exact."""
+    times = [s.time[0] for s in recording.streams.values()] + [e.time for e in recording.events]
+    starts = [recording.start_unix + time for time in times]
+    starts += [each.start for each in (recording.play, recording.video) if each]
+    info = SessionInfo(
+        participant=participant,
+        start_unix=math.floor(min(starts)),
+        simulated=recording.simulated,
+        outcome="imported",
+        consent=Consent(data=True, video=False, obtained="elsewhere"),
+        rules=study.game,
+        notices=recording.notices,
+    )
+    return Session(info, study, text)
+
+
+def add_parts(
+    session: Session, recording: Recording, kinds: set[str], folder: Path, progress: Progress
+) -> None:
+    """Add the recording's "signals", "video" and "answers", as far as `kinds` names them."""
+    info = session.info
+    if "signals" in kinds:
+        session.streams, events = recording.shifted(recording.start_unix - info.start_unix)
+        session.events += events
+    if "video" in kinds and recording.video:
+        seconds, notices = convert_video(recording.video, folder / FACE_VIDEO, progress)
+        session.video = VideoTrack(recording.video.start - info.start_unix + seconds)
+        info.consent = info.consent.model_copy(update={"video": True})
+        info.notices += notices
+    if "answers" in kinds:
+        info.answers = recording.answers
+
+
+def store(folder: Path, session: Session, ram: RamBlocks = ()) -> None:
+    """Rate the signals over play, or over their whole length, and write `session.h5`."""
+    times = [stream.time for stream in session.streams.values() if len(stream.time)]
+    whole = min((t[0] for t in times), default=0.0), max((t[-1] for t in times), default=0.0)
+    start, end = session.phases().get(session.study.play.name, whole)
+    if times and (end < whole[0] or start > whole[1]):
+        session.info.notices.append("The wristband recording does not overlap play.")
+    session.info.quality = summarise(session.streams, start, end)
+    write_session(folder, session, ram)
