@@ -7,7 +7,6 @@ from dataclasses import replace
 
 from acquisition.devices.base import Health, Sink
 from acquisition.devices.choices import Unit, load_choices
-from acquisition.devices.signals import variant
 from acquisition.streams import StreamSpec
 from protocol.errors import LabError, explain
 from protocol.study import DeviceSettings
@@ -19,6 +18,10 @@ _CLOSE_SECONDS = 10.0
 
 class OutOfReach(LabError):
     """The device is not there just now, which is normal and usually passes."""
+
+
+class Malformed(ValueError):
+    """A packet or line that cannot be read. It is counted and skipped."""
 
 
 class Link(ABC):
@@ -114,4 +117,6 @@ class Link(ABC):
 
     def _own(self, spec: StreamSpec, unit: Unit) -> StreamSpec:
         """`spec` with the unit's name and its measured delay."""
-        return variant(spec, source=unit.label, delay=self._delays.get(unit.label, 0))
+        return spec.model_copy(
+            update={"source": unit.label, "delay": self._delays.get(unit.label, 0.0)}
+        )

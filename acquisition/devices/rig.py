@@ -4,8 +4,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from acquisition.devices.base import Device
+from acquisition.devices.bluetooth.e4 import E4Bluetooth
+from acquisition.devices.bluetooth.heart_rate import HeartRateSensor
 from acquisition.devices.camera import Camera
 from acquisition.devices.choices import Unit, load_choices
+from acquisition.devices.e4_server import E4Server
 from acquisition.devices.link import Link
 from acquisition.devices.lsl.driver import LslStream, LslWristband
 from acquisition.devices.simulated_camera import SimulatedCamera
@@ -16,7 +19,11 @@ from protocol.study import DeviceSettings, Driver
 
 DRIVERS: dict[str, type[Link]] = {
     "lsl": LslWristband,
+    "e4-ble": E4Bluetooth,
+    "e4-server": E4Server,
+    "ble-hr": HeartRateSensor,
 }
+"""Every kind of wristband, by its name in study.toml."""
 
 
 @dataclass

@@ -1,0 +1,1 @@
+"""Devices reached directly over Bluetooth Low Energy, through bleak."""
