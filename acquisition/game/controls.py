@@ -10,21 +10,23 @@ from acquisition.game.joypads import Joypad, Joypads
 from acquisition.game.messages import KEYBOARD, Notice
 from protocol.stages import FRAME_RATE
 
-KEYS = {
-    pygame.KSCAN_UP: UP,
-    pygame.KSCAN_DOWN: DOWN,
-    pygame.KSCAN_LEFT: LEFT,
-    pygame.KSCAN_RIGHT: RIGHT,
-    pygame.KSCAN_X: A,
-    pygame.KSCAN_SPACE: A,
-    pygame.KSCAN_Z: B,
-    pygame.KSCAN_BACKSPACE: SELECT,
-    pygame.KSCAN_RETURN: START,
+_KEYS = {
+    pygame.K_UP: UP,
+    pygame.K_DOWN: DOWN,
+    pygame.K_LEFT: LEFT,
+    pygame.K_RIGHT: RIGHT,
+    pygame.K_x: A,
+    pygame.K_SPACE: A,
+    pygame.K_z: B,
+    pygame.K_BACKSPACE: SELECT,
+    pygame.K_RETURN: START,
 }
-"""By place on the keyboard, so that they work in every layout."""
-
-_OPERATOR_KEYS = {pygame.K_F9: "marker_key", pygame.K_F10: "pause_key"}
-_OPERATOR_KEYS[pygame.K_ESCAPE] = "pause_key"
+_PLACES = {pygame.KSCAN_X: A, pygame.KSCAN_Z: B}  # for layouts with other letters there
+_OPERATOR_KEYS = {
+    pygame.K_F9: "marker_key",
+    pygame.K_F10: "pause_key",
+    pygame.K_ESCAPE: "pause_key",
+}
 _HANDS_OFF = 10 * FRAME_RATE  # frames without a press after which the simulated player is back
 _SIMULATED = "simulated"
 
@@ -38,7 +40,7 @@ class Controls:
         self._notify = notify
         self._joypads = Joypads()
         self._in_use: Joypad | None = None
-        self._keys: set[int] = set()
+        self._keys: dict[int, int] = {}
         self._held: dict[int | str, int] = {}
         self._tapped = 0
         self._untouched = _HANDS_OFF
@@ -85,9 +87,9 @@ class Controls:
         down = event.type == pygame.KEYDOWN
         if down and event.key in _OPERATOR_KEYS:
             self._notify(Notice(now(), _OPERATOR_KEYS[event.key]))
-        elif event.scancode in KEYS:
-            (self._keys.add if down else self._keys.discard)(event.scancode)
-            if self._hold(KEYBOARD, sum({KEYS[key] for key in self._keys})):
+        elif button := _KEYS.get(event.key) or _PLACES.get(event.scancode):
+            self._keys[event.scancode] = button if down else 0
+            if self._hold(KEYBOARD, sum(set(self._keys.values()))):
                 self._pressed_on(None)
 
     def _joypad(self, event: pygame.Event, joypad: Joypad) -> None:

@@ -51,8 +51,10 @@ class Playthrough:
         self.standing = standing.model_copy(deep=True) if standing else Standing()
         self._loader = ThreadPoolExecutor(1, "next-stage") if preload else None
         self._next: Future[SuperMarioBrosEnv] | None = None
+        self._environment: SuperMarioBrosEnv | None = None
         self._screen = np.zeros((HEIGHT, WIDTH, 3), np.uint8)
-        self._enter_stage()
+        if preload:
+            self._enter_stage()
 
     @property
     def stage(self) -> str:
@@ -66,7 +68,8 @@ class Playthrough:
 
     def step(self, action: int) -> Step:
         """Run one frame. If it ends an attempt, the next step starts the following one."""
-        standing, environment, stage = self.standing, self._environment, self.stage
+        standing, stage = self.standing, self.stage
+        environment = self._environment or self._enter_stage()
         frame = standing.frames
         events = (
             [("new_stage", stage)] if standing.finished and frame == standing.stage_start else []
@@ -91,17 +94,19 @@ class Playthrough:
                 if not cleared:
                     events.append(("stage_timed_out", stage))
                 environment.close()
-                self._enter_stage()
+                self._environment = None
         return Step(frame, ram, self._screen, events, over)
 
     def close(self) -> None:
         """Free the emulator."""
-        self._environment.close()
+        if self._environment:
+            self._environment.close()
         if self._loader:
             self._loader.shutdown()
 
-    def _enter_stage(self) -> None:
+    def _enter_stage(self) -> SuperMarioBrosEnv:
         self._environment = self._next.result() if self._next else make_stage(self.stage)
         if self._loader:
             following = self.rules.stage_at(len(self.standing.finished) + 1)
             self._next = self._loader.submit(make_stage, following)
+        return self._environment

@@ -1,9 +1,13 @@
 """The joypads that are plugged in, followed through SDL's events."""
 
+import os
+
 import pygame
 from pygame._sdl2 import controller
 
-from acquisition.game.mapping import default_mapping, recall_mapping
+from acquisition.game.joypad_reader import JoypadState
+from acquisition.game.link import Link
+from acquisition.game.mapping import buttons_of, default_mapping, recall_mapping
 
 _PUSHED, _RELEASED = 0.5, 0.35  # apart, so that an axis near the threshold does not chatter
 
@@ -31,10 +35,7 @@ class Joypad:
     @property
     def buttons(self) -> int:
         """The NES buttons held."""
-        held = 0
-        for name in self.active:
-            held |= self.mapping.get(name, 0)
-        return held
+        return buttons_of(self.active, self.mapping)
 
     def apply(self, event: pygame.Event) -> None:
         """Follow one of this joypad's events."""
@@ -92,3 +93,31 @@ class Joypads(dict[int, Joypad]):
                 if joypad := self.get(event.instance_id):
                     joypad.apply(event)
         return joypad
+
+
+def main(link: Link) -> None:
+    """The child of a `JoypadReader`: report every change until any message comes."""
+    os.environ["SDL_MAC_BACKGROUND_APP"] = "1"
+    link.listen(lambda _: link.ended.set())
+    joypads = Joypads()
+    current: Joypad | None = None
+    sent: JoypadState | None = None
+
+    def report() -> None:
+        nonlocal sent
+        state = JoypadState()
+        if current:
+            active = frozenset(current.active)
+            state = JoypadState(current.model, current.name, active, current.mapping)
+        if state != sent:
+            link.post(sent := state)
+
+    while not link.ended.wait(0.01):
+        for event in pygame.event.get():
+            if joypad := joypads.follow(event):
+                if joypad.id not in joypads:
+                    current = next(iter(joypads.values()), None) if joypad is current else current
+                elif event.type in (pygame.JOYDEVICEADDED, pygame.JOYBUTTONDOWN):
+                    current = joypad
+                report()
+        report()

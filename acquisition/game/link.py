@@ -93,6 +93,7 @@ def _run(module: str, connection: Connection) -> None:
     os.environ.update(
         SDL_JOYSTICK_ALLOW_BACKGROUND_EVENTS="1",
         SDL_NO_SIGNAL_HANDLERS="1",
+        SDL_WINDOWS_DPI_AWARENESS="permonitorv2",
         OPENBLAS_NUM_THREADS="1",
     )
     link, code = Link(connection), 0

@@ -124,18 +124,19 @@ class GameLoop:
         return self._controls.missing and in_hand
 
     def _enter(self, state: GameState) -> None:
-        if state != self._state and state == "practice":
+        if state == self._state:
+            return
+        self._state, self._buttons = state, 0
+        if state == "practice":
             self._controls.load_mappings()
             self._buttons_seen = 0
-        elif state != self._state and state == "playing":
-            self._arrange_window(opening=True)
+        elif state == "playing":
             self._pacer = Pacer()
-        self._state = state
 
-    def _arrange_window(self, *, opening: bool = False) -> None:
+    def _arrange_window(self) -> None:
         orders, display = self._orders, self._setup.display
         asked = orders.mode in ("practice", "play") and not orders.hidden
-        if display is not None and (asked or opening or self._state == "playing"):
+        if display is not None and (asked or self._state == "playing"):
             self._window = self._window or GameWindow(display, self._setup.text)
             self._window.alarm = orders.alarm
         elif self._window:
@@ -171,7 +172,6 @@ class GameLoop:
         else:
             self._controls.poll()
             self._controls.forget_taps()
-            self._buttons = 0
         if self._window:
             self._window.show_still(
                 self._state, self._status.picture, self._buttons, self._buttons_seen

@@ -36,7 +36,7 @@ class Pacer:
     """
 
     def __init__(self) -> None:
-        self._start = now() + PERIOD
+        self._start = now()
         self._tick = 0
         self._begun = 0.0
         self._costs = deque([0.004], maxlen=2 * FRAME_RATE)
@@ -62,6 +62,8 @@ class Pacer:
 
     def shown(self, time: float) -> int:
         """Note the host time at which the frame appeared; return the ticks skipped before it."""
+        if not self._tick:  # the first frame sets the grid
+            self._start = time
         skipped = max(0, round((time - self._due) / PERIOD))
         self._tick += skipped + 1
         return skipped

@@ -116,4 +116,5 @@ class Play:
         """Close the journal. If the disk refuses, raise `LabError`; then it may be repeated."""
         if self._writer:
             self._writer.journal.close()
+            self.game.close()
         self._lock.release()

@@ -158,6 +158,7 @@ class GameProcess:
 
     def _cause_of_death(self) -> str:
         assert self._child
+        self._child[0].join(0.1)  # its pipe closes a moment before its exit code is known
         code = self._child[0].exitcode
         how = "" if code is None else f" (signal {-code})" if code < 0 else f" (exit code {code})"
         return f"The game's process ended unexpectedly{how}."

@@ -1,0 +1,126 @@
+"""The pictures that the game's window shows besides the game."""
+
+import unicodedata
+from functools import cache
+
+import pygame
+import pygame.freetype
+from pygame import Rect, Surface
+
+from acquisition.game.buttons import DOWN, LEFT, RIGHT, SELECT, START, UP, A, B
+
+_BACKGROUND, _TEXT, _MUTED = "#000000", "#f2f3f5", "#a0a8b6"
+_SHELL, _FACE, _KEY, _RED = "#cfd4dc", "#20242c", "#4a5160", "#c8372d"
+_HELD, _TRIED, _ALARM = "#ffd34d", "#4fcb7c", "#f0b040"
+
+_CANVAS = (1600, 1000)  # the controller and its keys are drawn at this size, then scaled
+_ARROWS = {UP: (0, -1), DOWN: (0, 1), LEFT: (-1, 0), RIGHT: (1, 0)}
+_PAD_BUTTONS = {
+    **{
+        button: (Rect(0, 0, 116, 116).move_to(center=(330 + 120 * x, 320 + 120 * y)), 16, _KEY, "")
+        for button, (x, y) in _ARROWS.items()
+    },
+    SELECT: (Rect(600, 370, 150, 60), 30, _KEY, "SELECT"),
+    START: (Rect(790, 370, 150, 60), 30, _KEY, "START"),
+    B: (Rect(1050, 310, 170, 170), 85, _RED, "B"),
+    A: (Rect(1270, 310, 170, 170), 85, _RED, "A"),
+}
+_KEYS = {
+    **{
+        button: (Rect(0, 0, 110, 110).move_to(center=(330 + 122 * x, 880 + 122 * min(y, 0))), "")
+        for button, (x, y) in _ARROWS.items()
+    },
+    SELECT: (Rect(590, 825, 170, 110), "Backspace"),
+    START: (Rect(780, 825, 170, 110), "Enter"),
+    B: (Rect(1080, 825, 110, 110), "Z"),
+    A: (Rect(1300, 825, 110, 110), "X"),
+}
+
+
+def veil(size: tuple[int, int], caption: str) -> Surface:
+    """A caption on a dark sheet through which a paused game still shows."""
+    sheet = Surface(size, pygame.SRCALPHA)
+    sheet.fill((0, 0, 0, 190))
+    _write(sheet, caption, size[1] // 14, _TEXT, sheet.get_rect().center)
+    return sheet
+
+
+def controls_test(size: tuple[int, int], caption: str, held: int, seen: int) -> Surface:
+    """A controller above its keyboard keys. Held buttons light up; tried ones stay outlined."""
+    width, height = size
+    page = Surface(size)
+    page.fill(_BACKGROUND)
+    _write(page, caption, height // 18, _TEXT, (width // 2, height // 8))
+    room = Rect(width * 0.05, height * 0.22, width * 0.9, height * 0.74)
+    place = Rect((0, 0), _CANVAS).fit(room)
+    page.blit(pygame.transform.smoothscale(_controller(held, seen), place.size), place)
+    return page
+
+
+def alarm_sign(display_height: int) -> Surface:
+    """A small amber disc with an exclamation mark."""
+    sign = Surface((128, 128), pygame.SRCALPHA)
+    pygame.draw.circle(sign, _ALARM, (64, 64), 62)
+    pygame.draw.rect(sign, _BACKGROUND, (56, 24, 16, 52), border_radius=8)
+    pygame.draw.circle(sign, _BACKGROUND, (64, 96), 10)
+    return pygame.transform.smoothscale(sign, (display_height // 28,) * 2)
+
+
+def _controller(held: int, seen: int) -> Surface:
+    canvas = Surface(_CANVAS)
+    canvas.fill(_BACKGROUND)
+    pygame.draw.rect(canvas, _SHELL, (50, 10, 1500, 620), border_radius=56)
+    pygame.draw.rect(canvas, _FACE, (90, 70, 1420, 520), border_radius=28)
+    pygame.draw.rect(canvas, _KEY, (272, 262, 116, 116))
+    for button, (shape, radius, colour, name) in _PAD_BUTTONS.items():
+        key, key_name = _KEYS[button]
+        ink = _BACKGROUND if held & button else _TEXT
+        for box, rounding, fill in ((shape, radius, colour), (key, 16, _FACE)):
+            pygame.draw.rect(canvas, _HELD if held & button else fill, box, 0, rounding)
+            if seen & ~held & button:
+                pygame.draw.rect(canvas, _TRIED, box, 8, rounding)
+            elif box is key and not held & button:
+                pygame.draw.rect(canvas, _KEY, box, 4, rounding)
+            if button in _ARROWS:
+                ahead = pygame.Vector2(_ARROWS[button]) * 24
+                corners = [box.center + ahead.rotate(angle) for angle in (0, 120, 240)]
+                pygame.draw.polygon(canvas, ink, corners)
+        if button in (A, B):
+            _write(canvas, name, 72, ink, shape.center)
+        else:
+            _write(canvas, name, 30, _MUTED, (shape.centerx, shape.top - 34))
+        _write(canvas, key_name, 48 if len(key_name) == 1 else 26, ink, key.center)
+    return canvas
+
+
+def _write(surface: Surface, text: str, size: int, colour: str, centre: tuple[int, int]) -> None:
+    if text.strip():
+        words = _font(text, size).render(text, True, colour, None, surface.width * 9 // 10)
+        surface.blit(words, words.get_rect(center=centre))
+
+
+@cache
+def _font(text: str, size: int) -> pygame.Font:
+    pygame.font.init()
+    font = pygame.Font(_typeface(text) or pygame.font.get_default_font(), size)
+    font.align = pygame.FONT_CENTER
+    if backward := [each for each in text if unicodedata.bidirectional(each) in ("R", "AL")]:
+        font.set_direction(pygame.DIRECTION_RTL)
+        font.set_script("Arab" if unicodedata.bidirectional(backward[0]) == "AL" else "Hebr")
+    return font
+
+
+def _typeface(text: str) -> str | None:
+    """An installed font with every letter of `text`, or None if pygame's own will do or must."""
+    pygame.freetype.init()
+    letters = "".join(text.split())
+    if all(pygame.freetype.Font(None, 12).get_metrics(letters)):
+        return None
+    for name in sorted(pygame.font.get_fonts(), key=lambda name: ("sans" not in name, name)):
+        path = pygame.font.match_font(name)
+        try:
+            if path and all(pygame.freetype.Font(path, 12).get_metrics(letters)):
+                return path
+        except (OSError, pygame.error):  # a format that pygame cannot read
+            continue
+    return None
