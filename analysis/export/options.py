@@ -44,10 +44,10 @@ class ExportOptions(BaseModel):
         "arrays", title="File type", description="NumPy arrays, or one PNG image per frame."
     )
     frames_width: int = Field(
-        84, ge=8, le=1920, title="Width", description="The pictures' width in pixels."
+        84, ge=0, le=1920, title="Width", description="In pixels; 0 keeps each video's own width."
     )
     frames_height: int = Field(
-        84, ge=8, le=1080, title="Height", description="The pictures' height in pixels."
+        84, ge=0, le=1080, title="Height", description="In pixels; 0 keeps each video's own height."
     )
     frames_colour: bool = Field(False, title="Colour", description="Write RGB instead of grey.")
     frames_rate: float = Field(

@@ -9,6 +9,14 @@ _IRREGULAR_SILENCE = 5.0
 """Seconds between two samples of an irregular stream beyond which it counts as silent."""
 
 
+def single_channel(streams: dict[str, Stream], name: str) -> Stream | None:
+    """The stream of that name, if it has samples and each is a single number."""
+    stream = streams.get(name)
+    if stream and len(stream.time) and stream.values.ndim == 1 and stream.values.dtype.kind == "f":
+        return stream
+    return None
+
+
 def uncovered(stream: Stream, times: Floats) -> NDArray[np.bool_]:
     """Which of `times` lie in a gap of the stream, before it starts or after it ends."""
     if not len(stream.time):
