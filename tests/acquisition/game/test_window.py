@@ -1,0 +1,76 @@
+"""The real window and keyboard, on an X server of the test's own."""
+
+import os
+import shutil
+import subprocess
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import ImageGrab
+
+from acquisition.clock import now
+from acquisition.game.buttons import LEFT, A
+from acquisition.game.log import collect_game
+from acquisition.game.process import GameProcess
+from acquisition.game.window import game_area
+from tests.acquisition.game.test_process import RULES, TEXT, reach, until
+
+
+@given(st.integers(320, 8000), st.integers(240, 5000))
+def test_the_game_is_large_centred_and_in_proportion(width, height):
+    area = game_area((width, height))
+    assert area.left >= 0 and area.top >= 0 and area.right <= width and area.bottom <= height
+    assert area.width / area.height == pytest.approx(256 / 240, abs=0.005)
+    assert max(area.width / width, area.height / height) >= 0.85
+
+
+@pytest.fixture
+def screen(monkeypatch):
+    if not (shutil.which("Xvfb") and shutil.which("xdotool")):
+        pytest.skip("needs Xvfb and xdotool")
+    command = ["Xvfb", "-displayfd", "1", "-screen", "0", "1366x768x24", "-nolisten", "tcp"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        monkeypatch.setenv("DISPLAY", f":{server.stdout.readline().strip()}")
+        monkeypatch.setenv("SDL_VIDEODRIVER", "x11")
+        yield lambda: np.array(ImageGrab.grab(xdisplay=os.environ["DISPLAY"]))
+        server.terminate()
+
+
+def press(*keys):
+    subprocess.run(["xdotool", "key", "--delay", "0", *keys], check=True)
+
+
+def test_the_window_shows_every_pixel_and_takes_the_keyboard(screen, tmp_path):
+    game = GameProcess(RULES, TEXT, display=0)
+    game.start()
+    try:
+        game.practice()
+        until(lambda: screen().any())
+        press("Left", "x")
+        until(lambda: game.status.buttons_seen == LEFT | A)
+
+        game.play(tmp_path / "journal", now(), 600)
+        reach(game, "playing")
+        until(lambda: game.status.picture is not None)
+        tripled = lambda: game.status.picture.repeat(3, 0).repeat(3, 1)  # noqa: E731
+        until(lambda: np.array_equal(screen()[24:744, 299:1067], tripled()))
+        assert not screen()[:, 1067:].any()
+        game.show_alarm(True)
+        until(lambda: screen()[:, 1067:].any())
+
+        before, notices = now(), []
+        press("q", "Return", "x", "F9", "Escape")
+        until(lambda: notices.extend(game.notices()) or len(notices) == 2)
+        assert [each.name for each in notices] == ["marker_key", "pause_key"]
+        assert before < notices[0].time < now()
+        frames = game.status.frames
+        until(lambda: game.status.frames > frames + 20)
+        game.pause()
+        game.hide()
+        until(lambda: not screen().any())
+    finally:
+        game.close()
+    played = collect_game(tmp_path / "journal", tmp_path / "game.mkv", RULES)
+    assert set(played.track.action) == {0, A}
