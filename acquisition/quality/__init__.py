@@ -1,0 +1,7 @@
+"""Plain verdicts on the signals, live and afterwards. docs/signal-quality.md lists the rules."""
+
+from acquisition.quality.assessment import assess
+from acquisition.quality.summary import summarise
+from acquisition.quality.verdict import Verdict
+
+__all__ = ["Verdict", "assess", "summarise"]

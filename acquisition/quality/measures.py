@@ -1,0 +1,83 @@
+"""What the wristband's signals say about their own quality, a few seconds at a time."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from acquisition.streams import Floats, StreamSpec
+
+SPAN = 10
+"""Seconds of signal that are judged together."""
+STILL = 0.08
+"""Wrist motion, in g, above which the pulse wave suffers."""
+FLAT = 0.05
+"""Microsiemens below which dry electrodes show no skin responses."""
+
+_REGULAR = 0.45  # noise, and a wristband on a table, stay below this autocorrelation
+_SLOWEST, _FASTEST = 36, 200  # beats a minute
+
+
+def spans(values: Floats, rate: float) -> Iterator[Floats]:
+    """Whole spans of a signal, the newest first."""
+    size = max(round(SPAN * rate), 1)
+    for end in range(len(values), size - 1, -size):
+        yield values[end - size : end]
+
+
+def pulse_rate(wave: Floats, rate: float) -> float | None:
+    """Beats a minute in one span of a pulse wave; None unless its beats repeat each other.
+
+    The scale, offset and sign of the wave do not matter.
+    """
+    if wave.ndim > 1:
+        wave = wave[:, 0]
+    if rate < 10 or not np.isfinite(wave).all() or not np.ptp(slope := np.diff(wave)):
+        return None
+    size = len(slope)
+    frequency = np.fft.rfftfreq(2 * size, 1 / rate)
+    band = frequency**4 / np.sqrt((frequency**8 + 0.6**8) * (1 + (frequency / 4) ** 8))
+    slope = np.fft.irfft(np.fft.rfft(slope - slope.mean(), 2 * size) * band)[:size]
+    # Evening out the amplitude keeps one jolt from outweighing all the beats around it.
+    power = np.convolve(slope**2, np.hanning(round(3 * rate)), "same")
+    slope /= np.sqrt(power + 1e-9 * power.max())
+
+    lags = np.arange(round(60 / _SLOWEST * rate) + 2)
+    likeness = np.fft.irfft(np.abs(np.fft.rfft(slope, 2 * size)) ** 2)[lags]
+    likeness /= likeness[0] * (1 - lags / size)
+    peaks = lags[1:-1][(likeness[1:-1] > likeness[:-2]) & (likeness[1:-1] >= likeness[2:])]
+    peaks = peaks[peaks >= 60 / _FASTEST * rate]
+    if not len(peaks) or (best := likeness[peaks].max()) < _REGULAR:
+        return None
+    lag = peaks[likeness[peaks] >= 0.75 * best][0]  # not its multiples, which are as alike
+    before, at, after = likeness[lag - 1 : lag + 2]
+    return float(60 * rate / (lag + (before - after) / (2 * (before - 2 * at + after))))
+
+
+def motion(acceleration: Floats) -> float:
+    """The RMS acceleration about its mean, in g; NaN if there is none.
+
+    Gravity gives the scale, so the sensor's unit does not matter.
+    """
+    axes = acceleration.reshape(len(acceleration), -1)
+    gravity = np.median(np.linalg.norm(axes, axis=1))
+    return float(np.sqrt(axes.var(axis=0).sum()) / gravity) if gravity > 0 else np.nan
+
+
+def in_contact(conductance: Floats, spec: StreamSpec) -> bool:
+    """Whether one span of EDA looks like skin. Of uncalibrated EDA, only whether it moves."""
+    if in_microsiemens(spec):
+        return bool(np.median(conductance) >= FLAT)
+    return bool(np.ptp(conductance) > 0)
+
+
+def in_microsiemens(spec: StreamSpec) -> bool:
+    """Whether the level of this EDA means anything."""
+    return spec.calibrated and spec.unit == "µS"
+
+
+def trend(values: Floats, rate: float) -> float:
+    """The share of its level by which a signal rises in a minute; 0 unless it keeps its course."""
+    first, middle, last = (float(np.median(part)) for part in np.array_split(values, 3))
+    if not (middle - first) * (last - middle) > 0 or not middle:
+        return 0
+    return (last - first) / abs(middle) / (2 / 3 * len(values) / rate / 60)
