@@ -5,11 +5,11 @@ clock. Callers follow a change with `storage.backup.back_up`.
 """
 
 import json
-import time
 import uuid
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
+from time import time as unix_now
 from typing import NamedTuple
 
 import numpy as np
@@ -46,7 +46,7 @@ class Trace:
     by_participant: bool = False
     complete: bool = False
     """Whether the rater watched to the end."""
-    made_unix: float = field(default_factory=time.time)
+    made_unix: float = field(default_factory=unix_now)
     key: str = field(default_factory=lambda: uuid.uuid4().hex[:12])
     """Names its file, so that a rater's name never becomes a path."""
 
@@ -121,8 +121,8 @@ def _load_trace(path: Path) -> Trace:
     times, values = np.array(stored.time), np.array(stored.value)
     if len(times) != len(values) or np.any(np.diff(times) <= 0):
         raise _damaged(path)
-    arrays = {"time": times, "value": values}
-    return Trace(**vars(stored) | arrays, key=path.stem.removeprefix("trace-"))
+    described = stored.model_dump(exclude={"time", "value"})
+    return Trace(time=times, value=values, key=path.stem.removeprefix("trace-"), **described)
 
 
 def _damaged(path: Path) -> LabError:

@@ -1,0 +1,1 @@
+"""The Recordings tab: list, import, review, annotate, verify, report, export and withdraw."""

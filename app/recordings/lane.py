@@ -1,0 +1,116 @@
+"""The top of the timeline: the clock, the phases and the events."""
+
+import math
+
+import numpy as np
+from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen, QPixmap
+from PySide6.QtWidgets import QWidget
+
+from acquisition.events import DEVIATIONS, Event
+from acquisition.storage.session import Session
+from app.recordings.signal_rows import AXIS_WIDTH
+from app.recordings.words import clock
+from app.theme import colours
+
+_STEPS = (0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1800, 3600)
+_TICK_PIXELS = 80
+TROUBLE = ("fault", "clock_step", "video_dropped", *DEVIATIONS)
+MARKERS = ("marker", "note", "wristband_button")
+
+
+class Lane(QWidget):
+    """Draws the stretch `span` of a session, in seconds on the session clock."""
+
+    def __init__(self, session: Session, events: list[Event]) -> None:
+        super().__init__()
+        self.span = (0.0, 1.0)
+        titles = {phase.name: phase.title for phase in session.study.phases}
+        self._phases = [(titles.get(name, name), *span) for name, span in session.phases().items()]
+        self._events = events
+        self._times = np.array([event.time for event in events])
+        self._line = self.fontMetrics().height() + 2
+        self._drawn_for: object = None
+        self._drawn = QPixmap()
+        self.setFixedHeight(3 * self._line + 4)
+
+    def x_of(self, time: float) -> float:
+        """The pixel column of a time."""
+        start, end = self.span
+        return AXIS_WIDTH + (time - start) / (end - start) * (self.width() - AXIS_WIDTH)
+
+    def time_at(self, x: float) -> float:
+        """The time of a pixel column."""
+        start, end = self.span
+        return start + (x - AXIS_WIDTH) / (self.width() - AXIS_WIDTH) * (end - start)
+
+    def events_between(self, start: float, end: float) -> list[Event]:
+        """The events in a stretch of time."""
+        return self._events[
+            self._times.searchsorted(start) : self._times.searchsorted(end, "right")
+        ]
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        # The playhead passes over this many times a second, so the drawing is kept.
+        state = self.span, self.size(), self.devicePixelRatio(), colours()
+        if state != self._drawn_for:
+            self._drawn_for = state
+            self._drawn = QPixmap(self.size() * self.devicePixelRatio())
+            self._drawn.setDevicePixelRatio(self.devicePixelRatio())
+            self._drawn.fill(QColor(colours().card))
+            with QPainter(self._drawn) as painter:
+                painter.setFont(self.font())
+                painter.setClipRect(self.rect().adjusted(AXIS_WIDTH, 0, 0, 0))
+                self._draw_clock(painter)
+                self._draw_phases(painter)
+                self._draw_events(painter)
+        with QPainter(self) as painter:
+            painter.drawPixmap(0, 0, self._drawn)
+
+    def _draw_clock(self, painter: QPainter) -> None:
+        start, end = self.span
+        least = self.time_at(AXIS_WIDTH + _TICK_PIXELS) - start
+        step = next((each for each in _STEPS if each >= least), 3600 * math.ceil(least / 3600))
+        painter.setPen(QColor(colours().muted))
+        for number in range(math.ceil(start / step), math.floor(end / step) + 1):
+            x = self.x_of(number * step)
+            painter.drawLine(QPointF(x, 4), QPointF(x, self._line))
+            painter.drawText(QPointF(x + 4, self._line - 4), clock(number * step, int(step < 1)))
+
+    def _draw_phases(self, painter: QPainter) -> None:
+        for title, start, end in self._phases:
+            left, right = max(self.x_of(start), AXIS_WIDTH), min(self.x_of(end), self.width())
+            if right > left:
+                box = QRectF(left, self._line + 1, max(right - left - 1, 1), self._line)
+                painter.fillRect(box, QColor(colours().accent_tint))
+                painter.setPen(QColor(colours().text))
+                room = int(box.width()) - 8
+                text = self.fontMetrics().elidedText(title, Qt.TextElideMode.ElideRight, room)
+                painter.drawText(box.adjusted(5, 0, 0, 0), Qt.AlignmentFlag.AlignVCenter, text)
+
+    def _draw_events(self, painter: QPainter) -> None:
+        theme = colours()
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        signs = {"life_lost": ("cross", theme.fail), "flag_reached": ("flag", theme.good)}
+        signs |= dict.fromkeys(TROUBLE, ("warning", theme.warn))
+        signs |= dict.fromkeys(MARKERS, ("diamond", theme.accent))
+        y = 2.5 * self._line + 2
+        plain = ("tick", theme.unknown)
+        places = {
+            (round(self.x_of(event.time)), signs.get(event.name, plain))
+            for event in self.events_between(*self.span)
+        }
+        for x, (shape, colour) in sorted(places, key=lambda each: (each[1] != plain, each)):
+            painter.setPen(QPen(QColor(colour), 1 if shape == "tick" else 1.5))
+            painter.setBrush(QColor(colour))
+            for stroke in _SHAPES[shape]:
+                painter.drawPolygon([QPointF(x + dx, y + dy) for dx, dy in stroke])
+
+
+_SHAPES = {
+    "cross": [[(-3, -3), (3, 3)], [(-3, 3), (3, -3)]],
+    "flag": [[(0, 6), (0, -6)], [(0, -6), (7, -3), (0, 0)]],
+    "warning": [[(0, -5), (4, 4), (-4, 4)]],
+    "diamond": [[(0, -5), (4, 0), (0, 5), (-4, 0)]],
+    "tick": [[(0, -3), (0, 3)]],
+}

@@ -1,0 +1,121 @@
+"""The Recordings tab: the list of sessions, or one of them opened."""
+
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtWidgets import QStackedWidget, QWidget
+
+from acquisition.storage.study_folder import StudyFolder
+from app.jobs import Background
+from app.recordings.activity import Activity
+from app.recordings.annotate import AnnotateView
+from app.recordings.browser import Browser
+from app.recordings.review import ReviewView
+from app.recordings.work import Opened, open_session
+from app.widgets import EmptyState, column, show_message
+
+_NO_STUDY = "No study is open", "Create or open a study, and its sessions are listed here."
+_RECORDING = (
+    "A session is being recorded",
+    "Recordings stay hidden until it is saved, since the participant may see this screen. Heavy "
+    "work waits too, so that it cannot disturb the game.",
+)
+
+
+class RecordingsTab(QWidget):
+    """Without a study, or during a recording, it holds nothing of any participant."""
+
+    def __init__(self, parent: QWidget | None = None) -> None:
+        super().__init__(parent)
+        self.browser: Browser | None = None
+        self.view: ReviewView | AnnotateView | None = None
+        self.activity = Activity()
+        self.notice = EmptyState(*_NO_STUDY)
+        self._study: StudyFolder | None = None
+        self._demo = self._recording = False
+        self._opener = Background(self)
+        self._pages = QStackedWidget()
+        self._pages.addWidget(self.notice)
+        layout = column(self._pages, self.activity, spacing=10)
+        layout.setContentsMargins(12, 10, 12, 12)
+        self.setLayout(layout)
+        self.activity.ended.connect(self._hide_stray_outcome)
+
+    @property
+    def busy(self) -> bool:
+        """Whether an import, export, report, verification or withdrawal is under way."""
+        return self.activity.busy
+
+    def set_study(self, study: StudyFolder | None, *, demo: bool) -> None:
+        """Show this study. Work on another goes on to its end."""
+        self._study, self._demo = study, demo
+        self._rebuild()
+
+    def set_recording(self, active: bool) -> None:
+        """While `active`, show nothing and start nothing; a job under way is cancelled."""
+        if active != self._recording:
+            self._recording = active
+            if active:
+                self.activity.cancel()
+            self._rebuild()
+
+    def refresh(self) -> None:
+        """Read the list of sessions again."""
+        if self.browser:
+            self.browser.refresh()
+
+    def _rebuild(self) -> None:
+        self._close_view()
+        self._discard(self.browser)
+        self.browser = None
+        self.activity.clear()
+        title, text = _RECORDING if self._recording else _NO_STUDY
+        self.notice.title.setText(title)
+        self.notice.text.setText(text)
+        if self._study and not self._recording:
+            self.browser = Browser(self._study, self.activity, demo=self._demo)
+            self.browser.review_wanted.connect(self._review)
+            self.browser.annotation_wanted.connect(self._annotate)
+            self._pages.addWidget(self.browser)
+            self._pages.setCurrentWidget(self.browser)
+        self._hide_stray_outcome()
+
+    def _hide_stray_outcome(self) -> None:
+        if self._recording:
+            self.activity.hide()
+
+    def _discard(self, page: QWidget | None) -> None:
+        if page is not None:
+            page.hide()  # which closes its videos
+            self._pages.removeWidget(page)
+            page.deleteLater()
+
+    def _review(self, folder: Path) -> None:
+        asked_by = self.browser
+
+        def show(opened: Opened) -> None:
+            if self.browser is asked_by:
+                self._open_view(ReviewView(opened))
+
+        if not self._opener.busy:
+            failed = partial(show_message, self, "The session cannot be opened")
+            self._opener.run(partial(open_session, folder), show, failed)
+
+    def _annotate(self, folder: Path, rater: str) -> None:
+        self._open_view(AnnotateView(folder, rater, for_participant=False))
+
+    def _open_view(self, view: ReviewView | AnnotateView) -> None:
+        self._close_view()
+        self.activity.clear()
+        self.view = view
+        view.finished.connect(self._close_view)
+        self._pages.addWidget(view)
+        self._pages.setCurrentWidget(view)
+        view.setFocus()
+
+    def _close_view(self) -> None:
+        view, self.view = self.view, None
+        self._discard(view)
+        if view is not None and self.browser:
+            self._pages.setCurrentWidget(self.browser)
+            self.browser.setFocus()

@@ -1,0 +1,165 @@
+"""Signals, phases, events, marks and the playhead on one zoomable session clock."""
+
+from PySide6.QtCore import QEvent, QRectF, Qt, Signal
+from PySide6.QtGui import (
+    QColor,
+    QHelpEvent,
+    QMouseEvent,
+    QPainter,
+    QPaintEvent,
+    QResizeEvent,
+    QWheelEvent,
+)
+from PySide6.QtWidgets import QApplication, QToolTip, QWidget
+
+from analysis.annotations import Mark
+from app.recordings.lane import Lane
+from app.recordings.signal_rows import AXIS_WIDTH, Curve, SignalRow
+from app.recordings.words import clock, event_text
+from app.theme import colours
+from app.widgets import column, tooltip
+
+_SHORTEST_SPAN = 0.5
+
+
+class Timeline(QWidget):
+    """A lane over any number of signal rows. Times are seconds on the session clock."""
+
+    clicked = Signal(float)
+    selected = Signal(float, float)
+
+    def __init__(self, lane: Lane, start: float, end: float) -> None:
+        super().__init__()
+        self.lane = lane
+        self.rows: dict[str, SignalRow] = {}
+        self.position = start
+        self.marks: list[Mark] = []
+        self.anchor: float | None = None
+        """Where the stretch that is being marked begins; it ends at `position`."""
+        self._whole = lane.span = (start, max(end, start + _SHORTEST_SPAN))
+        self._column = column(lane, spacing=0)
+        self._column.addStretch(0)
+        self.setLayout(self._column)
+        self.setAccessibleName("Timeline")
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self.glass = _Glass(self)
+
+    def add_row(self, key: str, title: str, curves: list[Curve], colour: int) -> None:
+        """Show another signal, below the others."""
+        self.rows[key] = row = SignalRow(title, curves, colour)
+        row.setXRange(*self.lane.span, padding=0)
+        self._column.insertWidget(len(self.rows), row, 1)
+        self.glass.raise_()
+
+    def remove_row(self, key: str) -> None:
+        """Stop showing a signal, if it is shown."""
+        if (row := self.rows.pop(key, None)) is not None:
+            self._column.removeWidget(row)
+            row.hide()
+            row.deleteLater()
+
+    def show_span(self, start: float, length: float) -> None:
+        """Show this stretch, moved or cut to lie within the session."""
+        first, last = self._whole
+        length = min(length, last - first)
+        start = min(max(start, first), last - length)
+        self.lane.span = (start, start + length)
+        for row in self.rows.values():
+            row.setXRange(*self.lane.span, padding=0)
+        self.update()
+
+    def zoom(self, factor: float, centre: float | None = None) -> None:
+        """Magnify around a time, by default the playhead. A factor near 0 shows everything."""
+        start, end = self.lane.span
+        centre = self.position if centre is None else centre
+        length = max((end - start) / factor, _SHORTEST_SPAN)
+        share = (centre - start) / (end - start) if start <= centre <= end else 0.5
+        self.show_span(centre - share * length, length)
+
+    def set_position(self, position: float) -> None:
+        """Move the playhead, and turn the page if it leaves the view."""
+        before, self.position = self.lane.x_of(self.position), position
+        start, end = self.lane.span
+        if not start <= position <= end:
+            self.show_span(position - 0.1 * (end - start), end - start)
+        elif self.anchor is not None:
+            self.glass.update()
+        elif round(before) != round(after := self.lane.x_of(position)):
+            for x in (min(max(before, 0), self.width()), after):
+                self.glass.update(round(x) - 1, 0, 2, self.height())
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self.glass.resize(self.size())
+
+
+class _Glass(QWidget):
+    """Lies over the timeline: takes the mouse, and draws what spans all the rows."""
+
+    def __init__(self, timeline: Timeline) -> None:
+        super().__init__(timeline)
+        self._timeline, self._lane = timeline, timeline.lane
+        self._pressed_x = self._pressed_time = 0.0
+        self._gesture = ""
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        theme, timeline, x_of = colours(), self._timeline, self._lane.x_of
+        stretches = [(mark.start, mark.end, theme.fail) for mark in timeline.marks]
+        if timeline.anchor is not None:
+            ends = timeline.anchor, timeline.position
+            stretches.append((min(ends), max(ends), theme.accent))
+        with QPainter(self) as painter:
+            painter.setClipRect(self.rect().adjusted(AXIS_WIDTH, 0, 0, 0))
+            for start, end, colour in stretches:
+                shade = QColor(colour)
+                shade.setAlpha(55)
+                width = max(x_of(end) - x_of(start), 2)
+                painter.fillRect(QRectF(x_of(start), 0, width, self.height()), shade)
+                painter.fillRect(QRectF(x_of(start), 0, width, 3), QColor(colour))
+            playhead = QRectF(round(x_of(timeline.position)) - 1, 0, 2, self.height())
+            painter.fillRect(playhead, QColor(theme.text))
+
+    def event(self, event: QEvent) -> bool:
+        if not (event.type() == QEvent.Type.ToolTip and isinstance(event, QHelpEvent)):
+            return super().event(event)
+        start, end = (self._lane.time_at(event.x() + reach) for reach in (-5, 5))
+        near = self._lane.events_between(start, end)[:12]
+        lines = [f"{clock(each.time, 1)}  {event_text(each)}" for each in near]
+        marks = [mark for mark in self._timeline.marks if mark.start <= end and start <= mark.end]
+        lines += [f"Bad stretch  {mark.reason}" for mark in marks]
+        QToolTip.showText(event.globalPos(), tooltip("\n".join(lines)), self)
+        return True
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        notches = event.angleDelta()
+        if abs(notches.x()) > abs(notches.y()):
+            start, end = self._lane.span
+            self._timeline.show_span(start - notches.x() / 1200 * (end - start), end - start)
+        else:
+            self._timeline.zoom(
+                1.4 ** (notches.y() / 120), self._lane.time_at(event.position().x())
+            )
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        self._timeline.setFocus()
+        self._pressed_x = event.position().x()
+        self._pressed_time = self._lane.time_at(self._pressed_x)
+        self._gesture = "click" if event.button() == Qt.MouseButton.LeftButton else ""
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        x, timeline = event.position().x(), self._timeline
+        if self._gesture == "click" and abs(x - self._pressed_x) > QApplication.startDragDistance():
+            marking = event.modifiers() & Qt.KeyboardModifier.ShiftModifier
+            self._gesture = "mark" if marking else "pan"
+        if self._gesture == "pan":
+            start, end = self._lane.span
+            timeline.show_span(start + self._pressed_time - self._lane.time_at(x), end - start)
+        elif self._gesture == "mark":
+            timeline.anchor = self._pressed_time
+            timeline.clicked.emit(self._lane.time_at(min(max(x, AXIS_WIDTH), self.width())))
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        gesture, self._gesture = self._gesture, ""
+        if gesture == "click":
+            self._timeline.clicked.emit(self._pressed_time)
+        elif gesture == "mark":
+            self._timeline.selected.emit(self._pressed_time, self._timeline.position)

@@ -1,0 +1,89 @@
+"""The controls under the videos, and their keys."""
+
+from collections.abc import Callable
+
+from PySide6.QtWidgets import QComboBox, QWidget
+
+from acquisition.storage.session import Session
+from app.recordings.controls import bind, keyed, named
+from app.recordings.panels import EventsPanel
+from app.recordings.player import Player
+from app.recordings.words import clock
+from app.widgets import label, row
+from protocol.stages import FRAME_RATE
+
+_SPEEDS = (0.25, 0.5, 1, 2, 4, 8, 16)
+
+
+class Transport(QWidget):
+    """Play, speed, frame steps and jumps, with where the player stands."""
+
+    def __init__(self, player: Player, session: Session, events: EventsPanel) -> None:
+        super().__init__()
+        self._player, self._session = player, session
+        self.play = keyed("Play", "Space", "Play or pause", player.toggle)
+        self.play.setProperty("role", "primary")
+        self.play.setMinimumWidth(84)
+        self.speed = named(QComboBox(), "Speed")
+        self.speed.setToolTip("Speed ([ and ])")
+        self.speed.addItems([f"{speed:g}×" for speed in _SPEEDS])
+        self.speed.setCurrentIndex(_SPEEDS.index(1))
+        self.speed.currentIndexChanged.connect(self._set_speed)
+        self.where = label()
+
+        def jump(forward: bool) -> Callable[[], None]:
+            return lambda: events.jump(player.position, forward=forward)
+
+        self.setLayout(
+            row(
+                self.play,
+                self.speed,
+                keyed("− Frame", "Left", "Previous frame", lambda: self._step(-1)),
+                keyed("+ Frame", "Right", "Next frame", lambda: self._step(1)),
+                keyed("Previous event", "P", "Previous event in the list", jump(False)),
+                keyed("Next event", "N", "Next event in the list", jump(True)),
+                self.where,
+                None,
+                spacing=6,
+            )
+        )
+        bind(self, "Shift+Left", lambda: player.seek(player.position - 5))
+        bind(self, "Shift+Right", lambda: player.seek(player.position + 5))
+        bind(self, "Home", lambda: player.seek(player.start))
+        bind(self, "End", lambda: player.seek(player.end))
+        bind(self, "[", lambda: self._change_speed(-1))
+        bind(self, "]", lambda: self._change_speed(1))
+        player.playing_changed.connect(self._show_playing)
+        player.moved.connect(self._show_position)
+        # A label whose size follows its text would lay the whole screen out at every frame.
+        widest = self.fontMetrics().size(0, "000:00.000   Stage 8-8   Frame 0,000,000 (estimated)")
+        self.where.setFixedSize(widest)
+
+    def _set_speed(self, index: int) -> None:
+        self._player.speed = _SPEEDS[index]
+
+    def _change_speed(self, by: int) -> None:
+        self.speed.setCurrentIndex(min(max(self.speed.currentIndex() + by, 0), len(_SPEEDS) - 1))
+
+    def _step(self, by: int) -> None:
+        """Go by the game's frames, or the face video's where there is no game."""
+        self._player.pause()
+        position = self._player.position
+        for times in (self._session.game.time, self._session.video.time):
+            index = int(times.searchsorted(position, "right" if by > 0 else "left")) - (by < 0)
+            if 0 <= index < len(times) and times[0] - 1 <= position <= times[-1] + 1:
+                self._player.seek(times[index])
+                return
+        self._player.seek(position + by / FRAME_RATE)
+
+    def _show_playing(self, playing: bool) -> None:
+        self.play.setText("Pause" if playing else "Play")
+
+    def _show_position(self, position: float) -> None:
+        game, info = self._session.game, self._session.info
+        text = clock(position, 3)
+        if len(game.time) and game.time[0] <= position <= game.time[-1]:
+            frame = int(game.time.searchsorted(position, "right")) - 1
+            stage = info.rules.stage_at(sum(r.end_frame < frame for r in info.standing.finished))
+            text += f"   Stage {stage}   Frame {frame:,}{' (estimated)' if game.estimated else ''}"
+        self.where.setText(text)
