@@ -1,0 +1,1 @@
+"""The Session tab, and what the participant sees."""

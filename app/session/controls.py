@@ -1,0 +1,210 @@
+"""The current step: what to do now, the time left, and the operator's commands."""
+
+import math
+import textwrap
+from collections.abc import Callable
+from functools import partial
+
+from PySide6.QtCore import Signal
+from PySide6.QtGui import QMouseEvent
+from PySide6.QtWidgets import QPushButton, QWidget
+
+from acquisition.clock import now
+from acquisition.recording.conductor import Conductor
+from acquisition.recording.view import SessionView
+from app.recordings.words import clock
+from app.session.prompt import Prompt
+from app.widgets import Banner, button, card, column, label, literal, row, scrolling, set_role
+from protocol.errors import LabError, explain
+
+_REASON = "Reason, for the session's log (optional)"
+
+
+class _SingleClickButton(QPushButton):
+    """A double click must not pass two steps."""
+
+    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+        event.accept()
+
+
+class Controls(QWidget):
+    """Passes commands to the conductor, asking first where one loses something."""
+
+    commanded = Signal()
+    devices_asked = Signal()
+
+    def __init__(self, conductor: Conductor) -> None:
+        super().__init__()
+        self._conductor = conductor
+        self._step = ""
+        self.title = label(role="title")
+        self.title.setMinimumWidth(1)
+        self.advice = label(wrap=True)
+        self.countdown = label(role="display")
+        self.state = label(role="badge")
+        self.next = _SingleClickButton()
+        set_role(self.next, "primary")
+        self.next.clicked.connect(lambda: self._past_checks(conductor.advance))
+        self.pause = button("", self.toggle_pause)
+        self.extend = button("Add a minute", lambda: self._do(partial(conductor.extend, 60)))
+        self.skip = button("", self._ask_to_skip)
+        self.test = button("", self._toggle_test)
+        self.devices = button("Devices…", self.devices_asked.emit)
+        self.marker = button("Marker (F9)", self.mark)
+        self.note = button("Note (Shift+F9)", self.ask_for_note)
+        self.abort = button("Abort…", self._ask_to_abort, "danger")
+        self.prompt, self.note_prompt = Prompt(), Prompt()
+        self.problem = Banner("fail")
+        self.problem.hide()
+
+        advice = scrolling(column(self.advice, None))
+        advice.setFixedHeight(2 * self.fontMetrics().lineSpacing() + 6)
+        texts = column(row(self.title, self.state, None, spacing=12), advice, spacing=2)
+        commands = row(
+            *(self.next, self.pause, self.extend, self.test, self.devices, self.skip),
+            *(None, self.marker, self.note, self.abort),
+        )
+        step = card(column(row(texts, self.countdown, spacing=24), commands, spacing=4))
+        self.setLayout(column(step, self.prompt, self.note_prompt, self.problem))
+
+    def display(self, view: SessionView) -> None:
+        """Show a view. A question about an earlier step is withdrawn."""
+        phase, left = view.phase, view.seconds_left
+        if phase.name != self._step:
+            self._step = phase.name
+            self.prompt.hide()
+        self.title.setText(phase.title)
+        self.advice.setText(phase.operator.strip())
+        self.countdown.setText("" if left is None else clock(math.ceil(left)))
+        self.state.setText(_state(view))
+        self.state.setVisible(bool(self.state.text()))
+
+        self.next.setText(literal(_next_text(view)))
+        self.next.setVisible(phase.kind != "play")
+        became_ready = view.can_advance and not self.next.isEnabled()
+        self.next.setEnabled(view.can_advance)
+        if became_ready and self.prompt.isHidden() and self.note_prompt.isHidden():
+            self.next.setFocus()
+        self.pause.setVisible(left is not None and not view.can_advance)
+        self.pause.setText("Resume (F10)" if view.paused else "Pause (F10)")
+        set_role(self.pause, "primary" if view.paused else "")
+        self.extend.setVisible(left is not None)
+        self.test.setVisible(phase.kind in ("check", "instructions"))
+        self.test.setText("End the controls test" if view.controls_test else "Test the controls")
+        self.devices.setVisible(phase.kind == "check" and view.consent is None)
+        self.skip.setVisible(view.can_skip and (not view.can_advance or left is None))
+        self.skip.setText("Skip…" if left is None else "End early…")
+        self.marker.setVisible(view.consent is not None)
+        self.note.setVisible(view.consent is not None)
+        self.abort.setVisible(phase.kind != "wrapup")
+
+    def mark(self) -> None:
+        """Drop a marker now."""
+        if self._storing():
+            self._do(self._conductor.mark)
+
+    def ask_for_note(self) -> None:
+        """Take a note that is stamped now, however long it takes to type."""
+        if self._storing() and self.note_prompt.isHidden():
+            save = partial(self._conductor.mark, at=now())
+            question = f"Note at {clock(self._conductor.view().seconds)}"
+            self.note_prompt.ask(
+                question, "", "Save the note", save, entry="What happened?", required=True
+            )
+
+    def toggle_pause(self) -> None:
+        """Pause, or go on. Going on without the camera is asked first."""
+        view = self._conductor.view()
+        if view.paused.startswith("Paused"):
+            self._do(self._conductor.resume)
+        elif view.paused and not view.game.controller_missing:
+            self.prompt.ask(
+                "Go on without the camera?",
+                "Play goes on by itself when the camera is back. Until then no face is recorded.",
+                "Play without the camera",
+                lambda _: self._do(self._conductor.resume),
+            )
+        else:
+            self._do(self._conductor.pause)
+
+    def _storing(self) -> bool:
+        view = self._conductor.view()
+        return view.consent is not None and not view.ended
+
+    def _toggle_test(self) -> None:
+        self._do(partial(self._conductor.test_controls, not self._conductor.view().controls_test))
+
+    def _ask_to_skip(self) -> None:
+        view = self._conductor.view()
+        if view.seconds_left is None:
+            question, action = f"Skip “{view.phase.title}”?", "Skip it"
+        else:
+            left = clock(view.seconds_left)
+            question, action = f"End “{view.phase.title}” with {left} to go?", "End it now"
+
+        def skip(reason: str) -> None:
+            if self._conductor.view().phase == view.phase:
+                self._past_checks(partial(self._conductor.skip, reason))
+
+        detail = "You cannot come back to it. This is logged as a departure from the protocol."
+        self.prompt.ask(question, detail, action, skip, entry=_REASON)
+
+    def _ask_to_abort(self) -> None:
+        stored = self._storing()
+        self.prompt.ask(
+            "Abort the session?",
+            "It cannot be continued afterwards. What was recorded so far is saved."
+            if stored
+            else "Nothing has been stored, and nothing will be.",
+            "Abort the session",
+            lambda reason: self._do(partial(self._conductor.abort, reason)),
+            entry=_REASON if stored else "",
+        )
+
+    def _past_checks(self, command: Callable[[], None]) -> None:
+        blockers = self._conductor.view().blockers
+        if not blockers:
+            self._do(command)
+            return
+
+        def override(reason: str) -> None:
+            self._do(partial(self._conductor.override, reason))
+            self._do(command)
+
+        self.prompt.ask(
+            "These checks fail. Put them right first, or say why play should start anyway.",
+            "\n".join(f"{each.title}: {each.message} {each.remedy}" for each in blockers),
+            "Override and start play",
+            override,
+            entry="Reason, for the session's log",
+            required=True,
+        )
+
+    def _do(self, command: Callable[[], None]) -> None:
+        self.problem.hide()
+        try:
+            command()
+        except LabError as error:
+            self.problem.say(explain(error))
+        self.commanded.emit()
+
+
+def _state(view: SessionView) -> str:
+    if view.paused:
+        return view.paused
+    if view.blockers:
+        return "A check fails"
+    if view.seconds_left == 0:
+        return "Time is up"
+    if view.phase.coaching_minutes:
+        return "Coaching is allowed" if view.coaching else "No more coaching"
+    return ""
+
+
+def _next_text(view: SessionView) -> str:
+    following = next((step.phase for step in view.steps if step.state == "ahead"), None)
+    if following is None:
+        return "Save the session"
+    if following.kind == "play":
+        return "Start play…" if view.blockers else "Start play"
+    return f"Next: {textwrap.shorten(following.title, 30, placeholder='…')}"

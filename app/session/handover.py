@@ -1,0 +1,154 @@
+"""What the participant is shown at each step and, on one laptop, whose turn the screen is."""
+
+from collections.abc import Callable
+
+from PySide6.QtCore import QObject, Signal
+from PySide6.QtGui import QGuiApplication, QScreen
+from PySide6.QtWidgets import QWidget
+
+from acquisition.recording.conductor import Conductor
+from acquisition.recording.view import SessionView
+from app.session.participant.forms import ConsentPage, InstructionsPage, QuestionnairePage
+from app.session.participant.screen import ParticipantScreen, message
+from protocol.errors import LabError, explain
+
+_GAME_ON_SCREEN = ("practice", "loading", "playing", "paused")
+
+
+class Handover(QObject):
+    """Follows the session's view. With no `display`, its owner puts `screen` in a layout."""
+
+    covered = Signal(bool)
+    """Whether the participant has the operator's display, where nothing else may then show."""
+    failed = Signal(str)
+    """Why what the participant entered could not be taken. Their form stays as it is."""
+
+    def __init__(
+        self, conductor: Conductor, display: QScreen | None, *, shared: bool, parent: QWidget
+    ) -> None:
+        super().__init__(parent)
+        self.screen = ParticipantScreen(conductor.definition)
+        self.screen.operator.setVisible(shared)
+        self.covering = False
+        self.asking = False
+        """Whether the page waits for the participant to do something."""
+        self._conductor, self._display, self._shared = conductor, display, shared
+        self._window = parent.window()
+        self._page_key: object = None
+        self._step = ""
+        self._paused = self._testing = self._game_up = False
+
+    @property
+    def shared(self) -> bool:
+        """Whether both use one display, by choice or because the second was unplugged."""
+        unplugged = self._display is not None and self._display not in QGuiApplication.screens()
+        return self._shared or unplugged
+
+    def follow(self, view: SessionView) -> None:
+        """Show the page for this view. A new step gives the screen away, a pause takes it back."""
+        phase, covering = view.phase, self.covering
+        if phase.name != self._step:
+            covering = phase.kind != "check" and not view.paused
+        elif bool(view.paused) != self._paused:
+            covering = not view.paused
+        elif view.controls_test != self._testing:
+            covering = view.controls_test
+        self._step, self._paused, self._testing = phase.name, bool(view.paused), view.controls_test
+        in_game = view.controls_test or phase.kind == "play"
+        self._game_up = in_game and not view.ended and view.game.state in _GAME_ON_SCREEN
+        self.screen.alarm.setVisible(self.shared and any(not a.expected for a in view.alarms))
+        self._choose_page(view)
+        self.cover(covering)
+
+    def present(self, page: QWidget) -> None:
+        """Hand over a page that comes after the session."""
+        self._set_page(page, lambda: page, asking=True)
+        self.cover(True)
+
+    def thank(self) -> None:
+        """Show the last words."""
+        self._say(self._conductor.definition.phases[-1].participant)
+        self.cover(self.covering)
+
+    def cover(self, covering: bool) -> None:
+        """Give a shared display to the participant, or take it back."""
+        covering &= self.shared
+        taken_back = self.covering and not covering
+        if covering != self.covering:
+            self.covering = covering
+            self.covered.emit(covering)
+        if self._display:
+            self._place(wanted=(covering or not self.shared) and not self._game_up)
+        if taken_back:
+            self._window.raise_()
+            self._window.activateWindow()
+
+    def close(self) -> None:
+        """Take the participant's screen away for good."""
+        self.screen.hide()
+        self.screen.deleteLater()
+        self.covered.emit(False)
+
+    def _place(self, *, wanted: bool) -> None:
+        if not wanted:
+            self.screen.hide()
+        elif self.screen.isHidden():
+            display = self._window.screen() if self.shared else self._display
+            assert display
+            self.screen.operator.setVisible(self.shared)
+            self.screen.setScreen(display)
+            self.screen.setGeometry(display.geometry())
+            self.screen.showFullScreen()
+            if self.shared:
+                self.screen.activateWindow()
+
+    def _choose_page(self, view: SessionView) -> None:
+        phase, text = view.phase, self._conductor.definition.text
+        form_open = not view.can_advance
+        if view.ended:
+            self._say(self._conductor.definition.phases[-1].participant)
+        elif phase.kind == "consent" and form_open:
+            self._set_page(phase, self._consent_page, asking=True)
+        elif phase.kind == "questionnaire" and form_open:
+            self._set_page(phase, self._questionnaire_page, asking=True)
+        elif phase.kind == "instructions":
+            self._set_page(phase, lambda: self._instructions_page(view), asking=True)
+        elif view.paused:
+            self._say(text.paused)
+        else:
+            self._say("" if view.seconds_left == 0 else phase.participant)
+
+    def _say(self, text: str) -> None:
+        text = text or self._conductor.definition.text.please_wait
+        self._set_page(text, lambda: message(text), asking=False)
+
+    def _set_page(self, key: object, make: Callable[[], QWidget], *, asking: bool) -> None:
+        if key != self._page_key:
+            self._page_key, self.asking = key, asking
+            self.screen.display(make())
+            if asking and self.screen.isWindow() and self.screen.isVisible():
+                self.screen.activateWindow()
+
+    def _consent_page(self) -> QWidget:
+        page = ConsentPage(self._conductor.definition)
+        page.answered.connect(
+            lambda *answers: self._hand_in(self._conductor.give_consent, *answers)
+        )
+        return page
+
+    def _questionnaire_page(self) -> QWidget:
+        page = QuestionnairePage(self._conductor.definition)
+        page.answered.connect(lambda entries: self._hand_in(self._conductor.answer, entries))
+        return page
+
+    def _instructions_page(self, view: SessionView) -> QWidget:
+        page = InstructionsPage(self._conductor.definition, view.phase)
+        page.read.connect(lambda: self._hand_in(self._conductor.test_controls))
+        return page
+
+    def _hand_in[*A](self, command: Callable[[*A], None], *arguments: *A) -> None:
+        try:
+            command(*arguments)
+        except (LabError, OSError) as error:
+            self.failed.emit(explain(error))
+        self.follow(self._conductor.view())

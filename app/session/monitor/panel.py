@@ -1,0 +1,75 @@
+"""The live monitor: signals, their quality, the camera and the game."""
+
+from PySide6.QtGui import QImage
+from PySide6.QtWidgets import QWidget
+
+from acquisition.clock import now
+from acquisition.game.buttons import LIVE, NAMES
+from acquisition.live import Live
+from acquisition.recording.view import SessionView
+from app.recordings.words import clock
+from app.session.monitor.picture import PictureView
+from app.session.monitor.plots import LivePlots
+from app.session.monitor.states import State, StateList
+from app.widgets import card, column, label, row, scrolling
+
+_WORST_FIRST = ("fail", "warn", "good", "unknown")
+_STALE_SECONDS = 2
+
+
+class Monitor(QWidget):
+    """Everything that a participant must not see."""
+
+    def __init__(self, live: Live) -> None:
+        super().__init__()
+        self._live = live
+        self.plots = LivePlots(live)
+        self.verdicts = StateList()
+        self.camera = PictureView(QImage.Format.Format_BGR888)
+        self.game = PictureView(QImage.Format.Format_RGB888)
+        self.figures = {name: label("–", "strong") for name in ("Stage", "Deaths", "Score", "Left")}
+        figures = row(
+            *(column(label(name, "small"), each, spacing=0) for name, each in self.figures.items())
+        )
+        verdicts = scrolling(column(self.verdicts))
+        quality = card(column(label("Signal quality", "heading"), verdicts))
+        pictures = column(
+            card(column(label("Camera", "heading"), self.camera, spacing=4)),
+            card(column(label("Game", "heading"), self.game, figures, spacing=4)),
+            spacing=10,
+        )
+        pictures.setStretch(0, 4)
+        pictures.setStretch(1, 5)
+        layout = row(card(column(self.plots)), quality, pictures, spacing=10)
+        for index, share in enumerate((11, 6, 5)):
+            layout.setStretch(index, share)
+        self.setLayout(layout)
+
+    def display(self, view: SessionView) -> None:
+        """Show a view. The plots keep their own time."""
+        self.verdicts.display(
+            [
+                State(each.level, each.title, each.message, each.remedy)
+                for each in sorted(view.verdicts, key=lambda each: _WORST_FIRST.index(each.level))
+            ]
+        )
+        frame = self._live.last_frame
+        if view.consent and not view.consent.video:
+            self.camera.display(None, "The participant declined video. The camera is closed.")
+        else:
+            fresh = frame and now() - frame.arrival < _STALE_SECONDS
+            self.camera.display(frame.picture if frame and fresh else None, "No picture")
+        self._display_game(view)
+
+    def _display_game(self, view: SessionView) -> None:
+        game = view.game
+        if view.controls_test:
+            tried = [name for bit, name in NAMES.items() if bit & LIVE & game.buttons_seen]
+            self.game.display(None, f"Controls test\nTried: {', '.join(tried) or 'none yet'}")
+        else:
+            self.game.display(game.picture, "The game shows here during play.")
+        if game.frames:
+            left = view.seconds_left if view.phase.kind == "play" else 0
+            values = (game.stage, str(game.deaths), f"{game.score:,}", clock(left or 0))
+            for figure, value in zip(self.figures.values(), values, strict=True):
+                figure.setText(value)

@@ -1,0 +1,1 @@
+"""What the participant sees. Every word of it comes from the study file."""

@@ -1,0 +1,60 @@
+"""The participant's screen: one page at a time, and a discreet corner for the operator."""
+
+import unicodedata
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QCloseEvent
+from PySide6.QtWidgets import QWidget
+
+from app.widgets import StatusDot, button, clear, column, label, row, scrolling
+from protocol.study import Study
+
+
+class ParticipantScreen(QWidget):
+    """Holds nothing but the current page, so a signature is gone once its form is done."""
+
+    operator_asked = Signal()
+    close_asked = Signal()
+
+    def __init__(self, study: Study) -> None:
+        super().__init__()
+        self.setObjectName("participant")
+        self.setWindowTitle(study.study.title)
+        self.setAttribute(Qt.WidgetAttribute.WA_ShowWithoutActivating)
+        if _right_to_left(study.consent.information):
+            self.setLayoutDirection(Qt.LayoutDirection.RightToLeft)
+        self.page: QWidget | None = None
+        self.alarm = StatusDot("warn")
+        self.alarm.hide()
+        self.operator = button("Operator (F8)", self.operator_asked.emit, "quiet")
+        self.operator.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self._holder = column()
+        layout = column(self._holder, row(None, self.alarm, self.operator), spacing=0)
+        layout.setStretch(0, 1)
+        layout.setContentsMargins(16, 16, 16, 8)
+        self.setLayout(layout)
+
+    def display(self, page: QWidget) -> None:
+        """Replace the page."""
+        clear(self._holder)
+        self.page = page
+        self._holder.addWidget(page)
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        if event.spontaneous():
+            event.ignore()
+            self.close_asked.emit()
+
+
+def message(text: str) -> QWidget:
+    """A page with nothing but a text in its middle."""
+    shown = label(text.strip(), "title" if len(text) < 200 else "", wrap=True)
+    shown.setAlignment(Qt.AlignmentFlag.AlignCenter)
+    layout = column(shown)
+    layout.setContentsMargins(64, 0, 64, 0)
+    return scrolling(layout)
+
+
+def _right_to_left(text: str) -> bool:
+    directions = (unicodedata.bidirectional(character) for character in text)
+    return next((each for each in directions if each in ("L", "R", "AL")), "L") != "L"

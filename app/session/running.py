@@ -1,0 +1,231 @@
+"""The operator's page from the device check to the saved session."""
+
+from collections.abc import Callable
+
+from PySide6.QtCore import QLocale, Qt, QTimer, Signal
+from PySide6.QtGui import QKeySequence, QScreen, QShortcut
+from PySide6.QtWidgets import QStackedWidget, QWidget
+
+from acquisition.recording.conductor import Conductor
+from acquisition.recording.view import Alarm, SessionView
+from app.jobs import Background
+from app.recordings.words import clock, event_text
+from app.session.controls import Controls
+from app.session.ending import Ending
+from app.session.handover import Handover
+from app.session.monitor.panel import Monitor
+from app.session.monitor.states import State, StateList
+from app.session.prompt import Prompt
+from app.session.step_list import StepList
+from app.widgets import Banner, EmptyState, button, card, column, label, row, scrolling, set_role
+
+_POLL_MILLISECONDS = 100
+_SIDE_WIDTH = 250
+_DEVICE_LEVELS = {"recording": "good", "live": "live", "waiting": "warn", "fault": "fail"}
+
+
+class RunningSession(QWidget):
+    """Polls the conductor's view and shows it. `display` is the participant's, if they have one."""
+
+    alarmed = Signal(str)
+    """The alarms that stand, in words; empty once there are none."""
+
+    def __init__(
+        self,
+        conductor: Conductor,
+        display: QScreen | None,
+        background: Background,
+        *,
+        shared: bool,
+        parent: QWidget,
+    ) -> None:
+        super().__init__(parent)
+        self.conductor = conductor
+        self.handover = Handover(conductor, display, shared=shared, parent=self)
+        self.controls = Controls(conductor)
+        self.monitor = Monitor(conductor.live)
+        self.ending = Ending(conductor, self.handover, background)
+        self.steps = StepList(conductor.definition)
+        self.devices = StateList()
+        self.stored = label(role="small", wrap=True)
+        self.alarms = Banner("fail")
+        self.leaving = Prompt()
+        self.hand_over = Banner("info", "You have the screen for now.")
+        self.hand_over.add_action(button("Hand it to the participant (F8)", self._switch))
+        self.reveal = button("Show the monitor", self._reveal)
+        self._curtain = EmptyState(
+            "The monitor is hidden",
+            "It shows signals and the score, which participants should not see.",
+            self.reveal,
+        )
+        self._curtained = False
+        self._previewing = display is None
+        self._preview = card(
+            column(label("What the participant sees", "small"), spacing=0), "info", margin=8
+        )
+        if self._previewing and (layout := self._preview.layout()):
+            layout.addWidget(self.handover.screen)
+        self._lay_out()
+
+        self.controls.commanded.connect(self.refresh)
+        self.ending.changed.connect(self.refresh)
+        self.handover.covered.connect(self._note_covered)
+        self.handover.failed.connect(self._report_form_failure)
+        self.handover.screen.operator_asked.connect(self._switch)
+        self.handover.screen.close_asked.connect(self._report_closing)
+        self._keys = [
+            self._key("F8", self._switch),
+            self._key("F9", self.controls.mark),
+            self._key("Shift+F9", self._note),
+            self._key("F10", self.controls.toggle_pause),
+        ]
+        self._timer = QTimer(self, interval=_POLL_MILLISECONDS)
+        self._timer.timeout.connect(self.refresh)
+        self._timer.start()
+
+    def refresh(self) -> None:
+        """Show where the session stands now."""
+        view = self.conductor.view()
+        if not self.ending.stage:
+            self.handover.follow(view)
+            if view.ended:
+                self._timer.stop()
+                self.ending.save()
+        self._display_alarms(() if view.ended else view.alarms)
+        self._display_side(view)
+        self.controls.setVisible(not view.ended)
+        self.hand_over.setVisible(self._may_hand_over(view))
+        self._main.setCurrentWidget(self._main_page(view))
+        if not view.ended:
+            self.controls.display(view)
+        if self.monitor.isVisible():
+            self.monitor.display(view)
+
+    def ask_to_leave(self, leave: Callable[[], None]) -> None:
+        """The window is being closed. Recording goes on until the operator has answered."""
+        self._report_closing()
+        self.handover.cover(False)
+        view = self.conductor.view()
+        if self.ending.stage == "annotation":
+            detail = "The session is saved, but the annotation is not finished."
+        elif view.consent and view.consent.data:
+            detail = (
+                "The session is not saved yet, and closing stops the recording. What it holds so "
+                "far is kept: you can resume or save it when you open the study again."
+            )
+        else:
+            detail = "This ends the session. Nothing has been stored."
+        self.leaving.ask("Close Toadstool Lab?", detail, "Stop and close", lambda _: leave())
+
+    def dismiss(self) -> None:
+        """Stop polling, and take away the keys and the participant's screen."""
+        self._timer.stop()
+        for key in self._keys:
+            key.setEnabled(False)
+            key.deleteLater()
+        self.handover.close()
+        self.alarmed.emit("")
+        self.hide()
+        self.deleteLater()
+
+    def _lay_out(self) -> None:
+        self._main = QStackedWidget()
+        for page in (self.monitor, self._curtain, self._preview, self.ending):
+            self._main.addWidget(page)
+        who = label(f"Participant {self.conductor.participant}", "heading", wrap=True)
+        protocol = card(column(who, scrolling(column(self.steps)), spacing=6))
+        devices = scrolling(column(self.devices))
+        self._devices = card(column(label("Devices", "heading"), devices, self.stored, spacing=6))
+        side = column(protocol, self._devices, spacing=10)
+        side.setStretch(0, 11)
+        side.setStretch(1, 10)
+        for each in (protocol, self._devices):
+            each.setFixedWidth(_SIDE_WIDTH)
+        work = column(self.alarms, self.leaving, self.hand_over, self.controls, spacing=10)
+        work.addWidget(self._main, 1)
+        layout = row(side, work, spacing=10)
+        layout.setContentsMargins(12, 10, 12, 10)
+        self.setLayout(layout)
+
+    def _key(self, name: str, action: Callable[[], None]) -> QShortcut:
+        key = QShortcut(QKeySequence(name), self.window())  # which is never hidden, as this page is
+        key.setContext(Qt.ShortcutContext.ApplicationShortcut)
+        key.setAutoRepeat(False)
+        key.activated.connect(action)
+        return key
+
+    def _main_page(self, view: SessionView) -> QWidget:
+        if self._previewing and self.handover.asking:
+            return self._preview
+        if view.ended:
+            return self.ending
+        return self._curtain if self._curtained else self.monitor
+
+    def _display_side(self, view: SessionView) -> None:
+        states: list[str] = [step.state for step in view.steps]
+        if view.ended:
+            last = "skipped" if view.ended == "aborted" else "done"
+            states = [last if state == "current" else state for state in states]
+        self.steps.display([*states, self.ending.annotation])
+        self._devices.setVisible(not view.ended)
+        self.devices.display(
+            [
+                State(_DEVICE_LEVELS.get(each.state, "unknown"), each.name, each.message)
+                for each in view.devices
+            ]
+        )
+        if view.consent is None:
+            self.stored.setText("Nothing is stored before consent.")
+            return
+        size = QLocale().formattedDataSize(
+            view.stored_bytes, 1, QLocale.DataSizeFormat.DataSizeSIFormat
+        )
+        marks = [each for each in view.events if each.name in ("marker", "note")][-1:]
+        lines = [f"{event_text(each)[:30]} at {clock(each.time)}" for each in marks]
+        self.stored.setText("\n".join([*lines, f"{size} stored in {clock(view.seconds)}"]))
+
+    def _display_alarms(self, alarms: tuple[Alarm, ...]) -> None:
+        text = "\n".join(f"{each.source}: {each.message} {each.remedy}" for each in alarms)
+        set_role(self.alarms, "warn" if all(each.expected for each in alarms) else "fail")
+        if text != self.alarms.text.text():
+            self.alarmed.emit(text)
+        self.alarms.say(text)
+
+    def _may_hand_over(self, view: SessionView) -> bool:
+        theirs = view.phase.kind not in ("check", "play") and not view.ended
+        return self.handover.shared and (self.handover.asking or theirs)
+
+    def _switch(self) -> None:
+        view = self.conductor.view()
+        if self.handover.covering:
+            if view.phase.kind == "play":
+                self.conductor.pause()
+            self.handover.cover(False)
+        elif self._may_hand_over(view):
+            self.handover.cover(True)
+
+    def _note(self) -> None:
+        if self.handover.covering:
+            self.controls.mark()
+        else:
+            self.controls.ask_for_note()
+
+    def _note_covered(self, covered: bool) -> None:
+        self._curtained |= covered
+        self.setFocus()  # so that a key meant for the game presses no button
+        if covered:
+            self._main.setCurrentWidget(self._curtain)
+        elif self.ending.stage:
+            self._main.setCurrentWidget(self.ending)
+
+    def _reveal(self) -> None:
+        self._curtained = False
+        self.refresh()
+
+    def _report_form_failure(self, why: str) -> None:
+        self.conductor.report_fault(Alarm("Form", why, "Then press the form's button again."))
+
+    def _report_closing(self) -> None:
+        if not self.ending.stage:
+            message = "Someone tried to close a window."
+            self.conductor.report_fault(Alarm("Window", message, "The session goes on."))

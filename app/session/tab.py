@@ -1,0 +1,216 @@
+"""The Session tab: starts, resumes and recovers sessions, and closes their devices."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QGuiApplication, QScreen
+from PySide6.QtWidgets import QStackedWidget
+
+from acquisition.storage.study_folder import StudyFolder
+from app.jobs import Background
+from app.session.displays import Arrangement
+from app.session.start import StartPage
+from app.session.waiting import Waiting
+from protocol.errors import LabError, explain
+
+if TYPE_CHECKING:
+    from acquisition.recording.conductor import Conductor
+    from acquisition.recording.finish import Saved
+    from acquisition.recording.recovery import Interrupted
+    from app.session.running import RunningSession
+
+
+class SessionTab(QStackedWidget):
+    """Shows the start page, a running session, or the wait between them.
+
+    `other_work` says whether heavy work is running, beside which no session may start.
+    """
+
+    active_changed = Signal(bool)
+    covered = Signal(bool)
+    """Whether the participant has this display, so that the window must show nothing."""
+    alarmed = Signal(str)
+
+    start_page: StartPage
+    _study: StudyFolder
+
+    def __init__(self, other_work: Callable[[], bool]) -> None:
+        super().__init__()
+        self.running: RunningSession | None = None
+        self.active = False
+        """Whether a session is being started, recorded or saved."""
+        self._other_work = other_work
+        self._demo = False
+        self._background = Background(self)
+        self._waiting = Waiting()
+        self.addWidget(self._waiting)
+
+    def set_study(self, study: StudyFolder, *, demo: bool) -> None:
+        """Get ready for a study's next participant."""
+        self._study, self._demo = study, demo
+        self._dismiss()
+        if earlier := self.findChild(StartPage):
+            self.removeWidget(earlier)
+            earlier.setParent(None)
+        self.start_page = StartPage(study, self._background, demo=demo)
+        self.start_page.start_asked.connect(self._start)
+        self.start_page.recover_asked.connect(self._recover)
+        self.start_page.devices_asked.connect(self._choose_devices)
+        self.addWidget(self.start_page)
+        self._show_start_page()
+
+    def refresh(self) -> None:
+        """Read the study again, unless a session has it."""
+        if isinstance(page := self.currentWidget(), StartPage):
+            page.refresh()
+
+    def ask_to_leave(self, close: Callable[[], None]) -> None:
+        """Ask whether to stop the session, then call `close` once its data are safe on disk."""
+        if self.running and self.running.ending.stage != "saving":
+            self.running.ask_to_leave(partial(self._leave, close))
+        else:  # after the work in hand, which may have started a session or failed to save one
+            again = partial(self._close_when_idle, close)
+            self._background.run(int, again, again)
+
+    def _close_when_idle(self, close: Callable[[], None], _: object) -> None:
+        if self.active:
+            self.ask_to_leave(close)
+        else:
+            close()
+
+    def _start(self, session: "str | Interrupted") -> None:
+        arrangement = self.start_page.arrangement
+        try:
+            if self._other_work():
+                raise LabError(
+                    "Work in the Recordings tab is still running, and could disturb the recording.",
+                    "Let it finish, or cancel it there.",
+                )
+            display = arrangement.screen(self)
+        except LabError as error:
+            self._show_start_page(explain(error))
+            return
+        index = QGuiApplication.screens().index(display) if display else None
+        shared = arrangement is Arrangement.ONE_LAPTOP
+        self._work(
+            "Opening the devices",
+            partial(_conductor, self._study, session, index, demo=self._demo, shared=shared),
+            partial(self._run, display=display, shared=shared),
+        )
+
+    def _run(self, conductor: "Conductor", *, display: QScreen | None, shared: bool) -> None:
+        from app.session.running import RunningSession
+
+        running = RunningSession(conductor, display, self._background, shared=shared, parent=self)
+        self.running = running
+        running.alarmed.connect(self.alarmed)
+        running.handover.covered.connect(self.covered)
+        running.controls.devices_asked.connect(self._change_devices)
+        running.ending.changed.connect(lambda: self._set_active(running.ending.stage != "done"))
+        running.ending.dismissed.connect(self._next_participant)
+        self.addWidget(running)
+        self.setCurrentWidget(running)
+        running.refresh()
+        running.controls.next.setFocus()
+
+    def _recover(self, interrupted: "Interrupted") -> None:
+        from acquisition.recording.recovery import recover
+
+        def report(saved: "Saved | None") -> None:
+            self._show_start_page()
+            if saved:
+                done = f"Participant {interrupted.participant} is saved as {saved.folder.name}."
+                self.start_page.notice.say("\n".join([done, *saved.notices]))
+
+        work = partial(recover, self._study, interrupted, self._waiting.progress)
+        self._work("Saving the session", work, report)
+
+    def _choose_devices(self, then: Callable[[], None] | None = None) -> None:
+        from app.devices.dialog import DevicesDialog
+
+        try:
+            settings = self._study.definition().devices
+        except (LabError, OSError):
+            self._show_start_page()  # which names the mistake
+            return
+        dialog = DevicesDialog(settings, self._demo, self)
+        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        if then:
+            dialog.finished.connect(lambda _: then())
+        dialog.open()
+
+    def _change_devices(self) -> None:
+        assert self.running
+        restart = partial(self._start, self.running.conductor.participant)
+        self._leave(partial(self._choose_devices, restart))
+
+    def _leave(self, then: Callable[[], None]) -> None:
+        assert self.running
+        leave = self.running.conductor.leave
+        saved = self.running.ending.stage in ("annotation", "done")
+        self._dismiss()
+
+        def left(_: object) -> None:
+            self._show_start_page()
+            then()
+
+        self._work("Closing the devices", int if saved else leave, left)
+
+    def _next_participant(self) -> None:
+        self._dismiss()
+        self.start_page.participant.setModified(False)
+        self._show_start_page()
+
+    def _dismiss(self) -> None:
+        if running := self.running:
+            self.running = None
+            self.removeWidget(running)
+            running.dismiss()
+
+    def _work[T](self, title: str, call: Callable[[], T], done: Callable[[T], object]) -> None:
+        self._set_active(True)
+        self._waiting.work(title)
+        self.setCurrentWidget(self._waiting)
+        self._background.run(call, done, self._show_start_page)
+
+    def _show_start_page(self, problem: str = "") -> None:
+        self._waiting.say("", "")
+        self._set_active(False)
+        self.setCurrentWidget(self.start_page)
+        self.start_page.refresh()
+        self.start_page.notice.hide()
+        self.start_page.problem.say(problem)
+
+    def _set_active(self, active: bool) -> None:
+        if active != self.active:
+            self.active = active
+            self.active_changed.emit(active)
+
+
+def _conductor(
+    study: StudyFolder,
+    session: "str | Interrupted",
+    display: int | None,
+    *,
+    demo: bool,
+    shared: bool,
+) -> "Conductor":
+    from acquisition.devices.rig import assemble
+    from acquisition.game.process import GameProcess
+    from acquisition.recording.conductor import Conductor
+
+    opening = None if isinstance(session, str) else session.opening
+    definition = opening.study if opening else study.definition()
+    simulate = opening.simulated if opening else demo
+    rig = assemble(definition.devices, simulate=simulate)
+    game = GameProcess(
+        definition.game,
+        definition.text,
+        display=display,
+        player="simulated" if simulate else "human",
+    )
+    return Conductor(
+        study, session, rig, game, definition=definition, simulated=simulate, shares_screen=shared
+    )

@@ -1,0 +1,124 @@
+"""Choosing a study: the recent ones, the demo, and the page shown while none is open."""
+
+import re
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from pydantic import BaseModel
+from PySide6.QtCore import Qt, QUrl, Signal
+from PySide6.QtGui import QDesktopServices
+from PySide6.QtWidgets import QFileDialog, QWidget
+
+from acquisition.machine import home, recall, remember
+from acquisition.storage.study_folder import STUDY_FILE, StudyFolder
+from app import theme
+from app.widgets import button, column, label, primary_button, row, show_message, tooltip
+from protocol.study_file import default_text
+
+_RECENT = 6
+_DEMO_VALUES = {
+    "title": ['"Demo study"'],
+    "minutes": ["0.2", "0.25", "1"],
+    "coaching_minutes": ["0.25"],
+}
+"""What replaces the first values of these keys in the default study file."""
+
+
+class _Recent(BaseModel):
+    paths: list[Path] = []
+
+
+def recent_studies() -> list[Path]:
+    """The studies last opened on this computer, latest first."""
+    return recall("studies", _Recent).paths
+
+
+def note_opened(study: StudyFolder) -> None:
+    """Put a study first among the recent ones."""
+    others = [path for path in recent_studies() if path != study.path]
+    remember("studies", _Recent(paths=[study.path, *others][:_RECENT]))
+
+
+def demo_study() -> StudyFolder:
+    """The Toadstool protocol cut to two minutes, kept with this computer's settings."""
+    text = default_text()
+    for key, values in _DEMO_VALUES.items():
+        found = re.finditer(rf'(?m)^{key} = (".*"|\d+)', text)
+        for match, value in reversed(list(zip(found, values, strict=False))):
+            text = text[: match.start(1)] + value + text[match.end(1) :]
+    return StudyFolder.open_or_create(home() / "demo", text)
+
+
+def ask_for_folder(parent: QWidget, chosen: Callable[[Path], object], *, new: bool) -> None:
+    """Let the operator name a new study's folder, or pick an existing one."""
+    caption = "Name the new study's folder" if new else "Choose the study's folder"
+    dialog = QFileDialog(parent, caption, str(Path.home()))
+    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    if new:
+        dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+        dialog.setOption(QFileDialog.Option.DontConfirmOverwrite)
+        dialog.setLabelText(QFileDialog.DialogLabel.Accept, "Create")
+        dialog.setLabelText(QFileDialog.DialogLabel.FileName, "Study name:")
+        dialog.selectFile("My study")
+    else:
+        dialog.setFileMode(QFileDialog.FileMode.Directory)
+    dialog.setOption(QFileDialog.Option.ShowDirsOnly)
+    dialog.fileSelected.connect(lambda path: chosen(Path(path)))
+    dialog.open()
+
+
+def edit_study_file(parent: QWidget, study: StudyFolder) -> None:
+    """Open `study.toml` in the system's editor."""
+    _open(parent, study.path / STUDY_FILE, "a text editor")
+
+
+def show_folder(parent: QWidget, study: StudyFolder) -> None:
+    """Open the study's folder in the system's file manager."""
+    _open(parent, study.path, "a file manager")
+
+
+def _open(parent: QWidget, path: Path, program: str) -> None:
+    if not QDesktopServices.openUrl(QUrl.fromLocalFile(path)):
+        show_message(parent, "No program opened it", f"Open {path} in {program}.")
+
+
+class Welcome(QWidget):
+    """The first page: create a study, open one, or try the demo."""
+
+    create_asked = Signal()
+    open_asked = Signal()
+    demo_asked = Signal()
+    chosen = Signal(Path)
+
+    def __init__(self) -> None:
+        super().__init__()
+        mark = label()
+        mark.setPixmap(theme.icon().pixmap(96))
+        texts = (
+            mark,
+            label("Toadstool Lab", "display"),
+            label(
+                "Record wristband, face and play on one clock.\n"
+                "A study is a folder that holds its protocol and every participant's session.",
+                "muted",
+            ),
+        )
+        for each in texts:
+            each.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        actions = row(
+            None,
+            primary_button("Create a study…", self.create_asked.emit),
+            button("Open a study…", self.open_asked.emit),
+            button("Try the demo", self.demo_asked.emit),
+            None,
+        )
+        recent = column(spacing=4)
+        for path in recent_studies():
+            if recent.isEmpty():
+                recent.addWidget(label("Recent studies", "small"))
+            entry = button(path.name, partial(self.chosen.emit, path))
+            entry.setToolTip(tooltip(str(path)))
+            entry.setMinimumWidth(380)
+            recent.addWidget(entry)
+        self.setLayout(column(None, *texts, actions, row(None, recent, None), None, spacing=16))

@@ -1,0 +1,194 @@
+"""The main window: the open study and its tabs."""
+
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QCloseEvent
+from PySide6.QtWidgets import QMenu, QStackedWidget, QTabWidget, QWidget
+
+from acquisition.storage.study_folder import StudyFolder
+from app.session.tab import SessionTab
+from app.studies import (
+    Welcome,
+    ask_for_folder,
+    demo_study,
+    edit_study_file,
+    note_opened,
+    recent_studies,
+    show_folder,
+)
+from app.widgets import Banner, button, column, confirm, label, literal, row, show_error
+from protocol.errors import LabError
+
+if TYPE_CHECKING:
+    from app.recordings.tab import RecordingsTab
+
+_SIZE = (1440, 860)
+
+
+class MainWindow(QWidget):
+    """Shows the welcome page until a study is open, then the Session and Recordings tabs."""
+
+    failed = Signal(str)
+    """Emit this from any thread to show a failure that nothing else has handled."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setWindowTitle("Toadstool Lab")
+        self.study: StudyFolder | None = None
+        self.recordings: RecordingsTab | None = None
+        self._demo = False
+        self._may_close = False
+
+        self.welcome = Welcome()
+        self.welcome.create_asked.connect(self._ask_to_create)
+        self.welcome.open_asked.connect(self._ask_to_open)
+        self.welcome.demo_asked.connect(self.open_demo)
+        self.welcome.chosen.connect(self.open_study)
+
+        self.session = SessionTab(lambda: self._working)
+        self.alarms = Banner("fail")
+        self.alarms.hide()
+        self.session.alarmed.connect(self.alarms.say)
+        self.session.active_changed.connect(self._note_recording)
+        self._recordings_page = QWidget()
+        self._recordings_page.setLayout(column(self.alarms, spacing=0))
+        self.tabs = QTabWidget()
+        self.tabs.addTab(self.session, "Session")
+        self.tabs.addTab(self._recordings_page, "Recordings")
+        self.tabs.currentChanged.connect(self._show_tab)
+        self.tabs.setCornerWidget(self._corner())
+
+        self.failure = Banner("fail")
+        self.failure.add_action(button("Dismiss", self.failure.hide))
+        self.failure.hide()
+        self.failed.connect(self.failure.say)
+        self._pages = QStackedWidget()
+        self._pages.addWidget(self.welcome)
+        self._pages.addWidget(self.tabs)
+        self.session.covered.connect(self._pages.setHidden)
+        self.setLayout(column(self.failure, self._pages))
+
+    def show_fitted(self) -> None:
+        """Show the window at a comfortable size, or maximised on a small display."""
+        room = self.screen().availableSize()
+        self.resize(min(_SIZE[0], room.width() - 40), min(_SIZE[1], room.height() - 60))
+        if room.width() <= _SIZE[0] or room.height() <= _SIZE[1]:
+            self.showMaximized()
+        else:
+            self.show()
+
+    def open_study(self, path: Path) -> None:
+        """Open the study in a folder, or offer to create one there."""
+        try:
+            study = StudyFolder(path)
+        except LabError as error:
+            create = partial(self.create_study, path)
+            confirm(self, "Create a study here?", error.cause, "Create study", create, role="")
+        else:
+            note_opened(study)
+            self._use(study, demo=False)
+
+    def create_study(self, path: Path) -> None:
+        """Make a study with the default protocol, and open it. An existing one is only opened."""
+        try:
+            StudyFolder.open_or_create(path)
+        except OSError as error:
+            show_error(self, error)
+        else:
+            self.open_study(path)
+
+    def open_demo(self) -> None:
+        """Open the demo study, whose devices and player are simulated."""
+        self._use(demo_study(), demo=True)
+
+    def _use(self, study: StudyFolder, *, demo: bool) -> None:
+        self.study, self._demo = study, demo
+        name = "Demo" if demo else study.path.name
+        self.setWindowTitle(f"{name} – Toadstool Lab")
+        self._badge.setVisible(demo)
+        short = self.fontMetrics().elidedText(name, Qt.TextElideMode.ElideMiddle, 300)
+        self._study_button.setText(literal(f"Study: {short}"))
+        self.session.set_study(study, demo=demo)
+        if self.recordings:
+            self.recordings.set_study(study, demo=demo)
+        self.tabs.setCurrentWidget(self.session)
+        self._pages.setCurrentWidget(self.tabs)
+
+    def _corner(self) -> QWidget:
+        self._badge = label("Demo: devices and player are simulated", "badge")
+        self._study_button = button("Study", role="quiet")
+        self._menu = QMenu(self)
+        self._menu.aboutToShow.connect(self._fill_menu)
+        self._study_button.setMenu(self._menu)
+        corner, layout = QWidget(), row(self._badge, self._study_button)
+        layout.setAlignment(self._badge, Qt.AlignmentFlag.AlignVCenter)
+        layout.setContentsMargins(0, 2, 8, 2)
+        corner.setLayout(layout)
+        return corner
+
+    def _fill_menu(self) -> None:
+        assert self.study
+        self._menu.clear()
+        self._menu.addAction("Edit the study file", partial(edit_study_file, self, self.study))
+        self._menu.addAction("Show the folder", partial(show_folder, self, self.study))
+        self._menu.addSeparator()
+        switches = [
+            self._menu.addAction("Create a study…", self._ask_to_create),
+            self._menu.addAction("Open a study…", self._ask_to_open),
+            self._menu.addAction("Try the demo", self.open_demo),
+            self._menu.addSeparator(),
+        ]
+        for path in recent_studies():
+            if path != self.study.path:
+                action = self._menu.addAction(literal(str(path)), partial(self.open_study, path))
+                switches.append(action)
+        for action in switches:
+            action.setEnabled(not self.session.active and not self._working)
+
+    def _ask_to_create(self) -> None:
+        ask_for_folder(self, self.create_study, new=True)
+
+    def _ask_to_open(self) -> None:
+        ask_for_folder(self, self.open_study, new=False)
+
+    def _show_tab(self) -> None:
+        if self.tabs.currentWidget() is self.session:
+            self.session.refresh()
+        elif self.recordings:
+            self.recordings.refresh()
+        else:
+            from app.recordings.tab import RecordingsTab
+
+            self.recordings = RecordingsTab(self._recordings_page)
+            self.recordings.set_study(self.study, demo=self._demo)
+            self.recordings.set_recording(self.session.active)
+            layout = self._recordings_page.layout()
+            assert layout
+            layout.addWidget(self.recordings)
+
+    def _note_recording(self, active: bool) -> None:
+        if self.recordings:
+            self.recordings.set_recording(active)
+
+    @property
+    def _working(self) -> bool:
+        return self.recordings is not None and self.recordings.busy
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        if self._may_close:
+            return
+        if self.session.active:
+            event.ignore()
+            self.tabs.setCurrentWidget(self.session)
+            self.session.ask_to_leave(self._close_now)
+        elif self._working:
+            event.ignore()
+            detail = "Work in the Recordings tab is still running. Closing cancels it."
+            confirm(self, "Close Toadstool Lab?", detail, "Close", self._close_now)
+
+    def _close_now(self) -> None:
+        self._may_close = True
+        self.close()
