@@ -34,3 +34,19 @@ def study(tmp_path):
     from acquisition.storage.study_folder import StudyFolder
 
     return StudyFolder.open_or_create(tmp_path / "study")
+
+
+@pytest.fixture
+def start(study):
+    """Starts sessions on simulated devices, and leaves whichever the test did not finish."""
+    from tests.running import Run
+
+    runs = []
+
+    def start(*arguments, study=study, **options):
+        runs.append(Run(study, *arguments, **options))
+        return runs[-1]
+
+    yield start
+    for run in runs:
+        run.conductor.leave()

@@ -3,6 +3,7 @@
 import shutil
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 
 from wakepy import keep
 
@@ -10,6 +11,7 @@ from acquisition.clock import now
 from acquisition.live import Live
 from acquisition.machine import home
 from acquisition.quality import Verdict, assess
+from acquisition.storage.study_folder import TURNED_AWAY, instance
 from acquisition.storage.unfinished import Unfinished
 from protocol.errors import explain
 
@@ -33,6 +35,8 @@ class Checks:
         self.free_bytes = shutil.disk_usage(home()).free
         self.camera_rate = camera_rate
         """None while no camera is wanted."""
+        self.turned_away = ""
+        """Another instance that tried to take the study; whoever reports it clears it."""
         self._live, self._session, self._needed = live, session, needed
         self._folder_seen = now()
         self._sleep: tuple[Verdict, ...] = ()
@@ -66,12 +70,14 @@ class Checks:
                 return
 
     def _watch_folder(self) -> None:
+        note = self._session.folder.parent / TURNED_AWAY
         while not self._stop.wait(0.5):
-            try:
+            with suppress(OSError, ValueError):
                 if self._session.reachable:
                     self._folder_seen = now()
-            except OSError:
-                continue
+                if (who := note.read_text(encoding="utf-8")[:200]) not in ("", instance()):
+                    note.unlink()
+                    self.turned_away = who
 
     def _stay_awake(self) -> None:
         with keep.presenting(on_fail="pass") as mode:

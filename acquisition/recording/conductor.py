@@ -3,7 +3,6 @@
 import threading
 import time
 from contextlib import ExitStack, suppress
-from typing import Literal
 
 from acquisition.busy import announce_recording
 from acquisition.clock import now
@@ -39,6 +38,14 @@ class Conductor:
     a participant's ID, or an interrupted session to resume, which starts paused. `definition`
     replaces the study file's. `shares_screen` says that operator and participant have one display.
     """
+
+    definition: Study
+    simulated: bool
+    _session: Unfinished
+    _recorder: Recorder
+    _beat: Heartbeat
+    _consent: Consent | None
+    _start_unix: float
 
     def __init__(
         self,
@@ -186,7 +193,7 @@ class Conductor:
         self._study_file = self.study.text()
         self.definition = definition or self.study.definition()
         self.simulated = simulated
-        self._consent: Consent | None = None
+        self._consent = None
         prove_room(self.definition, self.study.path, home())
         self._session = Unfinished.begin(self.study, participant)
         self._beat = Heartbeat(origin=now(), unix=time.time())
@@ -216,7 +223,7 @@ class Conductor:
         journal, face, earlier = self._recorder.journal, self._recorder.face, self._beat
         if journal is None:
             return
-        outcome: Literal["completed", "aborted", "refused"] | None = self._steps.ended
+        outcome = self._steps.ended
         assert outcome != "refused"
         beat = Heartbeat(
             origin=self._recorder.origin,
@@ -235,9 +242,10 @@ class Conductor:
             self._stopping.set()
             self._thread.join()
             self._write_heartbeat()
+        try:
             self._station.close()
-            self._write_heartbeat()
-        self._recorder.close()
+        finally:
+            self._recorder.close()
 
     def _release(self) -> None:
         self._busy.release()

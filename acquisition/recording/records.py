@@ -57,7 +57,8 @@ def pack_block(block: Block, origin: float, run: int) -> bytes:
 
 def read_stream(journal: Path, spec: StreamSpec) -> tuple[NDArray[Any], Stamps]:
     """All of a stream's values with their raw stamps."""
-    arrivals, offsets, links, counters, counts = (array(code) for code in "ddqqq")
+    arrivals, offsets = array("d"), array("d")
+    links, counters, counts = array("q"), array("q"), array("q")
     device_times, numbers, texts = bytearray(), bytearray(), []
     for _, arrival, data in read_records(journal, SAMPLES + spec.name):
         link, counter, offset, count, stamped, text = _BLOCK.unpack_from(data)
@@ -72,7 +73,7 @@ def read_stream(journal: Path, spec: StreamSpec) -> tuple[NDArray[Any], Stamps]:
         links.append(link)
         counters.append(counter)
         counts.append(count)
-    values = np.array(texts, object) if texts else np.frombuffer(numbers, "<f8")
+    values: NDArray[Any] = np.array(texts, object) if texts else np.frombuffer(numbers, "<f8")
     if len(values) > sum(counts) or len(spec.channels) > 1:
         values = values.reshape(sum(counts), len(spec.channels) or -1)
     repeats = np.asarray(counts, np.int64)

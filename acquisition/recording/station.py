@@ -134,13 +134,15 @@ class Station:
         self.play.show_alarm(any(not each.expected for each in self.watch.alarms.values()))
 
     def close(self) -> None:
-        """Stop the game, then the devices, once they have delivered what had arrived."""
+        """Stop the devices, once they have delivered what had arrived, and the game."""
         self.checks.stop()
-        self.game.close()
+        self.game.stop()
         self.recorder.filming = False
         self._rig.close()
         if self._markers:
             self._markers.close()
+            self._markers = None
+        self.game.close()
 
     def _needed_bytes(self) -> int:
         return max(self._planned_bytes - self.stored_bytes, 0)

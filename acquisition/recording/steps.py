@@ -13,7 +13,7 @@ from protocol.study import MAX_PHASE_MINUTES, Phase, Study
 
 _ALL_CONTROLS = 0b11100011  # A, B, down, left and right; up does nothing in this game
 _BY_OPERATOR = "Paused by the operator."
-_AFTER_BREAK = "Paused after an interruption."
+AFTER_BREAK = "Paused after an interruption."
 _FOR_CAMERA = "Waiting for the camera."
 _FOR_JOYPAD = "Waiting for the joypad."
 
@@ -36,7 +36,7 @@ class Steps:
         elif self.phase.kind == "consent":
             self._leave("done")
         elif self.phase.seconds and not flow.complete:
-            self._held = _AFTER_BREAK
+            self._held = AFTER_BREAK
 
     @property
     def phase(self) -> Phase:
@@ -58,6 +58,7 @@ class Steps:
             can_skip=not self.ended and phase.kind not in ("consent", "wrapup"),
             blockers=self._blockers(),
             paused=self._held or self._paused,
+            held=bool(self._held),
             coaching=bool(phase.coaching_minutes) and not flow.coaching_over,
             controls_test=self._controls_until is not None,
             consent=self._consent,
@@ -243,7 +244,7 @@ class Steps:
         if status.state == "dead":
             self._controls_until = None
             if self.phase.kind == "play":
-                self._held = self._held or _AFTER_BREAK
+                self._held = self._held or AFTER_BREAK
             if not self._station.play.given_up:
                 message = f"The game stopped and was restarted. {status.fault}".strip()
                 remedy = "Resume when the participant is ready: play goes on where it stopped."

@@ -60,6 +60,8 @@ class SessionView:
     """Failing checks that `override` must accept before play can start."""
     paused: str
     """Why the step is paused, in words; empty while it runs."""
+    held: bool
+    """Whether only `resume` ends the pause; False while play merely waits for a device."""
     coaching: bool
     controls_test: bool
     """Whether the game's window is up for the controls test."""

@@ -96,6 +96,10 @@ class Watch:
         """Work out which alarms stand now."""
         self._watch_wall_clock()
         self._watch_video()
+        if who := self._checks.turned_away:
+            self._checks.turned_away = ""
+            message = f"Another Toadstool Lab ({who}) tried to use this study, and was refused."
+            self.flash(Alarm("Second instance", message, "This recording is not affected."))
         passing = [alarm for until, alarm in self._passing.values() if now() < until]
         current = {each.source: each for each in passing + device_alarms + self._disk_alarms()}
         for name, these, others in (

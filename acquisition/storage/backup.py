@@ -3,8 +3,8 @@
 import shutil
 from pathlib import Path
 
-from acquisition.storage.checksums import digest
-from acquisition.storage.files import PARTIAL, remove_folder, sweep, whole_file
+from acquisition.storage.checksums import SEALED, digest
+from acquisition.storage.files import remove_folder, sweep, whole_file
 from acquisition.storage.permissions import make_private_folder
 from acquisition.storage.registry import Removal
 from acquisition.storage.session import SESSION_FILE
@@ -22,22 +22,19 @@ def back_up(study: StudyFolder, session: Path) -> None:
     make_private_folder(location)
     settle_removals(study)
     copy = location / session.name
-    files = [
-        path.relative_to(session)
-        for path in session.rglob("*")
-        if path.is_file() and not path.name.startswith(".")
-    ]
-    for name in sorted(files, key=lambda name: name.name == SESSION_FILE):  # that one goes last
+    copy.mkdir(exist_ok=True)
+    names = [path.name for path in session.glob("[!.]*") if path.is_file()]
+    for name in sorted(names, key=lambda name: name == SESSION_FILE):  # that one goes last
         source, target = session / name, copy / name
-        if target.exists() and _same_size_and_time(source, target):
+        if target.exists() and _unchanged(source, target):
             continue
-        target.parent.mkdir(parents=True, exist_ok=True)
         with whole_file(target) as temporary:
             shutil.copy2(source, temporary)
             if digest(temporary) != digest(source):
                 raise LabError(f"The copy of {name} in {copy} differs.", "Check that disk.")
-    for stale in copy.rglob(f"{PARTIAL}*"):
-        stale.unlink()
+    for kept in copy.iterdir():  # a deleted annotation goes; a recording lost by accident stays
+        if kept.is_file() and kept.name not in SEALED and not (session / kept.name).exists():
+            kept.unlink()
 
 
 def catch_up(study: StudyFolder) -> None:
@@ -78,6 +75,10 @@ def _location(study: StudyFolder) -> Path | None:
         return place / f"toadstool-study-{registry.study_id}"
 
 
-def _same_size_and_time(source: Path, copy: Path) -> bool:
+def _unchanged(source: Path, copy: Path) -> bool:
     ours, theirs = source.stat(), copy.stat()
-    return ours.st_size == theirs.st_size and abs(ours.st_mtime - theirs.st_mtime) < 1e-3
+    if ours.st_size < 1 << 20:
+        return source.read_bytes() == copy.read_bytes()
+    return (
+        ours.st_size == theirs.st_size and abs(ours.st_mtime - theirs.st_mtime) <= 2
+    )  # FAT's tick

@@ -7,7 +7,7 @@ from acquisition.storage.files import write_text
 from acquisition.storage.session import FACE_VIDEO, GAME_VIDEO, LOG_FILE, SESSION_FILE
 
 CHECKSUM_FILE = "checksums.sha256"
-_SEALED = (SESSION_FILE, GAME_VIDEO, FACE_VIDEO, LOG_FILE)
+SEALED = (SESSION_FILE, GAME_VIDEO, FACE_VIDEO, LOG_FILE)
 
 
 def digest(path: Path) -> str:
@@ -19,7 +19,7 @@ def digest(path: Path) -> str:
 def seal(folder: Path, *changed: str) -> None:
     """Note the checksums of a session's files; if some are named, renew only theirs."""
     kept = {name: sum_ for name, sum_ in _listed(folder).items() if changed and name not in changed}
-    for name in changed or _SEALED:
+    for name in changed or SEALED:
         if (folder / name).exists():
             kept[name] = digest(folder / name)
     write_text(folder / CHECKSUM_FILE, "".join(f"{sum_}  {name}\n" for name, sum_ in kept.items()))
@@ -31,7 +31,7 @@ def damage(folder: Path) -> list[str]:
     if not listed:
         return [f"{CHECKSUM_FILE} is missing or empty."]
     found = []
-    for name in _SEALED:
+    for name in SEALED:
         if not (folder / name).exists():
             found += [f"{name} is missing."] if name in listed else []
         elif digest(folder / name) != listed.get(name):

@@ -1,10 +1,12 @@
 """A study on disk: `study.toml`, its registry, and one folder per session."""
 
 import itertools
+import os
+import platform
 import re
 import unicodedata
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -23,6 +25,8 @@ from protocol.study_file import default_text, parse_study
 
 STUDY_FILE = "study.toml"
 REPORTS = "reports"
+TURNED_AWAY = ".turned-away"
+"""Names the last instance that found the study locked, so that the one recording can log it."""
 MAX_ID_LENGTH = 64
 
 
@@ -49,6 +53,11 @@ def check_id(participant: str) -> str:
             f"Use 1 to {MAX_ID_LENGTH} characters on one line.",
         )
     return tidy
+
+
+def instance() -> str:
+    """This running copy of the application, in words."""
+    return f"process {os.getpid()} on {platform.node()}"
 
 
 def _stem(participant: str) -> str:
@@ -113,10 +122,13 @@ class StudyFolder:
         try:
             lock.acquire(timeout=1)
         except Timeout:
+            with suppress(OSError):
+                (self.path / TURNED_AWAY).write_text(instance(), encoding="utf-8")
             raise LabError(
                 f"Another Toadstool Lab is recording in or changing {self.path}.",
                 "Wait until it has finished, or close it.",
             ) from None
+        (self.path / TURNED_AWAY).unlink(missing_ok=True)
         return lock
 
     @contextmanager

@@ -46,7 +46,6 @@ def withdraw(study: StudyFolder, participant: str, *, video_only: bool = False) 
             if not video_only:
                 registry.included.pop(participant, None)
                 registry.withdrawn.append(participant)
-        remove_folder(study.path / REPORTS)
         for session in unfinished:
             session.drop()
         for folder in everything:
@@ -56,6 +55,7 @@ def withdraw(study: StudyFolder, participant: str, *, video_only: bool = False) 
             else:
                 study.consent_path(folder).unlink(missing_ok=True)
                 remove_folder(folder)
+        remove_folder(study.path / REPORTS)  # after the sessions, so none is reported on anew
         waiting = {each.location for each in settle_removals(study) if each.session in names}
         for folder in folders if video_only else ():
             _forget_video(folder)

@@ -1,0 +1,20 @@
+"""The `toadstool` command. Each command loads what it needs only when it runs."""
+
+import pkgutil
+import sys
+
+from app.cli.arguments import parse
+from protocol.errors import explain
+
+
+def main(arguments: list[str] | None = None) -> int:
+    """Run a command, and return its exit status."""
+    options = parse(sys.argv[1:] if arguments is None else arguments)
+    try:
+        return int(pkgutil.resolve_name(f"app.cli.{options.run}")(options) or 0)
+    except KeyboardInterrupt:
+        print("Cancelled.", file=sys.stderr)
+        return 130
+    except Exception as error:
+        print(f"toadstool: {explain(error)}", file=sys.stderr)
+        return 1

@@ -1,0 +1,99 @@
+"""The commands and their arguments."""
+
+import math
+from argparse import ArgumentParser, ArgumentTypeError, Namespace, RawDescriptionHelpFormatter
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, get_args
+
+
+def parse(arguments: list[str]) -> Namespace:
+    """Read the command line. `run` names the function that carries the command out."""
+    parser = ArgumentParser(
+        prog="toadstool",
+        usage="toadstool [STUDY]\n       toadstool COMMAND ...",
+        description="Record wristband, face video and Super Mario Bros. play on one clock.\n"
+        "Without a command, this opens the application, on the folder STUDY if one is given.",
+        formatter_class=RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--version", action="version", version=version("toadstool-lab"))
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", prog="toadstool")
+
+    def command(name: str, run: str, summary: str, *paths: str) -> ArgumentParser:
+        added = commands.add_parser(name, help=summary, description=summary)
+        added.set_defaults(run=run)
+        for path in paths:
+            added.add_argument(path, type=Path, metavar=path.upper())
+        return added
+
+    command("demo", "window:demo", "open the application with simulated devices")
+    _record(command("record", "record:record", "run one session from the terminal", "study"))
+    command("recover", "study:recover", "save every interrupted session", "study")
+    command("verify", "study:verify", "check a session's checksums and replay it", "session")
+
+    importing = command("import", "study:import_", "bring recordings in", "source", "study")
+    importing.add_argument("--participant", metavar="ID", help="store it under this ID")
+    importing.add_argument(
+        "--attach", type=Path, metavar="SESSION", help="add a wristband's own recording to SESSION"
+    )
+
+    exporting = command("export", "study:export", "write the study in a format", "study", "out")
+    if arguments[:1] == ["export"]:
+        _export(exporting)
+    command("report", "study:report", "write a page per session and one for the study", "study")
+
+    withdrawing = command("withdraw", "study:withdraw", "remove a participant for good", "study")
+    withdrawing.add_argument("--participant", metavar="ID", required=True)
+    withdrawing.add_argument("--video-only", action="store_true", help="remove only the face video")
+    withdrawing.add_argument("--yes", action="store_true", help="do not ask first")
+
+    if not arguments:
+        return Namespace(run="window:open_study", study=None)
+    first, *others = arguments
+    if not (others or first in commands.choices or first.startswith("-")):
+        return Namespace(run="window:open_study", study=Path(first))
+    return parser.parse_args(arguments)
+
+
+def _record(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--participant", metavar="ID", required=True)
+    add("--headless", action="store_true", help="open no game window unless a person is playing")
+    add(
+        "--simulate",
+        action="store_true",
+        help="simulate the devices, the forms and the waiting; the session is marked as simulated",
+    )
+    add("--play-seconds", type=_seconds, metavar="N", help="play this long")
+    add("--actions", type=Path, metavar="SESSION.json", help="press a Toadstool session's buttons")
+    add("--e4", type=Path, metavar="EXPORT", help="have the simulated wristband play an E4 export")
+    add(
+        "--wristband",
+        choices=("lsl", "e4-ble", "e4-server", "ble-hr"),
+        help="use this real driver, on the only wristband that it finds",
+    )
+
+
+def _seconds(text: str) -> float:
+    try:
+        seconds = float(text)
+    except ValueError:
+        seconds = math.nan
+    if not 0 < seconds <= 36_000:
+        raise ArgumentTypeError("expected a number of seconds above 0 and up to 36000")
+    return seconds
+
+
+def _export(parser: ArgumentParser) -> None:
+    from analysis.export.options import ExportOptions
+
+    for name, field in ExportOptions.model_fields.items():
+        kind: Any = getattr(field.annotation, "__value__", field.annotation)
+        how: dict[str, Any] = {"help": f"{field.description} (default: {field.default})"}
+        if kind is bool:
+            how = {"action": "store_true", "help": field.description}
+        elif get_args(kind):
+            how["choices"] = get_args(kind)
+        else:
+            how |= {"type": kind, "metavar": "N"}
+        parser.add_argument(f"--{name.replace('_', '-')}", default=field.default, **how)

@@ -1,0 +1,113 @@
+"""`toadstool record`: a whole session from the terminal."""
+
+import signal
+import time
+from argparse import Namespace
+
+from acquisition.clock import now
+from acquisition.devices.rig import assemble
+from acquisition.game.process import GameProcess
+from acquisition.recording.conductor import Conductor
+from acquisition.recording.steps import AFTER_BREAK
+from acquisition.recording.view import Alarm, SessionView
+from acquisition.storage.study_folder import StudyFolder, check_id
+from app.cli.operators import Operator, SimulatedOperator
+from app.cli.terminal import progress_bar, tell
+from protocol.errors import LabError
+from protocol.stages import FRAME_RATE
+
+_FIND_SECONDS = 20.0
+_GAME_SECONDS = 60.0
+
+
+def record(options: Namespace) -> int:
+    """Run the session, save it and print its folder. Ctrl+C aborts, and saves what there is."""
+    participant, presses = check_id(options.participant), None
+    if options.actions:
+        from analysis.importing.formats.toadstool_session import read_presses
+
+        presses = read_presses(options.actions)
+    study = StudyFolder.open_or_create(options.study)
+    definition = study.definition()
+    if options.simulate:
+        definition = definition.with_seconds(warmup=1, rest=1)
+    if options.play_seconds:
+        definition = definition.with_seconds(play=options.play_seconds)
+
+    by_program = options.simulate or presses is not None
+    game = GameProcess(
+        definition.game,
+        definition.text,
+        display=None if options.headless and by_program else 0,
+        player=presses if presses is not None else "simulated" if options.simulate else "human",
+    )
+    rig = assemble(
+        definition.devices, simulate=options.simulate, e4=options.e4, wristband=options.wristband
+    )
+    conductor = Conductor(
+        study, participant, rig, game, definition=definition, simulated=by_program
+    )
+    operator = SimulatedOperator(conductor) if options.simulate else Operator(conductor)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        if options.e4:
+            operator.take_consent()  # at once, so that the export is stored from its first sample
+        _wait_for_devices(conductor, insist=bool(options.wristband) or not options.simulate)
+        _run(conductor, operator, len(presses) if presses and not options.play_seconds else 0)
+    except KeyboardInterrupt:
+        conductor.abort("stopped at the terminal")
+        raise
+    finally:
+        with progress_bar() as progress:
+            saved = conductor.finish(progress)
+        tell(saved.notices if saved else ["Nothing was stored."])
+        if saved:
+            print(saved.folder)
+    return 0
+
+
+def _wait_for_devices(conductor: Conductor, *, insist: bool) -> None:
+    deadline = now() + _FIND_SECONDS
+    while now() < deadline:
+        devices = conductor.view().devices
+        if devices and all(each.state != "waiting" for each in devices):
+            break
+        time.sleep(0.05)
+    wristband = conductor.view().devices[0]
+    if insist and wristband.state in ("waiting", "fault"):
+        raise LabError(f"{wristband.name}: {wristband.message}", wristband.remedy)
+
+
+def _run(conductor: Conductor, operator: Operator, presses: int) -> None:
+    """Follow the steps. Play is extended, if need be, until `presses` frames are played."""
+    shown: set[Alarm] = set()
+    title, started, alive = "", False, now()
+    while not (view := conductor.view()).ended:
+        tell(f"{each.source}: {each.message} {each.remedy}" for each in set(view.alarms) - shown)
+        shown = set(view.alarms)
+        if view.phase.title != title:
+            operator.begin(view.phase)
+            title = view.phase.title
+        if view.phase.kind != "play":
+            operator.attend(view)
+            alive = now()
+        else:
+            if view.game.frames and not started:
+                print("play started", flush=True)
+                started = True
+            if view.game.state in ("playing", "paused"):
+                alive = now()
+            elif now() - alive > _GAME_SECONDS:
+                raise LabError(
+                    f"The game does not run. {view.game.fault}", "Reinstall, then retry."
+                )
+            _attend_play(conductor, view, presses)
+        time.sleep(0.05)
+
+
+def _attend_play(conductor: Conductor, view: SessionView, presses: int) -> None:
+    if view.paused == AFTER_BREAK and view.game.state not in ("dead", "starting"):
+        conductor.resume()
+    left = view.seconds_left or 0
+    if presses and left < 5 and (short := (presses - view.game.frames) / FRAME_RATE - left) > 0.5:
+        conductor.extend(round(short + 1))

@@ -1,0 +1,111 @@
+"""The commands that work on saved sessions."""
+
+from argparse import Namespace
+
+from pydantic import ValidationError
+
+from acquisition.storage.study_folder import StudyFolder
+from app.cli.terminal import ask_yes_or_no, progress_bar, tell
+from protocol.errors import LabError, explain
+
+
+def recover(options: Namespace) -> int:
+    """Save every interrupted session, and print their folders."""
+    from acquisition.recording import recovery
+    from acquisition.storage.backup import catch_up
+
+    study, problems = StudyFolder(options.study), []
+    found = recovery.find_interrupted(study)
+    for interrupted in found:
+        try:
+            with progress_bar() as progress:
+                saved = recovery.recover(study, interrupted, progress)
+        except Exception as error:  # one session's trouble must not keep the others unsaved
+            problems.append(f"{interrupted.session.folder.name}: {explain(error)}")
+            continue
+        if saved:
+            tell(saved.notices)
+            print(saved.folder)
+    try:
+        catch_up(study)
+    except (LabError, OSError) as error:
+        tell([f"The second copies are not up to date. {explain(error)}"])
+    tell(problems if found else ["No session is waiting to be recovered."])
+    return bool(problems)
+
+
+def verify(options: Namespace) -> None:
+    """Check a session."""
+    from analysis.verify import verify_session
+
+    folder = options.session.parent if options.session.is_file() else options.session
+    with progress_bar() as progress:
+        problems = verify_session(folder, progress)
+    if problems:
+        raise LabError(
+            "\n  ".join([f"{folder} fails verification:", *problems]) + "\n",
+            "Restore the session from its second copy or a backup.",
+        )
+    print(f"{folder} is intact: its checksums and its replay match.")
+
+
+def import_(options: Namespace) -> None:
+    """Import, and print the sessions' folders."""
+    from analysis.importing import import_source
+
+    if not options.source.exists():
+        raise LabError(f"There is nothing at {options.source}.", "Check the path.")
+    study = StudyFolder.open_or_create(options.study)
+    with progress_bar() as progress:
+        imported = import_source(
+            options.source,
+            study,
+            participant=options.participant,
+            attach=options.attach,
+            progress=progress,
+        )
+    tell(imported.notices)
+    for folder in imported.sessions:
+        print(folder)
+
+
+def export(options: Namespace) -> None:
+    """Export, and print the folder."""
+    from analysis.export import export_study
+    from analysis.export.options import ExportOptions
+
+    try:
+        chosen = ExportOptions(**{key: vars(options)[key] for key in ExportOptions.model_fields})
+    except ValidationError as error:
+        mistake = error.errors()[0]
+        flag = f"--{mistake['loc'][0]}".replace("_", "-")
+        raise LabError(f"{flag}: {mistake['msg']}.", "See `toadstool export --help`.") from None
+    with progress_bar() as progress:
+        exported = export_study(StudyFolder(options.study), options.out, chosen, progress)
+    tell(exported.notices)
+    print(exported.path)
+
+
+def report(options: Namespace) -> None:
+    """Write the reports, and print the study's page."""
+    from analysis.report import write_reports
+
+    with progress_bar() as progress:
+        page = write_reports(StudyFolder(options.study), progress)
+    print(page)
+
+
+def withdraw(options: Namespace) -> int:
+    """Withdraw a participant or their video, and list what had included them."""
+    from acquisition.storage import withdrawal
+
+    study = StudyFolder(options.study)
+    what = f"the face video of “{options.participant}”"
+    what = what if options.video_only else f"everything recorded of “{options.participant}”"
+    if not (options.yes or ask_yes_or_no(f"Remove {what} for good?")):
+        return 1
+    uses = withdrawal.withdraw(study, options.participant, video_only=options.video_only)
+    print(f"Removed {what}." + " These had included it; deal with them yourself:" * bool(uses))
+    for use in uses:
+        print(f"  {use.kind}: {use.path}")
+    return 0

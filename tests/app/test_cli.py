@@ -1,0 +1,92 @@
+import json
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from acquisition.storage.session_reader import load_session
+from benchmarks import full_session
+from tests.running import COMMAND, toadstool
+
+SIMULATED = ("--participant", "7", "--headless", "--simulate")
+
+
+def folder_of(result):
+    assert result.returncode == 0, result.stderr
+    return Path(result.stdout.splitlines()[-1])
+
+
+def test_record_export_report_and_withdraw(tmp_path):
+    study, out = tmp_path / "study", tmp_path / "out"
+    result = toadstool("record", study, *SIMULATED, "--play-seconds", 1)
+    folder = folder_of(result)
+    assert result.stdout.splitlines()[0] == "play started"
+    assert toadstool("verify", folder).returncode == 0
+
+    refused = toadstool("export", study, out, "--format", "toadstool")
+    assert (refused.returncode, out.exists()) == (1, False)
+    assert "--include-simulated" in refused.stderr
+    assert folder_of(toadstool("export", study, out, "--include-simulated")) == out
+    written = json.loads(
+        (out / "participants/participant_7/participant_7_session.json").read_text()
+    )
+    assert written["obs"] == load_session(folder).game.action.tolist()
+    assert folder_of(toadstool("report", study)).suffix == ".html"
+
+    with (folder / "game.mkv").open("ab") as video:
+        video.write(b"x")
+    assert "game.mkv has changed" in toadstool("verify", folder).stderr
+
+    assert toadstool("withdraw", study, "--participant", 7, input="no\n").returncode == 1
+    assert str(out) in toadstool("withdraw", study, "--participant", 7, "--yes").stdout
+    assert not folder.exists()
+
+
+def test_real_presses_and_a_real_export_come_out_as_they_went_in(data, tmp_path):
+    folder, figures = full_session.record(tmp_path, 2100)  # past the first flag and a death
+    assert figures["frames"] == 2100
+    assert [
+        name for name, ok in full_session.compare(folder, tmp_path / "out").items() if not ok
+    ] == []
+
+
+def test_an_export_with_33_samples_still_gives_a_session(data, tmp_path):
+    e4 = data / "e4/e4tools-short.zip"
+    result = toadstool("record", tmp_path / "s", *SIMULATED, "--play-seconds", 1, "--e4", e4)
+    assert load_session(folder_of(result)).info.outcome == "completed"
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+@pytest.mark.parametrize(("sent", "outcome"), [("SIGINT", "aborted"), ("SIGKILL", "interrupted")])
+def test_a_stopped_recording_is_kept(tmp_path, sent, outcome):
+    study = tmp_path / "study"
+    command = [*COMMAND, "record", study, *SIMULATED]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        assert process.stdout.readline() == "play started\n"
+        process.send_signal(signal.Signals[sent])
+        process.wait()
+    assert toadstool("recover", study).returncode == 0
+    (folder,) = study.glob("participant-*")
+    assert load_session(folder).info.outcome == outcome
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["recrod"], "neither a folder nor a command"),
+        (["recover", "nowhere"], "not a study"),
+        (["verify", "nowhere"], "no session"),
+        (["import", "nowhere", "study"], "nothing at"),
+        (["export", "study", "out", "--table-rate", "0"], "--table-rate"),
+        (["record", "study", *SIMULATED, "--play-seconds", "nan"], "number of seconds"),
+        (["record", "study", *SIMULATED, "--actions", "nowhere.json"], "nowhere.json"),
+    ],
+)
+def test_a_failure_names_its_cause_without_a_traceback(tmp_path, arguments, message):
+    result = toadstool(*arguments, cwd=tmp_path)
+    assert result.returncode != 0
+    assert message in result.stderr
+    assert "Traceback" not in result.stderr
+    assert "Unexpected" not in result.stderr

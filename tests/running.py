@@ -1,0 +1,77 @@
+"""Real sessions for tests and benchmarks: in this process, or through the command line."""
+
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from acquisition.devices.rig import assemble
+from acquisition.game.process import GameProcess
+from acquisition.recording.conductor import Conductor
+from protocol.forms import Consent, Signature
+
+COMMAND = [sys.executable, str(Path(__file__).parents[1] / "main.py")]
+SIGNATURE = Signature(typed="Signed In Ink")
+
+
+def toadstool(*arguments, **options):
+    command = [*COMMAND, *map(str, arguments)]
+    options.setdefault("input", "")
+    return subprocess.run(command, capture_output=True, text=True, check=False, **options)
+
+
+def until(condition, seconds=60):
+    """Poll until the condition holds, and return its value."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.02)
+    return value
+
+
+class Run:
+    """A conductor on simulated devices, with the equipment within reach."""
+
+    def __init__(self, study, session="1", *, play=600, player="simulated"):
+        definition = study.definition().with_seconds(warmup=0.2, rest=0.2, play=play)
+        self.rig = assemble(definition.devices, simulate=True)
+        self.game = GameProcess(definition.game, definition.text, display=None, player=player)
+        self.conductor = Conductor(study, session, self.rig, self.game, definition=definition)
+        self.view = self.conductor.view
+
+    def reach(self, name, *, video=True):
+        """Do what each step asks until the named one has begun."""
+        conductor = self.conductor
+        until(lambda: (all_ := self.view().devices) and all(d.state != "waiting" for d in all_))
+        while (view := self.view()).phase.name != name:
+            if view.phase.kind == "consent":
+                conductor.give_consent(Consent(data=True, video=video), SIGNATURE)
+            elif view.phase.kind == "questionnaire":
+                questions = conductor.definition.questionnaire.questions
+                conductor.answer({q.key: q.choices[0] if q.choices else 30 for q in questions})
+            elif view.can_advance:
+                with conductor._lock:  # so that no check starts failing between the two
+                    conductor.override("test")
+                    conductor.advance()
+            else:
+                time.sleep(0.02)
+        return self
+
+    def play(self, frames=30):
+        """Wait until this many more frames are played."""
+        goal = self.view().game.frames + frames
+        until(lambda: self.view().game.frames >= goal)
+        return self
+
+    def alarm(self, source):
+        return next((each for each in self.view().alarms if source in each.source), None)
+
+    def end(self):
+        """Cut play short and save."""
+        if self.view().phase.kind == "play":
+            self.conductor.skip()
+        return self.conductor.finish().folder
+
+
+def details(session, name):
+    return [event.detail for event in session.events if event.name == name]
