@@ -40,7 +40,7 @@ def align(spec: StreamSpec, values: NDArray[Any], stamps: Stamps) -> Stream:
     )
     # A device may stamp with anything. What is not a plausible number is tested for and unused.
     with np.errstate(invalid="ignore", over="ignore"):
-        times = (_regular(spec, stamps) if regular else None) or _irregular(stamps)
+        times = (_regular(spec, stamps) if regular else None) or _irregular(spec, values, stamps)
 
     time = np.maximum.accumulate(times.time)
     residuals = times.stamps - time
@@ -96,7 +96,7 @@ def _regular(spec: StreamSpec, stamps: Stamps) -> _Times | None:
     return _Times(method, line.time, observed, line.stretches, line.period, line.newest)
 
 
-def _irregular(stamps: Stamps) -> _Times:
+def _irregular(spec: StreamSpec, values: NDArray[Any], stamps: Stamps) -> _Times:
     """Times for samples that come when they come: nothing is smoothed."""
     sent = stamps.device_time + stamps.clock_offset
     if np.any(possible := _possible(sent, stamps)):
@@ -104,7 +104,13 @@ def _irregular(stamps: Stamps) -> _Times:
         return _Times("the source's own stamps", time, time, _links(stamps))
     lateness = stamps.arrival - stamps.device_time
     if not np.all(np.isfinite(lateness)):
-        return _Times("arrivals", stamps.arrival, stamps.arrival, _links(stamps))
+        time = stamps.arrival
+        if spec.name == "ibi" and values.ndim == 1 and values.dtype.kind == "f":
+            # Of the beats in one packet, each came one interval before the next.
+            elapsed = np.cumsum(np.clip(np.nan_to_num(values), 0, 3))
+            newest = np.flatnonzero(np.diff(time, append=np.inf))
+            time = time - (np.repeat(elapsed[newest], np.diff(newest, prepend=-1)) - elapsed)
+        return _Times("arrivals", time, stamps.arrival, _links(stamps))
 
     cut = (
         (np.diff(stamps.link) != 0)

@@ -76,8 +76,11 @@ def in_microsiemens(spec: StreamSpec) -> bool:
 
 
 def trend(values: Floats, rate: float) -> float:
-    """The share of its level by which a signal rises in a minute; 0 unless it keeps its course."""
+    """The share of its level by which a signal steadily rises in a minute.
+
+    The slower half counts, so that one jump, as when the wristband slips, is no trend.
+    """
     first, middle, last = (float(np.median(part)) for part in np.array_split(values, 3))
     if not (middle - first) * (last - middle) > 0 or not middle:
         return 0
-    return (last - first) / abs(middle) / (2 / 3 * len(values) / rate / 60)
+    return min(middle - first, last - middle, key=abs) / abs(middle) / (len(values) / 3 / rate / 60)
