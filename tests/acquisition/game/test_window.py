@@ -1,6 +1,5 @@
 """The real window and keyboard, on an X server of the test's own."""
 
-import os
 import shutil
 import subprocess
 
@@ -16,6 +15,7 @@ from acquisition.game.log import collect_game
 from acquisition.game.process import GameProcess
 from acquisition.game.window import game_area
 from tests.acquisition.game.test_process import RULES, TEXT, reach, until
+from tests.x_server import x_server
 
 
 @given(st.integers(320, 8000), st.integers(240, 5000))
@@ -30,12 +30,10 @@ def test_the_game_is_large_centred_and_in_proportion(width, height):
 def screen(monkeypatch):
     if not (shutil.which("Xvfb") and shutil.which("xdotool")):
         pytest.skip("needs Xvfb and xdotool")
-    command = ["Xvfb", "-displayfd", "1", "-screen", "0", "1366x768x24", "-nolisten", "tcp"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
-        monkeypatch.setenv("DISPLAY", f":{server.stdout.readline().strip()}")
+    with x_server() as (_, display):
+        monkeypatch.setenv("DISPLAY", display)
         monkeypatch.setenv("SDL_VIDEODRIVER", "x11")
-        yield lambda: np.array(ImageGrab.grab(xdisplay=os.environ["DISPLAY"]))
-        server.terminate()
+        yield lambda: np.array(ImageGrab.grab(xdisplay=display))
 
 
 def press(*keys):

@@ -1,0 +1,238 @@
+"""How evenly the game shows its frames during a whole recording, against a plain loop.
+
+One simulated session runs as in the application: the operator's page with its live plots on one
+virtual X display, the game full screen on another, every LSL stream, and the camera being encoded.
+Participant 0's real presses are played. In turns, the game is held and a plain loop (pygame's
+clock, step, draw) plays the same presses on the same display, while all the rest keeps running.
+The plain loop has a process to itself and stores nothing, which favours it.
+
+Both stamp a frame when the call that shows it returns. The error is the distance of each interval
+from 1/60 s; every interval within a turn counts, skips included. A stage change or a death costs
+the ticks skipped from that frame through the next 30, while the following stage is being made.
+Last, the window's thread is kept busy for 5 s without handling events.
+
+CPU time is that of the application and its children during the game's turns; the X servers, which
+stand in for a graphics card, are counted apart. Needs Linux with Xvfb.
+"""
+
+import argparse
+import json
+import multiprocessing
+import os
+import tempfile
+import time
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import psutil
+
+from acquisition.clock import now
+from protocol.stages import FRAME_RATE, GameRules
+from tests.x_server import x_server
+
+PRESSES = (
+    Path(__file__).parents[2]
+    / "shared/data/toadstool/participants/participant_0/participant_0_session.json"
+)
+FREEZE_SECONDS = 5
+
+
+def plain_loop(presses, played, seconds):
+    """Show `seconds` of frames after the first `played`; return the host time of each."""
+    os.environ.update(PYGAME_HIDE_SUPPORT_PROMPT="1", SDL_FRAMEBUFFER_ACCELERATION="0")
+    import pygame
+
+    from acquisition.game.emulator import Playthrough
+    from acquisition.game.window import game_area
+
+    game = Playthrough(GameRules())
+    for action in presses[:played]:
+        game.step(action)
+    screen = pygame.display.set_mode((0, 0), pygame.NOFRAME)
+    area, clock, shown = game_area(screen.get_size()), pygame.Clock(), []
+    for action in presses[played : played + round(seconds * FRAME_RATE)]:
+        clock.tick(FRAME_RATE)
+        pygame.event.pump()
+        picture = pygame.image.frombuffer(game.step(action).screen.data, (256, 240), "RGB")
+        screen.blit(pygame.transform.scale(picture.convert(), area.size), area)
+        pygame.display.flip()
+        shown.append(now())
+    pygame.quit()
+    return np.array(shown)
+
+
+def cpu_seconds(processes):
+    return sum(sum(each.cpu_times()[:2]) for each in processes)
+
+
+class Recording:
+    """A simulated session in the operator's real page, brought to the start of play."""
+
+    def __init__(self, folder, presses, game_display):
+        from PySide6.QtWidgets import QApplication, QWidget
+
+        from acquisition.devices.rig import assemble
+        from acquisition.game.process import GameProcess
+        from acquisition.recording.conductor import Conductor
+        from acquisition.storage.study_folder import StudyFolder
+        from app import theme
+        from app.cli.operators import SimulatedOperator
+        from app.jobs import Background
+        from app.session.running import RunningSession
+        from app.widgets import column
+
+        self._application = QApplication(["benchmark", "-platform", "xcb"])
+        theme.apply(self._application)
+        os.environ["DISPLAY"] = game_display
+        study = StudyFolder.open_or_create(folder / "study")
+        plan = study.definition().with_seconds(warmup=1, rest=1)
+        self.game = GameProcess(plan.game, plan.text, display=0, player=presses)
+        rig = assemble(plan.devices, simulate=True)
+        self.conductor = Conductor(study, "1", rig, self.game, definition=plan, simulated=True)
+        operator = SimulatedOperator(self.conductor)
+        while not self.game.status.frames:
+            if (view := self.conductor.view()).phase.kind != "play":
+                operator.attend(view)
+            time.sleep(0.05)
+        self.hold()
+        self._window = window = QWidget()
+        self.page = RunningSession(
+            self.conductor, None, Background(window), shared=False, parent=window
+        )
+        window.setLayout(column(self.page))
+        window.resize(1366, 768)
+        window.show()
+        self.wait(2)
+        assert self.page.monitor.isVisible()
+
+    def hold(self):
+        """Stop the game behind the conductor's back, so that everything else goes on."""
+        self.game.pause()
+        self.game.hide()
+
+    def wait(self, seconds):
+        from PySide6.QtCore import QEventLoop, QTimer
+
+        loop = QEventLoop()
+        QTimer.singleShot(round(seconds * 1000), loop.quit)
+        loop.exec()
+
+
+def measure(options, folder, servers):
+    from acquisition.storage.session_reader import load_session
+
+    presses = bytes(json.loads(options.actions.read_text())["obs"])
+    (_, os.environ["DISPLAY"]), (_, game_display) = servers
+    recording = Recording(folder, presses, game_display)
+    game, us = recording.game, psutil.Process()
+    groups = {
+        "all": [us, *(each for each in us.children() if each.name() != "Xvfb")],
+        "game": [psutil.Process(game.pid)],
+        "X": [psutil.Process(server.pid) for server, _ in servers],
+    }
+    niceness = groups["game"][0].nice()
+    turns, plain, cpu, wall = [], [], np.zeros(len(groups)), 0.0
+    try:
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+            for turn in range(options.turns):
+                first = game.status.frames
+                baseline = pool.submit(plain_loop, presses, first, options.seconds)
+                while not baseline.done():
+                    recording.wait(0.2)
+                plain.append(baseline.result())
+                cpu -= [cpu_seconds(each) for each in groups.values()]
+                wall -= now()
+                game.resume()
+                recording.wait(options.seconds)
+                cpu += [cpu_seconds(each) for each in groups.values()]
+                wall += now()
+                if turn == options.turns - 1:
+                    frozen = recording.conductor.view().seconds
+                    thaw = now() + FREEZE_SECONDS
+                    while now() < thaw:
+                        pass
+                    recording.wait(1)
+                recording.hold()
+                while game.status.state == "playing":
+                    recording.wait(0.05)
+                turns.append((first, game.status.frames))
+    finally:
+        recording.page.dismiss()
+        saved = recording.conductor.finish()
+    session = load_session(saved.folder)
+    report_pacing(session, turns, plain, frozen)
+    report_freeze(session, frozen)
+    shares = dict(zip(groups, cpu / wall, strict=True))
+    print(
+        f"CPU: {shares['all']:.2f} of one core, of which the game {shares['game']:.2f} "
+        f"(at niceness {niceness}); the X servers {shares['X']:.2f}"
+    )
+
+
+def skips_by_frame(session):
+    skips = np.zeros(len(session.game.time), int)
+    for event in session.events:
+        if event.name == "frames_skipped":
+            skips[event.frame] = int(event.detail)
+    return skips
+
+
+def report_pacing(session, turns, plain, frozen):
+    times, skips = session.game.time, skips_by_frame(session)
+    ours = [times[first:last] for first, last in turns]
+    p99 = {}
+    for name, stretches in (("Game", [t[t < frozen] for t in ours]), ("Plain loop", plain)):
+        errors = 1000 * np.abs(np.concatenate([np.diff(t) for t in stretches]) - 1 / FRAME_RATE)
+        median, p99[name] = np.percentile(errors, [50, 99])
+        expected = sum(round((t[-1] - t[0]) * FRAME_RATE) + 1 for t in stretches)
+        print(
+            f"{name}: interval error {median:.2f} ms median, {p99[name]:.2f} ms p99, "
+            f"{errors.max():.0f} ms worst; {sum(map(len, stretches))} frames in {expected} ticks"
+        )
+    print(f"Ratio at p99: {p99['Game'] / p99['Plain loop']:.2f} (the aim is 0.5 at most)")
+    ticks = sum(round((t[-1] - t[0]) * FRAME_RATE) + 1 for t in ours)
+    logged = sum(skips[first:last].sum() for first, last in turns)
+    print(f"Drift: {ticks - logged - sum(map(len, ours))} ticks besides {logged} logged skips")
+    for title, name in (("Stage changes", "flag_reached"), ("Deaths", "life_lost")):
+        frames = [each.frame for each in session.events if each.name == name]
+        print(f"{title}: frames lost at each {[int(skips[k : k + 31].sum()) for k in frames]}")
+
+
+def report_freeze(session, start):
+    end = start + FREEZE_SECONDS
+
+    def during(times):
+        return (times >= start) & (times < end)
+
+    frames = during(session.game.time)
+    gaps = sum(
+        np.sum((each.gaps[:, 0] < end) & (each.gaps[:, 1] > start))
+        for each in session.streams.values()
+    )
+    counts = ", ".join(
+        f"{name} {during(each.time).sum()} of {each.spec.nominal_rate * FREEZE_SECONDS:.0f}"
+        for name, each in session.streams.items()
+        if each.spec.nominal_rate
+    )
+    print(
+        f"Window frozen for {FREEZE_SECONDS} s: {frames.sum()} game frames, "
+        f"{skips_by_frame(session)[frames].sum()} skipped; {during(session.video.time).sum()} of "
+        f"{session.study.devices.camera_rate * FREEZE_SECONDS} face frames; "
+        f"samples {counts}; {gaps} gaps"
+    )
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--turns", type=int, default=3, help="turns of each loop")
+    parser.add_argument("--seconds", type=float, default=23, help="length of a turn")
+    parser.add_argument("--actions", type=Path, default=PRESSES, help="a Toadstool session file")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder, x_server() as operator, x_server() as participant:
+        os.environ.update(TOADSTOOL_HOME=str(Path(folder) / "home"), SDL_VIDEODRIVER="x11")
+        measure(options, Path(folder), (operator, participant))
+
+
+if __name__ == "__main__":
+    main()
