@@ -115,7 +115,7 @@ class Controls(QWidget):
     def toggle_pause(self) -> None:
         """Pause, or go on. Going on without the camera is asked first."""
         view = self._conductor.view()
-        if view.paused.startswith("Paused"):
+        if view.held:
             self._do(self._conductor.resume)
         elif view.paused and not view.game.controller_missing:
             self.prompt.ask(

@@ -23,7 +23,7 @@ class Ending(Waiting):
         self.later = button("Leave it for later", self._leave)
         self.annotate = primary_button("Start the annotation", self._annotate)
         self.skip = button("Skip the annotation", lambda: self._conclude("skipped"))
-        self.done = primary_button("Next participant", self.dismissed.emit)
+        self.done = primary_button("Next participant", lambda: self.dismissed.emit())
         super().__init__(self.retry, self.later, self.annotate, self.skip, self.done)
         self.stage: Literal["", "saving", "failed", "annotation", "done"] = ""
         self.annotation = "ahead"

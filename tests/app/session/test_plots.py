@@ -1,0 +1,65 @@
+import numpy as np
+from PySide6.QtGui import QColor, QImage
+
+from acquisition.clock import now
+from acquisition.devices.base import Block
+from acquisition.live import Live
+from acquisition.streams import StreamSpec
+from app.session.monitor.plots import LivePlots
+from app.theme import colours
+
+
+def feed(live, name, rate, values, **spec):
+    spec = StreamSpec(name=name, nominal_rate=rate, source="test", **{"unit": "u"} | spec)
+    live.samples(Block(spec, np.asarray(values, float), now()))
+
+
+def plotted(qtbot, live):
+    plots = LivePlots(live)
+    qtbot.addWidget(plots)
+    plots.resize(600, 500)
+    plots.show()
+    qtbot.waitUntil(lambda: bool(plots.plots), timeout=20_000)
+    return plots
+
+
+def pixels_of(plot, colour):
+    image = plot.canvas.grab().toImage().convertToFormat(QImage.Format.Format_RGB32)
+    return int((np.frombuffer(image.constBits(), np.uint32) == QColor(colour).rgb()).sum())
+
+
+def test_curves_really_paint_even_around_missing_values(qtbot):
+    live, wave = Live(), np.sin(np.arange(640) / 9)
+    wave[100] = np.nan
+    feed(live, "bvp", 64, wave)
+    feed(live, "acc", 32, np.column_stack([wave, wave + 3, wave - 3]))
+    shown = plotted(qtbot, live)
+    plots = shown.plots
+    curves = colours().curves
+    assert pixels_of(plots["bvp"], curves[0]) > 300
+    assert all(pixels_of(plots["acc"], colour) > 200 for colour in curves[2:5])
+
+
+def test_a_strap_shows_its_heart_rate_and_a_wristband_its_own_units(qtbot):
+    strap, band = Live(), Live()
+    feed(strap, "hr", 0, [71], unit="bpm")
+    shown = plotted(qtbot, strap)
+    assert shown.plots["hr"].title.text() == "Heart rate, bpm"
+    feed(band, "hr", 0, [71])
+    feed(band, "bvp", 64, [0, 1])
+    feed(band, "eda", 4, [2, 2], unit="counts, uncalibrated", calibrated=False)
+    shown = plotted(qtbot, band)
+    plots = shown.plots
+    assert list(plots) == ["bvp", "eda"] and "uncalibrated" in plots["eda"].title.text()
+
+
+def test_nothing_is_drawn_while_hidden(qtbot):
+    live = Live()
+    feed(live, "bvp", 64, [0, 1])
+    plots = plotted(qtbot, live)
+    plots.hide()
+    feed(live, "eda", 4, [2, 2])
+    qtbot.wait(300)
+    assert "eda" not in plots.plots
+    plots.show()
+    qtbot.waitUntil(lambda: "eda" in plots.plots, timeout=20_000)

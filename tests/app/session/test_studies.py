@@ -1,0 +1,84 @@
+"""The window before a session: choosing a study, and what can be wrong with it."""
+
+import subprocess
+import sys
+import threading
+
+from PySide6.QtWidgets import QFileDialog
+
+from acquisition.machine import home
+from app.launch import report
+from app.studies import demo_study
+from tests.at_the_window import on_screen
+
+
+def test_a_new_study_is_created_and_remembered(operator, tmp_path):
+    operator.open()
+    operator.click("Create a study")
+    dialog = operator.page(QFileDialog)
+    dialog.setDirectory(str(tmp_path))
+    operator.qtbot.keyClicks(dialog.focusWidget(), "R&D")
+    dialog.accept()
+    operator.sees("A new participant")
+    assert (tmp_path / "R&D" / "study.toml").exists()
+    operator.go_home()
+
+    operator.open()
+    operator.click("R&&D")
+    assert operator.window.study.path.name == "R&D"
+
+
+def test_a_folder_without_a_study_is_left_alone_unless_asked(operator, tmp_path):
+    operator.open(tmp_path)
+    operator.sees("is not a study")
+    operator.click("Cancel")
+    assert operator.window.study is None and not list(tmp_path.iterdir())
+
+
+def test_a_mistake_is_shown_with_its_key_until_it_is_corrected(operator, study):
+    (study.path / "study.toml").write_text("[devices]\ncamera_rate = 900")
+    operator.open(study.path)
+    operator.sees("devices.camera_rate")
+    assert operator.buttons("Edit the study file") and not operator.buttons("Start the session")
+    (study.path / "study.toml").write_text('[study]\nparticipant_prefix = "P"')
+    operator.press(operator.buttons("Reload")[0])
+    operator.until(lambda: operator.buttons("Start the session"))
+    assert operator.window.session.start_page.participant.text() == "P1"
+    assert "camera_rate" not in on_screen()
+
+
+def test_a_second_instance_is_told_and_cannot_start(operator, study):
+    with study.locked():
+        operator.open(study.path)
+        operator.sees("Another Toadstool Lab is recording")
+        operator.click("Start the session")
+        operator.until(lambda: not operator.window.session.active)
+        assert operator.running is None and "Another Toadstool Lab" in on_screen()
+
+
+def test_two_displays_need_a_second_one(operator, study):
+    operator.open(study.path)
+    operator.sees("A new participant")
+    operator.click("Two displays")
+    operator.click("Start the session")
+    operator.sees("There is no second display.")
+
+
+def test_an_uncaught_failure_is_put_in_words(operator):
+    operator.open()
+    thread = threading.Thread(target=report, args=(operator.window, ValueError("<b>odd")))
+    thread.start()
+    thread.join()
+    operator.sees("Unexpected ValueError: <b>odd.")
+    assert "ValueError" in (home() / "error.log").read_text()
+
+
+def test_the_demo_is_the_default_protocol_cut_short():
+    phases = demo_study().definition().phases
+    assert len(phases) == 9 and [each.seconds for each in phases if each.seconds] == [12, 15, 60]
+
+
+def test_the_window_opens_without_the_heavy_libraries():
+    heavy = "{'pyqtgraph', 'scipy', 'cv2', 'av', 'pylsl', 'pygame', 'app.recordings.tab'}"
+    code = f"import sys, app.launch; print({heavy} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
