@@ -1,6 +1,7 @@
 """A seeded stand-in for a participant, who plays about as well as a beginner."""
 
 import random
+from collections import deque
 
 from acquisition.game.buttons import LEFT, NAMES, RIGHT, A, B
 
@@ -16,6 +17,7 @@ class SimulatedPlayer:
         self._random = random.Random(seed)
         self._planned: list[int] = []
         self._gait = RIGHT
+        self._jumped_from: deque[int] = deque(maxlen=4)
 
     def practise(self) -> int:
         """The buttons for one frame of the controls test: each in turn."""
@@ -37,6 +39,10 @@ class SimulatedPlayer:
             return [self._gait]
         x = ram[_PAGE] * 256 + ram[_X]
         if _pit_at(ram, x + 20) or (ram[_SPEED] < 4 and chance < 0.5):
+            self._jumped_from.append(x // 16)
+            if self._jumped_from.count(x // 16) == 4:  # stuck: back off and try another way
+                self._jumped_from.clear()
+                return [LEFT] * between(20, 70) + [self._gait] * between(20, 90)
             return [self._gait | A] * between(24, 34) + [self._gait]
         if _enemy_within(ram, x, between(24, 48)):
             return [self._gait | A] * between(6, 22) + [self._gait]
