@@ -26,7 +26,7 @@ class _Form(FPDF):
         self._fallbacks: list[str] = []
         self.set_font("main")
         self.set_text_shaping(True)
-        self.alias_nb_pages(None)  # or "{nb}" in a text would become the page count
+        self.alias_nb_pages("")  # or "{nb}" in a text would become the page count
         self.add_page()
         self.paragraph(title, size=17, bold=True, after=2)
         self.paragraph(study.study.title, after=7)
@@ -87,15 +87,13 @@ class _Form(FPDF):
 
         plainest_first = sorted(
             (
-                (
-                    entry.style != "normal" or entry.weight != 400,
-                    "Sans" not in entry.name,
-                    entry.fname,
-                )
-                for entry in fontManager.ttflist
-                if "lastresort" not in entry.name.lower().replace(" ", "")  # it has only boxes
-                and Path(entry.fname).exists()
+                entry.style != "normal" or entry.weight != 400,
+                "Sans" not in entry.name,
+                entry.fname,
             )
+            for entry in fontManager.ttflist
+            if "lastresort" not in entry.name.lower().replace(" ", "")  # it has only boxes
+            and Path(entry.fname).exists()
         )
         lacking = self._lacking(text)
         for *_, file in plainest_first:

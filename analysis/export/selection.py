@@ -2,6 +2,7 @@
 
 import itertools
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,9 +11,13 @@ from acquisition.storage.session import FACE_VIDEO, Session, SessionInfo, VideoT
 from acquisition.storage.session_reader import load_session
 from acquisition.storage.study_folder import Listed, StudyFolder
 from protocol.errors import LabError
+from protocol.progress import Progress, part
+from protocol.study import About
 
 FIRST_NUMBER = 9001
 """Stand-in numbers start far above those that a study proposes as IDs."""
+MAX_HOURS = 100
+"""The longest session, breaks included. Every format fills its whole span at a constant rate."""
 
 
 @dataclass(frozen=True)
@@ -25,6 +30,10 @@ class ExportedSession:
     """The participant's name in the export: the ID, or its number if the format cannot hold it."""
     face: Path | None
     """The face video, only if it may leave the study."""
+
+    def about(self) -> About:
+        """The study's title, contact and licence as they are now."""
+        return StudyFolder(self.folder.parent).definition().study
 
     def load(self) -> Session:
         """The session, without any trace of a face video that may not leave the study."""
@@ -53,6 +62,12 @@ def select(
                 "Choose to include simulated sessions (--include-simulated).",
             )
         raise LabError("The study has no session to export.", "Record or import one first.")
+    for each in chosen:
+        if each.info.duration > MAX_HOURS * 3600:
+            raise LabError(
+                f"{each.folder.name} spans more than {MAX_HOURS} hours, the most that is exported.",
+                "Let another session count for that participant, or move it out of the study.",
+            )
 
     notices = []
     if left_out := len(counting) - len(chosen):
@@ -76,6 +91,16 @@ def select(
             ExportedSession(each.folder, each.info, label, face if each.video_allowed else None)
         )
     return sessions, notices
+
+
+def one_by_one(
+    sessions: list[ExportedSession], progress: Progress
+) -> Iterator[tuple[ExportedSession, Progress]]:
+    """Each session with its share of the progress."""
+    for done, each in enumerate(sessions):
+        own = part(progress, done / len(sessions), (done + 1) / len(sessions))
+        own(0, f"Exporting participant {each.info.participant}")
+        yield each, own
 
 
 def confirm_still_allowed(study: StudyFolder, sessions: list[ExportedSession]) -> None:

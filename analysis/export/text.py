@@ -1,7 +1,9 @@
 """Writing text files in which people's words stay words and numbers keep every digit."""
 
 import csv
+import itertools
 import json
+import re
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -9,16 +11,30 @@ import numpy as np
 
 from acquisition.streams import Floats
 
+FORMULA = r"^\s*[=+@-]"
+"""The start of what a spreadsheet takes for a formula."""
+
 
 def as_text(cell: str) -> str:
     """Put an apostrophe before what a spreadsheet would take for a formula."""
-    return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell
+    return f"'{cell}" if re.match(FORMULA, cell) else cell
+
+
+def slug(text: str) -> str:
+    """Letters, digits and underscores only: safe as a column heading and in a file name."""
+    return re.sub(r"\W+", "_", text).strip("_")[:40]
+
+
+def unused(name: str, taken: Iterable[str], joint: str = "_") -> str:
+    """`name`, numbered if it is among `taken` in any case."""
+    folded = {each.casefold() for each in taken}
+    names = itertools.chain([name], (f"{name}{joint}{number}" for number in itertools.count(2)))
+    return next(each for each in names if each.casefold() not in folded)
 
 
 def write_rows(path: Path, rows: Iterable[Iterable[object]], delimiter: str = ",") -> None:
     """Write a UTF-8 table. Strings go through `as_text`, and None is an empty cell."""
     with path.open("w", encoding="utf-8", newline="") as file:
-        # The csv module quotes a carriage return whatever the line ending is.
         csv.writer(file, delimiter=delimiter, lineterminator="\n").writerows(
             [as_text(cell) if isinstance(cell, str) else cell for cell in row] for row in rows
         )
@@ -29,10 +45,10 @@ def write_json(path: Path, content: object, indent: int | None = 2) -> None:
     write_lines(path, [json.dumps(content, indent=indent, ensure_ascii=False, allow_nan=False)])
 
 
-def write_lines(path: Path, lines: Iterable[str]) -> None:
+def write_lines(path: Path, *parts: Iterable[str]) -> None:
     """Write UTF-8 lines that end alike on every system."""
     with path.open("w", encoding="utf-8", newline="\n") as file:
-        file.writelines(f"{line}\n" for line in lines)
+        file.writelines(f"{line}\n" for line in itertools.chain(*parts))
 
 
 def number_lines(values: Floats, separator: str, decimals: int = 0) -> Iterable[str]:

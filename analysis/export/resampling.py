@@ -1,0 +1,88 @@
+"""Putting samples on a constant rate without inventing any. Times are on the session clock."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from acquisition.streams import Floats, Ints, Stream
+from analysis.signals.sampling import uncovered
+from analysis.signals.stretches import numbers_only, unbroken_stretches
+from protocol.errors import LabError
+
+MAX_SAMPLES = 200_000_000
+_MOST_IMPORTED_DRIFT = 1e-3
+
+
+@dataclass(frozen=True)
+class Regular:
+    """A stream whose row n lies at `start + n / rate`."""
+
+    start: float
+    rate: float
+    values: Floats
+    held: NDArray[np.bool_]
+    """The rows that fall in a gap, and repeat the last sample before it."""
+    drift: float = 0
+    """Seconds by which the last row's true time lies after the one that the rate gives it."""
+
+    def gaps(self) -> Floats:
+        """For each run of held rows, the times of the rows just before and just after it."""
+        edges = np.flatnonzero(np.diff(self.held, prepend=False, append=False)).reshape(-1, 2)
+        times: Floats = self.start + (edges - [1, 0]) / self.rate
+        return times
+
+
+def pick(stream: Stream, times: Floats) -> tuple[Ints, NDArray[np.bool_]]:
+    """The sample nearest to each time, and whether the time is without one.
+
+    In a gap it is the last sample before the gap; before the stream starts, its first.
+    """
+    own = stream.time
+    before = (own.searchsorted(times, "right") - 1).clip(0)
+    after = np.minimum(before + 1, len(own) - 1)
+    nearest = np.where(own[after] - times < times - own[before], after, before)
+    far = np.abs(own[nearest] - times) > 0.5 / stream.spec.nominal_rate
+    missing = far & uncovered(stream, times)
+    return np.where(missing, before, nearest), missing
+
+
+def at_nominal_rate(stream: Stream) -> Regular:
+    """The stream sample for sample if it keeps to its rate or was imported so; else resampled."""
+    rate = stream.spec.nominal_rate
+    imported = stream.stamps is None and stream.fit.method.startswith(("imported", "attached"))
+    if not imported:
+        stream = numbers_only(stream)
+    start, elapsed = float(stream.time[0]), stream.time - stream.time[0]
+    lag = elapsed - np.arange(len(elapsed)) / rate
+    allowed = 0.99 / rate + (elapsed * _MOST_IMPORTED_DRIFT if imported else 0)
+    if not len(stream.gaps) and np.all(np.abs(lag) <= allowed):
+        return Regular(start, rate, stream.values, np.zeros(len(lag), bool), float(lag[-1]))
+    if (count := round(elapsed[-1] * rate) + 1) > MAX_SAMPLES:
+        raise LabError(
+            f"The stream {stream.spec.name} would have {count:,} samples at {rate:g} Hz.",
+            f"An export holds at most {MAX_SAMPLES:,}; export it as a table at a lower rate.",
+        )
+    index, held = pick(stream, start + np.arange(count) / rate)
+    return Regular(start, rate, stream.values[index], held)
+
+
+def band_limited(stream: Stream, rate: float) -> Stream:
+    """The stream without what sampling it at `rate` would alias. Nothing crosses a gap."""
+    stream = numbers_only(stream)
+    own_rate = stream.spec.nominal_rate
+    if rate >= own_rate:
+        return stream
+    from scipy.signal import butter, sosfiltfilt
+
+    low_pass = butter(8, 0.4 * rate, fs=own_rate, output="sos")
+    times, smooth = [np.empty(0)], [stream.values[:0]]
+    for time, values in unbroken_stretches(stream):
+        # Mirrored ends, long enough for the filter to settle, keep a stretch's edges clean.
+        margin = round(10 * own_rate / rate)
+        margins = [(margin, margin)] + [(0, 0)] * (values.ndim - 1)
+        padded = np.pad(values, margins, mode="reflect")
+        filtered = sosfiltfilt(low_pass, padded, axis=0, padtype=None)[margin:-margin]
+        times.append(time)
+        smooth.append(filtered.clip(values.min(axis=0), values.max(axis=0)))
+    return replace(stream, time=np.concatenate(times), values=np.concatenate(smooth))
