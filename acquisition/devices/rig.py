@@ -10,7 +10,8 @@ from acquisition.devices.camera import Camera
 from acquisition.devices.choices import Unit, load_choices
 from acquisition.devices.e4_server import E4Server
 from acquisition.devices.link import Link
-from acquisition.devices.lsl.driver import LslStream, LslWristband
+from acquisition.devices.lsl.driver import LslWristband
+from acquisition.devices.lsl.other_streams import LslStream
 from acquisition.devices.simulated_camera import SimulatedCamera
 from acquisition.devices.simulators.lsl_wristband import SimulatedWristband
 from acquisition.e4_export import read_e4_export

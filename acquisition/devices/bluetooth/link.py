@@ -152,7 +152,9 @@ async def _advertisements(radio: Radio) -> AsyncGenerator[tuple[BLEDevice, Adver
     """What is heard during one scan."""
     heard: asyncio.Queue[tuple[BLEDevice, AdvertisementData]] = asyncio.Queue()
     try:
-        scanner = BleakScanner(lambda *seen: heard.put_nowait(seen), backend=radio.scanner)
+        scanner = BleakScanner(
+            lambda device, data: heard.put_nowait((device, data)), backend=radio.scanner
+        )
         await asyncio.wait_for(scanner.start(), radio.connect_seconds)
     except (BleakError, OSError) as error:
         raise _no_bluetooth(error) from error

@@ -1,8 +1,7 @@
-"""Wristbands and other streams over LSL."""
+"""Devices over LSL: following one source's streams, and turning their samples into blocks."""
 
 import json
 import math
-import re
 from abc import abstractmethod
 from collections import defaultdict
 from dataclasses import dataclass
@@ -157,10 +156,12 @@ class LslDevice(Link):
     def _deliver(self, part: Part, unit: Unit, reader: Reader, chunk: Chunk) -> None:
         output = self._outputs.get(part.spec.name)
         if output is None or output.reader is not reader:
-            spec = variant(self._own(self._spec(part, reader), unit), device_clock=chunk.clock)
+            spec = self._own(self._spec(part, reader), unit)
             output = _Output(spec, reader, output.link + 1 if output else 0)
             self._outputs[part.spec.name] = output
             self._connected()
+        if chunk.clock != output.spec.device_clock:
+            output.spec = variant(output.spec, device_clock=chunk.clock)
         values, stamps = chunk.values, chunk.stamps
         if not (readable := self._readable(chunk)).all():
             self._malformed += int((~readable).sum())
@@ -208,63 +209,3 @@ class LslWristband(LslDevice):
 
     def _readable(self, chunk: Chunk) -> np.ndarray:
         return np.asarray(super()._readable(chunk) & np.isfinite(chunk.values).all(axis=1))
-
-
-class LslStream(LslDevice):
-    """Any one LSL stream, numbers or text, recorded as it comes."""
-
-    title = "LSL stream"
-
-    def __init__(self, settings: DeviceSettings, unit: Unit, taken: set[str]) -> None:
-        """Its stream gets a name that is safe in a path and not in `taken`, and adds it there."""
-        super().__init__(settings, unit)
-        (name, *_), _ = json.loads(unit.address)
-        stem = "lsl_" + (re.sub(r"[^a-z0-9]+", "_", name.lower())[:40].strip("_") or "stream")
-        names = (stem, *(f"{stem}_{number}" for number in range(2, len(taken) + 2)))
-        self.stream_name = next(name for name in names if name not in taken)
-        taken.add(self.stream_name)
-
-    @classmethod
-    def scan(cls, settings: DeviceSettings) -> list[Unit]:
-        """The streams that are no part of a recognised wristband."""
-        adverts = find_adverts(settings)
-        worn = {
-            part.advert
-            for _, parts in LslWristband._devices(adverts)
-            if is_wristband(parts)
-            for part in parts
-        }
-        return [unit for unit, _ in cls._devices([a for a in adverts if a not in worn])]
-
-    @classmethod
-    def _part(cls, advert: Advert) -> Part:
-        rate = advert.rate if math.isfinite(advert.rate) else 0
-        spec = StreamSpec(
-            name="",
-            unit="",
-            nominal_rate=rate,
-            source="",
-            note=f"LSL stream “{advert.name}” of type “{advert.type}”.",
-            packet_interval=max(1, 2 / rate) if rate > 0 else 0,
-        )
-        return Part(advert, advert.name, "", spec)
-
-    @classmethod
-    def _identity(cls, part: Part) -> list[str]:
-        advert = part.advert
-        shape = f"{advert.channels} of {advert.info.channel_format()} at {advert.rate:g}"
-        return [advert.name, advert.type, advert.source, advert.host, shape]
-
-    def _spec(self, part: Part, reader: Reader) -> StreamSpec:
-        labels, units = [], set()
-        channel = reader.description.desc().child("channels").child("channel")
-        for number in range(1, part.advert.channels + 1):
-            labels.append(channel.child_value("label") or str(number))
-            units.add(channel.child_value("unit"))
-            channel = channel.next_sibling()
-        return variant(
-            part.spec,
-            name=self.stream_name,
-            unit=units.pop() if len(units) == 1 else "mixed",
-            channels=labels if len(labels) > 1 else (),
-        )

@@ -75,6 +75,7 @@ class Reader(threading.Thread):
         self._pylsl = pylsl
         self._deliver = deliver
         self._stopping = threading.Event()
+        self._made = now()
         self._held: list[Chunk] = []
         self._clock: Clock | None = None
         self._offset = math.nan
@@ -155,25 +156,29 @@ class Reader(threading.Thread):
         """Whether enough is known to say which clock the stamps are on."""
         if self._clock:
             return True
-        waited = now() - self._held[0].arrival
         if math.isnan(self._offset):
-            return waited > _CONNECT_SECONDS
+            return now() - self._made > _CONNECT_SECONDS
+        waited = now() - self._held[0].arrival
         return waited > 0.5 or sum(len(chunk.stamps) for chunk in self._held) > 1
 
     def _release(self) -> None:
         held, self._held = self._held, []
-        if held and not self._clock:
-            stamp, arrival = held[-1].stamps[-1], held[-1].arrival
-            if abs(stamp + self._offset - arrival) < _SAME_CLOCK_SECONDS:
-                self._clock = "lsl"
-            else:
-                self._clock = "unix" if stamp > _UNIX_FROM else "own"
+        if not held:
+            return
+        clock = self._clock or self._judge_clock(held[-1])
+        if not math.isnan(self._offset):  # without it, LSL's clock looks like any other
+            self._clock = clock
         for chunk in held:
-            chunk.clock = self._clock or "own"
-            if chunk.clock == "lsl":
+            chunk.clock = clock
+            if clock == "lsl":
                 chunk.offset = self._offset
-            elif chunk.clock == "own":
+            elif clock == "own":
                 # liblsl puts its own clock in place of a stamp of exactly 0.
                 replaced = np.abs(chunk.stamps + self._offset - chunk.arrival) < 1
                 chunk.stamps[replaced] = 0
             self._deliver(self, chunk)
+
+    def _judge_clock(self, chunk: Chunk) -> Clock:
+        if abs(chunk.stamps[-1] + self._offset - chunk.arrival) < _SAME_CLOCK_SECONDS:
+            return "lsl"
+        return "unix" if chunk.stamps[-1] > _UNIX_FROM else "own"
