@@ -13,6 +13,7 @@ from protocol.errors import LabError
 MAX_BYTES = 10**9
 EARLIEST_UNIX, LATEST_UNIX = 1e8, 1e10
 _HEAD_LINES = 1000
+_THOUSANDS = re.compile(r"\D*\d{1,3},\d{3}\s*")
 _TO_THE_SECOND = re.compile(r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d")
 
 
@@ -62,7 +63,7 @@ class CsvFile:
     def numbers(self, line: int, cells: list[str], count: int) -> list[float]:
         """The `count` numbers that a row must hold. NaN stands for a sample that is missing."""
         try:
-            found = [float(c.replace(",", ".") if self._decimal_comma else c) for c in cells]
+            found = list(map(self._number, cells))
         except ValueError:
             found = []
         if len(found) != count or any(map(math.isinf, found)):
@@ -80,6 +81,11 @@ class CsvFile:
             f"{self.path.name} in {self.path.parent.name}, line {line}: {what}.",
             "Use the file as it was first saved, or correct that line.",
         )
+
+    def _number(self, cell: str) -> float:
+        if "," in cell and (self._decimal_comma or not _THOUSANDS.fullmatch(cell)):
+            cell = cell.replace(",", ".")
+        return float(cell.replace("−", "-"))  # the minus sign of Nordic spreadsheets
 
     def _lines(self) -> Iterator[str]:
         try:

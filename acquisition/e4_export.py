@@ -28,6 +28,7 @@ _SPECS["eda_uncalibrated"] = variant(
 _FILE_NAME = re.compile(
     r"(?:.*?[ _-])??(eda_uncalibrated|bvp|eda|acc|temp|hr|ibi|tags)(?:[ _-].*)?"
 )
+_TIME_FORMS = "(UNIX seconds in full, or UTC as 2024-01-31 13:45:00)"
 _MAX_RATE = 10_000
 
 type _Rows = Iterator[tuple[int, list[str]]]
@@ -65,11 +66,11 @@ def read_e4_export(path: Path) -> E4Export:
 def read_e4_files(files: list[Path], progress: Progress = silent) -> E4Export:
     """Read the CSV files of one export. Any of them may be absent."""
     parts = _by_part(files)
-    tags = _read_tags(parts.pop("tags")) if "tags" in parts else np.empty(0)
+    notices: list[str] = []
+    tags = _read_tags(parts.pop("tags"), notices) if "tags" in parts else np.empty(0)
     about = files[0].with_name("info.txt")
     ours = about.is_file() and b"Toadstool Lab" in about.read_bytes()
     read: list[tuple[float, Stream]] = []
-    notices: list[str] = []
     for done, (part, file) in enumerate(parts.items()):
         progress(done / len(parts), f"Reading {file.name}")
         spec = _SPECS[part]
@@ -108,11 +109,11 @@ def _read_start(table: CsvFile, rows: _Rows) -> float | None:
     for line, cells in rows:
         if (start := unix_time(cells[0])) is not None:
             return start
-        if not cells[0].strip()[:1].isalpha() and not cells[0].startswith("#"):
+        if not _is_heading(cells):
             raise table.mistake(
                 line,
-                "expected the header row with the start time, in whole UNIX seconds or as "
-                f"2024-01-31 13:45:00 (UTC), found “{table.quote(cells)}”",
+                f"expected the header row with the start time {_TIME_FORMS}, "
+                f"found “{table.quote(cells)}”",
             )
     return None
 
@@ -157,17 +158,23 @@ def _read_beats(path: Path) -> tuple[float, Stream] | None:
     return start, Stream(_SPECS["ibi"], time, interval, ClockFit(method="imported"))
 
 
-def _read_tags(path: Path) -> Floats:
+def _read_tags(path: Path, notices: list[str]) -> Floats:
     table = CsvFile(path, one_column=True)
-    rows = table.rows()
-    if (first := _read_start(table, rows)) is None:
-        return np.empty(0)
-    tags = [first]
-    for line, cells in rows:
-        if (tag := unix_time(cells[0])) is None:
-            raise table.mistake(line, f"expected a UNIX time, found “{table.quote(cells)}”")
-        tags.append(tag)
+    tags = []
+    for line, cells in table.rows():
+        if (tag := unix_time(cells[0])) is not None:
+            tags.append(tag)
+        elif not tags and _is_heading(cells):
+            notices.append(f"“{table.quote(cells)}” in {path.name} is no time, and was skipped.")
+        else:
+            raise table.mistake(
+                line, f"expected a time {_TIME_FORMS}, found “{table.quote(cells)}”"
+            )
     return np.sort(tags)
+
+
+def _is_heading(cells: list[str]) -> bool:
+    return not re.match(r"\s*[-+−.]?\d", cells[0])
 
 
 def _oddities(streams: dict[str, Stream]) -> list[str]:
