@@ -1,0 +1,54 @@
+"""Times, events and streams as the Recordings tab and the reports write them."""
+
+from datetime import datetime
+
+from acquisition.events import Event
+from acquisition.streams import StreamSpec
+
+_EVENTS = {
+    "life_lost": "Death",
+    "flag_reached": "Flag",
+    "new_stage": "Stage",
+    "status_up": "Power-up",
+    "status_down": "Power lost",
+}
+_STREAMS = {
+    "bvp": "Pulse (BVP)",
+    "eda": "Skin conductance (EDA)",
+    "acc": "Acceleration",
+    "temp": "Temperature",
+    "hr": "Heart rate",
+    "ibi": "Beat interval",
+    "battery": "Battery",
+}
+USUAL_STREAMS = tuple(_STREAMS)
+
+
+def clock(seconds: float, decimals: int = 0) -> str:
+    """Seconds as minutes:seconds, such as 63:07 or 0:12.250."""
+    minutes, rest = divmod(round(abs(seconds), decimals), 60)
+    width = decimals + 3 if decimals else 2
+    return f"{'−' if seconds < 0 else ''}{minutes:.0f}:{rest:0{width}.{decimals}f}"
+
+
+def date(unix: float) -> str:
+    """A UNIX time in this computer's time zone. An import without a date starts near 0."""
+    return datetime.fromtimestamp(unix).strftime("%Y-%m-%d %H:%M") if unix > 1e8 else "No date"
+
+
+def count(number: int, noun: str) -> str:
+    """Such as "1 session" or "2 sessions"."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def event_text(event: Event) -> str:
+    """An event on one line."""
+    name = _EVENTS.get(event.name) or event.name.replace("_", " ").capitalize()
+    return f"{name}: {' '.join(event.detail.split())}" if event.detail else name
+
+
+def stream_title(spec: StreamSpec) -> str:
+    """A stream's name and unit. An unconfirmed conversion is never given a physical unit."""
+    name = _STREAMS.get(spec.name, spec.name)
+    unit = spec.unit if spec.calibrated else "uncalibrated"
+    return f"{name}, {unit}" if unit else name
