@@ -154,6 +154,7 @@ class Steps:
         """Accept the checks that fail now."""
         if failing := self._blockers():
             self._overridden |= {each.key for each in failing}
+            self._without_camera = self._station.camera_missing
             found = " ".join(f"{each.title}: {each.message}" for each in failing)
             self._station.log("override", f"{found} Reason: {reason or 'none given'}")
 
