@@ -19,6 +19,8 @@ SESSION_FILE = "session.h5"
 FACE_VIDEO = "face.mkv"
 GAME_VIDEO = "game.mkv"
 LOG_FILE = "session.log"
+DERIVED = "derived"
+"""A session's sub-folder for caches and predictions. Any withdrawal removes it."""
 RAM_BYTES = 2048
 
 

@@ -7,7 +7,7 @@ from acquisition.storage.backup import back_up, settle_removals
 from acquisition.storage.checksums import seal
 from acquisition.storage.files import remove_folder, sweep
 from acquisition.storage.registry import Removal, Use
-from acquisition.storage.session import FACE_VIDEO, SESSION_FILE, VideoTrack
+from acquisition.storage.session import DERIVED, FACE_VIDEO, SESSION_FILE, VideoTrack
 from acquisition.storage.session_reader import load_session, ram_blocks
 from acquisition.storage.session_writer import write_session
 from acquisition.storage.study_folder import REPORTS, StudyFolder, check_id
@@ -51,6 +51,7 @@ def withdraw(study: StudyFolder, participant: str, *, video_only: bool = False) 
         for folder in everything:
             if video_only:
                 (folder / FACE_VIDEO).unlink(missing_ok=True)
+                remove_folder(folder / DERIVED)
                 sweep(folder)
             else:
                 study.consent_path(folder).unlink(missing_ok=True)
