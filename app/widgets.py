@@ -3,7 +3,7 @@
 import html
 from collections.abc import Callable
 
-from PySide6.QtCore import QRectF, Qt
+from PySide6.QtCore import QPointF, Qt
 from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import (
     QFrame,
@@ -139,9 +139,10 @@ class StatusDot(QWidget):
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             painter.setPen(QPen(colour, 3 if self.level == "live" else 1.5))
-            if self.level in ("good", "warn", "fail"):
+            if self.level != "live":
                 painter.setBrush(colour)
-            painter.drawEllipse(QRectF(2, 2, 12, 12))
+            radius = 6 if self.level in ("live", *_DOT_STROKES) else 2.5
+            painter.drawEllipse(QPointF(8, 8), radius, radius)
             painter.scale(0.5, 0.5)
             painter.setPen(QPen(QColor(theme.card), 3.4, c=Qt.PenCapStyle.RoundCap))
             for line in _DOT_STROKES.get(self.level, ()):

@@ -66,6 +66,7 @@ class Controls(QWidget):
         )
         step = card(column(row(texts, self.countdown, spacing=24), commands, spacing=4))
         self.setLayout(column(step, self.prompt, self.note_prompt, self.problem))
+        self.display(conductor.view())  # or all buttons at once would widen the window
 
     def display(self, view: SessionView) -> None:
         """Show a view. A question about an earlier step is withdrawn."""
@@ -80,9 +81,11 @@ class Controls(QWidget):
         self.state.setVisible(bool(self.state.text()))
 
         self.next.setText(literal(_next_text(view)))
-        self.next.setVisible(phase.kind != "play")
         became_ready = view.can_advance and not self.next.isEnabled()
+        if self.next.hasFocus() and not view.can_advance:
+            self.setFocus()  # or it would pass to the next button, which may be Abort
         self.next.setEnabled(view.can_advance)
+        self.next.setVisible(phase.kind != "play")
         if became_ready and self.prompt.isHidden() and self.note_prompt.isHidden():
             self.next.setFocus()
         self.pause.setVisible(left is not None and not view.can_advance)
@@ -92,7 +95,7 @@ class Controls(QWidget):
         self.test.setVisible(phase.kind in ("check", "instructions"))
         self.test.setText("End the controls test" if view.controls_test else "Test the controls")
         self.devices.setVisible(phase.kind == "check" and view.consent is None)
-        self.skip.setVisible(view.can_skip and (not view.can_advance or left is None))
+        self.skip.setVisible(view.can_skip and not view.can_advance)
         self.skip.setText("Skip…" if left is None else "End early…")
         self.marker.setVisible(view.consent is not None)
         self.note.setVisible(view.consent is not None)

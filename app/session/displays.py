@@ -17,11 +17,11 @@ class Arrangement(Enum):
     )
     ONE_LAPTOP = (
         "One laptop",
-        "Forms and the game fill this display and hide the monitor. F8 brings your controls back.",
+        "You take turns. F8 brings your controls back; during play, F10 does.",
     )
     PREVIEW = (
         "All in this window",
-        "For the demo: you fill in the forms here, and watch the simulated player on the monitor.",
+        "For the demo: fill in the forms here, and watch the simulated player.",
     )
 
     def screen(self, window: QWidget) -> QScreen | None:

@@ -28,6 +28,7 @@ class Handover(QObject):
     ) -> None:
         super().__init__(parent)
         self.screen = ParticipantScreen(conductor.definition)
+        self.screen.setObjectName("participant" if display else "")  # the theme's larger type
         self.screen.operator.setVisible(shared)
         self.covering = False
         self.asking = False
@@ -35,7 +36,7 @@ class Handover(QObject):
         self._conductor, self._display, self._shared = conductor, display, shared
         self._window = parent.window()
         self._page_key: object = None
-        self._step = ""
+        self._step = self._tested_in = ""
         self._paused = self._testing = self._game_up = False
 
     @property
@@ -54,6 +55,8 @@ class Handover(QObject):
         elif view.controls_test != self._testing:
             covering = view.controls_test
         self._step, self._paused, self._testing = phase.name, bool(view.paused), view.controls_test
+        if view.controls_test:
+            self._tested_in = phase.name
         in_game = view.controls_test or phase.kind == "play"
         self._game_up = in_game and not view.ended and view.game.state in _GAME_ON_SCREEN
         self.screen.alarm.setVisible(self.shared and any(not a.expected for a in view.alarms))
@@ -111,6 +114,8 @@ class Handover(QObject):
             self._set_page(phase, self._consent_page, asking=True)
         elif phase.kind == "questionnaire" and form_open:
             self._set_page(phase, self._questionnaire_page, asking=True)
+        elif phase.kind == "instructions" and phase.name == self._tested_in:
+            self._say("")
         elif phase.kind == "instructions":
             self._set_page(phase, lambda: self._instructions_page(view), asking=True)
         elif view.paused:

@@ -6,6 +6,7 @@ from PySide6.QtCore import QLocale, Qt, QTimer, Signal
 from PySide6.QtGui import QKeySequence, QScreen, QShortcut
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
+from acquisition.game.messages import KEYBOARD
 from acquisition.recording.conductor import Conductor
 from acquisition.recording.view import Alarm, SessionView
 from app.jobs import Background
@@ -52,6 +53,9 @@ class RunningSession(QWidget):
         self.leaving = Prompt()
         self.hand_over = Banner("info", "You have the screen for now.")
         self.hand_over.add_action(button("Hand it to the participant (F8)", self._switch))
+        self._keyboard = Banner(
+            "warn", "The participant has no joypad. Clicking here takes the keyboard from the game."
+        )
         self.reveal = button("Show the monitor", self._reveal)
         self._curtain = EmptyState(
             "The monitor is hidden",
@@ -95,6 +99,9 @@ class RunningSession(QWidget):
         self._display_side(view)
         self.controls.setVisible(not view.ended)
         self.hand_over.setVisible(self._may_hand_over(view))
+        by_keyboard = view.game.controller == KEYBOARD and not self.conductor.simulated
+        playing = view.phase.kind == "play" and not view.ended
+        self._keyboard.setVisible(playing and by_keyboard and not self.handover.shared)
         self._main.setCurrentWidget(self._main_page(view))
         if not view.ended:
             self.controls.display(view)
@@ -141,7 +148,8 @@ class RunningSession(QWidget):
         side.setStretch(1, 10)
         for each in (protocol, self._devices):
             each.setFixedWidth(_SIDE_WIDTH)
-        work = column(self.alarms, self.leaving, self.hand_over, self.controls, spacing=10)
+        work = column(self.alarms, self.leaving, self.hand_over, self._keyboard, spacing=10)
+        work.addWidget(self.controls)
         work.addWidget(self._main, 1)
         layout = row(side, work, spacing=10)
         layout.setContentsMargins(12, 10, 12, 10)

@@ -43,7 +43,7 @@ class StartPage(QWidget):
         super().__init__()
         self._study, self._background = study, background
         self._taken: list[str] = []
-        self._caught_up = False
+        self._caught_up = self._swept = False
         self.participant = QLineEdit(maxLength=MAX_ID_LENGTH)
         self.participant.setAccessibleName("Participant ID")
         self.participant.textChanged.connect(self._describe_id)
@@ -141,16 +141,19 @@ class StartPage(QWidget):
         self._title.setText(definition.study.title)
         clear(self._steps)
         self._steps.addWidget(StepList(definition))
+        self._describe_id()
         if not self.participant.isModified():
             self.participant.setText(proposed)
-        self._describe_id()
-        self.start.setFocus()
+            self.start.setFocus()
 
     def _display_mistake(self, why: str) -> None:
         self.mistake.say(why)
         self._describe_id()
 
     def _display_interrupted(self, found: "list[Interrupted]") -> None:
+        if not self._swept:  # that search may have freed the number of an empty session
+            self._swept = True
+            self._background.run(self._read, self._display_study, self._display_mistake)
         clear(self._interrupted)
         for each in found:
             text = f"The session of participant {each.participant} was not saved. {each.problem}"

@@ -17,6 +17,7 @@ class Waiting(EmptyState):
         self._latest: tuple[float, str] | None = None
         self._timer = QTimer(self, interval=100)
         self._timer.timeout.connect(self._show_progress)
+        self.say("", "")
 
     def work(self, title: str) -> None:
         """Show that something is going on."""

@@ -1,5 +1,7 @@
 """The live monitor: signals, their quality, the camera and the game."""
 
+from math import ceil
+
 from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QWidget
 
@@ -70,6 +72,6 @@ class Monitor(QWidget):
             self.game.display(game.picture, "The game shows here during play.")
         if game.frames:
             left = view.seconds_left if view.phase.kind == "play" else 0
-            values = (game.stage, str(game.deaths), f"{game.score:,}", clock(left or 0))
+            values = (game.stage, str(game.deaths), f"{game.score:,}", clock(ceil(left or 0)))
             for figure, value in zip(self.figures.values(), values, strict=True):
                 figure.setText(value)

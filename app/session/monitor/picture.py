@@ -40,4 +40,5 @@ class PictureView(QWidget):
             place = QRect()
             place.setSize(image.size().scaled(self.size(), Qt.AspectRatioMode.KeepAspectRatio))
             place.moveCenter(self.rect().center())
+            painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
             painter.drawImage(place, image)

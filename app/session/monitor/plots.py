@@ -39,10 +39,10 @@ class Shown(NamedTuple):
 
 SHOWN = {
     "bvp": Shown(10, 1, 1e-3, 0),
-    "hr": Shown(120, 12, 10, 0, 0),
-    "eda": Shown(60, 6, 0.1, 1, 2),
-    "acc": Shown(30, 3, 0.5, 2),
-    "temp": Shown(120, 12, 0.5, 3, 1),
+    "hr": Shown(100, 12, 10, 0, 0),
+    "eda": Shown(50, 6, 0.1, 1, 2),
+    "acc": Shown(10, 3, 0.5, 2),
+    "temp": Shown(100, 12, 0.5, 3, 1),
 }
 
 
@@ -60,14 +60,13 @@ class Plot(QWidget):
         self.canvas.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.canvas.setMouseEnabled(False, False)
         self.canvas.hideButtons()
-        self.canvas.setXRange(-shown.seconds, 0, padding=0.02)
+        self.canvas.setXRange(-shown.seconds, 0.04 * shown.seconds, padding=0)
         self.canvas.getAxis("left").setWidth(48)
         self.canvas.getAxis("left").setStyle(maxTickLevel=0)
-        ticks = np.linspace(-shown.seconds, 0, 3)
+        ticks = (-0.8 * shown.seconds, -0.4 * shown.seconds, 0)
         self.canvas.getAxis("bottom").setTicks(
             [[(tick, f"{-tick:g} s ago" if tick else "now") for tick in ticks]]
         )
-        self.canvas.getAxis("bottom").setStyle(hideOverlappingLabels=False)
         self._curves: list[pg.PlotCurveItem] = []
         self._range = (math.inf, -math.inf)
         heading = row(self.title, None, self.latest)
@@ -81,7 +80,7 @@ class Plot(QWidget):
         values = window.values[::stride]
         channels = (values if values.ndim == 2 else values[:, None]).T[:3]
         while len(self._curves) < len(channels):
-            self._curves.append(pg.PlotCurveItem())
+            self._curves.append(pg.PlotCurveItem(antialias=True))
             self.canvas.addItem(self._curves[-1])
             self._restyle()
         finite = np.isfinite(channels).all(axis=0)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from datetime import date
 
 from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QButtonGroup, QFrame, QLineEdit, QRadioButton, QVBoxLayout, QWidget
 
 from app.session.participant.signature import SignaturePad
@@ -39,7 +40,10 @@ class Page(QWidget):
         self._area = scrolling(_centred(column(*parts, None, spacing=10)))
         footer = row(self.complaint, self.next)
         footer.setStretch(0, 1)
-        self.setLayout(column(self._area, _centred(column(footer))))
+        self.setLayout(column(self._area, _centred(column(footer)), spacing=12))
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._area.setFocus()
 
     def submit(self) -> None:
         """Hand the answers on, if they are complete."""

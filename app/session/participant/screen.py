@@ -18,7 +18,6 @@ class ParticipantScreen(QWidget):
 
     def __init__(self, study: Study) -> None:
         super().__init__()
-        self.setObjectName("participant")
         self.setWindowTitle(study.study.title)
         self.setAttribute(Qt.WidgetAttribute.WA_ShowWithoutActivating)
         if _right_to_left(study.consent.information):
