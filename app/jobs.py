@@ -4,7 +4,7 @@ import atexit
 import multiprocessing
 from collections import deque
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from typing import Any
 
@@ -33,7 +33,7 @@ class Job(QObject):
     ) -> None:
         super().__init__(parent)
         context = multiprocessing.get_context("spawn")
-        self._name = name
+        self._name, self._grace = name, grace
         self._reports, reports = context.Pipe(duplex=False)
         lifeline, self._lifeline = context.Pipe(duplex=False)
         self._child_ends = reports, lifeline
@@ -45,7 +45,10 @@ class Job(QObject):
 
     def start(self) -> None:
         """Start the work. It is cancelled if this program ends first, however it ends."""
-        self._process.start()
+        try:
+            self._process.start()
+        except OSError as error:  # out of memory or of processes
+            self._outcome = "failed", explain(error)
         for end in self._child_ends:
             end.close()
         atexit.register(self._lifeline.close)
@@ -54,6 +57,12 @@ class Job(QObject):
     def cancel(self) -> None:
         """Ask the work to stop and tidy up. It is killed if that takes over `grace` seconds."""
         self._lifeline.close()
+        # The child sees to that itself, unless it is stuck before the work or inside a library.
+        QTimer.singleShot(round((self._grace + 2) * 1000), self, self._kill)
+
+    def _kill(self) -> None:
+        if self._process.is_alive():
+            self._process.kill()
 
     def _poll(self) -> None:
         alive = self._process.is_alive()  # asked first, so that no last report is missed
@@ -123,7 +132,7 @@ class Background(QObject):
 
     def wait(self) -> None:
         """Block until everything queued has run."""
-        self._thread.submit(int).result()
+        wait([future for future, _, _ in self._waiting])
 
     def _deliver(self) -> None:
         while self._waiting and self._waiting[0][0].done():

@@ -30,6 +30,7 @@ class Activity(QWidget):
         super().__init__()
         self.outcome: Outcome | None = None
         self._doing = ""
+        self._shows = True, True
         self._job: Job | None = None
         self._background = Background(self, WRITER)
         self.title = label("", "strong", wrap=True)
@@ -83,7 +84,16 @@ class Activity(QWidget):
         """Forget the last outcome."""
         if not self.busy:
             self.outcome = None
-            self.hide()
+            self._place()
+
+    def set_shown(self, *, progress: bool, outcome: bool) -> None:
+        """Say what may be on screen. An outcome is kept until it is dismissed or replaced."""
+        self._shows = progress, outcome
+        self._place()
+
+    def _place(self) -> None:
+        progress, outcome = self._shows
+        self.setVisible(progress if self.busy else outcome and self.outcome is not None)
 
     def _begin(self, title: str) -> None:
         self._doing, self.outcome = title, None
@@ -103,7 +113,7 @@ class Activity(QWidget):
         self.stop.setVisible(self.busy)
         self.dismiss.setVisible(not self.busy)
         set_role(self._card, state.level)
-        self.show()
+        self._place()
 
     def _show_progress(self, share: float, text: str) -> None:
         if self.stop.isEnabled():

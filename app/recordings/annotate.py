@@ -133,7 +133,8 @@ class AnnotateView(QWidget):
         if self.player.position == 0:
             return
         self.sampler.sample(float(times[index]), last=index == len(times) - 1)
-        self.trace_view.update()
+        if self.sampler.times[-1] == times[index]:
+            self.trace_view.update()
         if self.complete:
             self.play.setEnabled(False)
             set_role(self.done, "primary")

@@ -9,6 +9,7 @@ from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QLineEdit, QStackedWidget, QWidget
 
 from acquisition.storage.study_folder import Listed, StudyFolder
+from analysis.words import count
 from app.jobs import Background
 from app.recordings import work
 from app.recordings.activity import Activity, open_outside
@@ -17,7 +18,6 @@ from app.recordings.details import Details
 from app.recordings.dialogs import ImportDialog, ask_text
 from app.recordings.export_dialog import ExportDialog
 from app.recordings.table import Entry, SessionTable
-from app.recordings.words import count
 from app.widgets import EmptyState, button, column, confirm, label, row
 
 _NO_SESSIONS = (

@@ -3,9 +3,9 @@
 from PySide6.QtWidgets import QMenu, QPlainTextEdit, QWidget
 
 from acquisition.storage.study_folder import Listed
+from analysis.words import clock, count
 from app.recordings.controls import named
 from app.recordings.table import Entry
-from app.recordings.words import clock, count
 from app.widgets import button, card, column, label, primary_button, row
 from protocol.stages import FRAME_RATE
 
@@ -83,8 +83,8 @@ def _describe(session: Listed, repeats: int) -> str:
     info = session.info
     lines = ["Simulated: nobody was recorded."] if info.simulated else []
     if repeats > 1:
-        role = "is the one that counts" if session.included else "does not count"
-        lines.append(f"Of this participant's {repeats} sessions, this {role}.")
+        role = "this one counts" if session.included else "another counts"
+        lines.append(f"One of {repeats} sessions; {role}.")
     if frames := info.standing.frames:
         cleared = count(sum(result.cleared for result in info.standing.finished), "stage")
         deaths = count(info.standing.deaths, "death")

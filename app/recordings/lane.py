@@ -9,8 +9,8 @@ from PySide6.QtWidgets import QWidget
 
 from acquisition.events import DEVIATIONS, Event
 from acquisition.storage.session import Session
+from analysis.words import clock
 from app.recordings.signal_rows import AXIS_WIDTH
-from app.recordings.words import clock
 from app.theme import colours
 
 _STEPS = (0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1800, 3600)

@@ -8,9 +8,9 @@ from PySide6.QtWidgets import QComboBox, QListView, QWidget
 from acquisition.events import Event
 from acquisition.storage.session import Session
 from analysis.annotations import Mark, Trace
+from analysis.words import clock, date, event_text
 from app.recordings.controls import named
 from app.recordings.lane import MARKERS, TROUBLE
-from app.recordings.words import clock, date, event_text
 from app.widgets import button, column, label, row
 
 _KINDS: dict[str, tuple[str, ...] | None] = {

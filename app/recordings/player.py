@@ -154,7 +154,8 @@ class VideoPane(QWidget):
                 self.image.size().scaled(self.size(), Qt.AspectRatioMode.KeepAspectRatio)
             )
             target.moveCenter(self.rect().center())
-            painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, not self._game)
+            crisp = self._game and target.height() >= 2 * self.image.height()
+            painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, not crisp)
             painter.drawImage(target, self.image)
 
 

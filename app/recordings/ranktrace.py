@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen, QPolygonF
+from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QWidget
 
 from analysis.annotations import Trace
@@ -76,11 +76,10 @@ class TraceView(QWidget):
     def paintEvent(self, event: QPaintEvent) -> None:
         colour, points = QColor(colours().accent), self.points()
         with QPainter(self) as painter:
-            # Two thin lines: a wide pen is many times slower on a jagged one.
-            painter.setPen(QPen(colour, 1))
-            line = QPolygonF(points)
-            painter.drawPolyline(line)
-            painter.drawPolyline(line.translated(1, 1))
+            bold = len(points) < 300  # a wide pen is many times slower on a long, jagged line
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing, bold)
+            painter.setPen(QPen(colour, 2.5 if bold else 1))
+            painter.drawPolyline(points)
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             painter.setPen(Qt.PenStyle.NoPen)
             painter.setBrush(colour)

@@ -5,9 +5,10 @@ from functools import partial
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QHideEvent
-from PySide6.QtWidgets import QMenu, QSplitter, QWidget
+from PySide6.QtWidgets import QMenu, QSizePolicy, QSplitter, QWidget
 
 from analysis.annotations import Mark, Trace, load_traces, remove_trace
+from analysis.words import USUAL_STREAMS, clock, date, stream_title
 from app.jobs import Background
 from app.recordings.controls import bind, keyed
 from app.recordings.dialogs import ask_text
@@ -17,7 +18,6 @@ from app.recordings.player import Player, video_panes
 from app.recordings.signal_rows import stream_curves, trace_curves
 from app.recordings.timeline import Timeline
 from app.recordings.transport import Transport
-from app.recordings.words import USUAL_STREAMS, clock, date, stream_title
 from app.recordings.work import WRITER, Opened, back_up_annotations, change_marks
 from app.widgets import (
     Banner,
@@ -79,15 +79,17 @@ class ReviewView(QWidget):
 
     def _lay_out(self, problems: list[str]) -> None:
         info, zoom = self._session.info, self.timeline.zoom
+        hint = label(_HINT, "small")
+        hint.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+        hint.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         heading = row(
             button("← Sessions", self.finished.emit),
             label(f"Participant {info.participant}", "heading"),
             label(date(info.start_unix), "muted"),
             *([label("Simulated", "badge")] if info.simulated else []),
-            None,
-            label(_HINT, "small"),
             spacing=12,
         )
+        heading.addWidget(hint, 1)
         above = row()
         for pane in self.panes:
             above.addWidget(pane, 5)
@@ -109,7 +111,7 @@ class ReviewView(QWidget):
             page = QWidget()
             page.setLayout(layout)
             splitter.addWidget(page)
-        splitter.setSizes([3900, 6100])
+        splitter.setSizes([4100, 5900])
         warnings = [Banner("warn", each) for each in problems]
         whole = column(heading, *warnings)
         whole.addWidget(splitter, 1)

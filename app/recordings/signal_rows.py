@@ -10,7 +10,7 @@ from PySide6.QtGui import QColor, QPainter
 
 from acquisition.streams import Floats, Stream
 from analysis.annotations import Trace
-from app.recordings.words import stream_title
+from analysis.words import stream_title
 from app.theme import colours
 
 AXIS_WIDTH = 56
@@ -118,11 +118,12 @@ class SignalRow(pg.PlotWidget):  # type: ignore[misc]
         theme = colours()
         start, end = self.getViewBox().viewRange()[0]
         scale = (self.width() - AXIS_WIDTH) / (end - start)
-        shade = QColor(theme.warn)
-        shade.setAlpha(70)
         gaps = self._curves[0].gaps.clip(start, end)
         for left, right in AXIS_WIDTH + (gaps[gaps[:, 1] > gaps[:, 0]] - start) * scale:
-            painter.fillRect(QRectF(left, 0, max(right - left, 1), self.height()), shade)
+            # Opaque, since a downsampled line can still reach into a gap.
+            painter.fillRect(QRectF(left, 0, right - left, self.height()), QColor(theme.warn_tint))
+            foot = QRectF(left, self.height() - 4, max(right - left, 2), 4)
+            painter.fillRect(foot, QColor(theme.warn))
         painter.fillRect(QRectF(0, 0, self.width(), 1), QColor(theme.border))
         shade = QColor(theme.card)
         shade.setAlpha(215)

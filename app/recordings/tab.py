@@ -23,7 +23,7 @@ _RECORDING = (
 
 
 class RecordingsTab(QWidget):
-    """Without a study, or during a recording, it holds nothing of any participant."""
+    """Without a study, or during a recording, it shows nothing of any participant."""
 
     def __init__(self, parent: QWidget | None = None) -> None:
         super().__init__(parent)
@@ -39,7 +39,6 @@ class RecordingsTab(QWidget):
         layout = column(self._pages, self.activity, spacing=10)
         layout.setContentsMargins(12, 10, 12, 12)
         self.setLayout(layout)
-        self.activity.ended.connect(self._hide_stray_outcome)
 
     @property
     def busy(self) -> bool:
@@ -49,6 +48,7 @@ class RecordingsTab(QWidget):
     def set_study(self, study: StudyFolder | None, *, demo: bool) -> None:
         """Show this study. Work on another goes on to its end."""
         self._study, self._demo = study, demo
+        self.activity.clear()
         self._rebuild()
 
     def set_recording(self, active: bool) -> None:
@@ -68,7 +68,6 @@ class RecordingsTab(QWidget):
         self._close_view()
         self._discard(self.browser)
         self.browser = None
-        self.activity.clear()
         title, text = _RECORDING if self._recording else _NO_STUDY
         self.notice.title.setText(title)
         self.notice.text.setText(text)
@@ -78,11 +77,6 @@ class RecordingsTab(QWidget):
             self.browser.annotation_wanted.connect(self._annotate)
             self._pages.addWidget(self.browser)
             self._pages.setCurrentWidget(self.browser)
-        self._hide_stray_outcome()
-
-    def _hide_stray_outcome(self) -> None:
-        if self._recording:
-            self.activity.hide()
 
     def _discard(self, page: QWidget | None) -> None:
         if page is not None:
@@ -106,7 +100,7 @@ class RecordingsTab(QWidget):
 
     def _open_view(self, view: ReviewView | AnnotateView) -> None:
         self._close_view()
-        self.activity.clear()
+        self.activity.set_shown(progress=True, outcome=False)
         self.view = view
         view.finished.connect(self._close_view)
         self._pages.addWidget(view)
@@ -116,6 +110,7 @@ class RecordingsTab(QWidget):
     def _close_view(self) -> None:
         view, self.view = self.view, None
         self._discard(view)
+        self.activity.set_shown(progress=not self._recording, outcome=not self._recording)
         if view is not None and self.browser:
             self._pages.setCurrentWidget(self.browser)
             self.browser.setFocus()

@@ -18,7 +18,7 @@ from PySide6.QtWidgets import QHeaderView, QTableView
 
 from acquisition.storage.session import SessionInfo
 from acquisition.storage.study_folder import Listed
-from app.recordings.words import clock, date
+from analysis.words import clock, date
 from app.recordings.work import Unreadable
 from app.theme import colours
 

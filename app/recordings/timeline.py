@@ -13,9 +13,9 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QApplication, QToolTip, QWidget
 
 from analysis.annotations import Mark
+from analysis.words import clock, event_text
 from app.recordings.lane import Lane
 from app.recordings.signal_rows import AXIS_WIDTH, Curve, SignalRow
-from app.recordings.words import clock, event_text
 from app.theme import colours
 from app.widgets import column, tooltip
 
@@ -100,6 +100,7 @@ class _Glass(QWidget):
         self._timeline, self._lane = timeline, timeline.lane
         self._pressed_x = self._pressed_time = 0.0
         self._gesture = ""
+        self._shifted = False
 
     def paintEvent(self, event: QPaintEvent) -> None:
         theme, timeline, x_of = colours(), self._timeline, self._lane.x_of
@@ -143,13 +144,13 @@ class _Glass(QWidget):
         self._timeline.setFocus()
         self._pressed_x = event.position().x()
         self._pressed_time = self._lane.time_at(self._pressed_x)
+        self._shifted = bool(event.modifiers() & Qt.KeyboardModifier.ShiftModifier)
         self._gesture = "click" if event.button() == Qt.MouseButton.LeftButton else ""
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         x, timeline = event.position().x(), self._timeline
         if self._gesture == "click" and abs(x - self._pressed_x) > QApplication.startDragDistance():
-            marking = event.modifiers() & Qt.KeyboardModifier.ShiftModifier
-            self._gesture = "mark" if marking else "pan"
+            self._gesture = "mark" if self._shifted else "pan"
         if self._gesture == "pan":
             start, end = self._lane.span
             timeline.show_span(start + self._pressed_time - self._lane.time_at(x), end - start)

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 
-from PySide6.QtWidgets import QComboBox, QWidget
+from PySide6.QtWidgets import QComboBox, QSizePolicy, QWidget
 
 from acquisition.storage.session import Session
+from analysis.words import clock
 from app.recordings.controls import bind, keyed, named
 from app.recordings.panels import EventsPanel
 from app.recordings.player import Player
-from app.recordings.words import clock
 from app.widgets import label, row
 from protocol.stages import FRAME_RATE
 
@@ -30,6 +30,9 @@ class Transport(QWidget):
         self.speed.setCurrentIndex(_SPEEDS.index(1))
         self.speed.currentIndexChanged.connect(self._set_speed)
         self.where = label()
+        holder = QWidget()  # clips the label in a narrow window
+        holder.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
+        self.where.setParent(holder)
 
         def jump(forward: bool) -> Callable[[], None]:
             return lambda: events.jump(player.position, forward=forward)
@@ -42,8 +45,7 @@ class Transport(QWidget):
                 keyed("+ Frame", "Right", "Next frame", lambda: self._step(1)),
                 keyed("Previous event", "P", "Previous event in the list", jump(False)),
                 keyed("Next event", "N", "Next event in the list", jump(True)),
-                self.where,
-                None,
+                holder,
                 spacing=6,
             )
         )
@@ -57,7 +59,8 @@ class Transport(QWidget):
         player.moved.connect(self._show_position)
         # A label whose size follows its text would lay the whole screen out at every frame.
         widest = self.fontMetrics().size(0, "000:00.000   Stage 8-8   Frame 0,000,000 (estimated)")
-        self.where.setFixedSize(widest)
+        self.where.setFixedSize(widest.width() + 6, self.play.sizeHint().height())
+        self.where.setIndent(6)
 
     def _set_speed(self, index: int) -> None:
         self._player.speed = _SPEEDS[index]

@@ -13,7 +13,7 @@ from acquisition.storage.withdrawal import withdraw
 from analysis.annotations import Mark, Trace, load_marks, load_traces, save_marks
 from analysis.export import export_study
 from analysis.export.options import ExportOptions
-from app.recordings.words import count, date
+from analysis.words import count, date
 from protocol.errors import LabError, explain
 from protocol.progress import Progress, part
 

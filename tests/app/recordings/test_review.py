@@ -1,0 +1,220 @@
+import numpy as np
+import psutil
+import pytest
+from PySide6.QtCore import QPoint, QPointF, Qt
+from PySide6.QtGui import QColor
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QLabel, QLineEdit
+
+from acquisition.storage.session import GameTrack, VideoTrack
+from acquisition.storage.session_reader import load_session
+from acquisition.streams import Stream, StreamSpec
+from analysis.annotations import Mark, Trace, load_marks, load_traces, save_marks, save_trace
+from app.theme import colours
+from tests.app.recordings.operating import (
+    LEFT,
+    WAIT,
+    click,
+    click_text,
+    dialog,
+    press,
+    review,
+    scroll,
+    show_frames,
+)
+
+Key, SHIFT = Qt.Key, Qt.KeyboardModifier.ShiftModifier
+
+
+def place(view, time):
+    return QPoint(round(view.timeline.lane.x_of(time)), 30)
+
+
+def painted_columns(row, colour):
+    image, wanted = row.grab().toImage(), QColor(colour).rgb()
+    rows = range(image.height())
+    return [x for x in range(image.width()) if any(image.pixel(x, y) == wanted for y in rows)]
+
+
+def test_a_click_shows_the_frames_of_that_time(qtbot, show, add):
+    session = load_session(add())
+    view = review(qtbot, show())
+    QTest.mouseClick(view.timeline.glass, LEFT, pos=place(view, 14.5))
+    game, face = show_frames(qtbot, view)
+    at = view.player.position
+    assert at == pytest.approx(14.5, abs=0.02)
+    assert session.game.time[game] <= at < session.game.time[game + 1]
+    assert session.video.time[face] <= at < session.video.time[face + 1]
+    assert view.panes[1].image.pixelColor(9, 9).red() == pytest.approx(2 * face, abs=3)
+    QTest.mouseClick(view.timeline.glass, LEFT, pos=place(view, 5))
+    assert show_frames(qtbot, view) == [-1, -1]
+
+
+def test_keys_step_jump_and_play(qtbot, show, add):
+    death = next(e for e in load_session(add()).events if e.name == "life_lost")
+    view = review(qtbot, show())
+    for key, frame in [
+        (Key.Key_Right, 1),
+        (Key.Key_N, death.frame),
+        (Key.Key_Right, death.frame + 1),
+        (Key.Key_P, death.frame),
+        (Key.Key_Left, death.frame - 1),
+    ]:
+        press(qtbot, view, key)
+        assert show_frames(qtbot, view)[0] == frame
+    press(qtbot, view, Key.Key_BracketRight)
+    press(qtbot, view, Key.Key_BracketRight)
+    assert view.player.speed == 4
+    press(qtbot, view, Key.Key_Space)
+    assert view.transport.play.text() == "Pause"
+    qtbot.waitUntil(lambda: not view.player.playing, timeout=WAIT)
+    assert view.player.position == view.player.end
+
+
+def test_zoom_keeps_the_time_under_the_pointer_and_the_rows_in_line(qtbot, show, add):
+    add()
+    view = review(qtbot, show())
+    lane, whole = view.timeline.lane, view.timeline.lane.span
+    under = lane.time_at(700)
+    scroll(view.timeline.glass, 4, x=700)
+    assert np.ptp(lane.span) < np.ptp(whole) / 3
+    assert lane.time_at(700) == pytest.approx(under)
+    for row in view.timeline.rows.values():
+        drawn_at = row.getViewBox().mapViewToScene(QPointF(under, 0)).x()
+        assert drawn_at == pytest.approx(700, abs=1.5)
+    QTest.mousePress(view.timeline.glass, LEFT, pos=QPoint(700, 30))
+    QTest.mouseMove(view.timeline.glass, QPoint(500, 30))
+    QTest.mouseRelease(view.timeline.glass, LEFT, pos=QPoint(500, 30))
+    assert lane.time_at(500) == pytest.approx(under)
+    press(qtbot, view, Key.Key_0)
+    assert lane.span == whole
+
+
+def test_curves_are_painted_but_not_across_a_gap(qtbot, show, add):
+    def lose_samples(session):
+        bvp = session.streams["bvp"]
+        kept = (bvp.time <= 4) | (bvp.time >= 8)
+        bvp.time, bvp.values, bvp.gaps = bvp.time[kept], bvp.values[kept], np.array([[4.0, 8.0]])
+        bvp.values[bvp.time > 16] = np.nan
+
+    add(edit=lose_samples)
+    view = review(qtbot, show())
+    columns = painted_columns(view.timeline.rows["bvp"], colours().curves[0])
+    seconds = {int(view.timeline.lane.time_at(x)) for x in columns}
+    assert seconds >= {0, 3, 9, 15}
+    assert not seconds & {5, 6, 17}
+    assert view.events.kind.findText("Gaps in signals") > 0
+
+
+def test_uncalibrated_eda_is_never_shown_as_microsiemens(qtbot, show, add):
+    def doubt(session):
+        eda = session.streams["eda"]
+        eda.spec = eda.spec.model_copy(update={"calibrated": False})
+
+    add(edit=doubt)
+    rows = review(qtbot, show()).timeline.rows
+    assert rows["eda"].title == "Skin conductance (EDA), uncalibrated"
+    assert rows["temp"].title == "Temperature, °C"
+
+
+def test_marks_are_made_removed_and_backed_up(qtbot, show, add, study, tmp_path):
+    backed_up = study.text().replace('backup_folder = ""', f"backup_folder = '{tmp_path / 'copy'}'")
+    (study.path / "study.toml").write_text(backed_up, encoding="utf-8")
+    folder = add()
+    recording = (folder / "session.h5").read_bytes()
+    view = review(qtbot, show())
+    save_marks(folder, [Mark(0, 1, "a colleague's")])
+
+    press(qtbot, view, Key.Key_M)
+    press(qtbot, view, Key.Key_Right, SHIFT)
+    press(qtbot, view, Key.Key_M)
+    reason = dialog(view).findChild(QLineEdit)
+    QTest.keyClicks(reason, "<b>moved")
+    QTest.keyClick(reason, Key.Key_Return)
+    QTest.mousePress(view.timeline.glass, LEFT, SHIFT, place(view, 6))
+    QTest.mouseMove(view.timeline.glass, place(view, 3))
+    QTest.mouseRelease(view.timeline.glass, LEFT, SHIFT, place(view, 3))
+    click_text(dialog(view), "Mark")
+    qtbot.waitUntil(lambda: len(view.timeline.marks) == 3, timeout=WAIT)
+    _, dragged, keyed = load_marks(folder)
+    assert keyed == Mark(12, 17, "<b>moved")
+    assert dragged[:2] == pytest.approx((3, 6), abs=0.02)
+
+    view.player.seek(13)
+    press(qtbot, view, Key.Key_U)
+    qtbot.waitUntil(lambda: len(view.timeline.marks) == 2, timeout=WAIT)
+
+    def copies():
+        return [load_marks(copy) for copy in (tmp_path / "copy").rglob(folder.name)]
+
+    qtbot.waitUntil(lambda: copies() == [load_marks(folder)], timeout=WAIT)
+    assert (folder / "session.h5").read_bytes() == recording
+
+
+def test_traces_are_drawn_and_can_be_deleted(qtbot, show, add):
+    folder = add()
+    save_trace(folder, Trace("<i>Rater", np.array([12.0, 15.0]), np.array([0.0, 5.0])))
+    view = review(qtbot, show())
+    assert len(view.timeline.rows) == 5
+    QTest.mouseClick(view.annotations.list.viewport(), LEFT, pos=QPoint(20, 8))
+    click(view.annotations.remove)
+    click_text(dialog(view), "Delete trace")
+    qtbot.waitUntil(lambda: len(view.timeline.rows) == 4, timeout=WAIT)
+    assert load_traces(folder) == []
+
+
+def test_damaged_marks_and_video_do_not_keep_a_session_closed(qtbot, show, add):
+    folder = add()
+    (folder / "marks.json").write_text("[")
+    (folder / "face.mkv").write_bytes(b"not a video")
+    view = review(qtbot, show())
+    assert [pane.image.isNull() for pane in view.panes] == [False, True]
+    assert any("marks.json is damaged" in each.text() for each in view.findChildren(QLabel))
+
+
+def odd(name, time, values, rate=0):
+    spec = StreamSpec(name=name, unit="", nominal_rate=rate, source="test")
+    return name, Stream(spec, np.array(time, float), values)
+
+
+@pytest.mark.parametrize(
+    ("streams", "rows", "events"),
+    [
+        ([], 0, 1),
+        (
+            [
+                odd("empty", [], np.empty((0, 3)), 10),
+                odd("single", [3], np.array([1.0]), 10),
+                odd("nothing", [1, 2], np.array([np.nan, np.inf])),
+                odd("eeg", np.arange(500) / 100 - 2, np.ones((500, 64)), 100),
+                odd("words", [1, 2], np.array([["<b>", "a"], ["b", "c"]], object)),
+            ],
+            3,
+            2,
+        ),
+    ],
+)
+def test_a_session_with_only_odd_streams_opens(qtbot, show, add, streams, rows, events):
+    def strip(session):
+        session.game, session.video, session.events = GameTrack(), VideoTrack(), []
+        session.streams = dict(streams)
+
+    add(edit=strip)
+    view = review(qtbot, show())
+    for key in (Key.Key_Right, Key.Key_N, Key.Key_Plus, Key.Key_End, Key.Key_Space, Key.Key_0):
+        press(qtbot, view, key)
+        view.grab()
+    assert (view.panes, len(view.timeline.rows)) == ([], rows)
+    assert view.events.list.lines.rowCount() == events
+
+
+def test_leaving_closes_the_videos(qtbot, show, add):
+    def videos():
+        return [file for file in psutil.Process().open_files() if str(folder) in file.path]
+
+    folder, tab = add(), show()
+    view = review(qtbot, tab)
+    assert len(videos()) == 2
+    press(qtbot, view, Key.Key_Escape)
+    assert tab.browser.isVisible()
+    assert videos() == []

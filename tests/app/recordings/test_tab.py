@@ -1,0 +1,224 @@
+from pathlib import Path
+
+import pytest
+from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
+from PySide6.QtGui import QDragEnterEvent, QDropEvent
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication, QLabel
+
+from protocol.forms import Consent
+from protocol.stages import GameRules, StageResult, Standing
+from tests.app.recordings.operating import (
+    LEFT,
+    WAIT,
+    click,
+    click_row,
+    click_text,
+    column,
+    column_number,
+    dialog,
+    review,
+    settle,
+)
+
+
+def no_pulse(session):
+    """Spares a job the seconds that loading the beat detector takes."""
+    del session.streams["bvp"]
+
+
+def sort_by(tab, heading):
+    header = tab.browser.table.horizontalHeader()
+    x = header.sectionViewportPosition(column_number(tab, heading)) + 20
+    QTest.mouseClick(header.viewport(), LEFT, pos=QPoint(x, 8))
+
+
+def drop(tab, *paths):
+    mime = QMimeData()
+    mime.setUrls([QUrl.fromLocalFile(path) for path in paths])
+    actions = Qt.DropAction.CopyAction | Qt.DropAction.MoveAction
+    rest = actions, mime, LEFT, Qt.KeyboardModifier.ShiftModifier
+    for event in QDragEnterEvent(QPointF(9, 99), *rest), QDropEvent(QPointF(9, 99), *rest):
+        QApplication.sendEvent(tab.browser, event)
+        assert event.isAccepted()
+        assert event.dropAction() == Qt.DropAction.CopyAction
+    return dialog(tab)
+
+
+def export(qtbot, tab, out, format_name, prepare=lambda asked: None):
+    click(tab.browser.exporter)
+    asked = dialog(tab)
+    asked.format.setCurrentText(format_name)
+    asked.out.selectAll()
+    QTest.keyClicks(asked.out, str(out))
+    prepare(asked)
+    click(asked.go)
+    assert tab.busy
+    return settle(qtbot, tab)
+
+
+def test_an_empty_study_says_how_to_fill_it(show):
+    browser = show().browser
+    assert browser.empty.isVisible()
+    assert "drop files" in browser.empty.text.text()
+    assert browser.importer.isEnabled()
+    assert not browser.exporter.isEnabled()
+
+
+def test_the_table_sorts_and_filters_and_keeps_its_selection(show, add):
+    cleared = StageResult(stage="1-1", end_frame=9, cleared=True, deaths=2)
+    own_points = {
+        "rules": GameRules(clear_points=5000),
+        "standing": Standing(frames=9, finished=[cleared]),
+    }
+    add("P10", quality={"complete": 0.999, "pulse": 0.5}, notices=["A gap."], **own_points)
+    add("P2", simulated=True, consent=Consent(data=True, video=False))
+    add("<b>x", outcome="aborted")
+    tab = show()
+    assert column(tab, "Participant") == ["<b>x", "P2", "P10"]
+    assert column(tab, "Score") == ["0", "0", "4,800"]
+    assert column(tab, "Quality") == ["–", "–", "50%"]
+    assert column(tab, "Consent") == ["Data and video", "Data only", "Data and video"]
+    assert column(tab, "Outcome") == ["Aborted", "Completed, simulated", "Completed"]
+    click_row(tab, 2)
+    sort_by(tab, "Score")
+    sort_by(tab, "Score")
+    assert column(tab, "Participant")[0] == "P10"
+    assert "A gap." in tab.browser.details.text.toPlainText()
+    QTest.keyClicks(tab.browser.filter, "simul")
+    assert column(tab, "Participant") == ["P2"]
+    QTest.keyClicks(tab.browser.filter, " nobody")
+    assert not tab.browser.details.review.isEnabled()
+
+
+def test_an_unreadable_session_is_listed_with_its_problem(show, add):
+    add("1")
+    broken = add("2")
+    (broken / "session.h5").write_bytes(b"not a session")
+    tab = show()
+    assert column(tab, "Participant") == [broken.name, "1"]
+    assert "cannot be read" in tab.browser.details.text.toPlainText()
+    assert not tab.browser.details.review.isEnabled()
+
+
+def test_a_damaged_registry_is_explained(show, add, study):
+    add()
+    (study.path / "registry.json").write_text("{")
+    assert "registry.json is damaged" in show().browser.empty.text.text()
+
+
+def test_the_operator_chooses_which_repeat_counts(qtbot, show, add, study):
+    add("1")
+    repeat = add("1", start_unix=1_700_100_000)
+    tab = show()
+    assert column(tab, "Counts") == ["Yes", "No"]
+    click_row(tab, 1)
+    click(tab.browser.details.include)
+    settle(qtbot, tab)
+    assert column(tab, "Counts") == ["No", "Yes"]
+    assert [each.folder for each in study.sessions() if each.included] == [repeat]
+
+
+def test_an_imported_video_is_held_until_confirmed(qtbot, show, add, study):
+    add(outcome="imported", consent=Consent(data=True, video=True, obtained="elsewhere"))
+    tab = show()
+    for answer, allowed in (("Cancel", False), ("Allow export", True)):
+        click(tab.browser.details.allow_video)
+        click_text(dialog(tab), answer)
+        settle(qtbot, tab)
+        assert study.sessions()[0].video_allowed == allowed
+    assert not tab.browser.details.allow_video.isVisible()
+
+
+def test_dropped_files_are_imported_and_a_bad_one_is_named(qtbot, show, data, tmp_path):
+    (tmp_path / "notes.txt").write_text("not a recording")
+    tab = show()
+    asked = drop(tab, tmp_path / "notes.txt", data / "e4" / "e4tools-short.zip")
+    QTest.keyClicks(asked.participant, "../x")
+    QTest.keyClick(asked.participant, Qt.Key.Key_Return)
+    outcome = settle(qtbot, tab)
+    assert outcome.title == "Imported 1 session; 1 source failed"
+    assert outcome.lines[0].startswith("notes.txt: ")
+    assert column(tab, "Participant") == ["../x"]
+
+
+def test_attaching_what_does_not_overlap_changes_nothing(qtbot, show, add, data):
+    file = add() / "session.h5"
+    before = file.read_bytes()
+    tab = show()
+    asked = drop(tab, data / "e4" / "e4tools-short.zip")
+    click(asked.attach)
+    click(asked.go)
+    outcome = settle(qtbot, tab)
+    assert outcome.level == "fail"
+    assert "overlap" in outcome.lines[0]
+    assert file.read_bytes() == before
+
+
+def test_verify_names_a_changed_file(qtbot, show, add):
+    with (add() / "face.mkv").open("ab") as video:
+        video.write(b"\0")
+    tab = show()
+    click(tab.browser.details.verify)
+    assert not tab.browser.exporter.isEnabled()
+    assert "face.mkv has changed since the session was saved." in settle(qtbot, tab).lines
+
+
+def test_the_report_and_the_folder_open(qtbot, show, add, study, opened_outside):
+    folder = add(edit=no_pulse)
+    tab = show()
+    click(tab.browser.reporter)
+    settle(qtbot, tab)
+    click(tab.browser.details.folder)
+    page, shown = map(Path, opened_outside)
+    assert page.is_file()
+    assert page.parent == study.path / "reports"
+    assert shown == folder
+
+
+def test_the_demo_asks_before_exporting_simulated_sessions(qtbot, show, add, tmp_path):
+    def answer(asked):
+        assert not asked.go.isEnabled()
+        assert not asked.fields["frames_rate"].isVisible()
+        asked.fields["table_file"].setCurrentText("parquet")
+        click(asked.simulated)
+
+    add(edit=no_pulse, simulated=True)
+    outcome = export(qtbot, show(demo=True), tmp_path / "out", "Aligned table", answer)
+    assert outcome.made == tmp_path / "out"
+    assert list(outcome.made.rglob("*.parquet"))
+
+
+@pytest.mark.parametrize("video_only", [False, True])
+def test_withdrawal_is_confirmed_and_lists_the_exports(qtbot, show, add, tmp_path, video_only):
+    folder, other = add("1", no_pulse), add("2", no_pulse)
+    tab = show()
+    assert export(qtbot, tab, tmp_path / "out", "Frames").level == "info"
+    click_text(review(qtbot, tab), "← Sessions")
+    details = tab.browser.details
+    for answer in ("Cancel", "Delete the video" if video_only else "Delete everything"):
+        assert (folder / "face.mkv").exists()
+        (details.withdraw_video if video_only else details.withdraw_all).trigger()
+        click_text(dialog(tab), answer)
+        outcome = settle(qtbot, tab)
+    assert str(tmp_path / "out") in outcome.lines[0]
+    click_text(review(qtbot, tab), "← Sessions")
+    assert tab.activity.lines.isVisible()
+    assert not (folder / "face.mkv").exists()
+    assert (other / "face.mkv").exists()
+    assert column(tab, "Participant") == (["1", "2"] if video_only else ["2"])
+
+
+def test_a_recording_hides_everyone_and_cancels_heavy_work(qtbot, show, add):
+    add("Secret")
+    tab = show()
+    click(tab.browser.details.verify)
+    review(qtbot, tab)
+    tab.set_recording(True)
+    tab.refresh()
+    qtbot.waitUntil(lambda: not tab.busy, timeout=WAIT)
+    shown = [each.text() for each in tab.findChildren(QLabel) if each.isVisible()]
+    assert shown == ["A session is being recorded", tab.notice.text.text()]
+    tab.set_recording(False)
+    settle(qtbot, tab)
+    assert column(tab, "Participant") == ["Secret"]
