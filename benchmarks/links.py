@@ -35,13 +35,15 @@ def simulate(
     minutes: float = 55,
     loss: float = 0,
     reconnects: int = 0,
+    calm: bool = False,
 ) -> Link:
     """One E4 stream over a poor link.
 
     The crystal is off by up to 300 ppm. A packet leaves with its last sample and takes `DELAY`
     and 0–40 ms more. One packet in twenty starts a burst: it waits for the next one to three.
     About once a minute the link stalls for up to 2 s and then delivers its backlog. A reconnect
-    takes 3–60 s, and restarts the sample clock and the counter.
+    takes 3–60 s, and restarts the sample clock and the counter. A `calm` link has neither
+    bursts nor stalls.
     """
     rate, size, counter_period = E4[name]
     random = np.random.default_rng([seed, rate, size])
@@ -63,6 +65,8 @@ def simulate(
     for start in random.uniform(0, seconds, round(minutes)):
         end = start + random.uniform(0, 2)
         sent[(sent > start) & (sent < end)] = end
+    if calm:
+        sent = truth[:, -1]
     arrival = _in_order(sent + DELAY + random.uniform(0, 0.04, len(sent)), 0.001)
 
     kept = random.random(len(sent)) >= loss

@@ -1,6 +1,6 @@
 """Choosing how a stream's raw stamps become times on the session clock."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
 
@@ -26,6 +26,8 @@ class _Times:
     period: float = 0
     newest: Ints | slice = slice(None)
     """The samples whose residuals show the link's jitter, not their wait for a full packet."""
+    longest: float = 1.5
+    """The longest interval that is no gap, in periods."""
 
 
 def align(spec: StreamSpec, values: NDArray[Any], stamps: Stamps) -> Stream:
@@ -40,7 +42,7 @@ def align(spec: StreamSpec, values: NDArray[Any], stamps: Stamps) -> Stream:
     )
     # A device may stamp with anything. What is not a plausible number is tested for and unused.
     with np.errstate(invalid="ignore", over="ignore"):
-        times = (_regular(spec, stamps) if regular else None) or _irregular(spec, values, stamps)
+        times = (_regular if regular else _irregular)(spec, values, stamps)
 
     time = np.maximum.accumulate(times.time)
     residuals = times.stamps - time
@@ -50,9 +52,10 @@ def align(spec: StreamSpec, values: NDArray[Any], stamps: Stamps) -> Stream:
     )
     broken = np.diff(stamps.link) != 0
     if times.period:
-        missing = np.maximum(np.rint(np.diff(time) / times.period) - 1, 0)
-        broken |= missing > 0
-        fit.lost_samples = int(missing.sum())
+        periods = np.diff(time) / times.period
+        lost = periods > times.longest
+        broken |= lost
+        fit.lost_samples = int(np.sum(np.rint(periods[lost]) - 1))
         fit.fitted_rate = 1 / times.period
         fit.drift_ppm = 1e6 * (fit.fitted_rate / spec.nominal_rate - 1)
         if abs(fit.drift_ppm) > 50_000:
@@ -63,8 +66,8 @@ def align(spec: StreamSpec, values: NDArray[Any], stamps: Stamps) -> Stream:
     return Stream(spec, time, values, fit, gaps, stamps, residuals)
 
 
-def _regular(spec: StreamSpec, stamps: Stamps) -> _Times | None:
-    """Times for samples that a steady clock took; None if the stamps show no such clock."""
+def _regular(spec: StreamSpec, values: NDArray[Any], stamps: Stamps) -> _Times:
+    """Times for samples that are said to come at a steady rate."""
     nominal = 1 / spec.nominal_rate
     sent = stamps.device_time + stamps.clock_offset
     step = even_step(stamps.device_time)
@@ -92,8 +95,17 @@ def _regular(spec: StreamSpec, stamps: Stamps) -> _Times | None:
         method = "arrivals against the sample count, loss inferred"
         positions = by_order(stamps)
     if (line := fit_envelope(observed, positions, nominal)) is None:
-        return None
+        return _unsteady(_irregular(spec, values, stamps))
     return _Times(method, line.time, observed, line.stretches, line.period, line.newest)
+
+
+def _unsteady(times: _Times) -> _Times:
+    """Give unsmoothed times a mean rate, and gaps where an interval is far beyond the usual."""
+    intervals = np.diff(np.maximum.accumulate(times.time))
+    longest = 3 * np.percentile(intervals, 90)
+    period = float(intervals[intervals <= longest].mean())
+    method = f"{times.method}, unsmoothed because the rate is unsteady"
+    return replace(times, method=method, period=period, longest=longest / period if period else 0)
 
 
 def _irregular(spec: StreamSpec, values: NDArray[Any], stamps: Stamps) -> _Times:

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from acquisition.alignment.positions import Flags, Positions
+from acquisition.alignment.positions import LONGEST_BRIDGED, Flags, Positions
 from acquisition.alignment.steps import ENOUGH, Sensitivity, find_steps
 from acquisition.streams import Floats, Ints
 
@@ -31,18 +31,25 @@ def fit_envelope(stamps: Floats, positions: Positions, nominal_period: float) ->
     The stretches share one rate, since they share one crystal, and nothing else.
     """
     position = np.r_[0, np.cumsum(positions.advance)]
-    newest = _deliveries(stamps, positions.cut, nominal_period)
+    deliveries = _deliveries(stamps, nominal_period)
+    newest = np.union1d(deliveries, np.flatnonzero(positions.cut | (positions.advance > 1)))
     oldest = np.r_[0, newest[:-1] + 1]
     x, y = position[newest], stamps[newest]
     first = np.r_[True, positions.cut[newest[:-1]]]
-    jumped = np.diff(x, prepend=-1) > newest - oldest + 1
+    jumped = np.r_[False, positions.advance[newest[:-1]] > 1]
 
     period, jitter = _rough_period(x, y, ~first[1:], nominal_period)
+    # Where a jump splits a delivery, its first part was waiting for the rest to be sampled.
+    whole = deliveries[np.searchsorted(deliveries, newest)]
+    y = np.where(whole > newest, np.minimum(y, stamps[whole] - period * (whole - newest)), y)
     burst = float(np.median(newest - oldest + 1))
     for _ in range(2):  # steps show best at the right rate, and the rate between the right steps
         lateness = y - period * x
-        least = _sensitivity(lateness, period, jitter, burst, positions.counted)
-        starts = find_steps(period * x, lateness, jumped, np.flatnonzero(first), least)
+        up = down = _sensitivity(lateness, period, jitter, burst)
+        if positions.counted:
+            down = Sensitivity(down.coarse, down.coarse)
+            up = Sensitivity(down.coarse, max(down.coarse, LONGEST_BRIDGED))
+        starts = find_steps(period * x, lateness, jumped, np.flatnonzero(first), up, down)
         period = _best_period(x, y, starts, period, jitter, nominal_period)
 
     time = period * position
@@ -50,20 +57,20 @@ def fit_envelope(stamps: Floats, positions: Positions, nominal_period: float) ->
     for start, end in pairwise([*starts, len(x)]):
         samples = time[oldest[start] : newest[end - 1] + 1]
         samples += _floor(period * x[start:end], lateness[start:end], samples)
-    if np.median(y - time[newest]) > jitter + 0.005:
+    # Where samples come one by one, their stamps are nearer the truth than a line that fits badly.
+    if burst == 1 and np.median(y - time[newest]) > jitter + 0.005:
         return None
-    return Envelope(time, period, len(starts), newest)
+    return Envelope(time, period, len(starts), deliveries)
 
 
-def _deliveries(stamps: Floats, cut: Flags, period: float) -> Ints:
+def _deliveries(stamps: Floats, period: float) -> Ints:
     """The last sample of each burst, backlog or chunk."""
     waits = np.diff(stamps)
     # Given one stamp for a chunk, LSL counts the others back from it at the nominal rate.
     counted_back = np.abs(waits - period) < 1e-7
-    packet_ends = np.flatnonzero(np.r_[((waits != 0) & ~counted_back) | cut, True])
-    ends = packet_ends[:-1]
+    packet_ends = np.flatnonzero(np.r_[(waits != 0) & ~counted_back, True])
     waited = np.diff(stamps[packet_ends]) > 0.5 * period * np.diff(packet_ends)
-    return np.r_[ends[waited | cut[ends]], len(stamps) - 1]
+    return packet_ends[np.r_[waited, True]]
 
 
 def _rough_period(x: Floats, y: Floats, joined: Flags, nominal: float) -> tuple[float, float]:
@@ -80,12 +87,10 @@ def _rough_period(x: Floats, y: Floats, joined: Flags, nominal: float) -> tuple[
     return period, jitter
 
 
-def _sensitivity(
-    lateness: Floats, period: float, jitter: float, burst: float, counted: bool
-) -> Sensitivity:
+def _sensitivity(lateness: Floats, period: float, jitter: float, burst: float) -> Sensitivity:
     smallest = float(np.clip(period / 2, 0.004, 0.05))
     coarse = max(smallest, jitter, 0.6 * burst * period)
-    if counted or len(lateness) < 8 * ENOUGH:
+    if len(lateness) < 8 * ENOUGH:
         return Sensitivity(coarse, coarse)
     floors = np.minimum.reduceat(lateness, np.arange(0, len(lateness), ENOUGH))
     noise = 12 * float(np.median(np.abs(np.diff(floors))))

@@ -9,7 +9,8 @@ from acquisition.streams import Floats, Stamps
 
 type Flags = NDArray[np.bool_]
 
-_LONGEST_BRIDGED = 5.0  # seconds; after a longer jump only the arrivals are believed
+LONGEST_BRIDGED = 5.0
+"""Seconds of loss that are taken on the device's word; after more, only the arrivals count."""
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ def by_counter(stamps: Stamps, counter_period: int, rate: float) -> Positions:
     next_packet = (change != 0) | (np.diff(stamps.arrival) != 0)
     packet_samples = np.median(np.diff(np.flatnonzero(np.r_[True, next_packet, True])))
     missing = np.where(next_packet, (change - 1) % counter_period, 0) * packet_samples
-    return _bridge(stamps, 1 + missing, missing > _LONGEST_BRIDGED * rate, counted=True)
+    return _bridge(stamps, 1 + missing, missing > LONGEST_BRIDGED * rate, counted=True)
 
 
 def by_device_time(stamps: Stamps, step: float) -> Positions:
@@ -43,7 +44,7 @@ def by_device_time(stamps: Stamps, step: float) -> Positions:
     elapsed = np.diff(stamps.device_time)
     advance = np.rint(elapsed / step)
     on_grid = (advance >= 1) & (np.abs(elapsed / step - advance) < 0.25)
-    return _bridge(stamps, advance, ~on_grid | (elapsed > _LONGEST_BRIDGED + step), counted=False)
+    return _bridge(stamps, advance, ~on_grid | (elapsed > LONGEST_BRIDGED + step), counted=False)
 
 
 def _bridge(stamps: Stamps, advance: Floats, stepped: Flags, *, counted: bool) -> Positions:

@@ -29,7 +29,7 @@ class Sensitivity:
 
 
 def find_steps(
-    time: Floats, lateness: Floats, jumped: Flags, starts: Ints, least: Sensitivity
+    time: Floats, lateness: Floats, jumped: Flags, starts: Ints, up: Sensitivity, down: Sensitivity
 ) -> Ints:
     """Split the stretches that begin at `starts` until each has one floor; return all starts.
 
@@ -38,17 +38,16 @@ def find_steps(
     found = []
     pending = list(pairwise([*starts, len(time)]))
     while pending:
-        start, end = pending.pop()
-        t, late = time[start:end], lateness[start:end]
-        cuts = [at for at, _ in _rises(t, late, least)]
-        if not cuts:
+        first, last = pending.pop()
+        rises = [first + at for at, _ in _rises(time[first:last], lateness[first:last], up)]
+        for start, end in pairwise([first, *rises, last]):
             # A fall is a rise in reverse. A backlog that drains also falls, but never rests.
-            falls = [(len(t) - at, rested) for at, rested in _rises(-t[::-1], late[::-1], least)]
-            cuts = [at for at, rested in falls[::-1] if rested or jumped[start + at]]
-        if cuts:
-            pending += pairwise([start, *(start + at for at in cuts), end])
-        else:
-            found.append(start)
+            falls = _rises(-time[start:end][::-1], lateness[start:end][::-1], down)
+            cuts = [end - at for at, rested in falls[::-1] if rested or jumped[end - at]]
+            if cuts:  # a fall hides the rises before it, so look again
+                pending += pairwise([start, *cuts, end])
+            else:
+                found.append(start)
     return np.sort(found)
 
 
@@ -57,13 +56,14 @@ def _rises(time: Floats, lateness: Floats, least: Sensitivity) -> list[tuple[int
     tilted = lateness + _TILT * (time - time[0])
     never_undercut = np.flatnonzero(tilted == np.minimum.accumulate(tilted[::-1])[::-1])
     candidates = never_undercut[:-1][np.diff(lateness[never_undercut]) > least.fine] + 1
-    rises, previous = [], 0
+    rises: list[tuple[int, bool]] = []
     for at, following in pairwise([*candidates, len(time)]):
-        before = lateness[max(previous, at - 4 * ENOUGH) : at]
-        rested = following - at >= ENOUGH
-        needed = least.fine if rested and len(before) >= ENOUGH else least.coarse
-        after = lateness[at:following]
-        if after[np.argmin(tilted[at:following])] - before.min() > needed:
-            rises.append((int(at), bool(rested)))
-            previous = at
+        before = lateness[max(rises[-1][0] if rises else 0, at - 4 * ENOUGH) : at]
+        rise = lateness[at + np.argmin(tilted[at:following])] - before.min()
+        rested = bool(following - at >= ENOUGH)
+        if rise > least.coarse or (rise > least.fine and rested and len(before) >= ENOUGH):
+            rises.append((int(at), rested))
+        elif rise > least.fine and rested and rises:
+            # The few deliveries that lay half way up were late ones from before the step.
+            rises[-1] = (int(at), rested)
     return rises

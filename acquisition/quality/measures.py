@@ -13,7 +13,7 @@ STILL = 0.08
 FLAT = 0.05
 """Microsiemens below which dry electrodes show no skin responses."""
 
-_REGULAR = 0.45  # noise, and a wristband on a table, stay below this autocorrelation
+_REGULAR = 0.45  # an autocorrelation that noise, or a wristband on a table, hardly ever reaches
 _SLOWEST, _FASTEST = 36, 200  # beats a minute
 
 
@@ -66,7 +66,7 @@ def motion(acceleration: Floats) -> float:
 def in_contact(conductance: Floats, spec: StreamSpec) -> bool:
     """Whether one span of EDA looks like skin. Of uncalibrated EDA, only whether it moves."""
     if in_microsiemens(spec):
-        return bool(np.median(conductance) >= FLAT)
+        return bool(FLAT <= np.median(conductance) < np.inf)
     return bool(np.ptp(conductance) > 0)
 
 
