@@ -1,5 +1,6 @@
 """The face video as the dataset has it: XVID, 640 × 480, a constant 30 frames a second."""
 
+import itertools
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
@@ -42,14 +43,13 @@ def write_avi(path: Path, face: Path, times: Floats, plan: Regular, progress: Pr
     ):
         stream = output.add_stream("mpeg4", RATE, {"qmin": "3", "qmax": "3"})
         assert isinstance(stream, av.VideoStream)
-        stream.width, stream.height, stream.pix_fmt = _WIDTH, _HEIGHT, "yuv420p"
-        stream.codec_context.codec_tag = "XVID"
-        stream.codec_context.gop_size = RATE
-        stream.codec_context.thread_count = 1
+        codec = stream.codec_context
+        codec.width, codec.height, codec.pix_fmt = _WIDTH, _HEIGHT, "yuv420p"
+        codec.codec_tag, codec.gop_size, codec.thread_count = "XVID", RATE, 1
         pictures = _fitted(reader, plan.values.astype(int).tolist())
 
         def batch() -> list[av.VideoFrame]:
-            return [picture for _, picture in zip(range(_BATCH), pictures, strict=False)]
+            return list(itertools.islice(pictures, _BATCH))
 
         written, coming = 0, decoder.submit(batch)
         while frames := coming.result():

@@ -57,7 +57,8 @@ def number_lines(values: Floats, separator: str, decimals: int = 0) -> Iterable[
     They have `decimals` places if that loses nothing, and otherwise as many as each needs.
     """
     table = values[:, None] if values.ndim == 1 else values
-    enough = np.array_equal(np.round(table, decimals), table, equal_nan=True)
+    with np.errstate(over="ignore"):
+        enough = np.array_equal(np.round(table, decimals), table, equal_nan=True)
     pattern = separator.join([f"%.{decimals}f" if enough else "%r"] * table.shape[1])
     for first in range(0, len(table), 10_000):
         yield from (pattern % tuple(row) for row in table[first : first + 10_000].tolist())
