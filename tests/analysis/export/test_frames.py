@@ -18,6 +18,7 @@ from analysis.annotations import Mark, Trace, save_marks, save_trace
 from analysis.export import export_study
 from analysis.export.frames.rows import choose_rows
 from analysis.export.options import ExportOptions
+from analysis.video_reader import VideoReader
 from protocol.errors import LabError
 from protocol.forms import Consent
 from protocol.progress import Cancelled
@@ -77,7 +78,9 @@ def test_the_default_is_every_second_frame_small_and_grey_with_its_face(
     assert game.shape == face.shape == (120, 84, 84)
     assert np.array_equal(game[100], cv2.resize(grey, (84, 84), interpolation=cv2.INTER_AREA))
     assert np.array_equal(numbers(labels(folder)["face_frame"]), np.arange(120))
-    assert np.abs(face.mean(axis=(1, 2)) - 2 * np.arange(120)).mean() < 1  # the video is lossy
+    with VideoReader(recorded[1] / "face.mkv", load_session(recorded[1]).video.time) as reader:
+        greys = [cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY)[0, 0] for picture in reader]
+    assert face[:, 0, 0].tolist() == greys[:120]
 
 
 def test_labels_describe_each_row_and_lose_no_event_at_a_low_rate(recorded, tmp_path):

@@ -1,0 +1,210 @@
+"""Filling the templates in `resources/report`."""
+
+import math
+import time
+from collections import Counter
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from pydantic import BaseModel
+
+from acquisition.events import DEVIATIONS
+from acquisition.storage.session import Session
+from acquisition.storage.session_reader import load_session
+from acquisition.storage.study_folder import Listed, StudyFolder
+from analysis import words
+from analysis.annotations import Mark, Trace, load_marks, load_traces
+from analysis.report import facts, plots
+from analysis.report.drawing import COLOURS, report_style
+from protocol.errors import LabError
+from protocol.forms import Question
+from protocol.stages import FRAME_RATE
+from protocol.study import Study
+
+STUDY_PAGE = "index.html"
+SESSION_PAGE = "report-{}.html"
+"""Takes the name of the session's folder."""
+_FAULTS = ("fault", "clock_step", "video_dropped")
+_NONE = "–"
+
+
+class Summary(BaseModel):
+    """What the study's page needs of a session beyond its `SessionInfo`."""
+
+    play_seconds: float | None
+    deviations: dict[str, int]
+    faults: int
+    marks: int
+    estimated: bool
+
+
+class Entry(NamedTuple):
+    """A session on the study's page."""
+
+    listed: Listed
+    summary: Summary
+    points: int
+    """Under the study's rules as they are now."""
+
+
+def session_page(listed: Listed, study: Study) -> tuple[str, Summary]:
+    """A session's page, and its summary."""
+    session = load_session(listed.folder)
+    marks, traces = _annotations(listed, session)
+    heart, streams = facts.heart_rate(session), facts.ordered_streams(session)
+    play = session.phases().get(session.study.play.name)
+    deviations = facts.episodes(session.events, DEVIATIONS)
+    faults = facts.episodes(session.events, _FAULTS)
+    paces = _paces(session)
+    summary = Summary(
+        play_seconds=play[1] - play[0] if play else None,
+        deviations=Counter(each.event.name for each in deviations),
+        faults=len(faults),
+        marks=len(marks),
+        estimated=session.game.estimated,
+    )
+    with report_style():
+        figures = {
+            "timeline": plots.timeline(session, heart, marks, traces),
+            "residuals": plots.residuals(streams),
+            "intervals": plots.intervals(paces),
+        }
+    gaps = [(start, end, each.spec) for each in streams for start, end in each.gaps.tolist()]
+    page = _render(
+        "session.html",
+        study=study,
+        listed=listed,
+        session=session,
+        info=session.info,
+        summary=summary,
+        points=study.game.score(session.info.standing.finished),
+        phases=facts.phase_facts(session, heart, marks),
+        heart=heart,
+        deviations=deviations,
+        faults=faults,
+        streams=[facts.stream_facts(each, play) for each in streams],
+        gaps=sorted(gaps, key=lambda gap: gap[0] - gap[1]),
+        paces=paces,
+        marks=marks,
+        traces=traces,
+        questions=_closed_questions(session.study),
+        figures=figures,
+    )
+    return page, summary
+
+
+def study_page(
+    folder: StudyFolder, study: Study, found: list[tuple[Listed, Summary]], unreadable: list[str]
+) -> str:
+    """The study's page, which links to those of the sessions."""
+    entries = [Entry(*each, study.game.score(each[0].info.standing.finished)) for each in found]
+    real = [each for each in entries if not each.listed.info.simulated]
+    counting = [each for each in real if each.listed.included]
+    played = [each for each in counting if each.listed.info.standing.frames]
+    played.sort(key=lambda each: -each.points)
+    ranks: dict[int, int] = {}
+    for place, each in enumerate(played, 1):
+        ranks.setdefault(each.points, place)
+    questions = _closed_questions(study)
+    with report_style():
+        scores = plots.scores({each.listed.info.participant: each.points for each in played})
+    return _render(
+        "study.html",
+        study=study,
+        registry=folder.registry(),
+        entries=entries,
+        real=real,
+        counting=counting,
+        ranked=[(ranks[each.points], each) for each in played],
+        deviations=sum((Counter(each.summary.deviations) for each in real), Counter[str]()),
+        questions=questions,
+        answers=[(each, _spread(each, counting)) for each in questions],
+        unreadable=unreadable,
+        scores=scores,
+    )
+
+
+def _annotations(listed: Listed, session: Session) -> tuple[list[Mark], list[Trace]]:
+    """Damage to these files costs only their part of the page, and becomes a notice."""
+    loaded: list[Any] = []
+    for load in (load_marks, load_traces):
+        try:
+            loaded.append(load(listed.folder))
+        except LabError as error:
+            loaded.append([])
+            session.info.notices.append(str(error).replace(str(listed.folder), listed.folder.name))
+    return loaded[0], loaded[1]
+
+
+def _paces(session: Session) -> dict[str, facts.Pace]:
+    """Only measured times have a pace worth reporting."""
+    measured = {}
+    if not session.game.estimated:
+        measured["Game"] = session.game.time, FRAME_RATE
+    if len(session.video.arrival):
+        measured["Face video"] = session.video.time, session.study.devices.camera_rate
+    paces = {name: facts.pace(*each, session.events) for name, each in measured.items()}
+    return {name: each for name, each in paces.items() if each}
+
+
+def _closed_questions(study: Study) -> list[Question]:
+    """Free text stays out of reports, since it can identify someone."""
+    return [each for each in study.questionnaire.questions if each.kind != "text"]
+
+
+def _spread(question: Question, entries: list[Entry]) -> str:
+    given = [each.listed.info.answers.get(question.key) for each in entries]
+    if question.kind == "choice":
+        counts = Counter(str(answer) for answer in given if answer is not None)
+        return " · ".join(f"{answer}: {count}" for answer, count in counts.most_common())
+    numbers = [answer for answer in given if isinstance(answer, int | float)]
+    if not numbers:
+        return ""
+    return f"median {np.median(numbers):g}, from {min(numbers):g} to {max(numbers):g}"
+
+
+def _number(value: float | None, decimals: int = 0, unit: str = "") -> str:
+    if value is None or not math.isfinite(value):
+        return _NONE
+    return f"{value:z,.{decimals}f}\N{NO-BREAK SPACE}{unit}".strip().replace("-", "−")
+
+
+def _share(value: float | None) -> str:
+    """A share that lacks anything worth a thought never reads as 100%."""
+    if value is None:
+        return _NONE
+    return f"{min(value, 0.999) if value < 0.99999 else 1:.1%}".replace(".0%", "%")
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("resources", "report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(
+        number=_number,
+        share=_share,
+        clock=lambda seconds, decimals=0: (
+            _NONE if seconds is None else words.clock(seconds, decimals)
+        ),
+        date=words.date,
+        counted=words.count,
+        event_text=words.event_text,
+        stream_title=words.stream_title,
+    )
+    environment.globals.update(colours=COLOURS, study_page=STUDY_PAGE, session_page=SESSION_PAGE)
+    return environment
+
+
+def _render(template: str, **content: object) -> str:
+    return (
+        _environment()
+        .get_template(template)
+        .render(content, written=time.time(), zone=time.strftime("%Z"))
+    )

@@ -1,0 +1,278 @@
+import re
+import shutil
+from dataclasses import replace
+from html.parser import HTMLParser
+from urllib.parse import unquote
+
+import h5py
+import numpy as np
+import pytest
+
+from acquisition.alignment import align
+from acquisition.busy import announce_recording
+from acquisition.events import Event
+from acquisition.storage.session import GameTrack, Session, SessionInfo
+from acquisition.storage.session_writer import write_session
+from acquisition.storage.withdrawal import withdraw
+from acquisition.streams import Stamps, Stream, StreamSpec
+from analysis.annotations import Mark, Trace, save_marks, save_trace
+from analysis.report import write_reports
+from protocol.errors import LabError
+from protocol.forms import Consent
+from protocol.progress import Cancelled
+from protocol.stages import StageResult, Standing
+from tests.synthetic import make_session
+
+HOSTILE = '<script>alert("x")</script> $\\frac{$ 参加者 #?'
+
+
+class Page(HTMLParser):
+    """A page's words, its tables' rows by section, its tags and what it refers to."""
+
+    def __init__(self, path):
+        super().__init__()
+        self.tags, self.links, self.rows, self._words, self._cell = set(), [], {}, [], None
+        self.source = path.read_text(encoding="utf-8")
+        self.feed(self.source)
+        self.text = " ".join(" ".join(self._words).split())
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+        self.links += [value for name, value in attributes if name.endswith(("href", "src"))]
+        if tag == "section":
+            self._section = self.rows[dict(attributes)["id"]] = []
+        elif tag == "tr":
+            self._section.append([])
+        elif tag == "td":
+            self._cell = ""
+
+    def handle_endtag(self, tag):
+        if tag == "td":
+            self._section[-1].append(" ".join(self._cell.split()))
+            self._cell = None
+
+    def handle_data(self, data):
+        self._words.append(data)
+        if self._cell is not None:
+            self._cell += data
+
+
+def page_of(folder):
+    return folder.parent / "reports" / f"report-{folder.name}.html"
+
+
+def bare_session(study, participant, *, deaths=(), **info):
+    """One with results but no samples, which is quick to make and to report."""
+    finished = [
+        StageResult(stage="1-1", end_frame=k, cleared=True, deaths=n) for k, n in enumerate(deaths)
+    ]
+    described = {
+        "participant": participant,
+        "start_unix": 1_700_000_000,
+        "outcome": "completed",
+        "consent": Consent(data=True, video=False),
+        "standing": Standing(frames=len(deaths), finished=finished),
+    }
+    game = GameTrack(np.arange(len(deaths)) / 60, np.zeros(len(deaths), np.uint8))
+    session = Session(SessionInfo(**described | info), study.definition(), study.text(), game=game)
+    folder = study.new_session_path(participant)
+    folder.mkdir()
+    write_session(folder, session, [np.zeros((len(deaths), 2048), np.uint8)])
+    return folder
+
+
+def troubled(session):
+    bvp = session.streams["bvp"]
+    kept = (bvp.time < 13) | (bvp.time >= 14)
+    arrival = bvp.time[kept] / 1.0002 + np.random.default_rng(0).exponential(0.004, kept.sum())
+    nothing = np.full(len(arrival), np.nan)
+    stamps = Stamps(arrival, nothing, nothing, np.flatnonzero(kept), np.zeros(len(arrival), int))
+    spec = bvp.spec.model_copy(update={"counter_period": 65536, "packet_samples": 1})
+    session.streams["bvp"] = align(spec, bvp.values[kept], stamps)
+    session.game.time[100:] += 0.5
+    session.game.time[200:] += 0.05
+    session.info.quality = {"complete": 0.9998, "pulse": 0.5}
+    session.info.notices = ["The wristband ran flat."]
+    session.events += [
+        Event(2.0, "fault", "Camera: Unplugged."),
+        Event(3.0, "fault", "Disk: Too slow."),
+        Event(4.5, "fault_cleared", "Camera: Still unplugged."),
+        Event(11.0, "ended_early", "baseline: fire drill"),
+        Event(13.7, "paused", "Joypad"),
+        Event(14.1, "resumed"),
+    ]
+
+
+def test_a_sessions_page_tells_what_went_wrong_and_by_how_much(study):
+    folder = make_session(study, edit=troubled)
+    save_marks(folder, [Mark(1, 6.3, "Sneezed")])
+    write_reports(study)
+    page = Page(page_of(folder))
+
+    assert ["Baseline", "0:01", "0:10", "15:00", "2.09", "72"] in page.rows["protocol"]
+    assert ["Warm-up", "not begun", "–", "5:00", "–", "–"] in page.rows["protocol"]
+    assert page.rows["protocol"][-2:] == [
+        ["0:11.0", "Ended early: baseline: fire drill", "–"],
+        ["0:13.7", "Paused: Joypad", "0.4 s"],
+    ]
+    assert [row[2] for row in page.rows["faults"][1:]] == ["2.5 s", "to the end"]
+    assert [row[2] for row in page.rows["quality"][1:]] == ["99.9%", "50%"]
+    assert page.rows["completeness"][1][2:] == ["1,088", "74.6%", "1", "1.0 s", "64"]
+    assert float(page.rows["clock"][1][3]) == pytest.approx(64.0128, abs=0.002)
+    assert page.rows["frames"][1] == ["Game", "16.67", "16.67", "0.00", "66.7", "1"]
+    assert ["0:01.0", "0:06.3", "Sneezed"] in page.rows["review"]
+    assert "The wristband ran flat." in page.text
+    assert page.source.count("<svg") == 3
+
+
+def test_pages_are_self_contained_and_peoples_words_stay_words(study):
+    def edit(session):
+        spec = StreamSpec(name="other", unit=HOSTILE, nominal_rate=1, source=HOSTILE)
+        session.streams["other"] = Stream(spec, np.arange(3.0), np.array([1, np.inf, np.nan]))
+        words = spec.model_copy(update={"name": "words", "nominal_rate": 0})
+        session.streams["words"] = Stream(words, np.zeros(1), np.array([HOSTILE], object))
+        session.events += [Event(1, name, HOSTILE) for name in ("note", "fault", "phase_start")]
+
+    folder = make_session(study, HOSTILE, frames=2, edit=edit, answers={"sex": HOSTILE})
+    folder = folder.rename(folder.with_name("参加者 #1 & 2"))
+    bare_session(study, "2", deaths=[0])
+    save_marks(folder, [Mark(1, 2, HOSTILE)])
+    index = write_reports(study)
+    for page in map(Page, (index, page_of(folder))):
+        assert HOSTILE in page.text
+        assert not page.tags & {"script", "img", "image", "link", "iframe", "video"}
+        assert not re.search(r"url\((?!#)|@import", page.source)
+        elsewhere = [link for link in page.links if not link.startswith("#")]
+        assert elsewhere
+        assert all((index.parent / unquote(link)).is_file() for link in elsewhere)
+
+
+def test_names_and_free_text_answers_stay_out(study):
+    question = '[[questionnaire.questions]]\nkey = "who"\ntext = "Who?"\nkind = "text"\n\n[game]'
+    (study.path / "study.toml").write_text(study.text().replace("[game]", question), "utf-8")
+    folder = bare_session(study, "1", answers={"age": 41, "who": "Grace Hopper"})
+    save_trace(folder, Trace("Ada Lovelace", np.arange(3.0), np.arange(3.0)))
+    index = write_reports(study)
+    assert ["How old are you?", "41"] in Page(page_of(folder)).rows["participant"]
+    assert "Annotated arousal" in Page(page_of(folder)).text
+    for file in index.parent.iterdir():
+        assert not re.search("Grace|Lovelace", file.read_text("utf-8"))
+
+
+def test_doubtful_units_and_times_are_said_to_be_so(study):
+    def edit(session):
+        eda = session.streams["eda"]
+        session.streams = {
+            "eda": replace(eda, spec=eda.spec.model_copy(update={"calibrated": False}))
+        }
+        session.game.estimated = True
+
+    folder = make_session(study, frames=30, video=False, edit=edit)
+    index = write_reports(study)
+    page = Page(page_of(folder))
+    assert "uncalibrated" in page.text
+    assert "µS" not in page.source
+    assert "frame times are estimated" in page.text
+    assert page.rows["frames"] == []
+    assert "Times estimated" in Page(index).text
+
+
+def test_the_leaderboard_ranks_real_sessions_that_count_by_the_studys_points(study):
+    bare_session(study, "low", deaths=[9], recorded_score=5000, answers={"age": 20})
+    bare_session(study, "tie-a", deaths=[0, 1], answers={"age": 30})
+    bare_session(study, "tie-b", deaths=[1, 0], answers={"age": 70})
+    bare_session(study, "tie-b", deaths=[0, 0, 0], start_unix=1_800_000_000)
+    bare_session(study, "robot", deaths=[0] * 9, simulated=True, answers={"age": 1})
+    bare_session(study, "no-play")
+    page = Page(write_reports(study))
+    assert [row[:4] for row in page.rows["leaderboard"] if row] == [
+        ["1", "tie-a", "1,900", "–"],
+        ["1", "tie-b", "1,900", "–"],
+        ["3", "low", "200", "5,000"],
+        ["robot Simulated", "9,000", "–", "9"],
+    ]
+    assert ["Age", "median 30, from 20 to 70"] in page.rows["participants"]
+    assert page.rows["sessions"][-1][0] == "tie-b Does not count"
+
+    rules = study.text().replace("clear_points = 1000", "clear_points = 900")
+    (study.path / "study.toml").write_text(rules, "utf-8")
+    assert Page(write_reports(study)).rows["leaderboard"][1][2] == "1,700"
+    assert "1,700 points" in Page(page_of(study.path / "participant-tie-a_session-1")).text
+
+
+def test_an_empty_study_and_empty_streams_give_pages(study):
+    assert "There is no session yet" in Page(write_reports(study)).text
+
+    def edit(session):
+        for name, stream in session.streams.items():
+            session.streams[name] = replace(stream, time=stream.time[:0], values=stream.values[:0])
+
+    folder = make_session(study, frames=0, video=False, edit=edit, outcome="aborted")
+    write_reports(study)
+    assert "No play was recorded" in Page(page_of(folder)).text
+
+
+def test_damage_is_named_and_costs_only_its_own_part(study):
+    whole, cut, holed = (bare_session(study, name, deaths=[0]) for name in "abc")
+    write_reports(study)
+    (whole / "marks.json").write_text("{")
+    (cut / "session.h5").write_bytes(b"")
+    with h5py.File(holed / "session.h5", "r+") as file:
+        del file["events"]
+    index = Page(write_reports(study))
+    assert "2 sessions could not be read" in index.text
+    assert cut.name in index.text
+    assert "marks.json is damaged" in Page(page_of(whole)).text
+    assert str(study.path) not in index.source + Page(page_of(whole)).source
+    assert not page_of(cut).exists()
+    assert not page_of(holed).exists()
+
+
+def test_only_pages_that_are_out_of_date_are_written_again(study):
+    same, changed, deleted, gone = (bare_session(study, name) for name in "abcd")
+    write_reports(study)
+    page_of(same).write_text("as it was")
+    save_marks(changed, [Mark(0, 1, "Coughed")])
+    page_of(deleted).unlink()
+    shutil.rmtree(gone)
+    write_reports(study)
+    assert page_of(same).read_text() == "as it was"
+    assert "Coughed" in Page(page_of(changed)).text
+    assert page_of(deleted).exists()
+    assert not page_of(gone).exists()
+
+
+def test_a_cancelled_run_leaves_whole_pages_and_the_next_goes_on(study):
+    first, second = bare_session(study, "a"), bare_session(study, "b")
+
+    def cancel(share, text):
+        if share:
+            raise Cancelled
+
+    with pytest.raises(Cancelled):
+        write_reports(study, cancel)
+    assert list((study.path / "reports").glob("*.html")) == [page_of(first)]
+    assert Page(page_of(first)).source.endswith("</html>")
+    written = page_of(first).stat().st_mtime_ns
+    write_reports(study)
+    assert page_of(first).stat().st_mtime_ns == written
+    assert page_of(second).exists()
+
+
+def test_nothing_outlives_a_withdrawal_during_the_run(study):
+    bare_session(study, "a"), bare_session(study, "b")
+
+    def withdraw_halfway(share, text):
+        if share == 0.5:
+            withdraw(study, "a")
+
+    with pytest.raises(LabError, match="withdrawal"):
+        write_reports(study, withdraw_halfway)
+    assert not (study.path / "reports").exists()
+
+
+def test_a_report_waits_for_a_recording(study):
+    lock = announce_recording("test")
+    with pytest.raises(LabError, match="recording"):
+        write_reports(study)
+    lock.release()
