@@ -34,6 +34,7 @@ from protocol.study import DeviceSettings
 
 _TEXT = 3  # LSL's channel format for strings
 _SEARCH_SECONDS = 0.7  # between searches for late streams, restarts and twins
+_HUNG_SECONDS = 15.0
 _RESTART_SECONDS = 1.0  # stamps that fall back by more than this mean that the source restarted
 
 
@@ -75,7 +76,10 @@ class LslDevice(Link):
                 alike[tuple(cls._identity(part))].append(part)
         found = []
         for identity, parts in alike.items():
-            twins = batches(parts)
+            try:
+                twins = batches(parts)
+            except Twins:
+                twins = [parts]  # listed as one, which says what is wrong once it is opened
             for number, batch in enumerate(twins, 1):
                 label = f"{batch[0].device} (LSL on {batch[0].advert.host})"
                 uid = ""
@@ -116,7 +120,11 @@ class LslDevice(Link):
 
     def _keep_reading(self, part: Part, unit: Unit) -> None:
         if old := self._readers.get(part.signal):
-            if old.advert == part.advert and (old.is_alive() or isinstance(old.error, LabError)):
+            # A network fault can leave a connection open at our end only, and silent for ever.
+            overdue = now() - old.last_arrival - part.spec.packet_interval
+            hung = part.spec.packet_interval and _HUNG_SECONDS < overdue < math.inf
+            refused = isinstance(old.error, LabError)
+            if old.advert == part.advert and (refused or (old.is_alive() and not hung)):
                 return
             old.stop()
             old.join()

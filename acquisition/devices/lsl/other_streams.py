@@ -52,7 +52,7 @@ class LslStream(LslDevice):
             note=f"LSL stream “{advert.name}” of type “{advert.type}”.",
             packet_interval=max(1, 2 / rate) if rate > 0 else 0,
         )
-        return Part(advert, advert.name, "", spec)
+        return Part(advert, ", ".join(filter(None, (advert.name, advert.type))), "", spec)
 
     @classmethod
     def _identity(cls, part: Part) -> list[str]:

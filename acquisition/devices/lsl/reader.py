@@ -24,7 +24,7 @@ type Clock = Literal["lsl", "unix", "own"]
 _CONNECT_SECONDS = 3.0
 _SAME_CLOCK_SECONDS = 10.0
 _UNIX_FROM = 1e9  # the year 2001; no computer has been up that long
-_FAST_RATE = 250
+_FAST_RATE = 1000
 _FLOOD_SECONDS = 10
 _CHARACTERS_PER_VALUE = 8
 
@@ -48,7 +48,7 @@ def too_fast(name: str) -> LabError:
     return LabError(
         f"The LSL stream “{name}” has more than {MAX_VALUES_PER_SECOND:,} values a second or "
         f"{MAX_CHANNELS} channels.",
-        "Untick it in Devices and record it with LabRecorder; `lsl_markers` in study.toml then "
+        "Untick it in Devices and record it with LabRecorder; lsl_markers in study.toml then "
         "lines the two recordings up.",
     )
 

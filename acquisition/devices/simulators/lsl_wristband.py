@@ -75,9 +75,11 @@ def _tracks(export: E4Export | None) -> dict[str, _Track]:
 class _Publisher(threading.Thread):
     """Plays the tracks once, in real time, from when every outlet has a reader."""
 
-    def __init__(self, pylsl: ModuleType, token: str, tracks: dict[str, _Track]) -> None:
+    def __init__(
+        self, pylsl: ModuleType, token: str, tracks: dict[str, _Track], stop: threading.Event
+    ) -> None:
         super().__init__(name="Simulated wristband", daemon=True)
-        self.stopping = threading.Event()
+        self._stopping = stop
         self._pylsl = pylsl
         self._tracks = tracks
         self._outlets: dict[str, Any] = {}
@@ -96,10 +98,10 @@ class _Publisher(threading.Thread):
 
     def run(self) -> None:
         while not all(outlet.have_consumers() for outlet in self._outlets.values()):
-            if self.stopping.wait(0.02):
+            if self._stopping.wait(0.02):
                 return
         start = self._pylsl.local_clock()
-        while not self.stopping.wait(_TICK_SECONDS):
+        while not self._stopping.wait(_TICK_SECONDS):
             seconds = self._pylsl.local_clock() - start
             for signal, track in self._tracks.items():
                 time, values = track.until(seconds)
@@ -118,19 +120,14 @@ class SimulatedWristband(LslWristband):
 
     def close(self) -> None:
         """Stop playing, deliver what has arrived, and withdraw the streams."""
-        if publisher := self._publisher:
-            publisher.stopping.set()
         super().close()
-        if publisher := self._publisher:
-            publisher.stopping.set()
-            publisher.join()
         self._publisher = None
 
     def _matching(self, identity: list[str]) -> list[Part]:
         if self._publisher is None:
-            publisher = _Publisher(load(self._settings), self._token, _tracks(self._export))
-            publisher.start()
-            self._publisher = publisher
+            tracks = _tracks(self._export)
+            self._publisher = _Publisher(load(self._settings), self._token, tracks, self._closing)
+            self._publisher.start()
         ours = (a for a in find_adverts(self._settings) if self._token in a.source_id)
         return list(filter(None, map(recognise, ours)))
 

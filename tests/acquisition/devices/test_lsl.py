@@ -9,7 +9,7 @@ import pytest
 
 from acquisition.clock import now
 from acquisition.devices.choices import set_delay
-from acquisition.devices.lsl import markers
+from acquisition.devices.lsl import driver, markers
 from acquisition.devices.lsl.driver import LslWristband
 from acquisition.devices.lsl.library import configuration, load
 from acquisition.devices.lsl.other_streams import LslStream
@@ -21,9 +21,9 @@ from tests.running import until
 ANONYMOUS = "Empatica E4 (LSL"
 
 
-def found(driver, text, count=1):
+def found(kind, text, count=1):
     def scan():
-        units = [unit for unit in driver.scan(SETTINGS) if text in unit.label]
+        units = [unit for unit in kind.scan(SETTINGS) if text in unit.label]
         return len(units) == count and units
 
     return until(scan, 20)
@@ -82,6 +82,20 @@ def test_restarted_stamps_late_streams_bad_values_and_the_button():
     assert kept.events[0][0] == "wristband_button"
     assert kept.spec("bvp").delay == 0.25
     assert device.health().malformed == 1
+
+
+def test_a_connection_that_falls_silent_is_made_anew(monkeypatch):
+    monkeypatch.setattr(driver, "_HUNG_SECONDS", 0.1)
+    outlets = bridge("mcherep", device_id := new_id(), only=("bvp",))
+    with opened(wristband(device_id)) as kept:
+
+        def reconnected():
+            outlets["bvp"].push_chunk([1, 2])
+            time.sleep(1.5)
+            return len(kept.links("bvp")) > 1
+
+        until(reconnected)
+    assert kept.links("bvp")[:2] == [0, 1]
 
 
 def test_an_emotibit_is_recognised_and_its_axes_joined():

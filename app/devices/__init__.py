@@ -1,0 +1,1 @@
+"""Choosing and checking this computer's devices."""

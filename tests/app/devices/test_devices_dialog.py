@@ -1,0 +1,98 @@
+import pytest
+from PySide6.QtCore import Qt
+
+from acquisition.devices.choices import Choices, load_choices
+from acquisition.devices.rig import assemble
+from app.devices.delay_dialog import DelayDialog
+from app.devices.dialog import DevicesDialog
+from tests.devices import SETTINGS, new_id, outlet, pulsing
+
+NO_CAMERA = SETTINGS.model_copy(update={"camera": False})
+
+
+@pytest.fixture
+def wait(qtbot):
+    return lambda condition: qtbot.waitUntil(lambda: bool(condition()), timeout=60_000)
+
+
+@pytest.fixture
+def show(qtbot, wait):
+    dialogs = []
+
+    def show(settings, *, simulate):
+        dialogs.append(dialog := DevicesDialog(settings, simulate, None))
+        dialog.show()
+        return dialog
+
+    yield show
+    for dialog in dialogs:
+        dialog.reject()
+    wait(lambda: not any(dialog.isVisible() for dialog in dialogs))
+
+
+@pytest.fixture
+def tick(qtbot, wait):
+    def tick(panel, text):
+        def listed():
+            return panel.list.findItems(text, Qt.MatchFlag.MatchContains)
+
+        wait(listed)
+        panel.list.setCurrentItem(listed()[0])
+        qtbot.keyClick(panel.list, Qt.Key.Key_Space)
+
+    return tick
+
+
+def test_the_demo_shows_every_simulated_device_and_remembers_nothing(show, wait, tick):
+    dialog = show(SETTINGS, simulate=True)
+    wristband = dialog.wristband
+    wait(lambda: "bvp" in wristband.plots.plots and dialog.camera.picture.picture is not None)
+    wait(dialog.delay_button.isEnabled)
+    dialog.delay_button.click()
+    dialog.findChild(DelayDialog).reject()
+
+    dialog.camera.trial.device.rate = 12
+    for driver, label, signal, unit in [
+        ("e4-ble", "E4 (Bluetooth simulated", "eda", "uncalibrated"),
+        ("e4-server", "streaming server", "bvp", "a.u."),
+        ("ble-hr", "strap", "hr", "bpm"),
+    ]:
+        wristband.route.setCurrentIndex(wristband.route.findData(driver))
+        tick(wristband, label)
+        assert [each.driver for each in wristband.ticked] == [driver]
+        wait(lambda signal=signal: signal in wristband.plots.plots)
+        assert wristband.trial.live.specs[signal].unit == unit
+    wait(lambda: "Add light" in dialog.camera.lines[1].text.text())
+
+    devices = wristband.trial.device, dialog.camera.trial.device
+    dialog.save_button.click()
+    wait(lambda: not dialog.isVisible())
+    assert [device.health().state for device in devices] == ["closed", "closed"]
+    assert load_choices() == Choices()
+
+
+def test_picked_units_are_shown_live_and_used_by_the_next_session(show, wait, tick):
+    ours, theirs, mark = new_id(), new_id(), new_id()
+    markers = outlet(f"<b>{mark}", "Markers", 1, 0, "string", mark)
+    with pulsing("mcherep", theirs, 2), pulsing("mcherep", ours, 1):
+        dialog = show(NO_CAMERA, simulate=False)
+        tick(dialog.wristband, theirs)
+        tick(dialog.wristband, ours)
+        tick(dialog.streams, f"<b>{mark}")
+        wait(lambda: "Receiving bvp" in dialog.wristband.status.text.text())
+        assert set(dialog.wristband.trial.live.window("bvp", 60).values) == {1}
+        wait(lambda: markers.push_sample(["go"]) or dialog.streams.status.dot.level == "live")
+        dialog.save_button.click()
+        wait(lambda: not dialog.isVisible())
+    wristband, extra = assemble(NO_CAMERA).sensors
+    assert ours in wristband.name
+    assert mark in extra.name
+
+    remembered = load_choices()
+    again = show(NO_CAMERA, simulate=False)
+    wait(lambda: "is not publishing" in again.wristband.status.text.text())
+    tick(again.wristband, ours)
+    assert again.wristband.unit is None
+    again.reject()
+    wait(lambda: not again.isVisible())
+    assert load_choices() == remembered
