@@ -34,6 +34,11 @@ def unix_time(text: str) -> float | None:
     return seconds if EARLIEST_UNIX < seconds < LATEST_UNIX else None
 
 
+def unguarded(cell: str) -> str:
+    """Without the apostrophe that keeps a spreadsheet from reading a formula."""
+    return re.sub(r"^'(?=\s*[=+@-])", "", cell.strip())
+
+
 class CsvFile:
     """A UTF-8 table separated by commas, semicolons or tabs, with decimal points or commas."""
 

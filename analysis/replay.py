@@ -17,12 +17,14 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from acquisition.events import GAME_EVENTS
 from acquisition.game.emulator import Playthrough, Step
 from acquisition.storage.session import RAM_BYTES
 from acquisition.storage.video import Encoder, VideoPacket
 from protocol.progress import Progress
 from protocol.stages import GameRules, StageResult, Standing
 
+REPLAYED_EVENTS = (*GAME_EVENTS, "warp", "stage_timed_out")
 _BLOCK_FRAMES = 512
 
 

@@ -7,15 +7,12 @@ import av
 import numpy as np
 
 from acquisition.busy import refuse_while_recording
-from acquisition.events import GAME_EVENTS
 from acquisition.storage.checksums import damage
 from acquisition.storage.session import FACE_VIDEO, GAME_VIDEO, SESSION_FILE, Session
 from acquisition.storage.session_reader import load_session, ram_blocks
-from analysis.replay import Presses, Replayed, Replayer
+from analysis.replay import REPLAYED_EVENTS, Presses, Replayed, Replayer
 from protocol.errors import LabError
 from protocol.progress import Progress, part, silent
-
-_REPLAYED_EVENTS = (*GAME_EVENTS, "warp", "stage_timed_out")
 
 
 def verify_session(folder: Path, progress: Progress = silent) -> list[str]:
@@ -33,10 +30,8 @@ def verify_session(folder: Path, progress: Progress = silent) -> list[str]:
     problems = damage(folder) + _time_problems(session)
     progress(0.02, "Counting video frames")
     problems += _video_problems(folder / GAME_VIDEO, len(session.game.time))
-    if session.info.consent.video:
-        if (folder / FACE_VIDEO).exists():  # if it was lost, not withdrawn, the checksums say so
-            problems += _video_problems(folder / FACE_VIDEO, len(session.video.time))
-    elif (folder / FACE_VIDEO).exists():
+    problems += _video_problems(folder / FACE_VIDEO, len(session.video.time))
+    if (folder / FACE_VIDEO).exists() and not session.info.consent.video:
         problems.append(f"{FACE_VIDEO} is there although video was not consented to.")
     if len(session.game.action):
         starts = tuple(result.end_frame + 1 for result in session.info.standing.finished)
@@ -80,7 +75,7 @@ def _replay_problems(session: Session, stored: list[int], replayed: Replayed) ->
         problems.append(
             f"The RAM differs from the replay on {len(wrong):,} frames, first on frame {wrong[0]}."
         )
-    listed = {(e.frame, e.name) for e in session.events if e.name in _REPLAYED_EVENTS}
+    listed = {(e.frame, e.name) for e in session.events if e.name in REPLAYED_EVENTS}
     if differing := listed ^ {(frame, name) for frame, name, _ in replayed.events}:
         frame, name = min(differing)
         problems.append(f"The game events differ from the replay, first {name} on frame {frame}.")

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from acquisition.csv_file import CsvFile
+from acquisition.csv_file import CsvFile, unguarded
 from protocol.errors import LabError
 from protocol.forms import Answer, Question, Questionnaire
 
@@ -39,7 +39,7 @@ def read_answers(
     questions = {_key(name): q for q in form.questions for name in (q.text, q.key, q.heading)}
     answers: dict[str, Answer] = {}
     notices = []
-    for key, cell in zip(keys, map(_unguarded, cells), strict=False):
+    for key, cell in zip(keys, map(unguarded, cells), strict=False):
         if not cell or key == keys[column]:
             continue
         if question := questions.get(key):
@@ -73,8 +73,3 @@ def _same_id(cell: str, participant: str) -> bool:
         return re.sub(r"^participant_?", "", _plain(text))
 
     return bare(cell) == bare(participant)
-
-
-def _unguarded(cell: str) -> str:
-    """Without the apostrophe that keeps a spreadsheet from reading a formula."""
-    return re.sub(r"^'(?=\s*[=+@-])", "", cell.strip())

@@ -33,11 +33,13 @@ def begin_session(recording: Recording, participant: str, study: Study, text: st
 def add_parts(
     session: Session, recording: Recording, kinds: set[str], folder: Path, progress: Progress
 ) -> None:
-    """Add the recording's "signals", "video" and "answers", as far as `kinds` names them."""
+    """Add the recording's events, and those of "signals", "video" and "answers" in `kinds`."""
     info = session.info
+    streams, events = recording.shifted(recording.start_unix - info.start_unix)
+    known = set(session.events)
+    session.events += [event for event in events if event not in known]
     if "signals" in kinds:
-        session.streams, events = recording.shifted(recording.start_unix - info.start_unix)
-        session.events += events
+        session.streams = streams | session.streams
     if "video" in kinds and recording.video:
         seconds, notices = convert_video(recording.video, folder / FACE_VIDEO, progress)
         session.video = VideoTrack(recording.video.start - info.start_unix + seconds)
@@ -52,7 +54,8 @@ def store(folder: Path, session: Session, ram: RamBlocks = ()) -> None:
     times = [stream.time for stream in session.streams.values() if len(stream.time)]
     whole = min((t[0] for t in times), default=0.0), max((t[-1] for t in times), default=0.0)
     start, end = session.phases().get(session.study.play.name, whole)
-    if times and (end < whole[0] or start > whole[1]):
-        session.info.notices.append("The wristband recording does not overlap play.")
+    apart = "The wristband recording does not overlap play."
+    if times and (end < whole[0] or start > whole[1]) and apart not in session.info.notices:
+        session.info.notices.append(apart)
     session.info.quality = summarise(session.streams, start, end)
     write_session(folder, session, ram)

@@ -1,10 +1,12 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from acquisition.devices.signals import variant
 from acquisition.e4_export import read_e4_export
+from acquisition.events import Event
 from acquisition.storage.session_reader import load_session
 from acquisition.storage.study_folder import StudyFolder
 from analysis.export import export_study
@@ -48,6 +50,8 @@ def test_our_own_export_comes_back_with_all_that_it_adds(tmp_path):
         session.game.time[60:] += 0.4
         eda, bvp = session.streams["eda"], session.streams["bvp"]
         eda.spec = variant(eda.spec, unit="counts", calibrated=False, empatica=False)
+        session.streams["lsl_eda"] = replace(eda, spec=variant(bvp.spec, name="lsl_eda"))
+        session.events.append(Event(3.0, "note", "=1+1, or; so"))
         kept = (bvp.time <= 5) | (bvp.time >= 7)
         bvp.time, bvp.values, bvp.gaps = bvp.time[kept], bvp.values[kept], np.array([[5.0, 7.0]])
 
@@ -67,8 +71,18 @@ def test_our_own_export_comes_back_with_all_that_it_adds(tmp_path):
     assert back.info.standing.stage(back.info.rules) == "4-1"
     assert not back.game.estimated
     assert back.game.time + shift == pytest.approx(recorded.game.time, abs=1e-5)
-    assert (back.streams["eda"].spec.calibrated, back.streams["eda"].spec.unit) == (False, "counts")
+    assert not back.streams["eda"].spec.calibrated
+    assert back.streams["acc"].spec.source == "test"
+    assert np.array_equal(back.streams["lsl_eda"].values, recorded.streams["lsl_eda"].values)
+    assert np.add(back.phases()["baseline"], shift) == pytest.approx([1, 11])
+    assert [e.name for e in back.events].count("phase_start") == 2
+    assert [e.detail for e in back.events if e.name == "note"] == ["=1+1, or; so"]
     assert back.streams["bvp"].gaps + shift == pytest.approx(np.array([[5, 7]]))
     assert np.array_equal(back.streams["bvp"].values, recorded.streams["bvp"].values)
     assert len(back.video.time) >= len(recorded.video.time) - 1
     assert verify_session(folder) == []
+
+    lone = out / "participants" / "participant_1" / "participant_1_session.json"
+    (folder,) = import_source(lone, StudyFolder.open_or_create(tmp_path / "lone")).sessions
+    assert load_session(folder).info.simulated
+    assert load_session(folder).info.standing == recorded.info.standing
