@@ -67,6 +67,7 @@ class GameLoop:
             while not self._link.ended.is_set():
                 self._turn()
                 if self._orders.mode == "close" and not self._play:
+                    self._report()
                     break
         finally:
             if self._play:

@@ -75,7 +75,7 @@ class GameStatus:
     stored_at: float = 0
     """When frames last reached the journal; 0 before the first."""
     fault: str = ""
-    """Trouble with the journal, or why the process died."""
+    """Trouble with the journal, a process that has hung, or why the process died."""
     picture: NDArray[np.uint8] | None = field(default=None, compare=False, repr=False)
     """The latest frame as 240 × 256 × RGB."""
 

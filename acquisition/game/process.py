@@ -19,6 +19,7 @@ __all__ = ["GameProcess", "GameStatus", "Notice"]
 CLOSE_SECONDS = 30.0
 """How long `close` waits for a process that does not answer before it kills it."""
 _RETRY_SECONDS = 2.0
+_SILENT_SECONDS = 3.0
 
 
 class GameProcess:
@@ -41,6 +42,7 @@ class GameProcess:
         self._orders = Orders()
         self._report = Report(GameStatus(), self._orders)
         self._failure = ""
+        self._silence, self._looked = 0.0, now()
         self._notices: deque[Notice] = deque()
         self._lock = threading.RLock()
 
@@ -57,6 +59,11 @@ class GameProcess:
             (status, obeyed), orders = self._report, self._orders
             if gone and (self._failure or obeyed.mode != "close"):
                 return replace(status, state="dead", fault=self._failure or self._cause_of_death())
+            # Silence is counted in short steps, so that a freeze of this process adds little.
+            self._silence += min(now() - self._looked, 0.25)
+            self._looked = now()
+            if status.state == "playing" and self._silence > _SILENT_SECONDS:
+                return replace(status, fault="The game is not responding.")
             unread = orders.mode == "play" and obeyed.plan != orders.plan
             if unread and status.state not in ("playing", "paused"):
                 return replace(status, state="loading")
@@ -150,7 +157,7 @@ class GameProcess:
     def _receive(self, message: object) -> None:
         match message:
             case Report():
-                self._report = message
+                self._report, self._silence = message, 0.0
             case Notice():
                 self._notices.append(message)
             case Failure():

@@ -18,6 +18,7 @@ from acquisition.game.buttons import RIGHT, START, A, B
 from acquisition.game.emulator import Playthrough
 from acquisition.game.log import collect_game, journal_lock
 from acquisition.game.process import GameProcess
+from protocol.errors import LabError
 from protocol.stages import GameRules
 from protocol.study_file import parse_study
 from tests.virtual_joypad import RemoteJoypad
@@ -108,9 +109,9 @@ def test_pauses_stalls_and_extensions_keep_the_count_exact(start, journal, colle
     until(lambda: game.status.frames)
     child = psutil.Process(game.pid)
     child.suspend()
-    time.sleep(0.5)
+    until(lambda: "not responding" in game.status.fault)
     child.resume()
-    until(lambda: game.status.seconds_played > 0.5)
+    until(lambda: game.status.seconds_played > 2.5 and not game.status.fault)
     game.pause()
     before = reach(game, "paused")
     time.sleep(0.3)
@@ -124,7 +125,7 @@ def test_pauses_stalls_and_extensions_keep_the_count_exact(start, journal, colle
     assert game.status.picture.shape == (240, 256, 3)
 
     played = collect()
-    assert skipped(played) >= 28
+    assert skipped(played) >= 150
     assert len(played.track.time) + skipped(played) == 60 * (seconds + 1)
     assert np.diff(played.track.time).min() > 0.5 / 60 - 1e-6
 
@@ -189,6 +190,25 @@ def test_play_waits_for_the_journals_last_writer(start, journal):
         time.sleep(1)
         assert game.status.state == "loading" and not journal.exists()
     assert reach(game, "finished").frames == 3
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="limits another process's file size")
+def test_frames_outlast_a_disk_that_is_full_at_the_end(start, journal, collect):
+    game = start(RUN * 6000)
+    game.play(journal, now(), 600)
+    until(lambda: game.status.stored_at)
+    child = psutil.Process(game.pid)
+    usual = child.rlimit(psutil.RLIMIT_FSIZE)
+    child.rlimit(psutil.RLIMIT_FSIZE, (1, usual[1]))
+    until(lambda: "kept in memory" in game.status.fault)
+    assert game.status.state == "playing"
+    with pytest.raises(LabError, match="cannot be written"):
+        game.close()
+    child.rlimit(psutil.RLIMIT_FSIZE, usual)
+    until(lambda: not child.is_running() or child.status() == psutil.STATUS_ZOMBIE)
+    game.close()
+    assert (game.status.state, game.status.fault) == ("finished", "")
+    assert len(collect().track.time) == game.status.frames
 
 
 def test_a_failure_in_the_game_is_told_in_words(start, journal):
