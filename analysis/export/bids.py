@@ -58,7 +58,11 @@ def write_bids(
 
 
 def _write_subject(stem: Path, exported: ExportedSession, session: Session) -> None:
-    common = {"TaskName": _TASK, "Simulated": session.info.simulated}
+    common = {
+        "TaskName": _TASK,
+        "TaskDescription": "Playing Super Mario Bros.; events.tsv gives the phases around it.",
+        "Simulated": session.info.simulated,
+    }
     if instructions := [
         each.participant for each in session.study.phases if each.kind == "instructions"
     ]:

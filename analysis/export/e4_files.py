@@ -108,7 +108,7 @@ def _write_info(
     lines = [_SIMULATED, ""] * session.info.simulated + ["Written by Toadstool Lab.", *layout]
     for name, (file, _, _) in _FILES.items():
         if name in streams:
-            lines += ["", file, f"Unit: {streams[name].spec.unit}. {describe(streams[name])}"]
+            lines += ["", file, f"Unit: {streams[name].spec.unit}", describe(streams[name])]
         elif name in ("hr", "ibi") and "bvp" in streams:
             lines += [
                 "",

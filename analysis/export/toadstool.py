@@ -177,7 +177,7 @@ class _Participant:
             rows = np.column_stack([np.round(self._zero + stream.time, 6), stream.values])
             heading = ",".join(["unix_time", *channel_names(name, stream)])
             write_lines(folder / file, [heading], number_lines(rows, ",", 6))
-            info += [file, f"Unit: {stream.spec.unit}. {describe(stream)}", ""]
+            info += [file, f"Unit: {stream.spec.unit}", describe(stream), ""]
         write_lines(folder / "info.txt", info)
 
     def _write_video(self, face: Path, progress: Progress) -> list[object]:
