@@ -2,6 +2,7 @@
 
 import math
 import os
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
@@ -20,6 +21,9 @@ from protocol.progress import Progress
 _MOST_THREADS = 8
 _ROWS_PER_TASK = 1800
 _WRITE_BUFFER = 4 << 20
+_CACHED_BYTES = 32 << 20
+"""After this many, Linux is told to write the array out and reuse its cache. Otherwise a large
+array fills all memory, which is several times slower and pushes other programs' files out."""
 _DISK_BLOCK = 4096
 _FLAT_COLOUR_PNG = (
     *(cv2.IMWRITE_PNG_COMPRESSION, 1),
@@ -92,12 +96,15 @@ class Pictures:
         with path.open("wb") as file:
             header = {"descr": "|u1", "fortran_order": False, "shape": (len(self.frames), *shape)}
             np.lib.format.write_array_header_1_0(file, header)
-            start = file.tell()
+            start, size = file.tell(), math.prod(shape)
 
         def store(first: int, pictures: Iterator[Picture]) -> None:
             with path.open("r+b", _WRITE_BUFFER) as file:
-                file.seek(start + first * math.prod(shape))
-                file.writelines(picture.data for picture in pictures)
+                file.seek(start + first * size)
+                for written, picture in enumerate(pictures, 1):
+                    file.write(picture.data)
+                    if sys.platform == "linux" and written * size % _CACHED_BYTES < size:
+                        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
         return store
 
