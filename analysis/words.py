@@ -49,6 +49,6 @@ def event_text(event: Event) -> str:
 
 def stream_title(spec: StreamSpec) -> str:
     """A stream's name and unit. An unconfirmed conversion is never given a physical unit."""
-    name = _STREAMS.get(spec.name, spec.name)
+    name = _STREAMS.get(spec.name) or spec.name.replace("_", " ")
     unit = spec.unit if spec.calibrated else "uncalibrated"
     return f"{name}, {unit}" if unit else name

@@ -161,7 +161,9 @@ class AnnotateView(QWidget):
     def _read_controls(self) -> None:
         held = self._keys | self.joypad.buttons
         pressed, self._held = held & ~self._held, held
-        if pressed & A:
+        if pressed & A and self.complete:
+            self.done.click()
+        elif pressed & A:
             self.player.toggle()
         direction = bool(held & UP) - bool(held & DOWN)
         if direction and (pressed & (UP | DOWN) or now() >= self._repeat_at):

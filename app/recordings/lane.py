@@ -60,6 +60,9 @@ class Lane(QWidget):
             self._drawn.fill(QColor(colours().card))
             with QPainter(self._drawn) as painter:
                 painter.setFont(self.font())
+                painter.setPen(QColor(colours().text))
+                for line, title in enumerate(("Session time", "Phases", "Events"), 1):
+                    painter.drawText(6, line * self._line - 3, title)
                 painter.setClipRect(self.rect().adjusted(AXIS_WIDTH, 0, 0, 0))
                 self._draw_clock(painter)
                 self._draw_phases(painter)

@@ -29,11 +29,13 @@ _KINDS: dict[str, tuple[str, ...] | None] = {
 def timeline_events(session: Session) -> list[Event]:
     """A session's events in order, with the samples of text streams and the starts of gaps."""
     events = list(session.events)
+    listed = {event.time for event in events if event.name == "marker"}  # as an XDF import does
     for name, stream in session.streams.items():
         if stream.values.dtype == object:
             for time, text in zip(stream.time.tolist(), stream.values.tolist(), strict=True):
                 said = text if isinstance(text, str) else ", ".join(text)
-                events.append(Event(time, "marker", f"{said} ({name})"))
+                if time not in listed:
+                    events.append(Event(time, "marker", f"{said} ({name})"))
         events += [Event(a, "gap", f"{name}, {b - a:.2f} s") for a, b in stream.gaps.tolist()]
     return sorted(events, key=lambda event: event.time)
 

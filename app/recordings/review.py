@@ -111,7 +111,7 @@ class ReviewView(QWidget):
             page = QWidget()
             page.setLayout(layout)
             splitter.addWidget(page)
-        splitter.setSizes([4100, 5900])
+        splitter.setSizes([4100, 5900] if self.panes else [2200, 7800])
         warnings = [Banner("warn", each) for each in problems]
         whole = column(heading, *warnings)
         whole.addWidget(splitter, 1)

@@ -13,8 +13,9 @@ from analysis.annotations import Trace
 from analysis.words import stream_title
 from app.theme import colours
 
-AXIS_WIDTH = 56
-"""Pixels left of the time axis, the same for everything on the timeline."""
+AXIS_WIDTH = 190
+"""Pixels left of the time axis, for titles and scales; the same all down the timeline."""
+_TITLE_WIDTH = 136
 MAX_CHANNELS = 6
 """A row draws this many of a stream's channels, or of a session's traces."""
 
@@ -35,7 +36,7 @@ def stream_curves(stream: Stream) -> tuple[str, list[Curve]]:
     columns = stream.values.reshape(len(stream.time), -1).T
     title = stream_title(stream.spec)
     if len(columns) > MAX_CHANNELS:
-        title += f" (first {MAX_CHANNELS} of {len(columns)} channels)"
+        title += f" ({MAX_CHANNELS} of {len(columns)} channels)"
     names = iter(stream.spec.channels if len(columns) > 1 else ())
     dots = stream.spec.nominal_rate == 0 or len(stream.time) == 1
     return title, [
@@ -46,7 +47,7 @@ def stream_curves(stream: Stream) -> tuple[str, list[Curve]]:
 
 def trace_curves(traces: list[Trace]) -> tuple[str, list[Curve]]:
     """The title and lines of the latest traces, each from its own lowest to its own highest."""
-    title = "Arousal, each trace scaled to 0–1"
+    title = "Arousal traces, each scaled to 0–1"
     if len(traces) > MAX_CHANNELS:
         title += f" (last {MAX_CHANNELS} of {len(traces)})"
     return title, [
@@ -125,11 +126,14 @@ class SignalRow(pg.PlotWidget):  # type: ignore[misc]
             foot = QRectF(left, self.height() - 4, max(right - left, 2), 4)
             painter.fillRect(foot, QColor(theme.warn))
         painter.fillRect(QRectF(0, 0, self.width(), 1), QColor(theme.border))
+        painter.setPen(QColor(theme.text))
+        flags = Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextWordWrap
+        painter.drawText(QRectF(6, 1, _TITLE_WIDTH, self.height() - 1), flags, self.title)
         shade = QColor(theme.card)
         shade.setAlpha(215)
         left = AXIS_WIDTH + 2
         legend = [(curve.name, colour) for curve, _, colour in self._coloured() if curve.name]
-        for text, colour in [(self.title, theme.text), *legend]:
+        for text, colour in legend:
             metrics = painter.fontMetrics()
             box = QRectF(left, 1, metrics.horizontalAdvance(text) + 10, metrics.height())
             painter.fillRect(box, shade)

@@ -145,7 +145,8 @@ class _Glass(QWidget):
         self._pressed_x = event.position().x()
         self._pressed_time = self._lane.time_at(self._pressed_x)
         self._shifted = bool(event.modifiers() & Qt.KeyboardModifier.ShiftModifier)
-        self._gesture = "click" if event.button() == Qt.MouseButton.LeftButton else ""
+        on_axis = event.button() == Qt.MouseButton.LeftButton and self._pressed_x >= AXIS_WIDTH
+        self._gesture = "click" if on_axis else ""
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         x, timeline = event.position().x(), self._timeline

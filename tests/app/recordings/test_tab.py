@@ -4,7 +4,7 @@ import pytest
 from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication, QLabel
+from PySide6.QtWidgets import QApplication, QLabel, QLineEdit
 
 from protocol.forms import Consent
 from protocol.stages import GameRules, StageResult, Standing
@@ -140,6 +140,28 @@ def test_dropped_files_are_imported_and_a_bad_one_is_named(qtbot, show, data, tm
     assert outcome.title == "Imported 1 session; 1 source failed"
     assert outcome.lines[0].startswith("notes.txt: ")
     assert column(tab, "Participant") == ["../x"]
+
+
+def test_a_source_and_a_place_to_export_can_be_picked(show, add, tmp_path):
+    def pick(asked, opener):
+        click_text(asked, opener)
+        name = dialog(asked).findChild(QLineEdit, "fileNameEdit")
+        name.setText(str(tmp_path / "picked"))
+        QTest.keyClick(name, Qt.Key.Key_Return)
+
+    add()
+    (tmp_path / "picked" / "study-toadstool").mkdir(parents=True)
+    tab = show()
+    click(tab.browser.importer)
+    asked = dialog(tab)
+    assert not asked.go.isEnabled()
+    pick(asked, "Choose a folder…")
+    assert asked.sources == [tmp_path / "picked"]
+    click_text(asked, "Cancel")
+    click(tab.browser.exporter)
+    asked = dialog(tab)
+    pick(asked, "Choose…")
+    assert asked.destination() == tmp_path / "picked" / "study-toadstool-2"
 
 
 def test_attaching_what_does_not_overlap_changes_nothing(qtbot, show, add, data):
