@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import closing
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import batched, pairwise
 from pathlib import Path
 from typing import Self
 
@@ -18,14 +18,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from acquisition.events import GAME_EVENTS
-from acquisition.game.emulator import Playthrough, Step
+from acquisition.game.emulator import HEIGHT, WIDTH, Playthrough, Step
 from acquisition.storage.session import RAM_BYTES
 from acquisition.storage.video import Encoder, VideoPacket
 from protocol.progress import Progress
 from protocol.stages import GameRules, StageResult, Standing
 
 REPLAYED_EVENTS = (*GAME_EVENTS, "warp", "stage_timed_out")
-_BLOCK_FRAMES = 512
+_BLOCK_FRAMES = 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,43 +52,47 @@ class Replayed:
 
     def ram(self) -> Iterator[NDArray[np.uint8]]:
         """Every frame's RAM, in blocks, if the replayer had a scratch folder."""
-        for block in self._spooled(".ram"):
+        for block in batched(self._spooled(".ram"), 2048, strict=False):
             yield np.frombuffer(b"".join(block), np.uint8).reshape(-1, RAM_BYTES)
 
     def pictures(self) -> Iterator[VideoPacket]:
         """Every frame's lossless picture, if the replayer had a scratch folder."""
-        for block in self._spooled(".video"):
-            yield from map(VideoPacket.unpack, block)
+        return map(VideoPacket.unpack, self._spooled(".video"))
 
-    def _spooled(self, suffix: str) -> Iterator[list[bytes]]:
+    def _spooled(self, suffix: str) -> Iterator[bytes]:
         for spool in self.spools:
             path = spool.with_suffix(suffix)
             with path.open("rb") as file:
                 while file.peek(1):
-                    yield marshal.load(file)
+                    yield from marshal.load(file)
             path.unlink()
 
 
 class _Spool:
-    """Keeps RAM and pictures on disk, so that memory stays flat."""
+    """Keeps RAM and pictures on disk, so that memory stays flat.
+
+    It encodes a block at a time: taking turns at every frame, the emulator and the encoder push
+    each other out of the processor's caches.
+    """
 
     def __init__(self, scratch: Path) -> None:
         self.path = scratch / uuid.uuid4().hex
         self._encoder = Encoder.for_game()
         self._ram: list[bytes] = []
-        self._pictures: list[bytes] = []
+        self._screens = np.empty((_BLOCK_FRAMES, HEIGHT, WIDTH, 3), np.uint8)
 
     def add(self, step: Step) -> None:
+        self._screens[len(self._ram)] = step.screen
         self._ram.append(step.ram)
-        self._pictures.append(self._encoder.encode(step.screen).pack())
         if len(self._ram) == _BLOCK_FRAMES:
             self.flush()
 
     def flush(self) -> None:
-        for suffix, block in ((".ram", self._ram), (".video", self._pictures)):
+        pictures = [self._encoder.encode(each).pack() for each in self._screens[: len(self._ram)]]
+        for suffix, block in ((".ram", self._ram), (".video", pictures)):
             with self.path.with_suffix(suffix).open("ab") as file:
                 marshal.dump(block, file)
-            block.clear()
+        self._ram.clear()
 
 
 @dataclass(eq=False)
