@@ -25,42 +25,97 @@ class Envelope:
     """The last sample of each delivery: the one that waited least for its stamp."""
 
 
-def fit_envelope(stamps: Floats, positions: Positions, nominal_period: float) -> Envelope | None:
+@dataclass(frozen=True)
+class _Points:
+    """One point for each delivery: the position and stamp of its newest sample."""
+
+    x: Floats
+    y: Floats
+    first: Flags
+    """Whether it follows a cut."""
+    jumped: Flags
+    """Whether the device claimed a loss before it."""
+    counted: bool
+    jitter: float
+    """The width of the ordinary jitter, in seconds."""
+    burst: float
+    """The usual number of samples in a delivery."""
+
+
+def fit_envelope(stamps: Floats, positions: Positions, nominal: float) -> Envelope | None:
     """Lay a line under each stretch of the stamps; None if they follow no steady clock.
 
     The stretches share one rate, since they share one crystal, and nothing else.
+    `nominal` is the declared sample period.
     """
     position = np.r_[0, np.cumsum(positions.advance)]
-    deliveries = _deliveries(stamps, nominal_period)
+    deliveries = _deliveries(stamps, nominal)
     newest = np.union1d(deliveries, np.flatnonzero(positions.cut | (positions.advance > 1)))
-    oldest = np.r_[0, newest[:-1] + 1]
+    sizes = np.diff(newest, prepend=-1)
     x, y = position[newest], stamps[newest]
     first = np.r_[True, positions.cut[newest[:-1]]]
     jumped = np.r_[False, positions.advance[newest[:-1]] > 1]
-
-    period, jitter = _rough_period(x, y, ~first[1:], nominal_period)
+    rough, jitter = _rough_period(x, y, ~first[1:], nominal)
+    if not rough > 0:
+        return None
     # Where a jump splits a delivery, its first part was waiting for the rest to be sampled.
     whole = deliveries[np.searchsorted(deliveries, newest)]
-    y = np.where(whole > newest, np.minimum(y, stamps[whole] - period * (whole - newest)), y)
-    burst = float(np.median(newest - oldest + 1))
-    for _ in range(2):  # steps show best at the right rate, and the rate between the right steps
-        lateness = y - period * x
-        up = down = _sensitivity(lateness, period, jitter, burst)
-        if positions.counted:
-            down = Sensitivity(down.coarse, down.coarse)
-            up = Sensitivity(down.coarse, max(down.coarse, LONGEST_BRIDGED))
-        starts = find_steps(period * x, lateness, jumped, np.flatnonzero(first), up, down)
-        period = _best_period(x, y, starts, period, jitter, nominal_period)
+    y = np.minimum(y, stamps[whole] - rough * (whole - newest))
+    points = _Points(x, y, first, jumped, positions.counted, jitter, float(np.median(sizes)))
 
-    time = period * position
+    # Regrouping on the way can bias the rough period, so a plausible declared one goes first.
+    period, starts = _settle(points, nominal if abs(rough / nominal - 1) < 0.15 else rough, nominal)
+    if abs(period / nominal - 1) > 3 * _CRYSTAL_TOLERANCE:
+        period, starts = _settle(points, rough, nominal)
+    lost, starts = _count_lost(points, period, starts)
+    x = x + lost
+    period = _best_period(x, y, starts, period, jitter, nominal)
+
+    time = period * (position + np.repeat(lost, sizes))
     lateness = y - time[newest]
     for start, end in pairwise([*starts, len(x)]):
-        samples = time[oldest[start] : newest[end - 1] + 1]
+        samples = time[newest[start] + 1 - sizes[start] : newest[end - 1] + 1]
         samples += _floor(period * x[start:end], lateness[start:end], samples)
     # Where samples come one by one, their stamps are nearer the truth than a line that fits badly.
-    if burst == 1 and np.median(y - time[newest]) > jitter + 0.005:
+    if points.burst == 1 and np.median(y - time[newest]) > jitter + 0.005:
         return None
     return Envelope(time, period, len(starts), deliveries)
+
+
+def _settle(points: _Points, period: float, nominal: float) -> tuple[float, Ints]:
+    """The period, and where each stretch starts: each shows best when the other is known."""
+    x, y = points.x, points.y
+    for _ in range(2):
+        lateness = y - period * x
+        up = down = _sensitivity(lateness, period, points.jitter, points.burst)
+        if points.counted:
+            down = Sensitivity(down.coarse, down.coarse)
+            up = Sensitivity(down.coarse, max(down.coarse, LONGEST_BRIDGED))
+        cuts = np.flatnonzero(points.first)
+        starts = find_steps(period * x, lateness, points.jumped, cuts, up, down)
+        period = _best_period(x, y, starts, period, points.jitter, nominal)
+    return period, starts
+
+
+def _count_lost(points: _Points, period: float, starts: Ints) -> tuple[Floats, Ints]:
+    """Turn steps of whole packets into the count that a packet counter would have given.
+
+    Returns the samples lost before each point, and the starts of the stretches that remain.
+    """
+    steps = np.diff(np.minimum.reduceat(points.y - period * points.x, starts))
+    later = starts[1:]
+    packet = points.burst * period
+    packets = np.rint(steps / packet)
+    short = (steps > 0) & (steps < LONGEST_BRIDGED) & ~points.first[later]
+    tolerance = min(points.jitter + 0.002, packet / 4)
+    whole = short & (packets > 0) & (np.abs(steps - packets * packet) < tolerance)
+    # Nothing follows a link's last delivery to show that it was only late.
+    late = short & ~whole & np.r_[points.first, True][later + 1]
+    if whole.sum() < 0.8 * (short & ~late).sum():  # then this link does not lose whole packets
+        whole[:] = False
+    lost = np.zeros(len(points.x))
+    lost[later[whole]] = packets[whole] * points.burst
+    return np.cumsum(lost), starts[np.r_[True, ~(whole | late)]]
 
 
 def _deliveries(stamps: Floats, period: float) -> Ints:

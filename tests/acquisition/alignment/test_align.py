@@ -57,7 +57,7 @@ def test_rate_drift_gaps_and_residuals_are_stored(name, stamping):
     missing = np.rint(np.diff(link.truth) * link.rate) - 1
     assert stream.fit.drift_ppm == pytest.approx(1e6 * (link.rate / E4[name][0] - 1), abs=20)
     assert stream.fit.fitted_rate == pytest.approx(link.rate, rel=2e-5)
-    assert stream.fit.lost_samples == pytest.approx(missing.sum(), rel=0.01)
+    assert stream.fit.lost_samples == missing.sum()
     assert len(stream.gaps) == pytest.approx(np.count_nonzero(missing), rel=0.05)
     assert 0.01 < stream.fit.residual_median < 0.045
     assert stream.residuals.min() > -0.001
@@ -134,6 +134,21 @@ def test_loss_is_inferred_from_a_bridges_stamps_whatever_its_packets_hold(size, 
     stream = aligned(arrival[kept] + 0.3, device=stamps[kept] + 900, offset=-900)
     assert worst(stream, truth[kept]) < 0.003
     assert (stream.fit.lost_samples, len(stream.gaps)) == (3 * size, 2)
+
+
+def test_packets_regrouped_into_other_chunks_are_not_taken_for_losses():
+    truth, _, arrival = radio()
+    size = len(truth) // 132 * 132
+    stream = aligned(np.repeat(arrival[11:size:12], 12))
+    assert worst(stream, truth[:size]) < 0.005
+    assert not len(stream.gaps)
+
+
+def test_a_last_packet_that_is_late_is_no_gap():
+    truth, packet, arrival = radio()
+    stream = aligned(arrival + 0.76 * (packet == packet[-1]))
+    assert worst(stream, truth) < 0.002
+    assert not len(stream.gaps)
 
 
 @pytest.mark.parametrize("seconds", [3, 300])
