@@ -10,7 +10,7 @@ class LabError(Exception):
         self.remedy = remedy
 
     def __str__(self) -> str:
-        return f"{self.cause} {self.remedy}"
+        return self.cause + ("\n" if "\n" in self.cause else " ") + self.remedy
 
 
 def explain(error: BaseException) -> str:

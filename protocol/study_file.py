@@ -39,7 +39,7 @@ def parse_study(text: str) -> Study:
         return Study.model_validate(merged)
     except ValidationError as error:
         mistakes = "".join(f"\n  {_describe(mistake)}" for mistake in error.errors()[:10])
-        raise LabError(f"study.toml has a mistake:{mistakes}\n", _REMEDY) from None
+        raise LabError(f"study.toml has a mistake:{mistakes}", _REMEDY) from None
 
 
 def _describe(mistake: ErrorDetails) -> str:

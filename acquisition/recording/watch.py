@@ -70,7 +70,8 @@ def controller_view(game: GameStatus) -> DeviceView:
     if game.controller_missing:
         return DeviceView("Joypad", "fault", "The joypad is unplugged.", "Plug it in again.")
     if game.fault:
-        return DeviceView("Game", "fault", game.fault, "Free some space on this computer's disk.")
+        remedy = "Close other programs, and check that this computer's disk has room."
+        return DeviceView("Game", "fault", game.fault, remedy)
     if game.state in ("starting", "loading"):
         return DeviceView("Game", "waiting", "Starting.")
     if game.state == "playing" and now() - game.stored_at < 2 * _SLOW_DISK:

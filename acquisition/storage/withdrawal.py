@@ -43,6 +43,7 @@ def withdraw(study: StudyFolder, participant: str, *, video_only: bool = False) 
             ]
             names = {folder.name for folder in everything}
             registry.video_confirmed = [e for e in registry.video_confirmed if e not in names]
+            sweep(study.path)  # an import that was killed may hold a copy
             if not video_only:
                 registry.included.pop(participant, None)
                 registry.withdrawn.append(participant)

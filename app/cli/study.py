@@ -43,7 +43,7 @@ def verify(options: Namespace) -> None:
         problems = verify_session(folder, progress)
     if problems:
         raise LabError(
-            "\n  ".join([f"{folder} fails verification:", *problems]) + "\n",
+            "\n  ".join([f"{folder} fails verification:", *problems]),
             "Restore the session from its second copy or a backup.",
         )
     print(f"{folder} is intact: its checksums and its replay match.")
