@@ -1,0 +1,71 @@
+"""Training state in one safetensors file, which runs no code when it is loaded."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save_file
+
+from acquisition.storage.files import whole_file
+from protocol.errors import LabError
+
+
+def save_checkpoint(path: Path, state: dict[str, Any]) -> None:
+    """Write nested dicts, lists, tuples, tensors, arrays and JSON values, whole or not at all.
+
+    That covers the `state_dict` of a network or an optimiser, and a NumPy generator's state.
+    """
+    tensors: dict[str, torch.Tensor] = {}
+
+    def pack(value: Any, name: str) -> Any:
+        match value:
+            case torch.Tensor():
+                tensors[name] = value.detach().to(
+                    "cpu", copy=True, memory_format=torch.contiguous_format
+                )
+                return {"tensor": name}
+            case np.ndarray():
+                tensors[name] = torch.from_numpy(np.require(value, requirements="CW"))
+                return {"array": name}
+            case np.generic():
+                return value.item()
+            case dict():
+                return {"dict": [[k, pack(v, f"{name}/{k}")] for k, v in value.items()]}
+            case list() | tuple():
+                items = [pack(each, f"{name}/{k}") for k, each in enumerate(value)]
+                return {"tuple" if isinstance(value, tuple) else "list": items}
+        return value
+
+    layout = json.dumps(pack(state, ""))
+    with whole_file(path) as temporary:
+        save_file(tensors, temporary, {"layout": layout})
+
+
+def load_checkpoint(path: Path) -> dict[str, Any]:
+    """The reverse of `save_checkpoint`, with tensors on the CPU."""
+
+    def unpack(value: Any) -> Any:
+        match value:
+            case {"tensor": name}:
+                return file.get_tensor(name).clone()  # so that the file can be replaced
+            case {"array": name}:
+                return file.get_tensor(name).numpy().copy()
+            case {"dict": items}:
+                return {key: unpack(each) for key, each in items}
+            case {"tuple": items}:
+                return tuple(map(unpack, items))
+            case {"list": items}:
+                return list(map(unpack, items))
+        return value
+
+    try:
+        with safe_open(path, "pt") as file:
+            return dict(unpack(json.loads(file.metadata()["layout"])))
+    except (SafetensorError, KeyError, TypeError, ValueError) as error:
+        raise LabError(
+            f"{path} is damaged, or is not from Toadstool Lab ({error}).",
+            "Restore it, or train again.",
+        ) from error
