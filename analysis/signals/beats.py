@@ -108,3 +108,15 @@ def _heart_rate(bvp: Stream, beats: Floats, intervals: Floats) -> tuple[Floats, 
     breaks = np.flatnonzero(np.diff(seconds) > 1.5)
     bpm = np.round(60 * (last - first) / (total[last] - total[first]), 2)
     return seconds, bpm, np.column_stack([seconds[breaks], seconds[breaks + 1]])
+
+
+def beat_amplitude(bvp: Stream, times: Floats) -> Floats:
+    """The height of the beat under way at each of `times`; NaN where there is no good one."""
+    ibi, _ = heart_streams(bvp)
+    if not len(ibi.time):
+        return np.full(len(times), np.nan)
+    edges = bvp.time.searchsorted(np.c_[ibi.time - ibi.values, ibi.time])
+    heights = np.array([np.ptp(bvp.values[a : b + 1]) for a, b in edges])
+    beat = ibi.time.searchsorted(times).clip(max=len(heights) - 1)
+    inside = (times <= ibi.time[beat]) & (times >= (ibi.time - ibi.values)[beat] - 1e-9)
+    return np.where(inside, heights[beat], np.nan)

@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from acquisition.streams import Floats, Stream
+from analysis.annotations import Trace
 
 _IRREGULAR_SILENCE = 5.0
 """Seconds between two samples of an irregular stream beyond which it counts as silent."""
@@ -36,3 +37,11 @@ def values_at(stream: Stream, times: Floats) -> Floats:
     if not len(stream.time):
         return np.full(len(times), np.nan)
     return np.where(uncovered(stream, times), np.nan, np.interp(times, stream.time, stream.values))
+
+
+def trace_at(trace: Trace, times: Floats) -> Floats:
+    """Each value holds until the next. A viewing that was broken off says nothing of the rest."""
+    held = np.r_[np.nan, trace.value][trace.time.searchsorted(times, "right")]
+    end = np.inf if trace.complete else float(trace.time.max(initial=-np.inf))
+    arousal: Floats = np.where(times <= end, held, np.nan)
+    return arousal
