@@ -9,7 +9,9 @@ from pydantic import TypeAdapter
 
 from acquisition.busy import refuse_while_recording
 from acquisition.storage.files import sweep, write_text
+from acquisition.storage.session import SESSION_FILE
 from acquisition.storage.study_folder import REPORTS, Listed, StudyFolder
+from analysis.annotations import MARKS_FILE, TRACE_FILES
 from analysis.report.pages import SESSION_PAGE, STUDY_PAGE, Summary, session_page, study_page
 from protocol.errors import LabError
 from protocol.progress import Progress, silent
@@ -81,7 +83,9 @@ def _made(reports: Path) -> dict[str, tuple[str, Summary]]:
 
 
 def _fingerprint(listed: Listed, definition: Study, maker: str) -> str:
-    files = [(file.name, file.stat()) for file in sorted(listed.folder.iterdir())]
+    sources = [listed.folder / SESSION_FILE, *listed.folder.glob(MARKS_FILE)]
+    sources += sorted(listed.folder.glob(TRACE_FILES))
+    files = [(file.name, file.stat()) for file in sources]
     parts = (
         [(name, status.st_size, status.st_mtime_ns) for name, status in files],
         (listed.included, listed.video_allowed),

@@ -108,9 +108,10 @@ def scores(points: dict[str, int]) -> Markup | None:
     panel.set_title("Points" if few else "Number of participants")
     panel.grid(False, axis="x")
     if few:
-        names = [shortened(name, max(3, 110 // len(points))) for name in points]
+        names = [shortened(name, max(3, 110 // max(len(points), 8))) for name in points]
         places = range(len(points))
         panel.bar(places, list(points.values()), 0.6, tick_label=names, color=COLOURS["blue"])
+        panel.set_xlim(-0.6, max(len(points), 8) - 0.4)
     else:
         panel.hist(list(points.values()), 30, rwidth=0.9, color=COLOURS["blue"])
     return svg(figure)
@@ -143,6 +144,8 @@ def _signal(stream: Stream, marks: list[Mark], panel: Axes, title: str = "") -> 
     channels = stream.values.reshape(len(stream.time), -1).T
     if len(channels) > MOST_CHANNELS:
         title = f"{stream_title(stream.spec)} (the first {MOST_CHANNELS} channels)"
+    elif stream.fit.method == "computed":
+        title = f"{stream_title(stream.spec)}, computed from BVP where that shows a pulse"
     panel.set_title(shortened(title or stream_title(stream.spec)))
     lines = [
         panel.plot(*outline(stream.time, values, stream.gaps), color=colour)[0]
