@@ -119,7 +119,7 @@ def _paint(app: QApplication) -> None:
     for each in (role.WindowText, role.Text, role.ButtonText):
         palette.setColor(QPalette.ColorGroup.Disabled, each, QColor(theme.unknown))
     app.setPalette(palette)
-    scales = {"small": 0.9, "heading": 1.1, "reading": 1.35, "title": 1.7, "display": 2.4}
+    scales = {"small": 0.9, "heading": 1.1, "reading": 1.25, "title": 1.7, "display": 2.4}
     sizes = {name: f"{app.font().pointSizeF() * scale:.1f}pt" for name, scale in scales.items()}
     sheet = Template((files("resources") / "theme.qss").read_text(encoding="utf-8"))
     app.setStyleSheet(sheet.substitute(asdict(theme) | sizes))

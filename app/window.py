@@ -178,14 +178,14 @@ class MainWindow(QWidget):
         return self.recordings is not None and self.recordings.busy
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        if self._may_close:
+        if self._may_close or not (self.session.active or self._working):
+            self.session.dismiss()
             return
+        event.ignore()
         if self.session.active:
-            event.ignore()
             self.tabs.setCurrentWidget(self.session)
             self.session.ask_to_leave(self._close_now)
-        elif self._working:
-            event.ignore()
+        else:
             detail = "Work in the Recordings tab is still running. Closing cancels it."
             confirm(self, "Close Toadstool Lab?", detail, "Close", self._close_now)
 

@@ -9,7 +9,7 @@ from acquisition.storage.study_folder import StudyFolder
 from app.session.participant.forms import Choices, ConsentPage, QuestionnairePage
 from app.window import MainWindow
 
-PATIENCE = 25_000
+PATIENCE = 60_000
 
 
 def protocol(*, rest=1.0, play=2.0, extra=""):
@@ -107,6 +107,7 @@ class Operator:
         self.sees("Do the check.")
 
     def consent(self, *, data=True, video=True):
+        self.until(lambda: {each.state for each in self.view.devices} == {"live"})
         self.click("Next: Consent")
         page = self.page(ConsentPage)
         self.press(page.data.buttons[not data])

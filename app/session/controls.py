@@ -12,10 +12,11 @@ from PySide6.QtWidgets import QPushButton, QWidget
 from acquisition.clock import now
 from acquisition.recording.conductor import Conductor
 from acquisition.recording.view import SessionView
-from app.recordings.words import clock
+from analysis.words import clock
 from app.session.prompt import Prompt
 from app.widgets import Banner, button, card, column, label, literal, row, scrolling, set_role
 from protocol.errors import LabError, explain
+from protocol.study import Phase
 
 _REASON = "Reason, for the session's log (optional)"
 
@@ -44,7 +45,7 @@ class Controls(QWidget):
         self.state = label(role="badge")
         self.next = _SingleClickButton()
         set_role(self.next, "primary")
-        self.next.clicked.connect(lambda: self._past_checks(conductor.advance))
+        self.next.clicked.connect(self._advance)
         self.pause = button("", self.toggle_pause)
         self.extend = button("Add a minute", lambda: self._do(partial(conductor.extend, 60)))
         self.skip = button("", self._ask_to_skip)
@@ -94,7 +95,7 @@ class Controls(QWidget):
         self.extend.setVisible(left is not None)
         self.test.setVisible(phase.kind in ("check", "instructions"))
         self.test.setText("End the controls test" if view.controls_test else "Test the controls")
-        self.devices.setVisible(phase.kind == "check" and view.consent is None)
+        self.devices.setVisible(view.consent is None)
         self.skip.setVisible(view.can_skip and not view.can_advance)
         self.skip.setText("Skip…" if left is None else "End early…")
         self.marker.setVisible(view.consent is not None)
@@ -133,6 +134,19 @@ class Controls(QWidget):
     def _storing(self) -> bool:
         view = self._conductor.view()
         return view.consent is not None and not view.ended
+
+    def _advance(self) -> None:
+        view, advance = self._conductor.view(), self._conductor.advance
+        silent = [each for each in view.devices if each.state in ("waiting", "fault")]
+        if silent and (following := _following(view)) and following.kind == "consent":
+            self.prompt.ask(
+                "Not every device is ready. After consent, no other can be chosen.",
+                "\n".join(f"{each.name}: {each.message}" for each in silent),
+                "Go on anyway",
+                lambda _: self._do(advance),
+            )
+        else:
+            self._past_checks(advance)
 
     def _toggle_test(self) -> None:
         self._do(partial(self._conductor.test_controls, not self._conductor.view().controls_test))
@@ -204,9 +218,12 @@ def _state(view: SessionView) -> str:
     return ""
 
 
+def _following(view: SessionView) -> Phase | None:
+    return next((step.phase for step in view.steps if step.state == "ahead"), None)
+
+
 def _next_text(view: SessionView) -> str:
-    following = next((step.phase for step in view.steps if step.state == "ahead"), None)
-    if following is None:
+    if (following := _following(view)) is None:
         return "Save the session"
     if following.kind == "play":
         return "Start play…" if view.blockers else "Start play"

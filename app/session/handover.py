@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtGui import QGuiApplication, QScreen
 from PySide6.QtWidgets import QWidget
 
@@ -37,7 +37,7 @@ class Handover(QObject):
         self._window = parent.window()
         self._page_key: object = None
         self._step = self._tested_in = ""
-        self._paused = self._testing = self._game_up = False
+        self._held = self._paused = self._testing = self._game_up = False
 
     @property
     def shared(self) -> bool:
@@ -49,12 +49,15 @@ class Handover(QObject):
         """Show the page for this view. A new step gives the screen away, a pause takes it back."""
         phase, covering = view.phase, self.covering
         if phase.name != self._step:
-            covering = phase.kind != "check" and not view.paused
-        elif bool(view.paused) != self._paused:
-            covering = not view.paused
+            covering = phase.kind != "check" and not view.held
+        elif view.held and not self._held:
+            covering = False
+        elif self._paused and not view.paused:
+            covering = True
         elif view.controls_test != self._testing:
             covering = view.controls_test
-        self._step, self._paused, self._testing = phase.name, bool(view.paused), view.controls_test
+        self._step, self._testing = phase.name, view.controls_test
+        self._held, self._paused = view.held, bool(view.paused)
         if view.controls_test:
             self._tested_in = phase.name
         in_game = view.controls_test or phase.kind == "play"
@@ -101,8 +104,9 @@ class Handover(QObject):
             self.screen.operator.setVisible(self.shared)
             self.screen.setScreen(display)
             self.screen.setGeometry(display.geometry())
-            self.screen.showFullScreen()
-            if self.shared:
+            self.screen.setWindowState(Qt.WindowState.WindowFullScreen)
+            self.screen.show()  # showFullScreen would take the keyboard from the operator
+            if self.shared or self.asking:
                 self.screen.activateWindow()
 
     def _choose_page(self, view: SessionView) -> None:
@@ -131,8 +135,14 @@ class Handover(QObject):
         if key != self._page_key:
             self._page_key, self.asking = key, asking
             self.screen.display(make())
-            if asking and self.screen.isWindow() and self.screen.isVisible():
-                self.screen.activateWindow()
+            if self._display and not self.shared and not self._testing:
+                self._pass_keyboard()
+
+    def _pass_keyboard(self) -> None:
+        if self.asking and self.screen.isVisible():
+            self.screen.activateWindow()
+        elif self.screen.isActiveWindow():
+            self._window.activateWindow()
 
     def _consent_page(self) -> QWidget:
         page = ConsentPage(self._conductor.definition)

@@ -6,7 +6,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QFrame, QLineEdit
 
-from app.widgets import button, column, label, literal, primary_button, row, set_role
+from app.widgets import button, column, label, literal, row, set_role
 from protocol.forms import MAX_TEXT
 
 
@@ -19,11 +19,11 @@ class Prompt(QFrame):
         self.detail = label(wrap=True)
         self.entry = QLineEdit(maxLength=MAX_TEXT)
         self.entry.textChanged.connect(self._check)
-        self.yes = primary_button("", self._accept)
+        self.yes = button("", self._accept)
         self.no = button("Cancel", self.hide)
         self._required = False
         self._on_yes: Callable[[str], object] = str
-        self.entry.returnPressed.connect(lambda: self._required and self.yes.click())
+        self.entry.returnPressed.connect(lambda: self.yes.click() if self._required else None)
         answers = row(self.entry, None, self.yes, self.no)
         answers.setStretch(0, 1000)
         layout = column(self.question, self.detail, answers, spacing=4)
@@ -44,6 +44,7 @@ class Prompt(QFrame):
         """`entry` names the line to type in, if any. Enter accepts only a `required` one."""
         self._on_yes, self._required = on_yes, required
         set_role(self, "warn" if detail else "info")
+        set_role(self.yes, "danger" if detail else "primary")
         self.question.setText(question)
         self.detail.setText(detail)
         self.detail.setVisible(bool(detail))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from PySide6.QtCore import QLocale, Qt, QTimer, Signal
+from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QKeySequence, QScreen, QShortcut
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
@@ -10,19 +10,15 @@ from acquisition.game.messages import KEYBOARD
 from acquisition.recording.conductor import Conductor
 from acquisition.recording.view import Alarm, SessionView
 from app.jobs import Background
-from app.recordings.words import clock, event_text
 from app.session.controls import Controls
 from app.session.ending import Ending
 from app.session.handover import Handover
 from app.session.monitor.panel import Monitor
-from app.session.monitor.states import State, StateList
 from app.session.prompt import Prompt
-from app.session.step_list import StepList
-from app.widgets import Banner, EmptyState, button, card, column, label, row, scrolling, set_role
+from app.session.side import SidePanel
+from app.widgets import Banner, EmptyState, button, card, column, label, row, set_role
 
 _POLL_MILLISECONDS = 100
-_SIDE_WIDTH = 250
-_DEVICE_LEVELS = {"recording": "good", "live": "live", "waiting": "warn", "fault": "fail"}
 
 
 class RunningSession(QWidget):
@@ -46,9 +42,7 @@ class RunningSession(QWidget):
         self.controls = Controls(conductor)
         self.monitor = Monitor(conductor.live)
         self.ending = Ending(conductor, self.handover, background)
-        self.steps = StepList(conductor.definition)
-        self.devices = StateList()
-        self.stored = label(role="small", wrap=True)
+        self.side = SidePanel(conductor.participant, conductor.definition)
         self.alarms = Banner("fail")
         self.leaving = Prompt()
         self.hand_over = Banner("info", "You have the screen for now.")
@@ -62,7 +56,7 @@ class RunningSession(QWidget):
             "It shows signals and the score, which participants should not see.",
             self.reveal,
         )
-        self._curtained = False
+        self._curtained = shared and conductor.view().consent is not None
         self._previewing = display is None
         self._preview = card(
             column(label("What the participant sees", "small"), spacing=0), "info", margin=8
@@ -81,7 +75,7 @@ class RunningSession(QWidget):
             self._key("F8", self._switch),
             self._key("F9", self.controls.mark),
             self._key("Shift+F9", self._note),
-            self._key("F10", self.controls.toggle_pause),
+            self._key("F10", self._pause),
         ]
         self._timer = QTimer(self, interval=_POLL_MILLISECONDS)
         self._timer.timeout.connect(self.refresh)
@@ -96,7 +90,7 @@ class RunningSession(QWidget):
                 self._timer.stop()
                 self.ending.save()
         self._display_alarms(() if view.ended else view.alarms)
-        self._display_side(view)
+        self.side.display(view, self.ending.annotation)
         self.controls.setVisible(not view.ended)
         self.hand_over.setVisible(self._may_hand_over(view))
         by_keyboard = view.game.controller == KEYBOARD and not self.conductor.simulated
@@ -137,21 +131,13 @@ class RunningSession(QWidget):
 
     def _lay_out(self) -> None:
         self._main = QStackedWidget()
+        self._main.setMinimumSize(1, 1)  # it gives way to banners, so that the window never grows
         for page in (self.monitor, self._curtain, self._preview, self.ending):
             self._main.addWidget(page)
-        who = label(f"Participant {self.conductor.participant}", "heading", wrap=True)
-        protocol = card(column(who, scrolling(column(self.steps)), spacing=6))
-        devices = scrolling(column(self.devices))
-        self._devices = card(column(label("Devices", "heading"), devices, self.stored, spacing=6))
-        side = column(protocol, self._devices, spacing=10)
-        side.setStretch(0, 11)
-        side.setStretch(1, 10)
-        for each in (protocol, self._devices):
-            each.setFixedWidth(_SIDE_WIDTH)
         work = column(self.alarms, self.leaving, self.hand_over, self._keyboard, spacing=10)
         work.addWidget(self.controls)
         work.addWidget(self._main, 1)
-        layout = row(side, work, spacing=10)
+        layout = row(self.side, work, spacing=10)
         layout.setContentsMargins(12, 10, 12, 10)
         self.setLayout(layout)
 
@@ -168,29 +154,6 @@ class RunningSession(QWidget):
         if view.ended:
             return self.ending
         return self._curtain if self._curtained else self.monitor
-
-    def _display_side(self, view: SessionView) -> None:
-        states: list[str] = [step.state for step in view.steps]
-        if view.ended:
-            last = "skipped" if view.ended == "aborted" else "done"
-            states = [last if state == "current" else state for state in states]
-        self.steps.display([*states, self.ending.annotation])
-        self._devices.setVisible(not view.ended)
-        self.devices.display(
-            [
-                State(_DEVICE_LEVELS.get(each.state, "unknown"), each.name, each.message)
-                for each in view.devices
-            ]
-        )
-        if view.consent is None:
-            self.stored.setText("Nothing is stored before consent.")
-            return
-        size = QLocale().formattedDataSize(
-            view.stored_bytes, 1, QLocale.DataSizeFormat.DataSizeSIFormat
-        )
-        marks = [each for each in view.events if each.name in ("marker", "note")][-1:]
-        lines = [f"{event_text(each)[:30]} at {clock(each.time)}" for each in marks]
-        self.stored.setText("\n".join([*lines, f"{size} stored in {clock(view.seconds)}"]))
 
     def _display_alarms(self, alarms: tuple[Alarm, ...]) -> None:
         text = "\n".join(f"{each.source}: {each.message} {each.remedy}" for each in alarms)
@@ -211,6 +174,12 @@ class RunningSession(QWidget):
             self.handover.cover(False)
         elif self._may_hand_over(view):
             self.handover.cover(True)
+
+    def _pause(self) -> None:
+        if self.handover.covering:
+            self.conductor.pause()
+        elif not self.ending.stage:
+            self.controls.toggle_pause()
 
     def _note(self) -> None:
         if self.handover.covering:

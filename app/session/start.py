@@ -7,8 +7,8 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QLineEdit, QRadioButton, QWidget
 
 from acquisition.storage.study_folder import MAX_ID_LENGTH, StudyFolder, check_id
+from analysis.words import count, date
 from app.jobs import Background
-from app.recordings.words import count, date
 from app.session.displays import Arrangement, usual_arrangement
 from app.session.step_list import StepList
 from app.studies import edit_study_file
@@ -99,7 +99,7 @@ class StartPage(QWidget):
             row(self.start, self.devices, None),
             spacing=16,
         )
-        protocol = column(label("Protocol", "heading"), self._title, self._steps)
+        protocol = column(label("Protocol", "heading"), self._title, self._steps, None)
         protocol.addLayout(row(button("Edit", self._edit), button("Reload", self.refresh), None))
         cards = row(card(form, margin=20), card(protocol, margin=20), spacing=12)
         cards.setStretch(0, 3)

@@ -50,7 +50,7 @@ class SessionTab(QStackedWidget):
     def set_study(self, study: StudyFolder, *, demo: bool) -> None:
         """Get ready for a study's next participant."""
         self._study, self._demo = study, demo
-        self._dismiss()
+        self.dismiss()
         if earlier := self.findChild(StartPage):
             self.removeWidget(earlier)
             earlier.setParent(None)
@@ -73,6 +73,13 @@ class SessionTab(QStackedWidget):
         else:  # after the work in hand, which may have started a session or failed to save one
             again = partial(self._close_when_idle, close)
             self._background.run(int, again, again)
+
+    def dismiss(self) -> None:
+        """Take away the last session's page, and with it the participant's screen."""
+        if running := self.running:
+            self.running = None
+            self.removeWidget(running)
+            running.dismiss()
 
     def _close_when_idle(self, close: Callable[[], None], _: object) -> None:
         if self.active:
@@ -150,7 +157,7 @@ class SessionTab(QStackedWidget):
         assert self.running
         leave = self.running.conductor.leave
         saved = self.running.ending.stage in ("annotation", "done")
-        self._dismiss()
+        self.dismiss()
 
         def left(_: object) -> None:
             self._show_start_page()
@@ -159,15 +166,9 @@ class SessionTab(QStackedWidget):
         self._work("Closing the devices", int if saved else leave, left)
 
     def _next_participant(self) -> None:
-        self._dismiss()
+        self.dismiss()
         self.start_page.participant.setModified(False)
         self._show_start_page()
-
-    def _dismiss(self) -> None:
-        if running := self.running:
-            self.running = None
-            self.removeWidget(running)
-            running.dismiss()
 
     def _work[T](self, title: str, call: Callable[[], T], done: Callable[[T], object]) -> None:
         self._set_active(True)

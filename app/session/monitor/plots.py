@@ -15,7 +15,7 @@ from PySide6.QtWidgets import QWidget
 from acquisition.clock import now
 from acquisition.live import Live, Window
 from acquisition.streams import Floats
-from app.recordings.words import stream_title
+from analysis.words import stream_title
 from app.theme import colours
 from app.widgets import EmptyState, column, label, row, tooltip
 

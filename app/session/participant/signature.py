@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QWidget
 
 from app.theme import colours
 
-_HEIGHT = 120
+_HEIGHT = 100
 
 
 class SignaturePad(QWidget):

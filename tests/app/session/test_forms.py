@@ -27,8 +27,8 @@ def test_consent_needs_both_answers_and_a_signature(qtbot):
     assert not given and page.complaint.text() == "Please check the marked answers."
 
     page.pad.clear()
-    qtbot.mousePress(page.pad, LEFT, pos=QPoint(36, 60))
-    qtbot.mouseMove(page.pad, QPoint(900, 30))
+    qtbot.mousePress(page.pad, LEFT, pos=QPoint(30, 50))
+    qtbot.mouseMove(page.pad, QPoint(900, 25))
     qtbot.mouseRelease(page.pad, LEFT)
     page.next.click()
     [(consent, signature)] = given

@@ -2,6 +2,7 @@
 
 from PySide6.QtCore import Qt
 
+from app.devices.dialog import DevicesDialog
 from app.recordings.annotate import AnnotateView
 from app.session.monitor.panel import Monitor
 from app.session.participant.forms import ConsentPage
@@ -14,7 +15,12 @@ def logged(session, name):
 
 
 def device_levels(operator):
-    return {each.level for each in operator.running.devices.states}
+    return {each.level for each in operator.running.side.devices.states}
+
+
+def unplug_wristband(operator):
+    operator.running.conductor._station._rig.sensors[0].close()
+    operator.until(lambda: operator.view.devices[0].state in ("fault", "waiting"))
 
 
 def test_an_operator_clicks_through_the_whole_protocol(operator):
@@ -56,7 +62,7 @@ def test_an_operator_clicks_through_the_whole_protocol(operator):
     operator.until(annotation.play.isEnabled)
     operator.click("Continue")
     operator.sees("Participant 1 is saved")
-    assert operator.running.steps.rows[-1].state == "done"
+    assert operator.running.side.steps.rows[-1].state == "done"
     operator.click("Next participant")
     start = operator.window.session.start_page
     operator.until(lambda: start.participant.text() == "2")
@@ -192,7 +198,7 @@ def test_a_silent_wristband_raises_an_alarm_and_play_needs_a_reason(operator):
     operator.answer()
     operator.click("Next: Rest")
     operator.until(lambda: "good" in device_levels(operator))
-    operator.running.conductor._station._rig.sensors[0].close()
+    unplug_wristband(operator)
     operator.until(
         lambda: operator.running.alarms.isVisible() and "fail" in device_levels(operator)
     )
@@ -208,11 +214,13 @@ def test_a_silent_wristband_raises_an_alarm_and_play_needs_a_reason(operator):
 
 
 def test_devices_can_be_changed_during_the_check(operator):
-    from app.devices.dialog import DevicesDialog
-
     operator.open_demo(protocol())
     operator.start()
     first = operator.running.conductor
+    unplug_wristband(operator)
+    operator.click("Next: Consent")
+    operator.sees("Not every device is ready.")
+    operator.click("Cancel")
     operator.click("Devices…")
     dialog = operator.page(DevicesDialog)
     assert operator.running is None
