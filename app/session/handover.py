@@ -52,7 +52,7 @@ class Handover(QObject):
             covering = phase.kind != "check" and not view.held
         elif view.held and not self._held:
             covering = False
-        elif self._paused and not view.paused:
+        elif self._paused and not (view.paused or view.ended):
             covering = True
         elif view.controls_test != self._testing:
             covering = view.controls_test

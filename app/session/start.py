@@ -43,6 +43,7 @@ class StartPage(QWidget):
         super().__init__()
         self._study, self._background = study, background
         self._taken: list[str] = []
+        self._unsaved: list[str] = []
         self._caught_up = self._swept = False
         self.participant = QLineEdit(maxLength=MAX_ID_LENGTH)
         self.participant.setAccessibleName("Participant ID")
@@ -154,6 +155,8 @@ class StartPage(QWidget):
         if not self._swept:  # that search may have freed the number of an empty session
             self._swept = True
             self._background.run(self._read, self._display_study, self._display_mistake)
+        self._unsaved = [each.participant for each in found]
+        self._describe_id()
         clear(self._interrupted)
         for each in found:
             text = f"The session of participant {each.participant} was not saved. {each.problem}"
@@ -176,7 +179,7 @@ class StartPage(QWidget):
 
     def _describe_id(self) -> None:
         try:
-            earlier = self._taken.count(check_id(self.participant.text()))
+            earlier = (self._taken + self._unsaved).count(check_id(self.participant.text()))
         except LabError:
             self.id_note.setText("Enter a number or a code, never a name.")
             self.start.setEnabled(False)

@@ -5,8 +5,8 @@ from acquisition.clock import now
 from acquisition.devices.base import Block
 from acquisition.live import Live
 from acquisition.streams import StreamSpec
+from app import theme
 from app.session.monitor.plots import LivePlots
-from app.theme import colours
 
 
 def feed(live, name, rate, values, **spec):
@@ -36,7 +36,7 @@ def test_curves_really_paint_even_around_missing_values(qtbot):
     feed(live, "acc", 32, np.column_stack([wave, wave + 3, wave - 3]))
     shown = plotted(qtbot, live)
     plots = shown.plots
-    curves = colours().curves
+    curves = theme.colours().curves
     assert pixels_of(plots["bvp"], curves[0]) > 150
     assert all(pixels_of(plots["acc"], colour) > 100 for colour in curves[2:5])
 
@@ -64,3 +64,14 @@ def test_nothing_is_drawn_while_hidden(qtbot):
     assert "eda" not in plots.plots
     plots.show()
     qtbot.waitUntil(lambda: "eda" in plots.plots, timeout=20_000)
+
+
+def test_plots_follow_a_change_of_theme(qtbot, qapp, monkeypatch):
+    live = Live()
+    feed(live, "bvp", 64, [0, 1])
+    shown = plotted(qtbot, live)
+    for scheme, expected in (("dark", theme.DARK), ("light", theme.LIGHT)):
+        monkeypatch.setenv("TOADSTOOL_THEME", scheme)
+        theme.apply(qapp)
+        qapp.processEvents()
+        assert shown.plots["bvp"].canvas.backgroundBrush().color().name() == expected.card
