@@ -41,7 +41,10 @@ def save_checkpoint(path: Path, state: dict[str, Any]) -> None:
 
     layout = json.dumps(pack(state, ""))
     with whole_file(path) as temporary:
+        temporary.touch()
+        mode = temporary.stat().st_mode
         save_file(tensors, temporary, {"layout": layout})
+        temporary.chmod(mode)  # safetensors makes it private, even in a study that a group shares
 
 
 def load_checkpoint(path: Path) -> dict[str, Any]:

@@ -1,0 +1,113 @@
+"""A trained affect model as one self-contained file, and quick predictions from it."""
+
+from pathlib import Path
+
+import numpy as np
+import torch
+from pydantic import BaseModel, ValidationError
+from torch import nn
+from torch.nn.utils.fusion import fuse_conv_bn_eval
+
+from acquisition.streams import Floats
+from analysis.learning.affect.frames import Bytes
+from analysis.learning.affect.models import MODELS, load_model
+from analysis.learning.affect.saved import models_of
+from analysis.learning.affect.settings import KIND
+from analysis.learning.checkpoints import load_checkpoint, save_checkpoint
+from analysis.learning.runs import Run
+from protocol.errors import LabError
+
+_TRAIN_ANOTHER = "Train the default model or the thesis CNN on game frames, and choose that."
+
+
+class About(BaseModel):
+    """A prediction is `offset` + `scale` × the network's output."""
+
+    model: str
+    inputs: str
+    target: str
+    recipe: str
+    simulated: bool
+    offset: float
+    scale: float
+    mean_prediction: float
+    """Over its training data."""
+    low: float
+    """The 1st percentile of its training labels."""
+    high: float
+    """Their 99th percentile."""
+
+
+def save_model(path: Path, network: nn.Module, about: About) -> None:
+    """Write a file that needs no study beside it."""
+    save_checkpoint(path, {"about": about.model_dump(), "network": network.state_dict()})
+
+
+class Predictor:
+    """Predicts from single game frames, on the CPU, where a few frames are quickest."""
+
+    def __init__(self, file: Path, about: About, network: nn.Module, size: int) -> None:
+        self.file, self.about, self.size = file, about, size
+        self.target, self.recipe = about.target, about.recipe
+        self.mean_prediction, self.low, self.high = about.mean_prediction, about.low, about.high
+        self._network = network.eval()
+        for layers in [each for each in network.modules() if isinstance(each, nn.Sequential)]:
+            for k in reversed(range(1, len(layers))):
+                convolution, norm = layers[k - 1], layers[k]
+                if isinstance(convolution, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d):
+                    layers[k - 1] = fuse_conv_bn_eval(convolution, norm)
+                    del layers[k]
+        network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    def predict(self, frames: Bytes) -> Floats:
+        """One value per frame of (n, size, size): the whole screen, grey, shrunk by area."""
+        if frames.shape[1:] != (self.size, self.size):
+            raise ValueError(f"expected (n, {self.size}, {self.size}), not {frames.shape}")
+        with torch.inference_mode():
+            outputs = self._network(torch.from_numpy(frames[:, None] / np.float32(255)))
+        values: Floats = outputs.numpy()[:, 0].astype(np.float64)
+        return self.about.offset + self.about.scale * values
+
+
+def load_predictor(path: Path) -> Predictor:
+    """Load a model's file, or a run's folder that holds one model.
+
+    Raises `LabError` with the reason if it cannot run on single game frames.
+    """
+    file = _only_model(Run(path)) if path.is_dir() else path
+    if not file.exists():
+        raise LabError(f"There is no affect model at {file}.", "Check the path.")
+    saved = load_checkpoint(file)
+    try:
+        about = About.model_validate(saved.get("about"))
+    except ValidationError:
+        raise LabError(f"{file} is not an affect model.", _TRAIN_ANOTHER) from None
+    if about.model not in MODELS:
+        raise LabError(f"{file} holds an unknown model, {about.model}.", "Update Toadstool Lab.")
+    if about.inputs != "game":
+        raise LabError("This model needs face frames, and an agent has no face.", _TRAIN_ANOTHER)
+    model = load_model(about.model)
+    if model.whole_second:
+        raise LabError(
+            f"This model needs three {model.size} × {model.size} frames of a whole second, and an "
+            "agent gives it one small frame at a time.",
+            _TRAIN_ANOTHER,
+        )
+    with torch.random.fork_rng([]):  # building draws random weights; the caller's seed is theirs
+        network = model.build(1)
+    network.load_state_dict(saved["network"])
+    return Predictor(file, about, network, model.size)
+
+
+def _only_model(run: Run) -> Path:
+    info = run.info()
+    models = models_of(run, info) if info.kind == KIND else []
+    if not models:
+        raise LabError(
+            f"The run {run.name} has no network: it is unfinished, only evaluated, or ZeroR.",
+            _TRAIN_ANOTHER,
+        )
+    if len(info.sources) > len(models[0].sources):
+        names = "; ".join(f"{each.file.name} ({each.sources[0].participant})" for each in models)
+        raise LabError(f"The run {run.name} has a model per participant.", f"Name a file: {names}.")
+    return models[0].file

@@ -1,0 +1,112 @@
+"""What can be chosen about an affect run. The command line and the form are built from this."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, field_validator
+
+from analysis.learning.affect.models import MODELS
+
+KIND = "affect"
+type Split = Literal["guarded", "paper", "thesis"]
+
+
+def _choice(default: str, title: str, description: str, /, **titles: str) -> Any:
+    extra: dict[str, Any] = {"enum": list(titles), "titles": list(titles.values())}
+    return Field(default, title=title, description=description, json_schema_extra=extra)
+
+
+class AffectSettings(BaseModel):
+    """With the same sessions, they determine a run."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    participants: tuple[str, ...] = ()
+    """Their IDs; none means everyone who has the data."""
+    pooling: Literal["each", "all"] = _choice(
+        "each",
+        "Scope",
+        "One model for each participant, or one for all.",
+        each="One model each",
+        all="One model for all",
+    )
+    inputs: Literal["game", "face", "both"] = _choice(
+        "game",
+        "Inputs",
+        "The frames that the model sees. Faces are used only where consent allows.",
+        game="Game frames",
+        face="Face frames",
+        both="Game and face frames",
+    )
+    target: Literal["amplitude", "eda", "arousal"] = _choice(
+        "amplitude",
+        "Target",
+        "What the model predicts.",
+        amplitude="Pulse amplitude",
+        eda="Skin conductance (EDA)",
+        arousal="Annotated arousal",
+    )
+    labels: Literal["default", "toadstool"] = _choice(
+        "default",
+        "Labels",
+        "The label recipe: default masks spoiled stretches, toadstool is the published one.",
+        default="Default recipe",
+        toadstool="Published recipe",
+    )
+    model: str = _choice("default", "Model", "The model to train.", **MODELS)
+    split: Literal["auto", "guarded", "paper", "thesis"] = _choice(
+        "auto",
+        "Evaluation",
+        "guarded: three contiguous folds with a guard interval, or leave one participant out; "
+        "paper: three folds with no guard; thesis: every fourth second, which is optimistic; "
+        "auto: paper for the published labels, else guarded.",
+        auto="As suits the labels",
+        guarded="Guarded folds",
+        paper="Paper's folds: no guard",
+        thesis="Every 4th second: optimistic",
+    )
+    guard_seconds: int = Field(
+        30,
+        ge=0,
+        le=600,
+        title="Guard, seconds",
+        description="Seconds left out between data that trains and data that judges.",
+    )
+    epochs: int = Field(
+        0,
+        ge=0,
+        le=10_000,
+        title="Most epochs",
+        description="The most epochs for one fold; 0 keeps the model's own limit.",
+        json_schema_extra={"zero": "The model's own"},
+    )
+    seed: int = Field(0, ge=0, le=2**31 - 1, title="Seed", description="The random seed.")
+    evaluate_only: bool = Field(
+        False,
+        title="Evaluate only: keep no weights",
+        description="Skip the last fit, on all the data, whose weights an agent can use.",
+    )
+    include_simulated: bool = Field(
+        False,
+        title="Include simulated sessions",
+        description="Use simulated sessions too. The run is then marked as simulated.",
+    )
+
+    @field_validator("model")
+    @classmethod
+    def _known(cls, name: str) -> str:
+        if name not in MODELS:
+            raise ValueError(f"the models are {', '.join(MODELS)}")
+        return name
+
+    @property
+    def chosen_split(self) -> Split:
+        """`split`, with `auto` decided."""
+        if self.split != "auto":
+            return self.split
+        return "paper" if self.labels == "toadstool" else "guarded"
+
+    def title(self, name: str) -> str:
+        """One of the choices in words."""
+        extra: Any = type(self).model_fields[name].json_schema_extra
+        value = self.chosen_split if name == "split" else getattr(self, name)
+        return str(extra["titles"][extra["enum"].index(value)])

@@ -1,0 +1,98 @@
+"""`toadstool train affect`."""
+
+import json
+from argparse import SUPPRESS, ArgumentParser, Namespace
+from typing import Any
+
+from pydantic import ValidationError
+
+from acquisition.storage.study_folder import StudyFolder
+from analysis.learning.affect import words
+from analysis.learning.affect.saved import Results
+from analysis.learning.affect.settings import KIND, AffectSettings
+from analysis.learning.affect.training import resume_affect, train_affect
+from analysis.learning.runs import Run, find_run, list_runs
+from app.cli.terminal import progress_bar, tell
+from protocol.errors import LabError
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    """Everything after STUDY."""
+    parser.set_defaults(run="train_affect:train")
+    add = parser.add_argument
+    add(
+        "--participant",
+        metavar="ID",
+        dest="participants",
+        action="append",
+        default=SUPPRESS,
+        help="repeat it for several (default: everyone who has the data)",
+    )
+    for name, schema in AffectSettings.model_json_schema()["properties"].items():
+        if name == "participants":
+            continue
+        how: dict[str, Any] = {"help": f"{schema['description']} (default: {schema['default']})"}
+        if schema["type"] == "boolean":
+            how = {"action": "store_true", "help": schema["description"]}
+        elif "enum" in schema:
+            how["choices"] = schema["enum"]
+        else:
+            how |= {"type": int, "metavar": "N"}
+        add(f"--{name.replace('_', '-')}", default=SUPPRESS, **how)
+    instead = parser.add_mutually_exclusive_group().add_argument
+    instead("--resume", metavar="RUN", help="go on with a stopped run, or show a finished one")
+    instead("--list", action="store_true", help="compare the study's affect runs; train nothing")
+    add("--json", action="store_true", help="print the figures as one JSON object, last")
+
+
+def train(options: Namespace) -> None:
+    """Train or resume, and print the results."""
+    chosen = {
+        key: value for key, value in vars(options).items() if key in AffectSettings.model_fields
+    }
+    if chosen and (options.resume is not None or options.list):
+        raise LabError("--resume and --list take no settings.", "Leave the other options out.")
+    try:
+        settings = AffectSettings(**chosen)
+    except ValidationError as error:
+        mistake = error.errors()[0]
+        flag = f"--{mistake['loc'][0]}".replace("_", "-")
+        raise LabError(f"{flag}: {mistake['msg']}.", "See the command's --help.") from None
+    study = StudyFolder.open_or_create(options.study)
+    if options.list:
+        runs = list_runs(study, KIND)
+        _print_table(words.RUN_COLUMNS, [words.run_row(*each) for each in runs])
+        if options.json:
+            print(json.dumps({"runs": [_figures(run) for run, _ in runs]}))
+        return
+    try:
+        with progress_bar() as progress:
+            if options.resume is not None:
+                run = resume_affect(find_run(study, KIND, options.resume), progress)
+            else:
+                run = train_affect(study, settings, progress)
+    except KeyboardInterrupt:
+        if stopped := [run.name for run, info in list_runs(study, KIND) if info.state == "stopped"]:
+            tell([f"Go on with --resume {options.resume or stopped[0]}."])
+        raise
+    results = Results(**run.info().results)
+    assert results.overall
+    tell(results.notices)
+    _print_table(words.SCORE_COLUMNS, words.score_rows(results))
+    print(words.conclusion(results.overall))
+    print(run.folder)
+    if options.json:
+        print(json.dumps(_figures(run)))
+
+
+def _figures(run: Run) -> dict[str, Any]:
+    info = run.info()
+    results = Results(**info.results).model_dump()
+    about = {"run": str(run.folder), "state": info.state, "simulated": info.simulated}
+    return (results.pop("overall") or {}) | results | about | {"settings": info.settings}
+
+
+def _print_table(columns: tuple[str, ...], rows: list[tuple[str, ...]]) -> None:
+    widths = [max(map(len, cells)) for cells in zip(columns, *rows, strict=True)]
+    for cells in (columns, *rows):
+        print("  ".join(map(str.ljust, cells, widths)).rstrip())
