@@ -1,40 +1,173 @@
-"""Heart beats from a pulse wave, for wristbands that report none themselves."""
+"""Heart beats from a pulse wave. Times are seconds on the session clock.
+
+A beat is timed at its steepest rise. The top of a wrist pulse often has two humps of about the
+same height, and a detector that looks there jumps from one to the other.
+"""
+
+from dataclasses import dataclass
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 
-from acquisition.streams import ClockFit, Floats, Stream, StreamSpec
-from analysis.signals.sampling import uncovered
+from acquisition.streams import ClockFit, Floats, Ints, Stream, StreamSpec
+from analysis.signals.sampling import sample_rate, uncovered
 from analysis.signals.stretches import unbroken_stretches
 
 HR_WINDOW = 10
 """Seconds over which the heart rate is averaged, as the E4 does."""
+SHORTEST_INTERVAL, LONGEST_INTERVAL = 0.3, 1.8  # 200 to 33 beats a minute
 
 _LOWEST_RATE = 17  # NeuroKit2 filters at 8 Hz
+_WORKING_RATE = 60  # slower waves are interpolated, or a fast beat would be a handful of samples
 _SHORTEST_STRETCH = 4.0  # seconds
-_SHORTEST_INTERVAL, _LONGEST_INTERVAL = 0.3, 2.0  # 200 to 30 beats a minute
 _LEAST_SHARE = 0.02
 """Beats that cover less of the signal than this are noise that passed by chance."""
-_NEIGHBOURS = 9
+_NEIGHBOURS = 11
+_MOST_IRREGULAR = 0.25
+"""The share by which an interval may differ from its neighbours; half of it as a rule."""
 _LEAST_LIKENESS = 0.7
-"""The usual correlation of one beat's shape with the next's; noise stays below it."""
-_MOST_IRREGULAR = 0.36
-"""The share by which an interval may differ from its neighbours; a third of it as a rule."""
+"""The correlation of a beat's slope with its neighbours' usual one."""
+_MOST_UNEVEN = 2.5
+"""The factor by which a beat's height may differ from its neighbours'."""
+_SHORTEST_RUN = 4
+_CYCLE = np.linspace(-0.25, 1, 31)
+"""Where a beat's shape is sampled, in intervals from its rise."""
+
+
+@dataclass(frozen=True)
+class Beats:
+    """One row per heart cycle, from one beat to the next. None spans a gap."""
+
+    start: Floats
+    end: Floats
+    height: Floats
+    """From foot to top of the beat at `start`, in the wave's unit; NaN if there is no wave."""
+    clear: NDArray[np.bool_]
+    """Whether it is one of a run of cycles that look like a pulse."""
+
+
+def pulse_wave(bvp: Stream) -> list[tuple[Floats, Floats]]:
+    """The times and values of each unbroken stretch, band-passed and with its beats rising."""
+    rate = sample_rate(bvp)
+    if bvp.values.ndim > 1 or rate < _LOWEST_RATE:
+        return []
+    stretches = [
+        (time, values)
+        for time, values in unbroken_stretches(bvp)
+        if len(values) >= _SHORTEST_STRETCH * rate and np.ptp(values)
+    ]
+    if not stretches:
+        return []
+    import neurokit2
+    from scipy.signal import resample_poly
+
+    factor, waves = int(np.ceil(_WORKING_RATE / rate)), []
+    for time, values in stretches:
+        wave = neurokit2.ppg_clean(values - np.median(values), sampling_rate=rate)
+        positions = np.arange((len(time) - 1) * factor + 1) / factor
+        finer = np.interp(positions, np.arange(len(time)), time)
+        waves.append((finer, resample_poly(wave, factor, 1)[: len(finer)]))
+    sign = 1 if bvp.spec.empatica else _upright(waves)
+    return [(time, sign * wave) for time, wave in waves]
+
+
+def _upright(waves: list[tuple[Floats, Floats]]) -> int:
+    """A pulse rises faster than it falls. Raw light readings are upside down, and give -1."""
+    slope = np.concatenate([np.diff(wave) for _, wave in waves])
+    pieces = np.array_split(slope, max(1, len(slope) // round(_SHORTEST_STRETCH * _WORKING_RATE)))
+    return 1 if np.mean([np.sign((piece**3).sum()) for piece in pieces]) >= 0 else -1
+
+
+def find_beats(waves: list[tuple[Floats, Floats]]) -> Beats:
+    """The cycles in what `pulse_wave` gave."""
+    rows = np.concatenate([np.empty((0, 4)), *(_cycles(time, wave) for time, wave in waves)])
+    start, end, height, clear = rows.T
+    recorded = sum(time[-1] - time[0] for time, _ in waves)
+    enough = ((end - start) * clear).sum() >= _LEAST_SHARE * recorded
+    return Beats(start, end, height, (clear > 0) & enough)
+
+
+def _cycles(time: Floats, wave: Floats) -> Floats:
+    """Rows of (start, end, height, clear) in one unbroken stretch."""
+    from scipy.ndimage import binary_opening
+
+    if time[-1] <= time[0]:
+        return np.empty((0, 4))
+    slope, samples = np.gradient(wave), np.arange(len(wave))
+    rises = _rises(slope, (len(time) - 1) / (time[-1] - time[0]))
+    if len(rises) <= _SHORTEST_RUN:
+        return np.empty((0, 4))
+    before, top, after = slope[rises - 1], slope[rises], slope[rises + 1]
+    vertex = (before - after) / (2 * np.minimum(before - 2 * top + after, -1e-300))
+    places = rises + vertex.clip(-1, 1)
+    beats = np.interp(places, samples, time)
+    intervals = np.diff(beats)
+
+    cycles = places[:-1, None] + np.diff(places)[:, None] * _CYCLE
+    shapes, slopes = np.interp(cycles, samples, wave), np.interp(cycles, samples, slope)
+    height = shapes[:, (_CYCLE >= 0) & (_CYCLE <= 0.5)].max(1) - shapes[:, _CYCLE <= 0].min(1)
+    slopes = _unit(slopes - slopes.mean(axis=1, keepdims=True))
+    clear = (
+        regular(intervals)
+        & ((slopes * _unit(_usual(slopes))).sum(axis=1) >= _LEAST_LIKENESS)
+        & (height < _usual(height) * _MOST_UNEVEN)
+        & (height > _usual(height) / _MOST_UNEVEN)
+    )
+    clear = binary_opening(clear, np.ones(_SHORTEST_RUN, bool))
+    return np.column_stack([beats[:-1], beats[1:], height, clear])
+
+
+def _rises(slope: Floats, rate: float) -> Ints:
+    """The samples at which beats rise most steeply."""
+    import neurokit2
+    from scipy.ndimage import maximum_filter1d
+
+    # The detector has one threshold, so a burst of motion would hide a weak pulse elsewhere.
+    window = np.hanning(min(round(_SHORTEST_STRETCH * rate), len(slope)))
+    level = slope / np.sqrt(np.convolve(slope**2, window / window.sum(), "same") + 1e-300)
+    try:
+        found = neurokit2.ppg_findpeaks(level, sampling_rate=rate, peakwindow=0.08, mindelay=0.27)
+    except IndexError:  # how NeuroKit2 says that it found no wave at all
+        return np.empty(0, np.int64)
+    rises: Ints = found["PPG_Peaks"]
+    # The wave's echo, between two slow beats, rises far less steeply than either.
+    half = round(LONGEST_INTERVAL * rate / 2.4)
+    steepest = np.pad(maximum_filter1d(slope, 2 * half + 1), half, mode="edge")
+    own: NDArray[np.bool_] = (
+        slope[rises] >= np.minimum(steepest[rises], steepest[rises + 2 * half]) / 2
+    )
+    return rises[own]
+
+
+def regular(intervals: Floats) -> NDArray[np.bool_]:
+    """Which of these consecutive intervals, in seconds, a heart could have made."""
+    irregularity = np.abs(intervals / _usual(intervals).clip(min=1e-9) - 1)
+    possible = (intervals >= SHORTEST_INTERVAL) & (intervals <= LONGEST_INTERVAL)
+    steady = (irregularity <= _MOST_IRREGULAR) & (_usual(irregularity) <= _MOST_IRREGULAR / 2)
+    believable: NDArray[np.bool_] = possible & steady
+    return believable
+
+
+def _usual(values: Floats) -> Floats:
+    """The running median over neighbouring beats."""
+    from scipy.ndimage import median_filter
+
+    median: Floats = median_filter(values, _NEIGHBOURS, mode="mirror", axes=0)
+    return median
+
+
+def _unit(rows: Floats) -> Floats:
+    scaled: Floats = rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-300)
+    return scaled
 
 
 def heart_streams(bvp: Stream) -> tuple[Stream, Stream]:
-    """The streams `ibi` and `hr`; both are empty if there is no pulse.
+    """The streams `ibi` and `hr`, for wristbands that report none; empty if there is no pulse.
 
     No interval spans a gap, and stretches that do not look like a pulse give no beats.
     """
-    rate = bvp.fit.fitted_rate or bvp.spec.nominal_rate
-    found = [np.empty((0, 2))]
-    if bvp.values.ndim == 1 and rate >= _LOWEST_RATE:
-        found += [_beats(time, values, rate) for time, values in unbroken_stretches(bvp)]
-    beats = np.concatenate(found)
-    if beats[:, 1].sum() * rate < _LEAST_SHARE * len(bvp.time):
-        beats = beats[:0]
-    time, interval = beats.T
+    beats = find_beats(pulse_wave(bvp))
+    time, interval = beats.end[beats.clear], (beats.end - beats.start)[beats.clear]
 
     def spec(name: str, unit: str, rate: float, note: str) -> StreamSpec:
         source = "Computed from BVP with NeuroKit2, not given by the device"
@@ -45,54 +178,6 @@ def heart_streams(bvp: Stream) -> tuple[Stream, Stream]:
     fit = ClockFit(method="computed")
     seconds, bpm, gaps = _heart_rate(bvp, time, interval)
     return Stream(ibi, time, interval, fit), Stream(hr, seconds, bpm, fit, gaps)
-
-
-def _beats(time: Floats, values: Floats, rate: float) -> Floats:
-    """Rows of (time of a beat, interval that ends there) in one unbroken stretch."""
-    none = np.empty((0, 2))
-    if len(values) < _SHORTEST_STRETCH * rate or not np.ptp(values):
-        return none
-    import neurokit2
-    from scipy.ndimage import uniform_filter1d
-
-    wave = neurokit2.ppg_clean(values, sampling_rate=rate)
-    # The detector has one threshold, so a burst of motion would hide a weak pulse elsewhere.
-    power = uniform_filter1d(wave**2, round(_SHORTEST_STRETCH * rate))
-    level = wave / np.sqrt(np.maximum(power, 1e-12 * power.max()))
-    try:
-        peaks = neurokit2.ppg_findpeaks(level, sampling_rate=rate)["PPG_Peaks"]
-    except IndexError:  # how NeuroKit2 says that it found no wave at all
-        return none
-    half = round(0.3 * rate)
-    peaks = peaks[(peaks >= half) & (peaks < len(wave) - half)]
-    if len(peaks) < 4:
-        return none
-
-    before, top, after = wave[peaks - 1], wave[peaks], wave[peaks + 1]
-    vertex = (before - after) / (2 * np.minimum(before - 2 * top + after, -1e-30))
-    beats = np.interp(peaks + vertex.clip(-1, 1), np.arange(len(time)), time)
-    intervals = np.diff(beats)
-
-    shapes = sliding_window_view(wave, 2 * half + 1)[peaks - half]
-    shapes = shapes - shapes.mean(axis=1, keepdims=True)
-    shapes /= np.maximum(np.linalg.norm(shapes, axis=1, keepdims=True), 1e-300)
-    likeness = (shapes[1:] * shapes[:-1]).sum(axis=1)
-    irregularity = np.abs(intervals / _usual(intervals) - 1)
-    good = (
-        (intervals >= _SHORTEST_INTERVAL)
-        & (intervals <= _LONGEST_INTERVAL)
-        & (irregularity <= _MOST_IRREGULAR)
-        & (_usual(irregularity) <= _MOST_IRREGULAR / 3)
-        & (_usual(likeness) >= _LEAST_LIKENESS)
-    )
-    return np.column_stack([beats[1:][good], intervals[good]])
-
-
-def _usual(values: Floats) -> Floats:
-    """The running median over neighbouring beats."""
-    padded = np.pad(values, _NEIGHBOURS // 2, mode="reflect")
-    median: Floats = np.median(sliding_window_view(padded, _NEIGHBOURS), axis=1)
-    return median
 
 
 def _heart_rate(bvp: Stream, beats: Floats, intervals: Floats) -> tuple[Floats, Floats, Floats]:
@@ -108,15 +193,3 @@ def _heart_rate(bvp: Stream, beats: Floats, intervals: Floats) -> tuple[Floats, 
     breaks = np.flatnonzero(np.diff(seconds) > 1.5)
     bpm = np.round(60 * (last - first) / (total[last] - total[first]), 2)
     return seconds, bpm, np.column_stack([seconds[breaks], seconds[breaks + 1]])
-
-
-def beat_amplitude(bvp: Stream, times: Floats) -> Floats:
-    """The height of the beat under way at each of `times`; NaN where there is no good one."""
-    ibi, _ = heart_streams(bvp)
-    if not len(ibi.time):
-        return np.full(len(times), np.nan)
-    edges = bvp.time.searchsorted(np.c_[ibi.time - ibi.values, ibi.time])
-    heights = np.array([np.ptp(bvp.values[a : b + 1]) for a, b in edges])
-    beat = ibi.time.searchsorted(times).clip(max=len(heights) - 1)
-    inside = (times <= ibi.time[beat]) & (times >= (ibi.time - ibi.values)[beat] - 1e-9)
-    return np.where(inside, heights[beat], np.nan)

@@ -11,14 +11,18 @@ from acquisition.storage.session import Session
 from acquisition.storage.session_reader import load_session
 from acquisition.streams import Floats, Ints
 from analysis.annotations import load_marks, load_traces, marked
-from analysis.signals.pulse_amplitude import pulse_amplitude
-from analysis.signals.sampling import single_channel, trace_at, uncovered, values_at
+from analysis.signals.cache import session_signals
+from analysis.signals.derive import Recipe, play_span, published_at
+from analysis.signals.sampling import single_channel, trace_at
 from protocol.errors import LabError
 from protocol.stages import FRAME_RATE
 
-type Target = Literal["amplitude", "eda", "arousal"]
-type Recipe = Literal["default", "toadstool"]
+__all__ = ["Labels", "Recipe", "Seconds", "Target", "make_labels", "per_second"]
 
+type Target = Literal["amplitude", "eda", "arousal"]
+
+_EDA_PERCENTILE = 98
+"""The percentile of phasic sizes that reaches an end of the scale."""
 _LONGEST_SECOND = 1.5
 """Seconds that 60 frames may span before they count as broken by a pause or a stage change."""
 
@@ -56,28 +60,11 @@ def make_labels(folder: Path, target: Target = "amplitude", recipe: Recipe = "de
         raise LabError(
             "The published recipe defines only pulse amplitude.", "Choose the default labels."
         )
-    if target == "arousal":
-        value = _arousal(folder, who, times)
-    else:
-        name, title = ("bvp", "pulse wave") if target == "amplitude" else ("eda", "EDA")
-        stream = single_channel(session.streams, name)
-        if stream is None:
-            raise LabError(
-                f"Participant {who} has no {title}.", "Choose another participant or target."
-            )
-        play = session.phases().get(session.study.play.name, (times[0], times[-1]))
-        if recipe == "toadstool":
-            value = np.where(uncovered(stream, times), np.nan, pulse_amplitude(stream, play, times))
-        else:
-            if target == "amplitude":
-                from analysis.signals.beats import beat_amplitude
-
-                value = beat_amplitude(stream, times)
-            else:
-                value = values_at(stream, times)
-            value[marked(times, load_marks(folder))] = np.nan
-            if np.isfinite(value).any():
-                value = (value / np.nanpercentile(value, 99)).clip(0, 1)
+    value = (
+        _arousal(folder, who, times)
+        if target == "arousal"
+        else _measured(folder, session, target, recipe)
+    )
     return Labels(value, np.isfinite(value), recipe)
 
 
@@ -91,6 +78,27 @@ def per_second(labels: Labels, session: Session) -> Seconds:
         usable &= time[last] - time[first] <= _LONGEST_SECOND
     value = labels.value[whole].reshape(-1, FRAME_RATE).mean(axis=1)
     return Seconds(first, last, time[first], np.where(usable, value, np.nan), usable)
+
+
+def _measured(folder: Path, session: Session, target: Target, recipe: Recipe) -> Floats:
+    name, title = ("bvp", "pulse wave") if target == "amplitude" else ("eda", "EDA")
+    stream, times = single_channel(session.streams, name), session.game.time
+    if stream is None:
+        raise LabError(
+            f"Participant {session.info.participant} has no {title}.",
+            "Choose another participant or target.",
+        )
+    if recipe == "toadstool":
+        return published_at(stream, play_span(session) or (0, 0), times)
+    signals = session_signals(folder)
+    if target == "amplitude":
+        return signals.cycles.amplitude(signals.about.play, times).clip(max=1)
+    phasic = np.interp(times, signals.time, signals.eda.phasic, left=np.nan, right=np.nan)
+    phasic[marked(times, load_marks(folder))] = np.nan
+    sizes = np.abs(phasic[np.abs(phasic) > 0])
+    scale = np.percentile(sizes, _EDA_PERCENTILE) if len(sizes) else 1
+    label: Floats = (0.5 + phasic / (2 * scale)).clip(0, 1)
+    return label
 
 
 def _arousal(folder: Path, who: str, times: Floats) -> Floats:

@@ -18,6 +18,11 @@ def single_channel(streams: dict[str, Stream], name: str) -> Stream | None:
     return None
 
 
+def sample_rate(stream: Stream) -> float:
+    """Samples a second as measured, or else as the device states; 0 for an irregular stream."""
+    return stream.fit.fitted_rate or stream.spec.nominal_rate
+
+
 def uncovered(stream: Stream, times: Floats) -> NDArray[np.bool_]:
     """Which of `times` lie in a gap of the stream, before it starts or after it ends."""
     if not len(stream.time):

@@ -1,0 +1,94 @@
+"""Tonic and phasic skin conductance, and its responses. Times are on the session clock.
+
+Running medians do the splitting: unlike a high-pass filter, they neither spread a jolt over its
+surroundings nor put a dip before each response.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from acquisition.quality import measures
+from acquisition.streams import Floats, Stream
+from analysis.signals.masks import runs, touching
+from analysis.signals.sampling import sample_rate
+from analysis.signals.stretches import unbroken_stretches
+
+_TONIC_WINDOW = 20.0  # seconds
+_SPIKE_WINDOW = 1.0
+_SMOOTHING = 0.25
+_SHORTEST_STRETCH = 8.0
+_LOWEST_RATE = 2
+_SMALLEST_RESPONSE = 0.02  # µS
+_ABOVE_NOISE = 5
+
+
+@dataclass(frozen=True)
+class Conductance:
+    """In the EDA stream's unit, at the times asked for; NaN where it is masked."""
+
+    tonic: Floats
+    phasic: Floats
+    responses: Floats
+    """Rows of (onset, time of the peak, rise from onset to peak)."""
+
+
+def split_eda(eda: Stream | None, times: Floats, motion: Floats, marks: Floats) -> Conductance:
+    """The parts of `eda` at increasing `times`. `motion` and `marks` are spans to leave out."""
+    tonic, phasic = np.full((2, len(times)), np.nan)
+    found = [np.empty((0, 3))]
+    if eda is None or (rate := sample_rate(eda)) < _LOWEST_RATE:
+        return Conductance(tonic, phasic, found[0])
+    floor = _SMALLEST_RESPONSE if measures.in_microsiemens(eda.spec) else 0
+    for time, values in _on_skin(eda, marks):
+        smooth, level = _smooth_and_level(values, rate)
+        inside = slice(times.searchsorted(time[0]), times.searchsorted(time[-1], "right"))
+        tonic[inside] = np.interp(times[inside], time, level)
+        phasic[inside] = np.interp(times[inside], time, smooth - level)
+        smallest = max(floor, _ABOVE_NOISE * _noise(values))
+        found.append(_responses(time, smooth - level, smallest))
+    moving = touching(times, times, motion)
+    tonic[moving] = phasic[moving] = np.nan
+    responses = np.concatenate(found)
+    still = ~touching(responses[:, 0], responses[:, 1], motion)
+    return Conductance(tonic, phasic, responses[still])
+
+
+def _on_skin(eda: Stream, marks: Floats) -> list[tuple[Floats, Floats]]:
+    """The stretches between gaps, marks and losses of contact, so that none of those leaks in."""
+    rate, stretches = sample_rate(eda), []
+    for time, values in unbroken_stretches(eda):
+        pieces = np.array_split(values, max(1, round(len(values) / rate / measures.SPAN)))
+        contact = [measures.in_contact(piece, eda.spec) for piece in pieces]
+        good = np.repeat(contact, list(map(len, pieces))) & ~touching(time, time, marks)
+        if measures.in_microsiemens(eda.spec):
+            good &= values >= measures.FLAT
+        stretches += [
+            (time[a:b], values[a:b]) for a, b in runs(good) if b - a >= _SHORTEST_STRETCH * rate
+        ]
+    return stretches
+
+
+def _smooth_and_level(values: Floats, rate: float) -> tuple[Floats, Floats]:
+    from scipy.ndimage import gaussian_filter1d, median_filter
+
+    spikeless = median_filter(values, round(_SPIKE_WINDOW * rate) | 1, mode="mirror")
+    smooth = gaussian_filter1d(spikeless, _SMOOTHING * rate, mode="nearest")
+    return smooth, median_filter(smooth, round(_TONIC_WINDOW * rate) | 1, mode="nearest")
+
+
+def _noise(values: Floats) -> float:
+    """The standard deviation of white noise, robustly; at least half of the sensor's step."""
+    steps = np.abs(np.diff(values))
+    resolution = steps[steps > 0].min(initial=np.inf)
+    return float(max(np.median(np.abs(np.diff(values, 2))) / 0.6745 / np.sqrt(6), resolution / 2))
+
+
+def _responses(time: Floats, phasic: Floats, smallest: float) -> Floats:
+    """Every unbroken rise of at least `smallest` that ends at least as far above the level."""
+    onset, peak = runs(np.diff(phasic) > 0).T
+    rise = phasic[peak] - phasic[onset]
+    whole = (onset > 0) & (peak < len(time) - 1)
+    kept: NDArray[np.bool_] = whole & (rise >= smallest) & (phasic[peak] >= smallest)
+    return np.column_stack([time[onset], time[peak], rise])[kept]
