@@ -1,10 +1,10 @@
 """The commands and their arguments."""
 
 import math
+import pkgutil
 from argparse import ArgumentParser, ArgumentTypeError, Namespace, RawDescriptionHelpFormatter
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, get_args
 
 
 def parse(arguments: list[str]) -> Namespace:
@@ -26,6 +26,11 @@ def parse(arguments: list[str]) -> Namespace:
             added.add_argument(path, type=Path, metavar=path.upper())
         return added
 
+    def complete(added: ArgumentParser, adder: str, *words: str) -> None:
+        """Options that are slow to load are added only when their command is the one given."""
+        if arguments[: len(words)] == list(words):
+            pkgutil.resolve_name(f"app.cli.{adder}")(added)
+
     command("demo", "window:demo", "open the application with simulated devices")
     _record(command("record", "record:record", "run one session from the terminal", "study"))
     command("recover", "study:recover", "save every interrupted session", "study")
@@ -38,14 +43,20 @@ def parse(arguments: list[str]) -> Namespace:
     )
 
     exporting = command("export", "study:export", "write the study in a format", "study", "out")
-    if arguments[:1] == ["export"]:
-        _export(exporting)
+    complete(exporting, "study:add_export_arguments", "export")
     command("report", "study:report", "write a page per session and one for the study", "study")
 
     withdrawing = command("withdraw", "study:withdraw", "remove a participant for good", "study")
     withdrawing.add_argument("--participant", metavar="ID", required=True)
     withdrawing.add_argument("--video-only", action="store_true", help="remove only the face video")
     withdrawing.add_argument("--yes", action="store_true", help="do not ask first")
+
+    signals = command("signals", "", "derive heart, pulse and skin measures", "study")
+    complete(signals, "signals:add_arguments", "signals")
+    kinds = command("train", "", "train on the recordings").add_subparsers(required=True)
+    affect = kinds.add_parser("affect", help="predict arousal from game or face frames")
+    affect.add_argument("study", type=Path, metavar="STUDY")
+    complete(affect, "train_affect:add_arguments", "train", "affect")
 
     if not arguments:
         return Namespace(run="window:open_study", study=None)
@@ -82,18 +93,3 @@ def _seconds(text: str) -> float:
     if not 0 < seconds <= 36_000:
         raise ArgumentTypeError("expected a number of seconds above 0 and up to 36000")
     return seconds
-
-
-def _export(parser: ArgumentParser) -> None:
-    from analysis.export.options import ExportOptions
-
-    for name, field in ExportOptions.model_fields.items():
-        kind: Any = getattr(field.annotation, "__value__", field.annotation)
-        how: dict[str, Any] = {"help": f"{field.description} (default: {field.default})"}
-        if kind is bool:
-            how = {"action": "store_true", "help": field.description}
-        elif get_args(kind):
-            how["choices"] = get_args(kind)
-        else:
-            how |= {"type": kind, "metavar": "N"}
-        parser.add_argument(f"--{name.replace('_', '-')}", default=field.default, **how)

@@ -1,10 +1,11 @@
 """The commands that work on saved sessions."""
 
-from argparse import Namespace
-
-from pydantic import ValidationError
+from argparse import ArgumentParser, Namespace
 
 from acquisition.storage.study_folder import StudyFolder
+from analysis.export import export_study
+from analysis.export.options import ExportOptions
+from app.cli.options import add_options, read_options
 from app.cli.terminal import ask_yes_or_no, progress_bar, tell
 from protocol.errors import LabError, explain
 
@@ -69,17 +70,14 @@ def import_(options: Namespace) -> None:
         print(folder)
 
 
+def add_export_arguments(parser: ArgumentParser) -> None:
+    """The format and its options."""
+    add_options(parser, ExportOptions)
+
+
 def export(options: Namespace) -> None:
     """Export, and print the folder."""
-    from analysis.export import export_study
-    from analysis.export.options import ExportOptions
-
-    try:
-        chosen = ExportOptions(**{key: vars(options)[key] for key in ExportOptions.model_fields})
-    except ValidationError as error:
-        mistake = error.errors()[0]
-        flag = f"--{mistake['loc'][0]}".replace("_", "-")
-        raise LabError(f"{flag}: {mistake['msg']}.", "See `toadstool export --help`.") from None
+    chosen = read_options(options, ExportOptions)
     with progress_bar() as progress:
         exported = export_study(StudyFolder(options.study), options.out, chosen, progress)
     tell(exported.notices)

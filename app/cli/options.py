@@ -1,0 +1,39 @@
+"""Command-line options made from the same settings model that a dialog is built from."""
+
+from argparse import SUPPRESS, ArgumentParser, Namespace
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+
+from protocol.errors import LabError
+
+
+def add_options(parser: ArgumentParser, model: type[BaseModel], *, but: str = "") -> None:
+    """Add an option for each of the model's fields, except the one named `but`."""
+    schema = model.model_json_schema()
+    for name, own in schema["properties"].items():
+        if name == but:
+            continue
+        field = schema.get("$defs", {}).get(own.get("$ref", "").rpartition("/")[2], {}) | own
+        how: dict[str, Any] = {"help": f"{field['description']} (default: {field['default']})"}
+        if field["type"] == "boolean":
+            how = {"action": "store_true", "help": field["description"]}
+        elif "enum" in field:
+            how["choices"] = field["enum"]
+        else:
+            how |= {"type": int if field["type"] == "integer" else float, "metavar": "N"}
+        parser.add_argument(_flag(name), default=SUPPRESS, **how)
+
+
+def read_options[T: BaseModel](options: Namespace, model: type[T]) -> T:
+    """The settings that were given, with the model's defaults for the rest."""
+    try:
+        return model(**{key: vars(options)[key] for key in model.model_fields if key in options})
+    except ValidationError as error:
+        mistake = error.errors()[0]
+        cause = f"{_flag(str(mistake['loc'][0]))}: {mistake['msg']}."
+        raise LabError(cause, "See the command's --help.") from None
+
+
+def _flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
