@@ -1,0 +1,139 @@
+"""A study's runs of one kind, kept up to date while they train."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from PySide6.QtCore import QItemSelectionModel, QTimer, Signal
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QWidget
+
+from acquisition.storage.study_folder import StudyFolder
+from analysis.learning.runs import Run, RunInfo, list_runs
+from analysis.words import count
+from app.jobs import Background
+from app.recordings.activity import open_outside
+from app.training.control import RunControl
+from app.training.table import TextTable
+from app.widgets import button, column, confirm, label, row, show_message
+
+type Entry = tuple[Run, RunInfo]
+
+
+class RunList(QWidget):
+    """`describe` gives a run's cells under `headings`. `resume(run, progress=)` is pickled."""
+
+    changed = Signal()
+    """The selection, or the state of a selected run, has changed."""
+    ticked = Signal()
+    """Emitted each second while a selected run is running: time to read its metrics."""
+
+    def __init__(
+        self,
+        study: StudyFolder,
+        kind: str,
+        control: RunControl,
+        headings: Sequence[str],
+        describe: Callable[[Run, RunInfo], Sequence[str]],
+        resume: Callable[..., object],
+    ) -> None:
+        super().__init__()
+        self.entries: list[Entry] = []
+        self._list = partial(list_runs, study, kind)
+        self._control, self._headings = control, headings
+        self._describe, self._resume = describe, resume
+        self._announced: list[Entry] = []
+        self._background = Background(self)
+        self.table = TextTable("Runs")
+        self.table.show_cells(headings, [])
+        self.table.itemSelectionChanged.connect(self._note_selection)
+        self.resume = button("Resume", self._resume_selected)
+        self.stop = button("Stop", self._stop_selected)
+        self.show_folder = button("Show folder", lambda: open_outside(self.selected()[0][0].folder))
+        self.delete = button("Delete…", self._ask_to_delete, "danger")
+        hint = label("Select several to compare them.", "small")
+        actions = self.resume, self.stop, self.show_folder, self.delete
+        self.setLayout(column(row(label("Runs", "heading"), hint, None, *actions), self.table))
+        control.changed.connect(self._note_selection)
+        control.changed.connect(self.refresh)
+        self._timer = QTimer(self, interval=1000)
+        self._timer.timeout.connect(self._tick)
+        self._timer.start()
+        self._note_selection()
+
+    def selected(self) -> list[Entry]:
+        """The selected runs, newest first."""
+        rows = sorted(each.row() for each in self.table.selectionModel().selectedRows())
+        return [self.entries[each] for each in rows]
+
+    def refresh(self) -> None:
+        """Read the runs again. One that is new to the list is selected."""
+        self._background.run(self._read, self._show, self._unreadable)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self.refresh()
+
+    def _tick(self) -> None:
+        running = self._control.busy or any(info.state == "running" for _, info in self.entries)
+        if running and self.isVisible() and not self._background.busy:
+            self.refresh()
+            if any(info.state == "running" for _, info in self.selected()):
+                self.ticked.emit()
+
+    def _read(self) -> tuple[list[Entry], list[Sequence[str]]]:
+        entries = self._list()
+        return entries, [self._describe(*each) for each in entries]
+
+    def _unreadable(self, problem: str) -> None:
+        self.table.show_cells(["The runs cannot be read"], [])
+        self.entries = []
+        show_message(self, "The runs cannot be read", problem)
+
+    def _show(self, found: tuple[list[Entry], list[Sequence[str]]]) -> None:
+        entries, cells = found
+        before, runs = [run for run, _ in self.entries], [run for run, _ in entries]
+        kept = [run for run, _ in self.selected() if run in runs]
+        wanted = [run for run in runs if run not in before][:1] or kept or runs[:1]
+        self.table.blockSignals(True)
+        self.entries = entries
+        if cells != self.table.cells:
+            self.table.show_cells(self._headings, cells)
+        if runs != before:
+            self.table.clearSelection()
+            flags = QItemSelectionModel.SelectionFlag
+            for run in wanted:
+                index = self.table.model().index(runs.index(run), 0)
+                self.table.selectionModel().setCurrentIndex(index, flags.Select | flags.Rows)
+        self.table.blockSignals(False)
+        self._note_selection()
+
+    def _note_selection(self) -> None:
+        selected = self.selected()
+        states = [info.state for _, info in selected]
+        resumable = states in (["new"], ["stopped"], ["failed"])
+        self.resume.setEnabled(resumable and not self._control.busy)
+        self.stop.setEnabled("running" in states)
+        self.show_folder.setEnabled(len(states) == 1)
+        self.delete.setEnabled(bool(states) and "running" not in states)
+        if selected != self._announced:
+            self._announced = selected
+            self.changed.emit()
+
+    def _resume_selected(self) -> None:
+        self._control.start(partial(self._resume, self.selected()[0][0]))
+
+    def _stop_selected(self) -> None:
+        for run, info in self.selected():
+            if info.state == "running":
+                run.ask_to_stop()
+
+    def _ask_to_delete(self) -> None:
+        runs = [run for run, _ in self.selected()]
+
+        def delete() -> None:
+            failed = partial(show_message, self, "The run cannot be deleted")
+            for run in runs:
+                self._background.run(run.delete, lambda _: self.refresh(), failed)
+
+        what = runs[0].name if len(runs) == 1 else count(len(runs), "run")
+        detail = "Weights and results are removed for good. The recordings stay."
+        confirm(self, f"Delete {what}?", detail, "Delete", delete)

@@ -1,0 +1,78 @@
+"""The frame of a tab that trains."""
+
+from collections.abc import Callable
+
+from PySide6.QtWidgets import QStackedWidget, QWidget
+
+from acquisition.storage.study_folder import StudyFolder
+from analysis.learning.extra import HOW_TO_INSTALL, can_train
+from app.training.control import RunControl
+from app.widgets import Banner, EmptyState, column
+
+type PageMaker = Callable[[StudyFolder, RunControl, bool], QWidget]
+"""Called with the study, the tab's control, and whether it is the demo."""
+
+_NO_STUDY = "No study is open", "Create or open a study to train in it."
+_RECORDING = (
+    "A session is being recorded",
+    "Training waits until it is saved, so that it cannot disturb the game. A run that was under "
+    "way has been stopped, and can be resumed afterwards.",
+)
+
+
+class TrainingTab(QWidget):
+    """Holds a page for the open study. During a recording it shows nothing of any participant."""
+
+    def __init__(self, make_page: PageMaker, parent: QWidget | None = None) -> None:
+        super().__init__(parent)
+        self.page: QWidget | None = None
+        self.control = RunControl()
+        self.notice = EmptyState(*_NO_STUDY)
+        self.install = Banner("warn")
+        self._make_page = make_page
+        self._study: StudyFolder | None = None
+        self._demo = self._recording = False
+        self._pages = QStackedWidget()
+        self._pages.addWidget(self.notice)
+        self._strip = QWidget()
+        self._strip.setLayout(column(self.control))
+        layout = column(self.install, self._pages, self._strip)
+        layout.setStretch(1, 1)
+        layout.setContentsMargins(12, 10, 12, 4)
+        self.setLayout(layout)
+        missing = f"Training networks needs PyTorch, which is not installed. {HOW_TO_INSTALL}"
+        self.install.say("" if can_train() else missing)
+
+    @property
+    def busy(self) -> bool:
+        """Whether it is training."""
+        return self.control.busy
+
+    def set_study(self, study: StudyFolder | None, *, demo: bool) -> None:
+        """Show this study."""
+        self._study, self._demo = study, demo
+        self.control.clear()
+        self._rebuild()
+
+    def set_recording(self, active: bool) -> None:
+        """While `active`, show nothing and start nothing; a run under way is stopped."""
+        if active != self._recording:
+            self._recording = active
+            if active:
+                self.control.stop()
+            self._rebuild()
+
+    def _rebuild(self) -> None:
+        if self.page is not None:
+            self.page.hide()
+            self._pages.removeWidget(self.page)
+            self.page.deleteLater()
+            self.page = None
+        title, text = _RECORDING if self._recording else _NO_STUDY
+        self.notice.title.setText(title)
+        self.notice.text.setText(text)
+        self._strip.setVisible(not self._recording)
+        if self._study and not self._recording:
+            self.page = self._make_page(self._study, self.control, self._demo)
+            self._pages.addWidget(self.page)
+            self._pages.setCurrentWidget(self.page)

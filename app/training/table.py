@@ -1,0 +1,46 @@
+"""A table of plain text."""
+
+from collections.abc import Sequence
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QHeaderView, QTableWidget, QTableWidgetItem
+
+_WIDEST = 260
+
+
+class TextTable(QTableWidget):
+    """Read-only, with whole rows selected."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__()
+        self.cells: list[Sequence[str]] = []
+        self.setAccessibleName(name)
+        self.setEditTriggers(QTableWidget.EditTrigger.NoEditTriggers)
+        self.setSelectionBehavior(QTableWidget.SelectionBehavior.SelectRows)
+        self.setShowGrid(False)
+        self.setWordWrap(False)
+        self.setAlternatingRowColors(True)
+        self.setTabKeyNavigation(False)
+        self.verticalHeader().hide()
+        self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 9)
+        header = self.horizontalHeader()
+        header.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
+        header.setHighlightSections(False)
+        header.setMaximumSectionSize(_WIDEST)
+        header.setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
+        header.setStretchLastSection(True)
+
+    def show_cells(self, headings: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+        """Replace the contents."""
+        self.cells = list(rows)
+        self.setColumnCount(len(headings))
+        for number, heading in enumerate(headings):
+            self.setHorizontalHeaderItem(number, QTableWidgetItem(heading))
+        self.setRowCount(len(rows))
+        self.model().blockSignals(True)  # or every cell would measure every column again
+        for row, cells in enumerate(rows):
+            for number, text in enumerate(cells):
+                self.setItem(row, number, QTableWidgetItem(text))
+        self.model().blockSignals(False)
+        self.resizeColumnsToContents()
+        self.viewport().update()
