@@ -42,6 +42,7 @@ def test_an_operator_clicks_through_the_whole_protocol(operator):
     operator.click("Save the note")
     operator.key(Qt.Key.Key_F10)
     operator.sees("Paused by the operator.")
+    operator.until(lambda: logged(operator.view, "paused"))
     operator.click("Resume")
     operator.click("Add a minute")
     operator.click("End early")
@@ -77,7 +78,7 @@ def test_an_operator_clicks_through_the_whole_protocol(operator):
     assert (folder / "face.mkv").exists()
     [note] = logged(session, "note")
     assert note.detail == "<b>coughed" and note.time <= after_key
-    assert all(logged(session, name) for name in ("marker", "paused", "resumed", "extended"))
+    assert {"marker", "paused", "resumed", "extended"} <= {each.name for each in session.events}
     [cut] = logged(session, "skipped") + logged(session, "ended_early")
     assert cut.detail == "rest: no time"
 
