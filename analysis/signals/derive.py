@@ -16,7 +16,7 @@ from analysis.signals.heart import Cycles
 from analysis.signals.masks import motion_spans, touching
 from analysis.signals.pulse_amplitude import pulse_amplitude
 from analysis.signals.sampling import single_channel, uncovered, values_at
-from analysis.signals.stretches import numbers_only
+from analysis.signals.stretches import broken_line, numbers_only
 from protocol.errors import LabError
 from protocol.progress import Progress, silent
 
@@ -112,9 +112,7 @@ def derive(session: Session, marks: list[Mark], progress: Progress = silent) -> 
     )
     published = published_at(bvp, play, time) if bvp else np.full(len(time), np.nan)
     published[(time < play[0]) | (time > play[1])] = np.nan
-    rows = [np.c_[np.r_[t, t[-1]], np.r_[wave, np.nan]] for t, wave in waves]
-    wave = np.concatenate([np.empty((0, 2)), *rows])
-    return Signals(about, time, heart_rate, published, cycles, conductance, wave)
+    return Signals(about, time, heart_rate, published, cycles, conductance, broken_line(waves))
 
 
 def play_span(session: Session) -> Span | None:

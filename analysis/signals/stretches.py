@@ -26,3 +26,9 @@ def unbroken_stretches(stream: Stream) -> list[tuple[Floats, Floats]]:
     starts = np.sort(stream.time.searchsorted(stream.gaps[:, 1]))
     spans = zip([0, *starts.tolist()], [*ends.tolist(), len(stream.time)], strict=True)
     return [(stream.time[a:b], stream.values[a:b]) for a, b in spans if a < b]
+
+
+def broken_line(stretches: list[tuple[Floats, Floats]]) -> Floats:
+    """Rows of (time, value), with a NaN value after each stretch."""
+    rows = [np.c_[np.r_[time, time[-1]], np.r_[values, np.nan]] for time, values in stretches]
+    return np.concatenate([np.empty((0, 2)), *rows])

@@ -1,0 +1,54 @@
+"""`toadstool signals`: what the Signals tab shows, in the terminal."""
+
+import json
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    """The options that follow STUDY."""
+    add = parser.add_argument
+    add("--participant", metavar="ID", help="only this participant")
+    add(
+        "--labels",
+        choices=("default", "toadstool"),
+        default="default",
+        help="the pulse-amplitude recipe; toadstool is the published one",
+    )
+    add("--out", type=Path, metavar="FOLDER", help="save the tables as CSV in a new folder")
+    add("--json", action="store_true", help="print the summaries and event responses as JSON")
+
+
+def signals(options: Namespace) -> int:
+    """Print each participant's summary and the study's. Fails if a session could not be read."""
+    from acquisition.storage.study_folder import StudyFolder
+    from analysis.signals import tables, wording
+    from analysis.signals.study import analyse_study
+    from app.cli.terminal import progress_bar, tell
+
+    study = StudyFolder(options.study)
+    out = options.out and tables.check_destination(options.out)
+    with progress_bar() as progress:
+        result = analyse_study(study, options.labels, options.participant, progress)
+    notices = tables.all_notices(result)
+    if out:
+        with progress_bar() as progress:
+            tables.save_tables(study, result, out, progress)
+    if options.json:
+        content = {"labels": result.recipe, "notices": notices, **tables.summary_tables(result)}
+        print(json.dumps(content, allow_nan=False))
+    else:
+        for each in result.participants:
+            _print_table(wording.participant_title(each), wording.participant_rows(each))
+        if len(result.participants) > 1:
+            _print_table(wording.study_title(result.pooled), wording.study_rows(result.pooled))
+    tell(notices + [f"The tables are in {out}."] * bool(out))
+    return bool(result.problems)
+
+
+def _print_table(title: str, rows: list[list[str]]) -> None:
+    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
+    print(title)
+    for name, *cells in rows:
+        print("", name.ljust(first), *map(str.rjust, cells, widths), sep="  ")
+    print()
