@@ -2,7 +2,6 @@
 
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QCloseEvent
@@ -19,17 +18,15 @@ from app.studies import (
     recent_studies,
     show_folder,
 )
+from app.tabs import TABS, LazyTab, Tab
 from app.widgets import Banner, button, column, confirm, label, literal, row, show_error
 from protocol.errors import LabError
-
-if TYPE_CHECKING:
-    from app.recordings.tab import RecordingsTab
 
 _SIZE = (1440, 860)
 
 
 class MainWindow(QWidget):
-    """Shows the welcome page until a study is open, then the Session and Recordings tabs."""
+    """Shows the welcome page until a study is open, then its tabs."""
 
     failed = Signal(str)
     """Emit this from any thread to show a failure that nothing else has handled."""
@@ -38,7 +35,6 @@ class MainWindow(QWidget):
         super().__init__()
         self.setWindowTitle("Toadstool Lab")
         self.study: StudyFolder | None = None
-        self.recordings: RecordingsTab | None = None
         self._demo = False
         self._may_close = False
 
@@ -49,15 +45,13 @@ class MainWindow(QWidget):
         self.welcome.chosen.connect(self.open_study)
 
         self.session = SessionTab(lambda: self._working)
-        self.alarms = Banner("fail")
-        self.alarms.hide()
-        self.session.alarmed.connect(self.alarms.say)
         self.session.active_changed.connect(self._note_recording)
-        self._recordings_page = QWidget()
-        self._recordings_page.setLayout(column(self.alarms, spacing=0))
         self.tabs = QTabWidget()
         self.tabs.addTab(self.session, "Session")
-        self.tabs.addTab(self._recordings_page, "Recordings")
+        self.others = {title: LazyTab(title) for title in TABS}
+        for title, tab in self.others.items():
+            self.session.alarmed.connect(tab.alarms.say)
+            self.tabs.addTab(tab, title)
         self.tabs.currentChanged.connect(self._show_tab)
         self.tabs.setCornerWidget(self._corner())
 
@@ -112,8 +106,8 @@ class MainWindow(QWidget):
         short = self.fontMetrics().elidedText(name, Qt.TextElideMode.ElideMiddle, 300)
         self._study_button.setText(literal(f"Study: {short}"))
         self.session.set_study(study, demo=demo)
-        if self.recordings:
-            self.recordings.set_study(study, demo=demo)
+        for tab in self._loaded.values():
+            tab.set_study(study, demo=demo)
         self.tabs.setCurrentWidget(self.session)
         self._pages.setCurrentWidget(self.tabs)
 
@@ -155,27 +149,23 @@ class MainWindow(QWidget):
         ask_for_folder(self, self.open_study, new=False)
 
     def _show_tab(self) -> None:
-        if self.tabs.currentWidget() is self.session:
-            self.session.refresh()
-        elif self.recordings:
-            self.recordings.refresh()
+        if isinstance(tab := self.tabs.currentWidget(), LazyTab):
+            tab.visit(self.study, demo=self._demo, recording=self.session.active)
         else:
-            from app.recordings.tab import RecordingsTab
-
-            self.recordings = RecordingsTab(self._recordings_page)
-            self.recordings.set_study(self.study, demo=self._demo)
-            self.recordings.set_recording(self.session.active)
-            layout = self._recordings_page.layout()
-            assert layout
-            layout.addWidget(self.recordings)
+            self.session.refresh()
 
     def _note_recording(self, active: bool) -> None:
-        if self.recordings:
-            self.recordings.set_recording(active)
+        for tab in self._loaded.values():
+            tab.set_recording(active)
 
     @property
-    def _working(self) -> bool:
-        return self.recordings is not None and self.recordings.busy
+    def _loaded(self) -> dict[str, Tab]:
+        return {title: tab.content for title, tab in self.others.items() if tab.content}
+
+    @property
+    def _working(self) -> str:
+        """The title of a tab in which heavy work is running, if there is one."""
+        return next((title for title, tab in self._loaded.items() if tab.busy), "")
 
     def closeEvent(self, event: QCloseEvent) -> None:
         if self._may_close or not (self.session.active or self._working):
@@ -186,7 +176,7 @@ class MainWindow(QWidget):
             self.tabs.setCurrentWidget(self.session)
             self.session.ask_to_leave(self._close_now)
         else:
-            detail = "Work in the Recordings tab is still running. Closing cancels it."
+            detail = f"Work in the {self._working} tab is still running. Closing stops it."
             confirm(self, "Close Toadstool Lab?", detail, "Close", self._close_now)
 
     def _close_now(self) -> None:

@@ -154,6 +154,10 @@ class Conductor:
         with self._lock:
             self._steps.test_controls(on)
 
+    def share_screen(self) -> None:
+        """Note that only one display is left, so that a pause must take the game off it."""
+        self._station.play.shares_screen = True
+
     def mark(self, text: str = "", at: float | None = None) -> None:
         """Drop a marker or, with text, a note; `at` is when its key was pressed (host clock)."""
         self._station.log("note" if text else "marker", text, at)

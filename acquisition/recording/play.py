@@ -17,7 +17,8 @@ class PlayControl:
         self, game: GameProcess, journal: Path, origin: float, *, shares_screen: bool
     ) -> None:
         self.game = game
-        self._journal, self._origin, self._shares_screen = journal, origin, shares_screen
+        self.shares_screen = shares_screen
+        self._journal, self._origin = journal, origin
         self._seconds: float | None = None
         self._paused = self._hidden = self._alarm = False
         self._restarts = 0
@@ -60,7 +61,7 @@ class PlayControl:
         if paused != self._paused:
             (self.game.pause if paused else self.game.resume)()
             self._paused, self._hidden = paused, False
-        if by_operator and self._shares_screen and not self._hidden:
+        if by_operator and self.shares_screen and not self._hidden:
             self.game.hide()
             self._hidden = True
 

@@ -141,6 +141,7 @@ class Steps:
         """Pause a timed step."""
         if self.phase.seconds and not (self.flow.complete or self.ended):
             self._held = self._held or _BY_OPERATOR
+            self._note_pause()
 
     def resume(self) -> None:
         """End the operator's pause or, failing that, stop waiting for the camera."""
@@ -148,6 +149,7 @@ class Steps:
             self._without_camera = True
             self._station.log("override", "Play goes on without the camera.")
         self._held = ""
+        self._note_pause(closing=bool(self.ended))
         self._station.play.try_again()
 
     def override(self, reason: str) -> None:

@@ -37,7 +37,7 @@ def write_session(folder: Path, session: Session, ram: RamBlocks = ()) -> None:
     times += [stream.time for stream in session.streams.values()]
     session.info.duration = max((float(each[-1]) for each in times if len(each)), default=0.0)
     with whole_file(folder / SESSION_FILE) as temporary:
-        with h5py.File(temporary, "w") as file:
+        with h5py.File(temporary, "w", locking=False) as file:
             _write_attributes(file, session)
             streams = file.create_group("streams")
             for name, stream in session.streams.items():

@@ -86,6 +86,8 @@ class RunningSession(QWidget):
         view = self.conductor.view()
         if not self.ending.stage:
             self.handover.follow(view)
+            if self.handover.shared:
+                self.conductor.share_screen()
             if view.ended:
                 self._timer.stop()
                 self.ending.save()

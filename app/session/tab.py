@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 class SessionTab(QStackedWidget):
     """Shows the start page, a running session, or the wait between them.
 
-    `other_work` says whether heavy work is running, beside which no session may start.
+    `other_work` names a tab whose heavy work is running, beside which no session may start.
     """
 
     active_changed = Signal(bool)
@@ -36,7 +36,7 @@ class SessionTab(QStackedWidget):
     start_page: StartPage
     _study: StudyFolder
 
-    def __init__(self, other_work: Callable[[], bool]) -> None:
+    def __init__(self, other_work: Callable[[], str]) -> None:
         super().__init__()
         self.running: RunningSession | None = None
         self.active = False
@@ -90,9 +90,9 @@ class SessionTab(QStackedWidget):
     def _start(self, session: "str | Interrupted") -> None:
         arrangement = self.start_page.arrangement
         try:
-            if self._other_work():
+            if tab := self._other_work():
                 raise LabError(
-                    "Work in the Recordings tab is still running, and could disturb the recording.",
+                    f"Work in the {tab} tab is still running, and could disturb the recording.",
                     "Let it finish, or cancel it there.",
                 )
             display = arrangement.screen(self)

@@ -22,7 +22,7 @@ def test_a_format_1_session_opens_whole(study, tmp_path):
     session = load_session(FORMAT_1)
     assert (session.info.participant, session.info.simulated) == ("1", True)
     assert set(session.streams) == {"bvp", "eda", "acc", "temp"}
-    with h5py.File(FORMAT_1 / "session.h5") as file:
+    with h5py.File(FORMAT_1 / "session.h5", locking=False) as file:
         assert file.attrs["format_version"] == 1
         assert np.array_equal(np.concatenate(list(ram_blocks(FORMAT_1))), file["game/ram"])
         assert np.array_equal(session.streams["bvp"].stamps.arrival, file["streams/bvp/arrival"])
