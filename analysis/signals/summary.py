@@ -49,6 +49,7 @@ class Summary:
     """NaN stands for whatever is unknown."""
 
     folder: Path
+    recipe: Recipe
     about: About
     levels: dict[str, Level]
     responses: dict[tuple[str, str], Estimate]
@@ -74,7 +75,7 @@ def summarise(folder: Path, signals: Signals, recipe: Recipe) -> Summary:
     if recipe == "toadstool" and about.baseline:
         note = "The published amplitude is defined for play only, so it has no baseline."
         about = about.model_copy(update={"notices": [*about.notices, note]})
-    return Summary(folder, about, levels, responses)
+    return Summary(folder, recipe, about, levels, responses)
 
 
 def _means(

@@ -14,7 +14,6 @@ from acquisition.storage.session_reader import load_session
 from acquisition.storage.study_folder import StudyFolder
 from analysis.export.text import write_rows
 from analysis.signals.cache import session_signals
-from analysis.signals.derive import Recipe
 from analysis.signals.estimates import Estimate
 from analysis.signals.heart import State
 from analysis.signals.labels import make_labels, per_second
@@ -77,7 +76,7 @@ def save_tables(
     def long_rows(name: str) -> Iterator[Row]:
         for each in people:
             progress(next(done) / total, f"Writing {name}.csv")
-            columns = _LONG_TABLES[name](each, result.recipe)
+            columns = _LONG_TABLES[name](each)
             yield from (_tidy(_who(each) | row) for row in _rows(columns))
 
     with whole_folder(out) as folder:
@@ -98,33 +97,33 @@ def save_tables(
     return out
 
 
-def _series(summary: Summary, recipe: Recipe) -> _Columns:
+def _series(summary: Summary) -> _Columns:
     signals = session_signals(summary.folder)
-    series = signals.series(recipe)
+    series = signals.series(summary.recipe)
     changes = {f"{k}_change": each - summary.levels[k].baseline for k, each in series.items()}
     unit = np.broadcast_to(summary.about.eda_unit, len(signals.time))
     return {"time": signals.time, **series, **changes, "eda_unit": unit}
 
 
-def _beats(summary: Summary, recipe: Recipe) -> _Columns:
+def _beats(summary: Summary) -> _Columns:
     cycles = session_signals(summary.folder).cycles
     return vars(cycles) | {"state": np.array([each.name.lower() for each in State])[cycles.state]}
 
 
-def _eda_responses(summary: Summary, recipe: Recipe) -> _Columns:
+def _eda_responses(summary: Summary) -> _Columns:
     onset, peak, size = session_signals(summary.folder).eda.responses.T
     unit = np.broadcast_to(summary.about.eda_unit, len(size))
     return {"onset": onset, "peak": peak, "size": size, "unit": unit}
 
 
-def _labels(summary: Summary, recipe: Recipe) -> _Columns:
+def _labels(summary: Summary) -> _Columns:
     session = load_session(summary.folder)
     if not len(session.game.time) or not summary.levels["amplitude"].play_usable:
         return {}
-    return vars(per_second(make_labels(summary.folder, "amplitude", recipe), session))
+    return vars(per_second(make_labels(summary.folder, "amplitude", summary.recipe), session))
 
 
-_LONG_TABLES: dict[str, Callable[[Summary, Recipe], _Columns]] = {
+_LONG_TABLES: dict[str, Callable[[Summary], _Columns]] = {
     "signals": _series,
     "beats": _beats,
     "eda_responses": _eda_responses,

@@ -1,0 +1,110 @@
+"""One participant's measures, or the steps of the amplitude recipe, along the session clock."""
+
+import numpy as np
+from PySide6.QtWidgets import QWidget
+
+from acquisition.events import GAME_EVENTS
+from acquisition.streams import Floats
+from analysis.signals.summary import Summary
+from analysis.signals.wording import measure_title
+from app.recordings.controls import keyed
+from app.recordings.lane import Lane
+from app.recordings.signal_rows import Curve
+from app.recordings.timeline import Timeline
+from app.signals.work import Details
+from app.widgets import EmptyState, Item, clear, column, label, row
+
+type Rows = list[tuple[str, list[Curve]]]
+
+_DOT_PIXELS = 5
+_FIRST_SECONDS = 30
+"""Few enough that single beats can be seen."""
+
+
+class OverTime(QWidget):
+    """Rows of curves under the phases and events, with keys to move along them."""
+
+    def __init__(self, caption: str, *controls: Item) -> None:
+        super().__init__()
+        self.timeline: Timeline | None = None
+        self._body = column()
+        text = label(caption, "muted", wrap=True)
+        top = row(
+            text,
+            *controls,
+            keyed("←", "Alt+Left", "Earlier", lambda: self._move(-0.5)),
+            keyed("→", "Alt+Right", "Later", lambda: self._move(0.5)),
+            keyed("−", "-", "Zoom out", lambda: self._zoom(0.5)),
+            keyed("+", "+", "Zoom in", lambda: self._zoom(2)),
+            keyed("All", "0", "Show the whole session", lambda: self._zoom(1e-9)),
+        )
+        top.setStretch(0, 1)
+        layout = column(top, self._body)
+        layout.setStretch(1, 1)
+        self.setLayout(layout)
+
+    def say(self, title: str, text: str = "") -> None:
+        """Show words in place of the plots."""
+        self._replace(EmptyState(title, text))
+        self.timeline = None
+
+    def show_rows(self, details: Details, rows: Rows, span: tuple[float, float]) -> Timeline:
+        """Show these rows, at first from the start to the end of `span`."""
+        session, time = details.session, details.signals.time
+        events = sorted(each for each in session.events if each.name in GAME_EVENTS)
+        self.timeline = timeline = Timeline(Lane(session, events), time[0], time[-1])
+        timeline.marks = details.marks
+        for number, (title, curves) in enumerate(rows):
+            timeline.add_row(title, title, curves, number)
+            for item in timeline.rows[title].listDataItems():
+                item.setSymbolSize(_DOT_PIXELS)
+        timeline.clicked.connect(timeline.set_position)
+        timeline.show_span(span[0], span[1] - span[0])
+        self._replace(timeline)
+        return timeline
+
+    def show_stages(self, details: Details) -> None:
+        """Show a row for each step of the recipe, at first over the start of play."""
+        rows = [
+            (f"{number}. {stage.title}", _curves(stage.lines, False) + _curves(stage.dots, True))
+            for number, stage in enumerate(details.stages, 1)
+        ]
+        start = details.signals.about.play[0]
+        timeline = self.show_rows(details, rows, (start, start + _FIRST_SECONDS))
+        for stage, plot in zip(details.stages, timeline.rows.values(), strict=True):
+            if stage.categories:
+                plot.getAxis("left").setTicks([])
+                plot.setYRange(0, len(stage.dots) + 2)
+
+    def _replace(self, content: QWidget) -> None:
+        clear(self._body)
+        self._body.addWidget(content)
+
+    def _move(self, share: float) -> None:
+        if self.timeline:
+            start, end = self.timeline.lane.span
+            self.timeline.show_span(start + share * (end - start), end - start)
+
+    def _zoom(self, factor: float) -> None:
+        if self.timeline:
+            self.timeline.zoom(factor, sum(self.timeline.lane.span) / 2)
+
+
+def _curves(rows: dict[str, Floats], dots: bool) -> list[Curve]:
+    return [Curve(name, each[:, 0], each[:, 1], dots=dots) for name, each in rows.items()]
+
+
+def measure_rows(summary: Summary, details: Details, relative: bool) -> Rows:
+    """A row for each measure that has any values; `relative` takes its baseline mean off."""
+    rows: Rows = []
+    signals = details.signals
+    for name, values in signals.series(summary.recipe).items():
+        level = summary.levels[name]
+        values = values - level.baseline if relative else values
+        if np.isfinite(values).any():
+            title = measure_title(name, level.unit) + ", less baseline" * relative
+            rows.append((title, [Curve("", signals.time, values)]))
+            if name == "eda_phasic" and len(peaks := signals.eda.responses[:, 1]):
+                tops = np.interp(peaks, signals.time, values)
+                rows[-1][1].append(Curve("Response", peaks, tops, dots=True))
+    return rows
