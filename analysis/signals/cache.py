@@ -17,7 +17,7 @@ from analysis.signals.heart import Cycles
 from protocol.progress import Progress, silent
 
 CACHE_FILE = "signals.npz"
-_METHOD = 1
+_METHOD = 2
 """Raise this whenever `derive` would give other numbers."""
 _ARRAYS = ("time", "heart_rate", "published_amplitude", "wave")
 

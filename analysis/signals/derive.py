@@ -1,6 +1,6 @@
 """Everything that is derived from one session's wristband. Times are on the session clock."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -92,8 +92,9 @@ def derive(session: Session, marks: list[Mark], progress: Progress = silent) -> 
             cycles = Cycles.of_intervals(ibi, marked)
     heart_rate = cycles.heart_rate(time)
     if not bvp and not cycles.usable.any() and (hr := single_channel(session.streams, "hr")):
-        heart_rate = values_at(numbers_only(hr), time)
-        heart_rate[touching(time, time, marked) | (heart_rate <= 0)] = np.nan
+        in_contact = replace(hr, values=np.where(hr.values > 0, hr.values, np.nan))
+        heart_rate = values_at(numbers_only(in_contact), time)
+        heart_rate[touching(time, time, marked)] = np.nan
         notices.append("The heart rate is the device's own; without beats there is no variability.")
 
     progress(0.8, "Splitting skin conductance")
@@ -136,7 +137,8 @@ def _grid(session: Session) -> Floats:
             f"The session of {session.info.participant} spans more than {MAX_HOURS} hours.",
             "Let another session count for that participant.",
         )
-    return np.arange(np.floor(first * RATE), np.floor(last * RATE) + 1, dtype=np.float64) / RATE
+    time: Floats = np.arange(np.floor(first * RATE), np.floor(last * RATE) + 1) / RATE
+    return time
 
 
 def _baseline(session: Session, notices: list[str]) -> Span | None:

@@ -22,6 +22,7 @@ _SHORTEST_STRETCH = 8.0
 _LOWEST_RATE = 2
 _SMALLEST_RESPONSE = 0.02  # µS
 _ABOVE_NOISE = 5
+_UNDER_WAY = 0.1  # of the whole rise
 
 
 @dataclass(frozen=True)
@@ -91,4 +92,13 @@ def _responses(time: Floats, phasic: Floats, smallest: float) -> Floats:
     rise = phasic[peak] - phasic[onset]
     whole = (onset > 0) & (peak < len(time) - 1)
     kept: NDArray[np.bool_] = whole & (rise >= smallest) & (phasic[peak] >= smallest)
-    return np.column_stack([time[onset], time[peak], rise])[kept]
+    # Noise can begin a rise seconds early, so the onset is where it gets under way.
+    rows = [
+        (
+            np.interp(phasic[a] + _UNDER_WAY * size, phasic[a : b + 1], time[a : b + 1]),
+            time[b],
+            size,
+        )
+        for a, b, size in zip(onset[kept], peak[kept], rise[kept], strict=True)
+    ]
+    return np.array(rows).reshape(-1, 3)

@@ -76,7 +76,8 @@ class Cycles:
         """At each time, the value of the cycle under way; NaN if that is masked or missing."""
         cycle = self.end.searchsorted(times, "right")
         begun = np.r_[np.where(self.usable, self.start, np.inf), np.inf][cycle] <= times
-        return np.where(begun, np.r_[values, np.nan][cycle], np.nan)
+        found: Floats = np.where(begun, np.r_[values, np.nan][cycle], np.nan)
+        return found
 
     def heart_rate(self, times: Floats) -> Floats:
         """Beats a minute, cycle by cycle."""

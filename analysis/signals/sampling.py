@@ -41,7 +41,8 @@ def values_at(stream: Stream, times: Floats) -> Floats:
     """A one-channel stream interpolated linearly at `times`; NaN where it is `uncovered`."""
     if not len(stream.time):
         return np.full(len(times), np.nan)
-    return np.where(uncovered(stream, times), np.nan, np.interp(times, stream.time, stream.values))
+    values: Floats = np.interp(times, stream.time, stream.values)
+    return np.where(uncovered(stream, times), np.nan, values)
 
 
 def trace_at(trace: Trace, times: Floats) -> Floats:

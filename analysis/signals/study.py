@@ -58,6 +58,7 @@ def analyse_study(
         failures = [] if listed else failures
         if not listed and not study.unreadable_folders(wanted):
             raise LabError(f"The study has no participant “{wanted}”.", "Check the ID.")
+    listed.sort(key=lambda each: (len(each.info.participant), each.info.participant))
     summaries = []
     for done, each in enumerate(listed):
         own = part(progress, done / len(listed), (done + 1) / len(listed))

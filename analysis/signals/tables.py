@@ -28,7 +28,8 @@ type _Columns = dict[str, np.ndarray]
 
 def summary_tables(result: StudySignals) -> dict[str, list[Row]]:
     """The short tables by name. Unknown numbers are None."""
-    pooled, everyone = result.pooled, {"simulated": result.pooled.simulated}
+    pooled = result.pooled
+    everyone: Row = {"simulated": pooled.simulated}
     tables: dict[str, list[Row]] = {"summary": [], "responses": []}
     for each in result.participants:
         units = {name: level.unit for name, level in each.levels.items()}

@@ -20,7 +20,8 @@ class EventPlots(QWidget):
         super().__init__()
         self.plots = {(event, name): Plot("") for event in EVENTS for name in AROUND_EVENTS}
         self._caption = label("", "muted", wrap=True)
-        grid = QGridLayout(spacing=10)
+        grid = QGridLayout()
+        grid.setSpacing(10)
         for (event, name), plot in self.plots.items():
             across, down = list(EVENTS).index(event), AROUND_EVENTS.index(name)
             grid.addWidget(plot, down, across)

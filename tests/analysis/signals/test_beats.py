@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 
-from acquisition.e4_export import read_e4_export
-from analysis.signals.beats import heart_streams
+from analysis.signals.beats import find_beats, heart_streams, pulse_wave
+from benchmarks.beats import default_cycles, distance, play_of, published_cycles, score
+from tests import physiology
 from tests.awkward import cut, stream_of
 
 
@@ -46,14 +47,31 @@ def test_no_pulse_gives_no_beats(values):
     assert [len(stream.time) for stream in heart_streams(bvp(values))] == [0, 0]
 
 
-def test_real_beats_agree_with_empaticas(data):
-    real = read_e4_export(data / "e4" / "toadstool-participant-0.zip").streams
-    ibi, hr = heart_streams(real["bvp"])
+@pytest.mark.parametrize("rate", [25, 64, 130])
+@pytest.mark.parametrize("bpm", [40, 60, 96, 140, 180, lambda t: 40 + 140 * t / 120])
+def test_every_beat_is_found_from_40_to_180_bpm(bpm, rate):
+    beats = find_beats(pulse_wave(physiology.pulse(bpm, rate=rate, seconds=120)))
+    true = physiology.beat_times(bpm, 120)
+    assert distance(true[(true > 3) & (true < 116)], beats.start[beats.clear]).max() < 0.04
+    assert distance(beats.start[beats.clear], true).max() < 0.04
 
-    def found(lag):
-        theirs = real["ibi"].time + lag
-        return np.mean(ibi.time.searchsorted(theirs + 0.15) > ibi.time.searchsorted(theirs - 0.15))
 
-    assert max(map(found, np.arange(-2, 2, 0.05))) > 0.75
-    theirs = np.interp(hr.time, real["hr"].time, real["hr"].values)
-    assert np.median(np.abs(hr.values - theirs)) < 5
+@pytest.mark.parametrize("rate", [25, 64])
+def test_raw_light_readings_give_the_same_beats(rate):
+    filtered, raw = physiology.pulse(rate=rate), physiology.pulse(rate=rate)
+    raw.values = 150_000 + 40 * raw.time + 300 * np.sin(raw.time / 1.5) - raw.values
+    one, other = (find_beats(pulse_wave(each)) for each in (filtered, raw))
+    assert other.clear.sum() > 280
+    assert distance(other.start[other.clear], one.start).max() < 0.005
+    assert np.median(other.height) == pytest.approx(np.median(one.height), rel=0.02)
+
+
+@pytest.mark.parametrize("participant", ["0", "4"])
+def test_real_beats_agree_with_empaticas(data, participant):
+    streams, play = play_of(data, participant)
+    ours = score(streams, play, default_cycles(streams, play))
+    published = score(streams, play, published_cycles(streams, play))
+    assert ours["found"] >= 0.95
+    assert ours["usable"] >= 2 * ours["covered"]
+    assert ours["false"] < 0.01 < published["false"]
+    assert ours["hr_csv"] < 5 < published["hr_csv"]

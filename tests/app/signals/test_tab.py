@@ -1,0 +1,120 @@
+import numpy as np
+import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QFileDialog
+
+from acquisition.storage.withdrawal import withdraw
+from analysis.annotations import Mark, save_marks
+from analysis.signals.cache import session_signals
+from app.signals.tab import SignalsTab
+from tests.app.recordings.operating import WAIT, click, click_text, press
+from tests.physiology import add_session, pulse, skin, wrist
+
+DEATHS = np.arange(80, 220, 25)
+
+
+@pytest.fixture
+def tab(qtbot, study):
+    tab = SignalsTab()
+    qtbot.addWidget(tab)
+    tab.resize(1366, 700)
+    tab.set_study(study, demo=False)
+    return tab
+
+
+def settle(qtbot, tab):
+    qtbot.waitUntil(lambda: not (tab.busy or (tab.results and tab.results.loading)), timeout=WAIT)
+    return tab.results
+
+
+def drawn(over_time, title):
+    return over_time.timeline.rows[title].listDataItems()[0].yData
+
+
+def names(results):
+    return [results.people.item(k).text() for k in range(results.people.count())]
+
+
+def test_a_study_from_summary_to_saved_tables(qtbot, tab, study, tmp_path):
+    first = add_session(study, "1", pulse(60), skin(DEATHS + 1), wrist(), deaths=DEATHS)
+    add_session(study, "<b>2", skin(DEATHS + 1), deaths=DEATHS, baseline=False)
+    session_signals(first)
+    tab.show()
+    assert tab.busy
+    results = settle(qtbot, tab)
+    assert set(names(results)) == {"Whole study", "Participant 1", "Participant <b>2"}
+    assert "(2 participants)" in results.events.plots["life_lost", "eda_phasic"].title.text()
+    assert "none usable" in results.events.plots["flag_reached", "eda_phasic"].title.text()
+
+    results.people.setCurrentRow(names(results).index("Participant <b>2"))
+    settle(qtbot, tab)
+    assert "no baseline phase" in results.notices.text.text()
+    assert not results.relative.isEnabled()
+    assert results.stages.timeline is None
+
+    results.people.setCurrentRow(names(results).index("Participant 1"))
+    results.views.setCurrentWidget(results.measures)
+    settle(qtbot, tab)
+    assert results.table.cells[0][:3] == ["Heart rate, bpm", "60.0", "60.0"]
+    assert np.median(drawn(results.measures, "Heart rate, bpm")) == pytest.approx(60, abs=0.5)
+    press(qtbot, tab, Qt.Key.Key_Plus)
+    click(results.relative)
+    assert np.median(drawn(results.measures, "Heart rate, bpm, less baseline")) == pytest.approx(
+        0, abs=0.5
+    )
+    assert np.ptp(results.measures.timeline.lane.span) == pytest.approx(120, abs=1)
+    assert len(results.stages.timeline.rows) == 5
+
+    tab.recipe.setCurrentIndex(1)
+    results = settle(qtbot, tab)
+    assert results.choice == ("Participant 1", results.views.indexOf(results.measures))
+    assert len(results.stages.timeline.rows) == 4
+
+    click(tab.save)
+    chooser = tab.findChild(QFileDialog)
+    chooser.selectFile(str(tmp_path))
+    chooser.accept()
+    assert tab.busy
+    settle(qtbot, tab)
+    assert "toadstool recipe" in (tmp_path / "study-signals" / "notices.csv").read_text("utf-8")
+
+
+def test_marks_and_withdrawals_show_when_the_tab_comes_back(qtbot, tab, study):
+    first, _ = add_session(study, "1", skin()), add_session(study, "2", skin())
+    tab.show()
+    results = settle(qtbot, tab)
+    tab.hide()
+    tab.show()
+    assert (tab.results, tab.busy) == (results, False)
+
+    tab.hide()
+    save_marks(first, [Mark(70, 150)])
+    withdraw(study, "2")
+    tab.show()
+    assert tab.results is None
+    results = settle(qtbot, tab)
+    assert names(results) == ["Whole study", "Participant 1"]
+    assert results.result.participants[0].levels["eda_tonic"].play_usable == pytest.approx(
+        0.5, 0.01
+    )
+
+
+def test_empty_cancelled_and_recording(qtbot, tab, study):
+    tab.show()
+    assert (tab.notice.title.text(), tab.busy) == ("No sessions yet", False)
+    add_session(study, "1", skin())
+    press(qtbot, tab, Qt.Key.Key_F5)
+    click_text(tab, "Cancel")
+    assert settle(qtbot, tab) is None
+
+    click_text(tab, "Try again")
+    assert tab.busy
+    tab.set_recording(True)
+    assert settle(qtbot, tab) is None
+    assert tab.notice.title.text() == "A session is being recorded"
+    assert not tab.activity.isVisible()
+
+    tab.set_recording(False)
+    assert settle(qtbot, tab) is not None
+    tab.set_recording(True)
+    assert tab.results is None
