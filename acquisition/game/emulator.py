@@ -28,10 +28,20 @@ class Step:
     attempt_over: bool
 
 
-def make_stage(stage: str) -> SuperMarioBrosEnv:
+class _Unrewarded(SuperMarioBrosEnv):  # type: ignore[misc]
+    """The same game, without the reward and the details that are worked out at every step."""
+
+    def _get_reward(self) -> int:
+        return 0
+
+    def _get_info(self) -> dict[str, bool]:
+        return {"flag_get": self.done and self._flag_get}
+
+
+def make_stage(stage: str, kind: type[SuperMarioBrosEnv] = SuperMarioBrosEnv) -> SuperMarioBrosEnv:
     """A single-stage environment at its first frame. Making one takes about 0.2 s."""
     world, level = stage.split("-")
-    environment = SuperMarioBrosEnv(target=(int(world), int(level)))
+    environment = kind(target=(int(world), int(level)))
     environment.reset()
     return environment
 
@@ -105,8 +115,10 @@ class Playthrough:
             self._loader.shutdown()
 
     def _enter_stage(self) -> SuperMarioBrosEnv:
-        self._environment = self._next.result() if self._next else make_stage(self.stage)
+        self._environment = (
+            self._next.result() if self._next else make_stage(self.stage, _Unrewarded)
+        )
         if self._loader:
             following = self.rules.stage_at(len(self.standing.finished) + 1)
-            self._next = self._loader.submit(make_stage, following)
+            self._next = self._loader.submit(make_stage, following, _Unrewarded)
         return self._environment
