@@ -10,8 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from acquisition.streams import ClockFit, Floats, Ints, Stream, StreamSpec
+from analysis.signals.masks import touching
 from analysis.signals.sampling import sample_rate, uncovered
-from analysis.signals.stretches import unbroken_stretches
+from analysis.signals.stretches import numbers_only, unbroken_stretches
 
 HR_WINDOW = 10
 """Seconds over which the heart rate is averaged, as the E4 does."""
@@ -42,6 +43,8 @@ class Beats:
     end: Floats
     height: Floats
     """From foot to top of the beat at `start`, in the wave's unit; NaN if there is no wave."""
+    climb: Floats
+    """Seconds from `start` to the top of that beat."""
     clear: NDArray[np.bool_]
     """Whether it is one of a run of cycles that look like a pulse."""
 
@@ -80,23 +83,23 @@ def _upright(waves: list[tuple[Floats, Floats]]) -> int:
 
 def find_beats(waves: list[tuple[Floats, Floats]]) -> Beats:
     """The cycles in what `pulse_wave` gave."""
-    rows = np.concatenate([np.empty((0, 4)), *(_cycles(time, wave) for time, wave in waves)])
-    start, end, height, clear = rows.T
+    rows = np.concatenate([np.empty((0, 5)), *(_cycles(time, wave) for time, wave in waves)])
+    start, end, height, climb, clear = rows.T
     recorded = sum(time[-1] - time[0] for time, _ in waves)
     enough = ((end - start) * clear).sum() >= _LEAST_SHARE * recorded
-    return Beats(start, end, height, (clear > 0) & enough)
+    return Beats(start, end, height, climb, (clear > 0) & enough)
 
 
 def _cycles(time: Floats, wave: Floats) -> Floats:
-    """Rows of (start, end, height, clear) in one unbroken stretch."""
+    """Rows of (start, end, height, climb, clear) in one unbroken stretch."""
     from scipy.ndimage import binary_opening
 
     if time[-1] <= time[0]:
-        return np.empty((0, 4))
+        return np.empty((0, 5))
     slope, samples = np.gradient(wave), np.arange(len(wave))
     rises = _rises(slope, (len(time) - 1) / (time[-1] - time[0]))
     if len(rises) <= _SHORTEST_RUN:
-        return np.empty((0, 4))
+        return np.empty((0, 5))
     before, top, after = slope[rises - 1], slope[rises], slope[rises + 1]
     vertex = (before - after) / (2 * np.minimum(before - 2 * top + after, -1e-300))
     places = rises + vertex.clip(-1, 1)
@@ -105,7 +108,9 @@ def _cycles(time: Floats, wave: Floats) -> Floats:
 
     cycles = places[:-1, None] + np.diff(places)[:, None] * _CYCLE
     shapes, slopes = np.interp(cycles, samples, wave), np.interp(cycles, samples, slope)
-    height = shapes[:, (_CYCLE >= 0) & (_CYCLE <= 0.5)].max(1) - shapes[:, _CYCLE <= 0].min(1)
+    upper = (_CYCLE >= 0) & (_CYCLE <= 0.5)
+    height = shapes[:, upper].max(axis=1) - shapes[:, _CYCLE <= 0].min(axis=1)
+    climb = _CYCLE[upper][shapes[:, upper].argmax(axis=1)] * intervals
     slopes = _unit(slopes - slopes.mean(axis=1, keepdims=True))
     clear = (
         regular(intervals)
@@ -114,7 +119,7 @@ def _cycles(time: Floats, wave: Floats) -> Floats:
         & (height > _usual(height) / _MOST_UNEVEN)
     )
     clear = binary_opening(clear, np.ones(_SHORTEST_RUN, bool))
-    return np.column_stack([beats[:-1], beats[1:], height, clear])
+    return np.column_stack([beats[:-1], beats[1:], height, climb, clear])
 
 
 def _rises(slope: Floats, rate: float) -> Ints:
@@ -164,10 +169,14 @@ def _unit(rows: Floats) -> Floats:
 def heart_streams(bvp: Stream) -> tuple[Stream, Stream]:
     """The streams `ibi` and `hr`, for wristbands that report none; empty if there is no pulse.
 
-    No interval spans a gap, and stretches that do not look like a pulse give no beats.
+    No interval spans a gap, and stretches that do not look like a pulse give no beats. All beats
+    are stamped later by the usual climb to the top, which is about where Empatica puts its own.
     """
     beats = find_beats(pulse_wave(bvp))
-    time, interval = beats.end[beats.clear], (beats.end - beats.start)[beats.clear]
+    climb = np.median(beats.climb[beats.clear]) if beats.clear.any() else 0
+    time, interval = beats.end + climb, beats.end - beats.start
+    whole = ~uncovered(bvp, time) & ~touching(time - interval, time, numbers_only(bvp).gaps)
+    time, interval = time[beats.clear & whole], interval[beats.clear & whole]
 
     def spec(name: str, unit: str, rate: float, note: str) -> StreamSpec:
         source = "Computed from BVP with NeuroKit2, not given by the device"

@@ -1,6 +1,6 @@
 """Each step from the recorded pulse wave to the amplitude label, as things to plot."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -22,6 +22,8 @@ class Stage:
     lines: dict[str, Floats] = field(default_factory=dict)
     """They break at NaN."""
     dots: dict[str, Floats] = field(default_factory=dict)
+    gaps: Floats = field(default_factory=lambda: np.empty((0, 2)))
+    """Rows of (start, end) where no wave was recorded."""
     categories: bool = False
     """Whether its values only tell its names apart, as 1, 2, 3 and so on."""
 
@@ -30,7 +32,7 @@ def amplitude_stages(bvp: Stream, signals: Signals, recipe: Recipe) -> list[Stag
     """The steps of one recipe, the recorded wave first."""
     recorded = Stage("Recorded pulse wave", {"": broken_line(unbroken_stretches(bvp))})
     later = _default(signals) if recipe == "default" else _published(bvp, signals)
-    return [recorded, *later]
+    return [replace(stage, gaps=bvp.gaps) for stage in (recorded, *later)]
 
 
 def _default(signals: Signals) -> list[Stage]:

@@ -55,9 +55,10 @@ def analyse_study(
     if participant is not None:
         wanted = check_id(participant)
         listed = [each for each in listed if each.info.participant == wanted]
-        failures = [] if listed else failures
-        if not listed and not study.unreadable_folders(wanted):
-            raise LabError(f"The study has no participant “{wanted}”.", "Check the ID.")
+        if not listed:
+            remedy = " ".join(["Check the ID.", *map(str, failures)])
+            raise LabError(f"The study has no participant “{wanted}” that can be read.", remedy)
+        failures = []
     listed.sort(key=lambda each: (len(each.info.participant), each.info.participant))
     summaries = []
     for done, each in enumerate(listed):

@@ -7,6 +7,7 @@ from pathlib import Path
 
 def add_arguments(parser: ArgumentParser) -> None:
     """The options that follow STUDY."""
+    parser.set_defaults(run="signals:signals")
     add = parser.add_argument
     add("--participant", metavar="ID", help="only this participant")
     add(

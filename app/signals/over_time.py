@@ -4,7 +4,7 @@ import numpy as np
 from PySide6.QtWidgets import QWidget
 
 from acquisition.events import GAME_EVENTS
-from acquisition.streams import Floats
+from analysis.signals.stages import Stage
 from analysis.signals.summary import Summary
 from analysis.signals.wording import measure_title
 from app.recordings.controls import keyed
@@ -56,6 +56,8 @@ class OverTime(QWidget):
         timeline.marks = details.marks
         for number, (title, curves) in enumerate(rows):
             timeline.add_row(title, title, curves, number)
+            if len(curves[0].time) <= len(time):  # thinning would join what a mask has broken
+                timeline.rows[title].setDownsampling(ds=1, auto=False)
             for item in timeline.rows[title].listDataItems():
                 item.setSymbolSize(_DOT_PIXELS)
         timeline.clicked.connect(timeline.set_position)
@@ -66,7 +68,7 @@ class OverTime(QWidget):
     def show_stages(self, details: Details) -> None:
         """Show a row for each step of the recipe, at first over the start of play."""
         rows = [
-            (f"{number}. {stage.title}", _curves(stage.lines, False) + _curves(stage.dots, True))
+            (f"{number}. {stage.title}", _curves(stage))
             for number, stage in enumerate(details.stages, 1)
         ]
         start = details.signals.about.play[0]
@@ -90,8 +92,9 @@ class OverTime(QWidget):
             self.timeline.zoom(factor, sum(self.timeline.lane.span) / 2)
 
 
-def _curves(rows: dict[str, Floats], dots: bool) -> list[Curve]:
-    return [Curve(name, each[:, 0], each[:, 1], dots=dots) for name, each in rows.items()]
+def _curves(stage: Stage) -> list[Curve]:
+    lines = [Curve(name, each[:, 0], each[:, 1], stage.gaps) for name, each in stage.lines.items()]
+    return lines + [Curve(name, e[:, 0], e[:, 1], dots=True) for name, e in stage.dots.items()]
 
 
 def measure_rows(summary: Summary, details: Details, relative: bool) -> Rows:

@@ -8,6 +8,7 @@ from analysis.annotations import Mark, save_marks
 from analysis.signals.cache import session_signals
 from app.signals.tab import SignalsTab
 from tests.app.recordings.operating import WAIT, click, click_text, press
+from tests.awkward import stream_of
 from tests.physiology import add_session, pulse, skin, wrist
 
 DEATHS = np.arange(80, 220, 25)
@@ -97,6 +98,18 @@ def test_marks_and_withdrawals_show_when_the_tab_comes_back(qtbot, tab, study):
     assert results.result.participants[0].levels["eda_tonic"].play_usable == pytest.approx(
         0.5, 0.01
     )
+
+
+def test_no_line_crosses_a_masked_stretch_however_far_out_the_view_is(qtbot, tab, study):
+    add_session(study, "1", skin(), wrist((100, 110)), stream_of("temp", 4, [9000], [30.0]))
+    tab.show()
+    results = settle(qtbot, tab)
+    results.views.setCurrentWidget(results.measures)
+    tab.grab()
+    (line,) = results.measures.timeline.rows["Tonic EDA, µS"].listDataItems()
+    steps = np.diff(line.curve.xData)
+    assert steps.max() >= 10
+    assert steps[line.curve.opts["connect"][:-1]].max() == 0.25
 
 
 def test_empty_cancelled_and_recording(qtbot, tab, study):
