@@ -1,9 +1,9 @@
 """Consent and the questionnaire: what is asked, and which answers are valid."""
 
 import math
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from protocol.errors import LabError
 
@@ -11,6 +11,11 @@ MAX_TEXT = 10_000
 """The longest answer or note, in characters."""
 
 type Answer = str | int | float | None
+
+
+def storable(text: str) -> str:
+    """Text that UTF-8 can hold: half an emoji, or a byte that was not decoded, becomes “?”."""
+    return text.encode(errors="replace").decode()
 
 
 class Section(BaseModel):
@@ -41,7 +46,7 @@ class Consent(BaseModel):
 class Signature(BaseModel):
     """A typed name, a drawn signature, or both."""
 
-    typed: str = ""
+    typed: Annotated[str, BeforeValidator(storable)] = ""
     strokes: list[list[tuple[float, float]]] = []
     """Pen strokes as (x, y) points from 0 to 1, in a box three times as wide as it is high."""
 
@@ -78,7 +83,7 @@ class Question(Section):
 
     def read(self, entry: Answer) -> Answer:
         """Turn what was entered into the stored answer, or raise `LabError`."""
-        text = "" if entry is None else str(entry).strip()
+        text = "" if entry is None else storable(str(entry)).strip()
         if not text:
             if self.required:
                 raise LabError(f"“{self.text}” has no answer.", "Answer it to go on.")

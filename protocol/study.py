@@ -23,7 +23,7 @@ class About(Section):
     contact: str
     license: str
     participant_prefix: str = Field(max_length=20)
-    backup_folder: str
+    backup_folder: str = Field(pattern=r"^[^\x00-\x1f]*$")
 
 
 class Phase(Section):

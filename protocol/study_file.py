@@ -14,6 +14,7 @@ MAX_CHARACTERS = 1_000_000
 _REMEDY = "Correct study.toml and open the study again."
 _PATTERNS = {
     "stages": "a stage from “1-1” to “8-4”",
+    "backup_folder": "a path; put one with backslashes in single quotes, as in 'D:\\backup'",
     "e4_server": "host:port, such as “127.0.0.1:28000”",
 }
 

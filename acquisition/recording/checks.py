@@ -1,5 +1,6 @@
 """The slow checks of a running session, on threads that may wait without holding it up."""
 
+import math
 import shutil
 import threading
 from collections.abc import Callable
@@ -33,6 +34,7 @@ class Checks:
     ) -> None:
         self.verdicts: tuple[Verdict, ...] = ()
         self.free_bytes = shutil.disk_usage(home()).free
+        self.study_free_bytes = math.inf
         self.camera_rate = camera_rate
         """None while no camera is wanted."""
         self.turned_away = ""
@@ -75,6 +77,7 @@ class Checks:
             with suppress(OSError, ValueError):
                 if self._session.reachable:
                     self._folder_seen = now()
+                    self.study_free_bytes = shutil.disk_usage(self._session.folder).free
                 if (who := note.read_text(encoding="utf-8")[:200]) not in ("", instance()):
                     note.unlink()
                     self.turned_away = who

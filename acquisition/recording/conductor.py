@@ -70,11 +70,13 @@ class Conductor:
                 self._resume(session, simulated or rig.simulated)
             else:
                 self._begin(check_id(session), definition, simulated or rig.simulated)
+            undo.callback(self._recorder.close)
             self._busy = announce_recording(self._session.journal.name)
             undo.callback(self._busy.release)
             self._station = Station(
                 self.definition, self._session, self._recorder, rig, game, shares_screen
             )
+            undo.callback(self._station.checks.stop)
             self._steps = Steps(self.definition, self._station, self._beat.flow, self._consent)
             self._station.open(camera=self._consent is None or self._consent.video)
             undo.pop_all()
@@ -188,8 +190,6 @@ class Conductor:
         """Stop without saving. The session stays in its journal, to be resumed or recovered."""
         try:
             self._stop()
-            if not (self._consent and self._consent.data):
-                self._session.drop()
         finally:
             self._release()
 
@@ -250,6 +250,8 @@ class Conductor:
             self._station.close()
         finally:
             self._recorder.close()
+        if not (self._consent and self._consent.data):  # a consent that failed may have left a file
+            self._session.drop()
 
     def _release(self) -> None:
         self._busy.release()

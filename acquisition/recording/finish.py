@@ -8,12 +8,12 @@ from pathlib import Path
 
 import numpy as np
 
-from acquisition.alignment import align
 from acquisition.events import Event
 from acquisition.game.log import collect_game
 from acquisition.quality import summarise
 from acquisition.recording import records
 from acquisition.recording.losses import describe_break, describe_losses, last_heartbeat
+from acquisition.recording.stream_parts import collect_streams
 from acquisition.storage.backup import back_up
 from acquisition.storage.checksums import seal
 from acquisition.storage.files import sweep, write_text
@@ -31,7 +31,6 @@ from acquisition.storage.session_writer import write_session
 from acquisition.storage.study_folder import StudyFolder
 from acquisition.storage.unfinished import Opening, Unfinished
 from acquisition.storage.video import VideoPacket, write_video
-from acquisition.streams import StreamSpec
 from protocol.errors import LabError, explain
 from protocol.progress import Progress, silent
 
@@ -63,7 +62,7 @@ def finish(study: StudyFolder, session: Unfinished, progress: Progress = silent)
                 "again, or run `toadstool recover` later.",
             ) from error
     session.drop()
-    if not (session.folder / SESSION_FILE).exists():
+    if not (opening or (session.folder / SESSION_FILE).exists()):
         return None
     try:
         back_up(study, session.folder)
@@ -85,11 +84,8 @@ def _write(
     progress(0.5, "Aligning the signals")
     last = last_records(journal)
     beat = last_heartbeat(last)
-    specs = [
-        StreamSpec.model_validate_json(record.data)
-        for channel, record in last.items()
-        if channel.startswith(records.SPEC)
-    ]
+    names = [name.removeprefix(records.SPEC) for name in last if name.startswith(records.SPEC)]
+    streams, changes = collect_streams(journal, names, game.track.time)
     events = records.read_events(journal) + game.events
     if not (beat and beat.outcome):
         events.append(describe_break(last, game.track.time))
@@ -107,7 +103,7 @@ def _write(
         ),
         opening.study,
         opening.study_file,
-        streams={spec.name: align(spec, *records.read_stream(journal, spec)) for spec in specs},
+        streams=streams,
         game=game.track,
         video=video,
         events=sorted(events, key=lambda event: event.time),
@@ -117,7 +113,7 @@ def _write(
             if channel.startswith(records.PACKETS)
         },
     )
-    session.info.notices = describe_losses(session, beat)
+    session.info.notices = describe_losses(session, beat) + changes
     if len(game.track.time):
         session.info.quality = summarise(session.streams, game.track.time[0], game.track.time[-1])
 

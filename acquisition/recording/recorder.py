@@ -13,7 +13,7 @@ from acquisition.recording import records
 from acquisition.recording.face_writer import FaceWriter
 from acquisition.storage.journal import Journal
 from acquisition.streams import StreamSpec
-from protocol.forms import MAX_TEXT, Answer
+from protocol.forms import MAX_TEXT, Answer, storable
 from protocol.study import DeviceSettings
 
 
@@ -61,9 +61,10 @@ class Recorder:
         self.live.samples(block)
         if self.journal and len(block.values):
             spec, time = block.spec, block.arrival - self.origin
-            if self._specs.get(spec.name) != spec and self.journal.append(
-                records.SPEC + spec.name, time, spec.model_dump_json().encode()
-            ):
+            if self._specs.get(spec.name) != spec:
+                described = spec.model_dump_json().encode()
+                if not self.journal.append(records.SPEC + spec.name, time, described):
+                    return  # counted as dropped; these samples must not pass for another spec's
                 self._specs[spec.name] = spec
             data = records.pack_block(block, self.origin, self.run)
             self.journal.append(records.SAMPLES + spec.name, time, data)
@@ -82,7 +83,7 @@ class Recorder:
 
     def event(self, name: str, detail: str, time: float) -> None:
         """Take something that happened."""
-        event = Event(time - self.origin, name, detail[:MAX_TEXT])
+        event = Event(time - self.origin, name, storable(detail[:MAX_TEXT]))
         with self._lock:
             self.recent.append(event)
             if self.journal:

@@ -3,7 +3,7 @@
 import json
 import struct
 from array import array
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, Literal
 
@@ -13,7 +13,7 @@ from pydantic import BaseModel
 
 from acquisition.devices.base import Block
 from acquisition.events import Event
-from acquisition.storage.journal import read_records
+from acquisition.storage.journal import Record, read_records
 from acquisition.storage.session import Packets
 from acquisition.storage.video import VideoPacket
 from acquisition.streams import Stamps, StreamSpec
@@ -55,12 +55,12 @@ def pack_block(block: Block, origin: float, run: int) -> bytes:
     return head + stamps + np.asarray(block.values, "<f8").tobytes()
 
 
-def read_stream(journal: Path, spec: StreamSpec) -> tuple[NDArray[Any], Stamps]:
-    """All of a stream's values with their raw stamps."""
+def unpack_blocks(blocks: Iterable[Record], spec: StreamSpec) -> tuple[NDArray[Any], Stamps]:
+    """The values in a stream's records, with their raw stamps."""
     arrivals, offsets = array("d"), array("d")
     links, counters, counts = array("q"), array("q"), array("q")
     device_times, numbers, texts = bytearray(), bytearray(), []
-    for _, arrival, data in read_records(journal, SAMPLES + spec.name):
+    for _, arrival, data in blocks:
         link, counter, offset, count, stamped, text = _BLOCK.unpack_from(data)
         body = _BLOCK.size + 8 * count * stamped
         device_times += data[_BLOCK.size : body] if stamped else _ARRIVAL.pack(np.nan) * count

@@ -23,7 +23,7 @@ class Interrupted:
 
     session: Unfinished
     opening: Opening | None
-    """Its participant, definition and consent; None if its journal is on another computer."""
+    """Its participant, definition and consent; None if it has a `problem`."""
     step: str
     """The title of the step it had reached."""
     can_resume: bool
@@ -46,13 +46,13 @@ def find_interrupted(study: StudyFolder) -> list[Interrupted]:
         for session in unfinished_sessions(study):
             try:
                 opening = session.opening()
+                beat = last_heartbeat(last_records(session.streams_path))
             except LabError as error:
                 found.append(Interrupted(session, None, "", False, str(error)))
                 continue
             if opening is None:
                 session.drop()
                 continue
-            beat = last_heartbeat(last_records(session.streams_path))
             step = _title(opening.study, beat)
             found.append(Interrupted(session, opening, step, bool(beat and not beat.outcome)))
         with study.editing_registry():  # so that no other instance is half way through saving it
@@ -80,7 +80,7 @@ def pick_up(session: Unfinished, simulated: bool) -> tuple[Opening, Heartbeat, R
     origin, detail = beat.origin, broke_off.detail
     by_wall_clock = last[HEARTBEAT].time + time.time() - beat.unix
     if abs(now() - origin - by_wall_clock) > 1:  # a restart, sleep or a change of the date
-        origin = now() - max(by_wall_clock, broke_off.time + 1)
+        origin = now() - max(by_wall_clock, broke_off.time)
         detail += " The length of the break was taken from the computer's date and time."
     recorder = Recorder(origin, beat.run + 1)
     recorder.start_storing(session.streams_path)

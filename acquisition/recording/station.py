@@ -48,7 +48,7 @@ class Station:
         self._inputs: list[DeviceView] = []
         rate = study.devices.camera_rate if rig.camera else None
         self.checks = Checks(recorder.live, session, rate, self._needed_bytes)
-        self.watch = Watch(recorder, self.checks)
+        self.watch = Watch(recorder, self.checks, self._planned_bytes)
 
     @property
     def stored_bytes(self) -> int:

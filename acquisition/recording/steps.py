@@ -4,6 +4,7 @@ from typing import Literal
 
 from acquisition.clock import now
 from acquisition.quality import Verdict
+from acquisition.recording.pauses import AFTER_BREAK, BY_OPERATOR, FOR_JOYPAD, Pauses
 from acquisition.recording.station import Station
 from acquisition.recording.view import Alarm, SessionView, StepView
 from protocol.errors import LabError
@@ -12,10 +13,6 @@ from protocol.forms import Answer, Consent
 from protocol.study import MAX_PHASE_MINUTES, Phase, Study
 
 _ALL_CONTROLS = 0b11100011  # A, B, down, left and right; up does nothing in this game
-_BY_OPERATOR = "Paused by the operator."
-AFTER_BREAK = "Paused after an interruption."
-_FOR_CAMERA = "Waiting for the camera."
-_FOR_JOYPAD = "Waiting for the joypad."
 
 
 class Steps:
@@ -25,9 +22,7 @@ class Steps:
         self.flow = flow
         self.ended: Literal["completed", "aborted", "refused"] | None = None
         self._study, self._station, self._consent = study, station, consent
-        self._held = ""  # a pause that only the operator ends
-        self._paused = ""
-        self._without_camera = False
+        self._pauses = Pauses(station)
         self._overridden: set[str] = set()
         self._controls_until: float | None = None
         self._ticked = now()
@@ -36,7 +31,7 @@ class Steps:
         elif self.phase.kind == "consent":
             self._leave("done")
         elif self.phase.seconds and not flow.complete:
-            self._held = AFTER_BREAK
+            self._pauses.hold(AFTER_BREAK)
 
     @property
     def phase(self) -> Phase:
@@ -57,8 +52,8 @@ class Steps:
             can_advance=self._can_advance(),
             can_skip=not self.ended and phase.kind not in ("consent", "wrapup"),
             blockers=self._blockers(),
-            paused=self._held or self._paused,
-            held=bool(self._held),
+            paused=self._pauses.held or self._pauses.reason,
+            held=bool(self._pauses.held),
             coaching=bool(phase.coaching_minutes) and not flow.coaching_over,
             controls_test=self._controls_until is not None,
             consent=self._consent,
@@ -87,7 +82,7 @@ class Steps:
             return
         if self.phase.kind == "play":
             self._tick_play(length)
-        elif not (self._paused or self.flow.complete):
+        elif not (self._pauses.reason or self.flow.complete):
             self.flow.elapsed += passed
             if self.flow.elapsed >= length:
                 self.flow.elapsed, self.flow.complete = length, True
@@ -140,23 +135,20 @@ class Steps:
     def pause(self) -> None:
         """Pause a timed step."""
         if self.phase.seconds and not (self.flow.complete or self.ended):
-            self._held = self._held or _BY_OPERATOR
+            self._pauses.hold(BY_OPERATOR)
             self._note_pause()
 
     def resume(self) -> None:
         """End the operator's pause or, failing that, stop waiting for the camera."""
-        if not self._held and self._paused == _FOR_CAMERA and not self._without_camera:
-            self._without_camera = True
-            self._station.log("override", "Play goes on without the camera.")
-        self._held = ""
-        self._note_pause(closing=bool(self.ended))
+        self._pauses.release()
+        self._note_pause()
         self._station.play.try_again()
 
     def override(self, reason: str) -> None:
         """Accept the checks that fail now."""
         if failing := self._blockers():
             self._overridden |= {each.key for each in failing}
-            self._without_camera = self._station.camera_missing
+            self._pauses.do_without_camera()
             found = " ".join(f"{each.title}: {each.message}" for each in failing)
             self._station.log("override", f"{found} Reason: {reason or 'none given'}")
 
@@ -216,8 +208,7 @@ class Steps:
             self._station.play.stop()
             self._station.recorder.filming = False
         self.test_controls(False)
-        self._held = ""
-        self._note_pause(closing=True)
+        self._pauses.clear()
         if not (self.phase.seconds and self.flow.complete):
             self._station.log("phase_end", self.phase.name)
 
@@ -237,7 +228,7 @@ class Steps:
                 self._station.publish(name, detail, at)
             elif self._controls_until is not None:
                 self.test_controls(False)
-            elif self._held:
+            elif self._pauses.held:
                 self.resume()
             else:
                 self.pause()
@@ -247,24 +238,15 @@ class Steps:
         if status.state == "dead":
             self._controls_until = None
             if self.phase.kind == "play":
-                self._held = self._held or AFTER_BREAK
+                self._pauses.hold(AFTER_BREAK)
             if not self._station.play.given_up:
                 message = f"The game stopped and was restarted. {status.fault}".strip()
                 remedy = "Resume when the participant is ready: play goes on where it stopped."
                 self._station.watch.flash(Alarm("Game", message, remedy))
         self._station.play.revive()
 
-    def _note_pause(self, *, closing: bool = False) -> None:
-        station, reason = self._station, self._held
-        self._without_camera &= station.camera_missing
-        if not (reason or closing) and self.phase.kind == "play":
-            if station.camera_missing and not self._without_camera:
-                reason = _FOR_CAMERA
-            elif station.game.status.controller_missing:
-                reason = _FOR_JOYPAD
-        if bool(reason) != bool(self._paused):
-            station.log("paused" if reason else "resumed", reason)
-        self._paused = reason
+    def _note_pause(self) -> None:
+        self._pauses.update(in_play=self.phase.kind == "play" and not self.ended)
 
     def _tick_controls_test(self, until: float) -> None:
         status = self._station.game.status
@@ -277,8 +259,8 @@ class Steps:
         station, flow = self._station, self.flow
         station.play.play(
             length,
-            paused=self._paused not in ("", _FOR_JOYPAD),  # the game waits for its joypad itself
-            by_operator=bool(self._held),
+            paused=self._pauses.reason not in ("", FOR_JOYPAD),  # the game waits for that itself
+            by_operator=bool(self._pauses.held),
             on_start=station.start_filming,
         )
         status = station.game.status

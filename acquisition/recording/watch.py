@@ -82,9 +82,10 @@ def controller_view(game: GameStatus) -> DeviceView:
 class Watch:
     """Watches the disks and the wall clock, and logs every alarm as it comes and goes."""
 
-    def __init__(self, recorder: Recorder, checks: Checks) -> None:
+    def __init__(self, recorder: Recorder, checks: Checks, saved_bytes: int) -> None:
+        """`saved_bytes` is the room that the saved session may need in the study."""
         self.alarms: dict[str, Alarm] = {}
-        self._recorder, self._checks = recorder, checks
+        self._recorder, self._checks, self._saved_bytes = recorder, checks, saved_bytes
         self._passing: dict[str, tuple[float, Alarm]] = {}
         self._wall_offset = time.time() - now()
         self._drops_logged = 0
@@ -107,8 +108,9 @@ class Watch:
             ("fault_cleared", self.alarms, current),
             ("fault", current, self.alarms),
         ):
-            for source in these.keys() - others.keys():
-                self._recorder.event(name, f"{source}: {these[source].message}", now())
+            for source, alarm in these.items():  # another remedy means another kind of fault
+                if source not in others or alarm.remedy != others[source].remedy:
+                    self._recorder.event(name, f"{source}: {alarm.message}", now())
         self.alarms = current
 
     def _disk_alarms(self) -> list[Alarm]:
@@ -116,6 +118,10 @@ class Watch:
         if self._checks.folder_lost:
             remedy = "Recording goes on, on this computer. Reconnect it before you save."
             alarms.append(Alarm("Study folder", "The study's folder cannot be reached.", remedy))
+        elif self._checks.study_free_bytes < self._saved_bytes:
+            remedy = "Recording goes on, on this computer. Free some space there before you save."
+            message = "The study's disk may have no room for this session."
+            alarms.append(Alarm("Study folder", message, remedy))
         if journal and journal.error:
             remedy = "Free some space now. New data wait in memory until then."
             alarms.append(Alarm("Disk", f"Writing fails: {journal.error}.", remedy))

@@ -18,7 +18,8 @@ def digest(path: Path) -> str:
 
 def seal(folder: Path, *changed: str) -> None:
     """Note the checksums of a session's files; if some are named, renew only theirs."""
-    kept = {name: sum_ for name, sum_ in _listed(folder).items() if changed and name not in changed}
+    earlier = sealed_sums(folder) if changed else {}
+    kept = {name: sum_ for name, sum_ in earlier.items() if name not in changed}
     for name in changed or SEALED:
         if (folder / name).exists():
             kept[name] = digest(folder / name)
@@ -27,7 +28,7 @@ def seal(folder: Path, *changed: str) -> None:
 
 def damage(folder: Path) -> list[str]:
     """What differs from the checksums, in words; empty if all is well."""
-    listed = _listed(folder)
+    listed = sealed_sums(folder)
     if not listed:
         return [f"{CHECKSUM_FILE} is missing or empty."]
     found = []
@@ -39,7 +40,8 @@ def damage(folder: Path) -> list[str]:
     return found
 
 
-def _listed(folder: Path) -> dict[str, str]:
+def sealed_sums(folder: Path) -> dict[str, str]:
+    """The noted checksum of each file, by name."""
     path = folder / CHECKSUM_FILE
     lines = path.read_text("ascii", errors="replace").splitlines() if path.exists() else []
     return {line[66:]: line[:64] for line in lines if line.strip()}

@@ -31,6 +31,10 @@ PRAGMA wal_autocheckpoint = 0;
 CREATE TABLE IF NOT EXISTS records (channel TEXT NOT NULL, time REAL NOT NULL, data BLOB NOT NULL);
 CREATE INDEX IF NOT EXISTS by_channel ON records (channel);
 """
+_SYNC = """
+PRAGMA checkpoint_fullfsync = ON;  -- on macOS, a plain sync stops at the drive's cache
+PRAGMA wal_checkpoint(PASSIVE);
+"""
 
 
 class Record(NamedTuple):
@@ -56,7 +60,7 @@ class Journal:
         """When each channel was last committed, on the host clock."""
         self.stored_bytes = 0
         self.dropped: Counter[str] = Counter()
-        """Records refused because the backlog was full, by channel."""
+        """Records refused, by channel."""
         try:
             self._connection = sqlite3.connect(path, check_same_thread=False)
             self._connection.executescript(_SCHEMA)
@@ -67,6 +71,7 @@ class Journal:
             ) from error
         self._waiting: deque[tuple[float, Record]] = deque()
         self._lock = threading.Lock()
+        self._closed = False
         self._closing = threading.Event()
         self._threads = [
             threading.Thread(target=work, name=f"journal-{work.__name__}", daemon=True)
@@ -82,9 +87,9 @@ class Journal:
             return now() - self._waiting[0][0] if self._waiting else 0.0
 
     def append(self, channel: str, time: float, data: bytes) -> bool:
-        """Queue a record. False means that the backlog is full and it was counted as dropped."""
+        """Queue a record. False means dropped and counted: the backlog is full, or all is over."""
         with self._lock:
-            if self.backlog > MAX_BACKLOG:
+            if self._closed or self.backlog > MAX_BACKLOG:
                 self.dropped[channel] += 1
                 return False
             self.backlog += len(data) + _ROW_OVERHEAD
@@ -93,6 +98,8 @@ class Journal:
 
     def close(self) -> None:
         """Write what is waiting. If the disk refuses, raise `LabError`; then it may be repeated."""
+        with self._lock:
+            self._closed = True
         self._closing.set()
         for thread in self._threads:
             thread.join()
@@ -137,7 +144,7 @@ class Journal:
         with closing(sqlite3.connect(self.path)) as connection:
             while not self._closing.wait(SYNC_INTERVAL):
                 try:
-                    connection.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
+                    connection.executescript(_SYNC)
                 except sqlite3.Error as error:
                     self.error = str(error)
 
@@ -145,9 +152,16 @@ class Journal:
 def _query(path: Path, sql: str, *arguments: str) -> Iterator[tuple[str, float, bytes]]:
     if not path.exists():
         return
-    with closing(sqlite3.connect(path)) as connection:
-        if connection.execute("SELECT 1 FROM sqlite_master WHERE name = 'records'").fetchone():
-            yield from connection.execute(sql, arguments)
+    try:
+        with closing(sqlite3.connect(path)) as connection:
+            if connection.execute("SELECT 1 FROM sqlite_master WHERE name = 'records'").fetchone():
+                yield from connection.execute(sql, arguments)
+    except sqlite3.Error as error:
+        raise LabError(
+            f"The journal {path} cannot be read: {error}.",
+            "Check that its disk is sound and has some room, then try again. Keep its folder: it "
+            "holds the session.",
+        ) from error
 
 
 def read_records(path: Path, channel: str) -> Iterator[Record]:

@@ -1,5 +1,6 @@
 """Writing `session.h5`."""
 
+import io
 import json
 import zlib
 from dataclasses import fields
@@ -37,25 +38,33 @@ def write_session(folder: Path, session: Session, ram: RamBlocks = ()) -> None:
     times += [stream.time for stream in session.streams.values()]
     session.info.duration = max((float(each[-1]) for each in times if len(each)), default=0.0)
     with whole_file(folder / SESSION_FILE) as temporary:
-        with h5py.File(temporary, "w", locking=False) as file:
-            _write_attributes(file, session)
-            streams = file.create_group("streams")
-            for name, stream in session.streams.items():
-                _write_stream(streams.create_group(name), stream)
-            checksum = _write_game(file.create_group("game"), session, ram)
-            _put(file, "video/time", session.video.time)
-            _put(file, "video/arrival", session.video.arrival)
-            _write_events(file.create_group("events"), session)
-            for name, packets in session.packets.items():
-                group = file.create_group(f"packets/{name}")
-                _put(group, "arrival", packets.arrival)
-                _put(group, "length", np.array([len(each) for each in packets.data], np.int32))
-                _put(group, "data", np.frombuffer(b"".join(packets.data), np.uint8))
+        checksum = _write_file(temporary, session, ram)
         if not _reads_back(temporary, session, checksum):
             raise LabError(
                 f"{SESSION_FILE} did not read back as it was written in {folder}.",
                 "Check that disk, then try again; nothing has been removed.",
             )
+
+
+def _write_file(path: Path, session: Session, ram: RamBlocks) -> int:
+    """Return the RAM's checksum. The file is built in memory, as HDF5 crashes on a full disk."""
+    image = io.BytesIO()
+    with h5py.File(image, "w") as file:
+        _write_attributes(file, session)
+        streams = file.create_group("streams")
+        for name, stream in session.streams.items():
+            _write_stream(streams.create_group(name), stream)
+        checksum = _write_game(file.create_group("game"), session, ram)
+        _put(file, "video/time", session.video.time)
+        _put(file, "video/arrival", session.video.arrival)
+        _write_events(file.create_group("events"), session)
+        for name, packets in session.packets.items():
+            group = file.create_group(f"packets/{name}")
+            _put(group, "arrival", packets.arrival)
+            _put(group, "length", np.array([len(each) for each in packets.data], np.int32))
+            _put(group, "data", np.frombuffer(b"".join(packets.data), np.uint8))
+    path.write_bytes(image.getbuffer())
+    return checksum
 
 
 def _put(group: h5py.Group, name: str, values: NDArray[Any]) -> None:

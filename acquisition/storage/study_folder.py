@@ -25,6 +25,7 @@ from protocol.study_file import default_text, parse_study
 
 STUDY_FILE = "study.toml"
 REPORTS = "reports"
+SIGNED_CONSENT = "signed-consent"
 TURNED_AWAY = ".turned-away"
 """Names the last instance that found the study locked, so that the one recording can log it."""
 MAX_ID_LENGTH = 64
@@ -60,9 +61,13 @@ def instance() -> str:
     return f"process {os.getpid()} on {platform.node()}"
 
 
+def slug(participant: str) -> str:
+    """An ID as it stands in a folder's name."""
+    return re.sub(r"[^\w-]+", "-", participant).strip("-")[:40] or "id"
+
+
 def _stem(participant: str) -> str:
-    slug = re.sub(r"[^\w-]+", "-", participant).strip("-")[:40] or "id"
-    return f"participant-{slug}_session-"
+    return f"participant-{slug(participant)}_session-"
 
 
 class StudyFolder:
@@ -110,11 +115,13 @@ class StudyFolder:
 
     @contextmanager
     def editing_registry(self) -> Iterator[Registry]:
-        """Yield the registry, and save it if the block succeeds."""
+        """Yield the registry, and save any change to it if the block succeeds."""
         with FileLock(self.path / ".registry.lock"):
             registry = self.registry()
+            before = registry.model_copy(deep=True)
             yield registry
-            write_text(self.path / "registry.json", registry.model_dump_json(indent=2))
+            if registry != before:
+                write_text(self.path / "registry.json", registry.model_dump_json(indent=2))
 
     def lock(self) -> FileLock:
         """Take the study for recording, recovery, import or withdrawal. Release what it returns."""
@@ -147,11 +154,12 @@ class StudyFolder:
 
     def consent_path(self, session: Path) -> Path:
         """Where a session's signed consent form is kept, apart from the research data."""
-        return self.path / "signed-consent" / f"{session.name}.pdf"
+        return self.path / SIGNED_CONSENT / f"{session.name}.pdf"
 
     def unreadable_folders(self, participant: str) -> set[Path]:
-        """Sessions that cannot be read, and whose folders are named for this participant."""
-        named = {file.parent for file in self.path.glob(f"{_stem(participant)}*/{SESSION_FILE}")}
+        """Folders that hold no readable session, and are named for this participant's `slug`."""
+        pattern = re.escape(_stem(participant)) + "[0-9]+"
+        named = {path for path in self.path.iterdir() if re.fullmatch(pattern, path.name)}
         return named - {each.folder for each in self.sessions([])}
 
     def sessions(self, unreadable: list[LabError] | None = None) -> list[Listed]:

@@ -6,6 +6,7 @@ because a study may be on a network share, where SQLite is unsafe and the link m
 
 import platform
 import uuid
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -13,8 +14,7 @@ from typing import Self
 from pydantic import BaseModel, ValidationError
 
 from acquisition.machine import home
-from acquisition.storage.files import remove_folder, sweep, write_text
-from acquisition.storage.session import SESSION_FILE
+from acquisition.storage.files import remove_folder, sweep, whole_folder, write_text
 from acquisition.storage.study_folder import StudyFolder
 from protocol.errors import LabError
 from protocol.forms import Consent, Signature
@@ -59,8 +59,8 @@ class Unfinished:
         journal = journal or _journals() / uuid.uuid4().hex
         marker = _Marker(participant=participant, computer=platform.node(), journal=journal)
         folder = study.new_session_path(participant)
-        folder.mkdir()
-        write_text(folder / _MARKER, marker.model_dump_json(indent=2))
+        with whole_folder(folder) as temporary:
+            write_text(temporary / _MARKER, marker.model_dump_json(indent=2))
         return cls(folder, **marker.model_dump())
 
     @property
@@ -79,33 +79,52 @@ class Unfinished:
         return (self.folder / _MARKER).exists()
 
     def open(self, opening: Opening) -> None:
-        """Create the journal folder."""
-        self.journal.mkdir(parents=True, exist_ok=True)
+        """Create the journal folder, closed to other accounts."""
+        self.journal.mkdir(mode=0o700, parents=True, exist_ok=True)
         write_text(self.journal / _OPENING, opening.model_dump_json())
 
-    def opening(self) -> Opening | None:
-        """None if there is no journal: consent was never given, or the session is saved."""
-        if self.journal.parent != _journals():
+    def check_reach(self) -> None:
+        """Raise `LabError` if the journal belongs to another computer, account or study."""
+        elsewhere = self.computer != platform.node() and not self.journal.exists()
+        if elsewhere or self.journal.parent != _journals():
             raise LabError(
                 f"{self.folder.name} was recorded on {self.computer}, and its journal is in "
                 f"{self.journal.parent} there.",
-                "Recover it on that computer, in the account that recorded it.",
+                "Recover it on that computer, in the account that recorded it. If that journal "
+                "is gone for good, delete the session's folder.",
             )
-        if self.computer != platform.node() and not self.journal.exists():
+        if original := self._original():
             raise LabError(
-                f"{self.folder.name} was recorded on {self.computer}.", "Recover it there."
+                f"{self.folder.name} was copied before it was saved.",
+                f"Recover it in the original study, {original}.",
             )
+
+    def opening(self) -> Opening | None:
+        """None if there is no journal: consent was never given, or the session is saved."""
+        self.check_reach()
         return _read_opening(self.journal)
 
     def drop(self) -> None:
-        """Remove the journal and the marker, and the folder too unless it holds a saved session."""
+        """Remove the journal and the marker, and the folder too if nothing else is in it."""
         if self.journal.parent == _journals():
             remove_folder(self.journal)
             sweep(self.journal.parent)
-        if (self.folder / SESSION_FILE).exists():
-            (self.folder / _MARKER).unlink(missing_ok=True)
-        else:
-            remove_folder(self.folder)
+        if self.reachable:
+            sweep(self.folder)
+            if [path.name for path in self.folder.iterdir()] == [_MARKER]:
+                remove_folder(self.folder)
+            else:
+                (self.folder / _MARKER).unlink()
+
+    def _original(self) -> Path | None:
+        """The study that this one was copied from, if that still waits for the same journal."""
+        with suppress(LabError, OSError, ValidationError):
+            if opening := _read_opening(self.journal):
+                twin = opening.study_path / self.folder.name
+                marker = _Marker.model_validate_json((twin / _MARKER).read_bytes())
+                if marker.journal == self.journal and not twin.samefile(self.folder):
+                    return opening.study_path
+        return None
 
 
 def unfinished_sessions(study: StudyFolder) -> list[Unfinished]:
@@ -123,8 +142,9 @@ def unfinished_sessions(study: StudyFolder) -> list[Unfinished]:
         found.append(Unfinished(path.parent, **marker.model_dump()))
     claimed = {each.journal for each in found}
     for journal in sorted(set(_journals().glob("[!.]*")) - claimed):
-        if (opening := _read_opening(journal)) and opening.study_path == study.path:
-            found.append(Unfinished.begin(study, opening.participant, journal))
+        with suppress(LabError):  # a damaged journal is reported in the study that has its marker
+            if (opening := _read_opening(journal)) and opening.study_path == study.path:
+                found.append(Unfinished.begin(study, opening.participant, journal))
     return found
 
 
@@ -137,3 +157,8 @@ def _read_opening(journal: Path) -> Opening | None:
         return Opening.model_validate_json((journal / _OPENING).read_bytes())
     except FileNotFoundError:
         return None
+    except ValidationError:
+        raise LabError(
+            f"{journal / _OPENING} is damaged, or from another version of Toadstool Lab.",
+            "Recover the session with the version that recorded it.",
+        ) from None

@@ -1,52 +1,54 @@
 """Removing a participant, or only their face video, from a study."""
 
 import time
+from contextlib import suppress
 from pathlib import Path
 
-from acquisition.storage.backup import back_up, settle_removals
+from acquisition.storage.backup import back_up, copies_of, settle_removals
 from acquisition.storage.checksums import seal
 from acquisition.storage.files import remove_folder, sweep
 from acquisition.storage.registry import Removal, Use
 from acquisition.storage.session import DERIVED, FACE_VIDEO, SESSION_FILE, VideoTrack
 from acquisition.storage.session_reader import load_session, ram_blocks
 from acquisition.storage.session_writer import write_session
-from acquisition.storage.study_folder import REPORTS, StudyFolder, check_id
+from acquisition.storage.study_folder import REPORTS, SIGNED_CONSENT, StudyFolder, check_id, slug
 from acquisition.storage.unfinished import unfinished_sessions
 from protocol.errors import LabError
 
 
 def withdraw(study: StudyFolder, participant: str, *, video_only: bool = False) -> list[Use]:
-    """Withdraw, and return the places outside the study's reach that had included them."""
+    """Withdraw, and return the places outside the study's reach that had included them.
+
+    It may be repeated, which completes a withdrawal that was cut short.
+    """
     participant = check_id(participant)
     with study.locked():
-        unreadable: list[LabError] = []
-        folders = {
-            each.folder
-            for each in study.sessions(unreadable)
-            if each.info.participant == participant
-        }
-        unfinished = [e for e in unfinished_sessions(study) if e.participant == participant]
-        damaged = study.unreadable_folders(participant) if unreadable else set()
-        if not (folders or unfinished or damaged):
+        owners = {each.folder: each.info.participant for each in study.sessions([])}
+        saved = {folder for folder, owner in owners.items() if owner == participant}
+        interrupted = unfinished_sessions(study)
+        owners |= {each.folder: each.participant for each in interrupted}
+        unfinished = [each for each in interrupted if each.participant == participant]
+        everything = _folders_of(study, participant, owners)
+        copies = copies_of(study, participant)
+        if not (everything or copies or participant in study.registry().withdrawn):
             raise LabError(f"The study has no participant “{participant}”.", "Check the ID.")
         if unfinished and video_only:
             raise LabError(f"“{participant}” has an interrupted session.", "Recover it first.")
         for session in unfinished:
-            session.opening()  # refuses if its journal is out of reach
-        everything = folders | damaged | {session.folder for session in unfinished}
+            session.check_reach()
 
         with study.editing_registry() as registry:
+            names, file = {folder.name for folder in everything}, FACE_VIDEO if video_only else ""
+            copies |= {Path(place, name) for place in registry.backups for name in names}
             registry.removals += [
-                Removal(location=place, session=folder.name, file=FACE_VIDEO if video_only else "")
-                for place in registry.backups
-                for folder in everything
+                Removal(location=str(each.parent), session=each.name, file=file) for each in copies
             ]
-            names = {folder.name for folder in everything}
             registry.video_confirmed = [e for e in registry.video_confirmed if e not in names]
             sweep(study.path)  # an import that was killed may hold a copy
+            sweep(study.path / SIGNED_CONSENT)
             if not video_only:
                 registry.included.pop(participant, None)
-                registry.withdrawn.append(participant)
+                registry.withdrawn = list(dict.fromkeys([*registry.withdrawn, participant]))
         for session in unfinished:
             session.drop()
         for folder in everything:
@@ -59,9 +61,9 @@ def withdraw(study: StudyFolder, participant: str, *, video_only: bool = False) 
                 remove_folder(folder)
         remove_folder(study.path / REPORTS)  # after the sessions, so none is reported on anew
         waiting = {each.location for each in settle_removals(study) if each.session in names}
-        for folder in folders if video_only else ():
+        for folder in saved if video_only else ():
             _forget_video(folder)
-            if not waiting:
+            with suppress(LabError, OSError):  # its video is dealt with; `catch_up` does the rest
                 back_up(study, folder)
 
     uses = [
@@ -74,6 +76,18 @@ def withdraw(study: StudyFolder, participant: str, *, video_only: bool = False) 
         Use(kind=kind, path=place, unix=time.time(), participants=[participant])
         for place in sorted(waiting)
     ]
+
+
+def _folders_of(study: StudyFolder, participant: str, owners: dict[Path, str]) -> set[Path]:
+    """Their session folders. A damaged one counts only if its name leaves no doubt."""
+    damaged = study.unreadable_folders(participant) - owners.keys()
+    alike = {owner for owner in owners.values() if slug(owner) == slug(participant)}
+    if damaged and {participant, *alike} != {slug(participant)}:
+        raise LabError(
+            f"{min(damaged)} cannot be read, and may or may not be “{participant}”'s.",
+            "Restore it, or delete it if it is theirs; then withdraw again.",
+        )
+    return damaged | {folder for folder, owner in owners.items() if owner == participant}
 
 
 def _forget_video(folder: Path) -> None:

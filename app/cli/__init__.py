@@ -1,5 +1,6 @@
 """The `toadstool` command. Each command loads what it needs only when it runs."""
 
+import io
 import pkgutil
 import sys
 
@@ -9,6 +10,9 @@ from protocol.errors import explain
 
 def main(arguments: list[str] | None = None) -> int:
     """Run a command, and return its exit status."""
+    for stream, errors in ((sys.stdin, "replace"), (sys.stdout, "backslashreplace")):
+        if isinstance(stream, io.TextIOWrapper):  # a console may lack an ID's or a name's letters
+            stream.reconfigure(errors=errors)
     options = parse(sys.argv[1:] if arguments is None else arguments)
     try:
         return int(pkgutil.resolve_name(f"app.cli.{options.run}")(options) or 0)

@@ -40,7 +40,7 @@ class Operator:
     def take_consent(self) -> None:
         """Put the consent form to the participant."""
         form, text = self._conductor.definition.consent, self._conductor.definition.text
-        tell([form.information, ""])
+        tell([form.title, form.information, self._conductor.definition.study.contact])
         data = ask_yes_or_no(form.data_question, text.yes, text.no)
         video = data and ask_yes_or_no(form.video_question, text.yes, text.no)
         name = ""

@@ -1,6 +1,7 @@
 """`toadstool record`: a whole session from the terminal."""
 
 import signal
+import sys
 import time
 from argparse import Namespace
 
@@ -8,11 +9,11 @@ from acquisition.clock import now
 from acquisition.devices.rig import assemble
 from acquisition.game.process import GameProcess
 from acquisition.recording.conductor import Conductor
-from acquisition.recording.steps import AFTER_BREAK
+from acquisition.recording.pauses import AFTER_BREAK
 from acquisition.recording.view import Alarm, SessionView
 from acquisition.storage.study_folder import StudyFolder, check_id
 from app.cli.operators import Operator, SimulatedOperator
-from app.cli.terminal import progress_bar, tell
+from app.cli.terminal import ask, progress_bar, tell
 from protocol.errors import LabError
 from protocol.stages import FRAME_RATE
 
@@ -58,12 +59,27 @@ def record(options: Namespace) -> int:
         conductor.abort("stopped at the terminal")
         raise
     finally:
-        with progress_bar() as progress:
-            saved = conductor.finish(progress)
-        tell(saved.notices if saved else ["Nothing was stored."])
-        if saved:
-            print(saved.folder)
+        _save(conductor)
     return 0
+
+
+def _save(conductor: Conductor) -> None:
+    try:
+        while True:
+            try:
+                with progress_bar() as progress:
+                    saved = conductor.finish(progress)
+                break
+            except LabError as error:
+                if not sys.stdin.isatty():
+                    raise
+                ask(f"{error}\nPress Enter to save again.")  # some data may be in memory only
+    except KeyboardInterrupt:
+        tell([f"Saving was stopped. Complete it with `toadstool recover {conductor.study.path}`."])
+        raise
+    tell(saved.notices if saved else ["Nothing was stored."])
+    if saved:
+        print(saved.folder)
 
 
 def _wait_for_devices(conductor: Conductor, *, insist: bool) -> None:
@@ -81,13 +97,13 @@ def _wait_for_devices(conductor: Conductor, *, insist: bool) -> None:
 def _run(conductor: Conductor, operator: Operator, presses: int) -> None:
     """Follow the steps. Play is extended, if need be, until `presses` frames are played."""
     shown: set[Alarm] = set()
-    title, started, alive = "", False, now()
+    step, started, alive = "", False, now()
     while not (view := conductor.view()).ended:
         tell(f"{each.source}: {each.message} {each.remedy}" for each in set(view.alarms) - shown)
         shown = set(view.alarms)
-        if view.phase.title != title:
+        if view.phase.name != step:
             operator.begin(view.phase)
-            title = view.phase.title
+            step = view.phase.name
         if view.phase.kind != "play":
             operator.attend(view)
             alive = now()
@@ -95,7 +111,7 @@ def _run(conductor: Conductor, operator: Operator, presses: int) -> None:
             if view.game.frames and not started:
                 print("play started", flush=True)
                 started = True
-            if view.game.state in ("playing", "paused"):
+            if view.game.state in ("playing", "paused") or (view.paused and not view.held):
                 alive = now()
             elif now() - alive > _GAME_SECONDS:
                 raise LabError(

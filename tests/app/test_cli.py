@@ -1,4 +1,5 @@
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -6,9 +7,11 @@ from pathlib import Path
 
 import pytest
 
+from acquisition.devices.simulators.e4_server import SimulatedE4Server
 from acquisition.storage.session_reader import load_session
 from benchmarks import full_session
 from tests.running import COMMAND, toadstool
+from tests.synthetic import make_session
 
 SIMULATED = ("--participant", "7", "--headless", "--simulate")
 
@@ -50,6 +53,34 @@ def test_real_presses_and_a_real_export_come_out_as_they_went_in(data, tmp_path)
     assert [
         name for name, ok in full_session.compare(folder, tmp_path / "out").items() if not ok
     ] == []
+
+
+def test_a_person_runs_a_real_session_from_the_terminal(study):
+    phases = """phases = [
+        {name = "consent", kind = "consent", title = "Consent"},
+        {name = "questions", kind = "questionnaire", title = "Questions"},
+        {name = "play", kind = "play", title = "Play", minutes = 0.01},
+        {name = "end", kind = "wrapup", title = "End"},
+    ]
+    questionnaire.questions = [{key = "age", text = "Age?", kind = "number"}]
+    devices.camera = false
+    """
+    typed = ["perhaps", "YES", "no", "", "Zoë", "old", "31", *["go on"] * 6]
+    with SimulatedE4Server() as server:
+        (study.path / "study.toml").write_text(f"{phases}devices.e4_server = '{server.address}'")
+        arguments = ("--participant", 7, "--wristband", "e4-server")
+        result = toadstool("record", study.path, *arguments, input="\n".join(typed))
+    info = load_session(folder_of(result)).info
+    assert (info.outcome, info.simulated, info.answers) == ("completed", False, {"age": 31})
+    assert (info.consent.data, info.consent.video) == (True, False)
+    assert info.standing.frames
+
+
+def test_a_console_that_lacks_the_letters_of_an_id_is_no_failure(study):
+    make_session(study, "参加者", frames=0, video=False)
+    western = os.environ | {"PYTHONIOENCODING": "ascii"}
+    result = toadstool("withdraw", study.path, "--participant", "参加者", "--yes", env=western)
+    assert (result.returncode, result.stderr) == (0, "")
 
 
 def test_an_export_with_33_samples_still_gives_a_session(data, tmp_path):

@@ -30,6 +30,7 @@ def test_a_key_left_out_keeps_its_default():
         ('wristband = "lsl"', 'wristband = "usb"', "devices.wristband: expected 'lsl'"),
         ('kind = "consent"', 'kind = "check"', "exactly one phase of kind “consent”"),
         ('key = "sex"', 'key = "age"', "a `key` of its own"),
+        ('backup_folder = ""', r'backup_folder = "D:\backup"', "backup_folder: .*single quotes"),
         ("[game]", "[game", "not valid TOML.*line"),
     ],
 )

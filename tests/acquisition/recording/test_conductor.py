@@ -4,7 +4,10 @@ import h5py
 import numpy as np
 import pytest
 
+from acquisition.recording.losses import last_heartbeat
+from acquisition.recording.records import HEARTBEAT
 from acquisition.recording.recovery import find_interrupted
+from acquisition.storage.journal import Journal, last_records
 from acquisition.storage.session_reader import load_session
 from analysis.verify import verify_session
 from protocol.errors import LabError
@@ -54,6 +57,17 @@ def test_nothing_is_stored_before_consent_or_after_a_refusal(study, start, priva
         assert run.conductor.finish() is None
         assert not [path for path in study.path.iterdir() if path.is_dir()]
         assert not list(private_home.glob("journals/*"))
+
+
+def test_a_refusal_after_a_consent_that_could_not_be_stored_keeps_nothing(study, start):
+    run = start().reach("consent")
+    session = run.conductor._session
+    session.streams_path.mkdir(parents=True)  # so that the journal cannot be made
+    with pytest.raises(LabError, match="cannot be written"):
+        run.conductor.give_consent(Consent(data=True, video=True), SIGNATURE)
+    run.conductor.give_consent(Consent(data=False, video=False), Signature())
+    assert run.conductor.finish() is None
+    assert not (session.journal.exists() or session.folder.exists())
 
 
 def test_refusing_video_closes_the_camera(start):
@@ -148,3 +162,25 @@ def test_play_resumes_at_the_same_frame(study, start):
     assert len(session.streams["bvp"].gaps) == 1
     assert (np.diff(session.video.time) > 0).all()
     assert verify_session(folder) == []
+
+
+def test_a_session_resumes_again_and_again_and_after_a_restart_of_the_computer(study, start):
+    session = "1"
+    for step in ("questionnaire", "baseline", "wrap_up"):
+        run = start(session, play=0.5)
+        run.conductor.resume()
+        run.reach(step).conductor.leave()
+        (session,) = find_interrupted(study)
+        assert session.step == run.view().phase.title
+        # After a restart, the host clock counts from somewhere else.
+        last = last_records(session.session.streams_path)
+        beat = last_heartbeat(last)
+        moved = beat.model_copy(update={"origin": beat.origin + 5000})
+        journal = Journal(session.session.streams_path)
+        journal.append(HEARTBEAT, last[HEARTBEAT].time, moved.model_dump_json().encode())
+        journal.close()
+    stored = load_session(start(session).end())
+    assert (stored.info.outcome, stored.info.answers["age"]) == ("completed", 30)
+    assert details(stored, "phase_start") == [phase.name for phase in stored.study.phases]
+    assert sum("date and time" in each for each in details(stored, "interrupted")) == 3
+    assert 0 < time.time() - stored.info.start_unix - stored.info.duration < 60

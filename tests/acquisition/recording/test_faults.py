@@ -89,7 +89,7 @@ def test_joypad_unplugged(start, alarmed, monkeypatch, tmp_path):
 
 def test_wristband_silent(start, alarmed):
     run = start().reach("play").play()
-    run.rig.sensors[0]._publisher.stopping.set()
+    run.rig.sensors[0]._publisher._tracks = {}  # its streams stay, and carry nothing
     assert not alarmed(run, "wristband").expected
     assert run.view().devices[0].state == "fault"
     session = saved(run.play(), "wristband")
@@ -116,6 +116,20 @@ def test_slow_disk(start, alarmed):
         run.play()
     until(lambda: not run.alarm("Disk"))
     assert saved(run, "Disk").info.dropped_video_frames == 0
+
+
+def test_a_fault_that_turns_into_another_is_logged_again(start, monkeypatch):
+    run = start().reach("warmup")
+    monkeypatch.setattr(watch, "RESERVE", 1e18)
+    until(lambda: run.alarm("Disk"))
+    database = run.conductor._recorder.journal._connection
+    database.execute("PRAGMA max_page_count = 1")
+    run.conductor.mark("long " * 2000)
+    until(lambda: "Writing fails" in run.alarm("Disk").message)
+    database.execute("PRAGMA max_page_count = 1000000")
+    logged = " ".join(details(load_session(run.end()), "fault"))
+    assert "almost full" in logged
+    assert "Writing fails" in logged
 
 
 def test_full_disk(start, alarmed):
@@ -169,6 +183,17 @@ def test_share_drops_out(study, start, alarmed, tmp_path):
     assert not study.path.exists()
     away.rename(study.path)
     assert saved(run, "Study folder").info.outcome == "completed"
+
+
+def test_the_study_s_disk_fills(study, start, alarmed, monkeypatch):
+    run, usage = start().reach("play").play(), shutil.disk_usage
+
+    def study_is_full(path):
+        return usage(path)._replace(free=0) if path.is_relative_to(study.path) else usage(path)
+
+    monkeypatch.setattr(shutil, "disk_usage", study_is_full)
+    assert "no room" in alarmed(run, "Study folder").message
+    assert saved(run.play(), "Study folder").info.dropped_video_frames == 0
 
 
 def test_a_session_is_found_again_in_a_study_restored_without_it(study, start):

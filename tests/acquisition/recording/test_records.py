@@ -4,7 +4,8 @@ from hypothesis import strategies as st
 
 from acquisition.devices.base import Block
 from acquisition.recording.recorder import Recorder
-from acquisition.recording.records import read_stream
+from acquisition.recording.records import SAMPLES, unpack_blocks
+from acquisition.storage.journal import read_records
 from acquisition.streams import StreamSpec
 
 
@@ -26,7 +27,7 @@ def test_blocks_come_back_from_the_journal_unchanged(tmp_path_factory, data, wid
         recorder.samples(Block(spec, values, 100 + n, device_time=own, clock_offset=93, counter=n))
     recorder.close()
 
-    values, stamps = read_stream(path, spec)
+    values, stamps = unpack_blocks(read_records(path, SAMPLES + "s"), spec)
     block_of_row = np.repeat(np.arange(len(blocks)), list(map(len, blocks)))
     assert values.tolist() == [row for rows in blocks for row in rows]
     assert stamps.arrival.tolist() == stamps.counter.tolist() == block_of_row.tolist()

@@ -1,0 +1,57 @@
+"""Turns a journal's samples into streams, keeping apart what unlike sources gave under one name."""
+
+import math
+from bisect import bisect_right
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from acquisition.alignment import align
+from acquisition.recording import records
+from acquisition.storage.journal import Record, read_records
+from acquisition.streams import Floats, Stream, StreamSpec
+
+
+def collect_streams(
+    journal: Path, names: list[str], frame_times: Floats
+) -> tuple[dict[str, Stream], list[str]]:
+    """The aligned streams, and a notice for each part that had to get a name of its own.
+
+    A session may be resumed with another device, whose unit, rate or delay differs. The part with
+    the most samples in play, or else the latest, keeps the name.
+    """
+    start, end = (frame_times[0], frame_times[-1]) if len(frame_times) else (math.inf, math.inf)
+    streams, notices = {}, []
+    for name in names:
+        parts = _parts(journal, name)[::-1]
+        parts.sort(key=lambda part: -np.count_nonzero((start <= part.time) & (part.time <= end)))
+        for number, part in enumerate(parts, 1):
+            if number > 1:
+                part.spec = part.spec.model_copy(update={"name": f"{name}_part{number}"})
+                notices.append(
+                    f"{name} changed its source or settings. What {part.spec.source} gave from "
+                    f"{part.time[0]:.1f} s to {part.time[-1]:.1f} s is stored as {part.spec.name}."
+                )
+            streams[part.spec.name] = part
+    return streams, notices
+
+
+def _parts(journal: Path, name: str) -> list[Stream]:
+    """One stream for each kind of spec, in the order in which they began."""
+    changes = list(read_records(journal, records.SPEC + name))
+    specs = [StreamSpec.model_validate_json(each.data) for each in changes]
+    # Which clock the stamps are on may become known only after the first samples.
+    kinds = [spec.model_copy(update={"device_clock": "none"}) for spec in specs]
+    latest = dict(zip(kinds, specs, strict=True))
+    times = [each.time for each in changes[1:]]
+
+    def blocks(kind: StreamSpec) -> Iterator[Record]:
+        for block in read_records(journal, records.SAMPLES + name):
+            if kinds[bisect_right(times, block.time)] == kind:
+                yield block
+
+    parts = (
+        align(spec, *records.unpack_blocks(blocks(kind), spec)) for kind, spec in latest.items()
+    )
+    return [part for part in parts if len(part.time)]
