@@ -26,9 +26,9 @@ def save_checkpoint(path: Path, state: dict[str, Any]) -> None:
                 tensors[name] = value.detach().to(
                     "cpu", copy=True, memory_format=torch.contiguous_format
                 )
-                return {"tensor": name}
+                return {"tensor": name, "order": value.dim_order()}
             case np.ndarray():
-                tensors[name] = torch.from_numpy(np.require(value, requirements="CW"))
+                tensors[name] = torch.from_numpy(np.require(value, requirements=["C", "W"]))
                 return {"array": name}
             case np.generic():
                 return value.item()
@@ -53,7 +53,10 @@ def load_checkpoint(path: Path) -> dict[str, Any]:
     def unpack(value: Any) -> Any:
         match value:
             case {"tensor": name}:
-                return file.get_tensor(name).clone()  # so that the file can be replaced
+                # Fused optimisers need their state laid out as the weights are, channels last say.
+                stored = file.get_tensor(name)
+                order = value.get("order", list(range(stored.ndim)))
+                return torch.empty_permuted(stored.shape, order, dtype=stored.dtype).copy_(stored)
             case {"array": name}:
                 return file.get_tensor(name).numpy().copy()
             case {"dict": items}:

@@ -4,14 +4,13 @@ import json
 from argparse import SUPPRESS, ArgumentParser, Namespace
 from typing import Any
 
-from pydantic import ValidationError
-
 from acquisition.storage.study_folder import StudyFolder
 from analysis.learning.affect import words
 from analysis.learning.affect.saved import Results
 from analysis.learning.affect.settings import KIND, AffectSettings
 from analysis.learning.affect.training import resume_affect, train_affect
 from analysis.learning.runs import Run, find_run, list_runs
+from app.cli.options import add_options, read_options
 from app.cli.terminal import progress_bar, tell
 from protocol.errors import LabError
 
@@ -28,17 +27,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         default=SUPPRESS,
         help="repeat it for several (default: everyone who has the data)",
     )
-    for name, schema in AffectSettings.model_json_schema()["properties"].items():
-        if name == "participants":
-            continue
-        how: dict[str, Any] = {"help": f"{schema['description']} (default: {schema['default']})"}
-        if schema["type"] == "boolean":
-            how = {"action": "store_true", "help": schema["description"]}
-        elif "enum" in schema:
-            how["choices"] = schema["enum"]
-        else:
-            how |= {"type": int, "metavar": "N"}
-        add(f"--{name.replace('_', '-')}", default=SUPPRESS, **how)
+    add_options(parser, AffectSettings, but="participants")
     instead = parser.add_mutually_exclusive_group().add_argument
     instead("--resume", metavar="RUN", help="go on with a stopped run, or show a finished one")
     instead("--list", action="store_true", help="compare the study's affect runs; train nothing")
@@ -47,17 +36,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def train(options: Namespace) -> None:
     """Train or resume, and print the results."""
-    chosen = {
-        key: value for key, value in vars(options).items() if key in AffectSettings.model_fields
-    }
-    if chosen and (options.resume is not None or options.list):
+    settings = read_options(options, AffectSettings)
+    if settings.model_fields_set and (options.resume is not None or options.list):
         raise LabError("--resume and --list take no settings.", "Leave the other options out.")
-    try:
-        settings = AffectSettings(**chosen)
-    except ValidationError as error:
-        mistake = error.errors()[0]
-        flag = f"--{mistake['loc'][0]}".replace("_", "-")
-        raise LabError(f"{flag}: {mistake['msg']}.", "See the command's --help.") from None
     study = StudyFolder.open_or_create(options.study)
     if options.list:
         runs = list_runs(study, KIND)

@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QStackedWidget, QWidget
 from acquisition.storage.study_folder import StudyFolder
 from analysis.learning.extra import HOW_TO_INSTALL, can_train
 from app.training.control import RunControl
+from app.training.run_list import RunList
 from app.widgets import Banner, EmptyState, column
 
 type PageMaker = Callable[[StudyFolder, RunControl, bool], QWidget]
@@ -61,6 +62,11 @@ class TrainingTab(QWidget):
             if active:
                 self.control.stop()
             self._rebuild()
+
+    def refresh(self) -> None:
+        """Read the list of runs again."""
+        for runs in self.page.findChildren(RunList) if self.page else ():
+            runs.refresh()
 
     def _rebuild(self) -> None:
         if self.page is not None:

@@ -10,6 +10,7 @@ from analysis.learning.affect.frames import Bytes, cached_frames
 from analysis.learning.affect.models import Model
 from analysis.learning.affect.selection import Player
 from analysis.learning.affect.splits import Mask
+from analysis.learning.affect.sprites import sprite_places
 from protocol.progress import Progress, part
 from protocol.stages import FRAME_RATE
 
@@ -37,12 +38,17 @@ class Samples:
     ) -> None:
         layout = (_WHOLE_SECOND if model.whole_second else _ONE_MOMENT)[inputs]
         moments = np.array([0]) if model.whole_second else _MOMENTS
-        self.channels, self._size, self._per_second = len(layout), model.size, len(moments)
+        self.channels = tuple("game" if video == GAME_VIDEO else "face" for video, _ in layout)
+        self._size, self._per_second = model.size, len(moments)
         self.truth = np.concatenate([each.truth for each in players])
         self.second = np.arange(len(self.truth)).repeat(len(moments))
         frames = [(each.first_frame[:, None] + moments).ravel() for each in players]
         labels = [each.label[rows] for each, rows in zip(players, frames, strict=True)]
         self.value = self.truth if model.whole_second else np.concatenate(labels)
+        self.places = None
+        if model.guided and "game" in self.channels:
+            pairs = zip(players, frames, strict=True)
+            self.places = np.concatenate([sprite_places(e.listed.folder)[at] for e, at in pairs])
         self._starts = np.cumsum([0, *map(len, frames)])
         self._stores: list[list[tuple[Bytes, Ints]]] = []
         for done, (player, rows) in enumerate(zip(players, frames, strict=True)):
@@ -88,7 +94,7 @@ class Samples:
 
     def pictures(self, rows: Ints) -> Bytes:
         """These samples as (samples, size, size, channels)."""
-        batch = np.empty((len(rows), self._size, self._size, self.channels), np.uint8)
+        batch = np.empty((len(rows), self._size, self._size, len(self.channels)), np.uint8)
         owners = self._starts.searchsorted(rows, "right") - 1
         for owner in np.unique(owners):
             theirs = owners == owner

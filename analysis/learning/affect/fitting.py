@@ -50,10 +50,10 @@ class Fit:
         self,
         checkpoint: Path,
         metrics: Metrics,
-        name: str,
+        name: dict[str, str],
         progress: Progress,
     ) -> None:
-        """Leave the best epoch in `network`. Each epoch adds a row to `metrics`, under `name`."""
+        """Leave the best epoch in `network`. Each epoch adds `name` and errors to `metrics`."""
         model, at = self._model, _Position()
         saved = load_checkpoint(checkpoint) if checkpoint.exists() else None
         if model.prepare and not saved:
@@ -103,7 +103,7 @@ class Fit:
                 at.best_epoch, at.best_error, at.best_trust = at.epoch, error, trust
                 best = copy.deepcopy(self.network.state_dict())
             metrics.append(
-                fit=name,
+                **name,
                 epoch=at.epoch,
                 train_rmse=train_rmse,
                 validation_mae=mae,
@@ -135,17 +135,14 @@ class Fit:
             tell(at.batch / len(batches), "")
             step = at.epoch * len(batches) + at.batch + 1
             self._reseed(step)  # so that dropout is the same after a resume
-            wanted = torch.from_numpy((samples.value[batch] - self.mean) / self.spread)
-            loss = nn.functional.mse_loss(
-                self._outputs(learner, batch), wanted.to(self._device, torch.float32)
-            )
+            error, own_loss = self._losses(learner, batch)
             optimiser.zero_grad()
-            loss.backward()  # type: ignore[no-untyped-call]
+            (error + own_loss).backward()  # type: ignore[no-untyped-call]
             optimiser.step()
             if model.averaging:
                 get_ema_multi_avg_fn(1 - 1 / min(step, model.averaging))(averaged, current, step)
             at.batch += 1
-            at.squared_error += loss.item() * len(batch)
+            at.squared_error += error.item() * len(batch)
         return len(rows)
 
     def _validate(self, rows: Ints, progress: Progress) -> tuple[float, float, float, float]:
@@ -164,18 +161,28 @@ class Fit:
     def _by_second(self, rows: Ints, progress: Progress) -> Floats:
         self.network.eval()
         outputs = []
-        with torch.no_grad():
+        with torch.no_grad(), mixed_precision(self._device):
             for first in range(0, len(rows), self._model.batch):
                 progress(first / len(rows), "testing")
-                outputs.append(self._outputs(self.network, rows[first:][: self._model.batch]))
+                outputs.append(self.network(self._pictures(rows[first:][: self._model.batch])))
+        values = torch.cat(outputs)[:, 0].float().cpu().numpy()
         _, second = np.unique(self._samples.second[rows], return_inverse=True)
-        return np.bincount(second, torch.cat(outputs).cpu().numpy()) / np.bincount(second)
+        return np.bincount(second, values) / np.bincount(second)
 
-    def _outputs(self, network: nn.Module, rows: Ints) -> torch.Tensor:
-        pictures = torch.from_numpy(self._samples.pictures(rows)).to(self._device)
+    def _losses(self, learner: nn.Module, rows: Ints) -> tuple[torch.Tensor, torch.Tensor | float]:
+        """The mean squared error, and a guided network's own loss."""
+        pictures, places = self._pictures(rows), self._samples.places
         with mixed_precision(self._device):
-            outputs: torch.Tensor = network(pictures.permute(0, 3, 1, 2) / 255)
-        return outputs[:, 0].float()
+            if places is None:
+                outputs, own_loss = learner(pictures), 0.0
+            else:
+                outputs, own_loss = learner(pictures, torch.as_tensor(places[rows]).to(pictures))
+        wanted = torch.from_numpy((self._samples.value[rows] - self.mean) / self.spread)
+        return nn.functional.mse_loss(outputs[:, 0].float(), wanted.to(pictures)), own_loss
+
+    def _pictures(self, rows: Ints) -> torch.Tensor:
+        pictures = torch.from_numpy(self._samples.pictures(rows)).to(self._device)
+        return pictures.permute(0, 3, 1, 2) / 255
 
     def _generator(self, use: int) -> np.random.Generator:
         return np.random.default_rng([*self._seed, use])

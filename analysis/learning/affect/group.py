@@ -32,7 +32,7 @@ class Group:
     ) -> None:
         self._run, self._settings, self.number, self.players = run, settings, number, players
         pooled = settings.pooling == "all"
-        self._name = "All" if pooled else f"Participant {players[0].listed.info.participant}"
+        self._who = "" if pooled else players[0].listed.info.participant
         self._owner = np.repeat(range(len(players)), [len(each.time) for each in players])
         self._truth = np.concatenate([each.truth for each in players])
         time = np.concatenate([each.time for each in players])
@@ -108,14 +108,16 @@ class Group:
         """Train, and predict the test seconds; the last fit has none, and predicts its own."""
         from analysis.learning.affect.fitting import Fit
 
-        name, metrics = f"{self._name}, {title}", self._run.metrics
+        name = f"Participant {self._who}, {title}" if self._who else title.capitalize()
         checkpoint = self._run.folder / f"checkpoint-{self.number + 1}-{number + 1}.safetensors"
 
         def named(share: float, text: str) -> None:
             progress(share, f"{name}: {text}")
 
         fit = Fit(self._model, self._samples, fold, [self._settings.seed, number])
-        fit.train(checkpoint, metrics, name, part(named, 0, 0.95))
+        fit.train(
+            checkpoint, self._run.metrics, {"who": self._who, "fit": title}, part(named, 0, 0.95)
+        )
         return fit, fit.predict(fold.test if fold.test.any() else fold.known, part(named, 0.95, 1))
 
     def _drop_checkpoints(self) -> None:

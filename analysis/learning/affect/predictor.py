@@ -94,7 +94,7 @@ def load_predictor(path: Path) -> Predictor:
             _TRAIN_ANOTHER,
         )
     with torch.random.fork_rng([]):  # building draws random weights; the caller's seed is theirs
-        network = model.build(1)
+        network = model.build(("game",))
     network.load_state_dict(saved["network"])
     return Predictor(file, about, network, model.size)
 

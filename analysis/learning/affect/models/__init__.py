@@ -22,9 +22,9 @@ MODELS = {
 class Model:
     """A network, what it looks at, and how it is trained with Adam on the squared error."""
 
-    build: Callable[[int], "nn.Module"]
-    """Makes the network for this many channels. It maps (n, channels, size, size), from 0 to 1,
-    to (n, 1)."""
+    build: Callable[[tuple[str, ...]], "nn.Module"]
+    """Makes the network for these channels, each "game" or "face". It maps
+    (n, channels, size, size), from 0 to 1, to (n, 1)."""
     learning_rate: float
     patience: int
     """Training stops after this many epochs without a better validation error."""
@@ -41,6 +41,9 @@ class Model:
     """If not 0, the network that is kept is a moving average over about this many steps."""
     cautious: bool = False
     """Whether predictions are drawn towards the mean as far as the validation data asks."""
+    guided: bool = False
+    """Whether, training on game frames, the network also takes `sprite_places` and returns a
+    second value: a loss of its own."""
     prepare: Callable[["nn.Module"], None] | None = None
     """Gives a new network its pretrained weights."""
 

@@ -16,9 +16,9 @@ class ResNet(nn.Module):
     mean: torch.Tensor
     deviation: torch.Tensor
 
-    def __init__(self, channels: int) -> None:
+    def __init__(self, channels: tuple[str, ...]) -> None:
         super().__init__()
-        self.body = timm.create_model(WEIGHTS, in_chans=channels, num_classes=1)
+        self.body = timm.create_model(WEIGHTS, in_chans=len(channels), num_classes=1)
         described = timm.get_pretrained_cfg(WEIGHTS)
         assert described
         self.register_buffer("mean", torch.tensor(described.mean)[:, None, None])

@@ -5,12 +5,12 @@ from torch import nn
 from analysis.learning.affect.models import Model
 
 
-def _build(channels: int) -> nn.Module:
+def _build(channels: tuple[str, ...]) -> nn.Module:
     def convolve(ins: int, outs: int, padding: int = 1) -> list[nn.Module]:
         return [nn.Conv2d(ins, outs, 3, padding=padding), nn.ReLU(inplace=True)]
 
     network = nn.Sequential(
-        *(*convolve(channels, 32), *convolve(32, 32, padding=0), nn.MaxPool2d(2)),
+        *(*convolve(len(channels), 32), *convolve(32, 32, padding=0), nn.MaxPool2d(2)),
         *(*convolve(32, 64), *convolve(64, 64, padding=0), nn.MaxPool2d(2)),
         *(*convolve(64, 64), *convolve(64, 64), *convolve(64, 64), nn.MaxPool2d(2)),
         *(nn.Flatten(), nn.Linear(64 * 9 * 9, 128), nn.ReLU(), nn.Dropout(0.5)),

@@ -1,0 +1,37 @@
+"""Where Mario and his enemies are on the screen, read from a session's stored RAM."""
+
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from acquisition.storage.session_reader import ram_blocks
+
+SCREEN = (256, 240)
+"""Width and height."""
+
+# Each of these addresses is Mario's, and the five enemy slots follow it.
+_PAGE, _X, _Y_PAGE, _Y = 0x6D, 0x86, 0xB5, 0xCE
+_ACTIVE, _KIND, _PLANT_RESTS_AT = slice(0x0F, 0x14), slice(0x16, 0x1B), slice(0x434, 0x439)
+_LEFT_PAGE, _LEFT = 0x71A, 0x71C
+_PLANT = 0x0D
+_CREATURES = (*range(0x15), 0x2D, 0x33)
+"""The common enemies, Bowser and fired bullets. Lifts, flags and power-ups use the slots too."""
+_TO_MIDDLE = ((8, 22), *[(8, 16)] * 5)
+
+
+def sprite_places(folder: Path) -> NDArray[np.float32]:
+    """(frames, 6, 2): x and y in pixels of Mario, then of each enemy; NaN for an absent one."""
+    return np.concatenate([_places(block) for block in ram_blocks(folder)])
+
+
+def _places(ram: NDArray[np.uint8]) -> NDArray[np.float32]:
+    def word(page: int, low: int, count: int = 6) -> NDArray[np.float32]:
+        return np.float32(256) * ram[:, page : page + count] + ram[:, low : low + count]
+
+    x, y = word(_PAGE, _X) - word(_LEFT_PAGE, _LEFT, 1), word(_Y_PAGE, _Y) - 256
+    places: NDArray[np.float32] = np.stack([x, y], -1) + np.array(_TO_MIDDLE, np.float32)
+    in_pipe = (ram[:, _KIND] == _PLANT) & (y[:, 1:] + 8 >= ram[:, _PLANT_RESTS_AT])
+    present = (ram[:, _ACTIVE] == 1) & np.isin(ram[:, _KIND], _CREATURES) & ~in_pipe
+    places[:, 1:][~present] = np.nan
+    return places

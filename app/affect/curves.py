@@ -1,0 +1,73 @@
+"""An affect run's figures as curves."""
+
+import numpy as np
+
+from analysis.learning.affect.breakdown import OFFSETS, Breakdown
+from analysis.learning.affect.saved import Predictions
+from analysis.learning.metrics import Row
+from app.training.plot import GREY, Curve
+
+_PREDICTED, _TRUE = 0, 1
+
+
+def fits_of(rows: list[Row], who: str) -> dict[str, list[Row]]:
+    """The epochs of each of one model's fits, by the fit's own title."""
+    fits: dict[str, list[Row]] = {}
+    for row in rows:
+        if row["who"] == who:
+            fits.setdefault(row["fit"], []).append(row)
+    return fits
+
+
+def losses(fits: dict[str, list[Row]]) -> tuple[list[Curve], list[Curve]]:
+    """Training RMSE, and validation RMSE over ZeroR's, for each fit."""
+    training, validation = [], []
+    for colour, (title, rows) in enumerate(fits.items()):
+        epochs, title = [row["epoch"] for row in rows], title.capitalize()
+        training.append(Curve(title, epochs, [row["train_rmse"] for row in rows], colour))
+        validation.append(Curve(title, epochs, list(map(_relative_error, rows)), colour))
+    last = max([2, *map(len, fits.values())])
+    return training, [*validation, Curve("ZeroR", [1, last], [100, 100], GREY, dashed=True)]
+
+
+def _relative_error(row: Row) -> float:
+    """An epoch's validation RMSE as a percentage of ZeroR's."""
+    return float(100 * row["validation_rmse"] / (row["validation_zeror_rmse"] or np.nan))
+
+
+def over_time(found: Predictions) -> list[Curve]:
+    """Against minutes on the session clock."""
+    curves = []
+    for name, values, colour in (
+        ("True", found.true, _TRUE),
+        ("ZeroR", found.zeror, GREY),
+        ("Predicted", found.predicted, _PREDICTED),
+    ):
+        time, values = found.time[np.isfinite(values)], values[np.isfinite(values)]
+        step = np.median(np.diff(time)) if len(time) > 1 else 1
+        breaks = np.flatnonzero(np.diff(time) > 1.5 * step) + 1
+        x, y = np.insert(time, breaks, time[breaks]), np.insert(values, breaks, np.nan)
+        curves.append(Curve(name, x / 60, y, colour, dashed=colour == GREY))
+    return curves
+
+
+def by_stage(breakdown: Breakdown) -> tuple[list[Curve], list[str]]:
+    """Pairs of bars, and their names."""
+    _, predicted, true = zip(*breakdown.by_stage.values(), strict=True)
+    places = np.arange(len(true))
+    bars = [
+        Curve("Predicted", places - 0.18, predicted, _PREDICTED, bar_width=0.33),
+        Curve("True", places + 0.18, true, _TRUE, bar_width=0.33),
+    ]
+    return bars, [f"{name} ({seconds} s)" for name, (seconds, _, _) in breakdown.by_stage.items()]
+
+
+def around(breakdown: Breakdown, event: str) -> list[Curve]:
+    """The means around one kind of event, with their 95% bands."""
+    if event not in breakdown.around:
+        return []
+    _, predicted, true = breakdown.around[event]
+    return [
+        Curve(name, OFFSETS, each.mean, colour, band=(each.low, each.high))
+        for name, each, colour in (("Predicted", predicted, _PREDICTED), ("True", true, _TRUE))
+    ]

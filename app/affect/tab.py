@@ -1,0 +1,67 @@
+"""The Affect tab: a form for a new run, the runs so far, and the selected one's results."""
+
+from functools import partial
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QSplitter, QStackedWidget, QWidget
+
+from acquisition.storage.study_folder import StudyFolder
+from analysis.learning.affect import words
+from analysis.learning.affect.settings import KIND, AffectSettings
+from analysis.learning.affect.training import resume_affect, train_affect
+from app.affect.comparing import ComparingView
+from app.affect.new_run import NewRun
+from app.affect.run_view import RunView
+from app.training.control import RunControl
+from app.training.run_list import RunList
+from app.training.tab import TrainingTab
+from app.widgets import EmptyState, row
+
+_NO_RUN = (
+    "No run is selected",
+    "Choose participants and a model, then press Train. Each result stands beside ZeroR, which "
+    "only predicts the mean, with a verdict on whether the model learned anything.",
+)
+
+
+class AffectPage(QWidget):
+    """One study's affect runs."""
+
+    def __init__(self, study: StudyFolder, control: RunControl, demo: bool) -> None:
+        super().__init__()
+        self._study, self._control = study, control
+        self.form = NewRun(study, control, demo=demo)
+        self.form.wanted.connect(self._train)
+        self.runs = RunList(study, KIND, control, words.RUN_COLUMNS, words.run_row, resume_affect)
+        self.view, self.comparing = RunView(study), ComparingView()
+        self.details = QStackedWidget()
+        for each in (EmptyState(*_NO_RUN), self.view, self.comparing):
+            self.details.addWidget(each)
+        self.runs.changed.connect(self._show_selected)
+        self.runs.ticked.connect(self.view.follow)
+        right = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False, handleWidth=8)
+        right.addWidget(self.runs)
+        right.addWidget(self.details)
+        right.setStretchFactor(1, 1)
+        right.setSizes([170, 500])
+        layout = row(self.form, right, spacing=14)
+        layout.setStretch(1, 1)
+        self.setLayout(layout)
+
+    def _train(self, settings: AffectSettings) -> None:
+        self._control.start(partial(train_affect, self._study, settings))
+
+    def _show_selected(self) -> None:
+        selected = self.runs.selected()
+        if len(selected) == 1:
+            self.view.show_run(*selected[0])
+        elif selected:
+            self.comparing.show_runs(selected)
+        self.details.setCurrentIndex(min(len(selected), 2))
+
+
+class AffectTab(TrainingTab):
+    """Its `page` is an `AffectPage`."""
+
+    def __init__(self, parent: QWidget | None = None) -> None:
+        super().__init__(AffectPage, parent)

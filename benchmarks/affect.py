@@ -1,0 +1,179 @@
+"""The affect models on real play: their speed, their errors, and two checks of the evaluation.
+
+`--study` names a study into which participants 0 and 4 of the Toadstool dataset have been imported.
+Without it they are imported into a temporary one first, which takes minutes and is not timed. The
+work is done on hard links or copies, so no cached frame is reused and the study is not changed.
+
+speed    `toadstool train affect --participant 0` in a child process, from nothing: wall time and
+         peak memory. Then each model trains on that participant's frames for ten seconds, after a
+         warm-up, through the production loop; validation and checkpoints are inside the time.
+planted  Labels from the game's state: the sky is black; Mario is off the ground; an enemy is within
+         three tiles of him. The last is also run pooled, where many test stages have been seen.
+shifted  The real labels, moved round by ten minutes, so that no frame can explain them.
+errors   ZeroR, the default model and the thesis CNN on the published labels, with the paper's
+         folds and with the thesis's split. The thesis CNN makes this take about half an hour.
+"""
+
+import argparse
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from acquisition.storage.session import DERIVED
+from acquisition.storage.session_reader import ram_blocks, read_info
+from acquisition.storage.study_folder import StudyFolder
+from analysis.importing import import_source
+from analysis.learning.affect import words
+from analysis.learning.affect.dataset import Samples
+from analysis.learning.affect.fitting import Fit
+from analysis.learning.affect.models import load_model
+from analysis.learning.affect.saved import Results
+from analysis.learning.affect.selection import choose_players
+from analysis.learning.affect.settings import AffectSettings
+from analysis.learning.affect.splits import make_folds
+from analysis.learning.affect.sprites import sprite_places
+from analysis.learning.affect.training import train_affect
+from analysis.learning.metrics import Metrics
+from analysis.learning.runs import RUNS
+from analysis.signals.labels import Labels, make_labels
+from benchmarks.usage import Usage
+from protocol.progress import silent
+
+ROOT = Path(__file__).parents[1]
+DATA = ROOT.parent / "shared/data/toadstool/participants"
+NEAR = 48
+"""Pixels."""
+SHIFT = 10 * 60 * 60
+"""Frames."""
+FLOAT_STATE = 0x1D
+"""A RAM address."""
+DARK = {
+    "1-2",
+    "4-2",
+    *(f"{w}-{s}" for w in range(1, 9) for s in range(1, 5) if s == 4 or w in (3, 6)),
+}
+TIMED_SECONDS = 10
+
+
+def enemy_near(folder: Path, target: str, recipe: str) -> Labels:
+    """1 while an enemy is within `NEAR` of Mario, both across and up."""
+    places = sprite_places(folder)
+    near = (abs(places[:, 1:] - places[:, :1]) <= NEAR).all(axis=2).any(axis=1)
+    return Labels(near.astype(float), np.ones(len(near), bool))
+
+
+def airborne(folder: Path, target: str, recipe: str) -> Labels:
+    """1 while Mario is off the ground."""
+    state = np.concatenate([block[:, FLOAT_STATE].copy() for block in ram_blocks(folder)])
+    return Labels((state > 0).astype(float), np.ones(len(state), bool))
+
+
+def dark_stage(folder: Path, target: str, recipe: str) -> Labels:
+    """1 on a stage with a black sky."""
+    info = read_info(folder)
+    ends = [each.end_frame for each in info.standing.finished]
+    dark = np.array([info.rules.stage_at(k) in DARK for k in range(len(ends) + 1)], float)
+    value = dark[np.searchsorted(ends, np.arange(info.standing.frames))]
+    return Labels(value, np.ones(len(value), bool))
+
+
+def shifted(folder: Path, target: str, recipe: str) -> Labels:
+    """The real labels of ten minutes earlier."""
+    labels = make_labels(folder, target, recipe)
+    return replace(labels, value=np.roll(labels.value, SHIFT), usable=np.roll(labels.usable, SHIFT))
+
+
+def evaluate(study: StudyFolder, title: str, labeller=make_labels, **chosen) -> None:
+    """Print one evaluation."""
+    settings = AffectSettings(evaluate_only=True, **chosen)
+    results = Results(**train_affect(study, settings, silent, labeller).info().results)
+    print(f"\n{title}\n" + " | ".join(words.SCORE_COLUMNS))
+    for row in words.score_rows(results):
+        print(" | ".join(row), flush=True)
+
+
+def frames_a_second(study: StudyFolder, participant: str, name: str) -> float:
+    """Training frames over wall time, in whole epochs."""
+    settings = AffectSettings(participants=(participant,))
+    (player,), _ = choose_players(study, settings, make_labels, silent)
+    model = load_model(name)
+    samples = Samples([player], model, "game", silent)
+    fold = make_folds(np.zeros(len(player.time), int), player.time, "guarded", 30)[0][0]
+
+    def epoch() -> float:
+        with tempfile.TemporaryDirectory() as scratch:
+            fit = Fit(replace(model, epochs=1), samples, fold, [0])
+            started = time.perf_counter()
+            fit.train(Path(scratch, "checkpoint"), Metrics(Path(scratch, "metrics")), {}, silent)
+            return time.perf_counter() - started
+
+    epoch()
+    seconds = []
+    while sum(seconds) < TIMED_SECONDS:
+        seconds.append(epoch())
+    return len(seconds) * fold.train.sum() * model.draws / sum(seconds)
+
+
+def speed(study: StudyFolder, participant: str) -> None:
+    """Print the speed figures."""
+    command = ["train", "affect", str(study.path), "--participant", participant]
+    started = time.perf_counter()
+    process = subprocess.Popen([sys.executable, str(ROOT / "main.py"), *command])
+    usage = Usage(process)
+    if process.wait():
+        raise SystemExit("Training failed.")
+    seconds, peak = time.perf_counter() - started, usage.between()[:, 1].max()
+    print(f"One participant: {seconds:.0f} s (target 300), peak {peak:.0f} MB (target 2,000)")
+    ours, thesis = (frames_a_second(study, participant, name) for name in ("default", "thesis"))
+    print(f"Training: {ours:,.0f} frames/s, the thesis CNN {thesis:,.0f}:", end=" ")
+    print(f"{ours / thesis:.1f}× (target 10×)")
+
+
+def scratch_study(source: Path | None, scratch: Path, participants: list[str]) -> StudyFolder:
+    """A study without runs or caches."""
+    if source:
+        same_disk = source.stat().st_dev == scratch.stat().st_dev
+        ignore = shutil.ignore_patterns(DERIVED, RUNS, ".*")
+        copy = os.link if same_disk else shutil.copy2
+        return StudyFolder(shutil.copytree(source, scratch / "study", False, ignore, copy))
+    study = StudyFolder.open_or_create(scratch / "study")
+    for each in participants:
+        import_source(DATA / f"participant_{each}", study)
+    return study
+
+
+def main() -> None:
+    parts = ("speed", "planted", "shifted", "errors")
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("parts", nargs="*", choices=parts, help="default: speed")
+    parser.add_argument("--study", type=Path)
+    parser.add_argument("--participants", nargs="+", default=["0", "4"], metavar="ID")
+    options = parser.parse_args()
+    wanted = options.parts or ["speed"]
+    people = options.participants[:1] if wanted == ["speed"] else options.participants
+    with tempfile.TemporaryDirectory() as scratch:
+        study = scratch_study(options.study, Path(scratch), people)
+        if "speed" in wanted:
+            speed(study, people[0])
+        if "planted" in wanted:
+            planted = [(each, "each") for each in (dark_stage, airborne, enemy_near)]
+            for label, pooling in planted + [(enemy_near, "all")] * (len(people) > 1):
+                title = f"{label.__name__}, a model for {pooling} (target: a cut of 30%)"
+                evaluate(study, title, label, participants=people, pooling=pooling)
+        if "shifted" in wanted:
+            evaluate(study, "Shifted (target: nothing learned)", shifted, participants=people)
+        for split in ("paper", "thesis") if "errors" in wanted else ():
+            for model in ("default", "thesis"):
+                chosen = {"labels": "toadstool", "model": model, "split": split}
+                evaluate(study, f"{model}, {split} split", participants=people, **chosen)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,227 @@
+import shutil
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+
+from acquisition.storage.session_reader import load_session
+from acquisition.storage.withdrawal import withdraw
+from analysis.learning.affect.breakdown import break_down
+from analysis.learning.affect.dataset import Samples
+from analysis.learning.affect.models import load_model
+from analysis.learning.affect.saved import Results, list_models, load_predictions
+from analysis.learning.affect.selection import choose_players
+from analysis.learning.affect.settings import AffectSettings
+from analysis.learning.affect.training import resume_affect, train_affect
+from analysis.learning.runs import list_runs
+from analysis.video_reader import VideoReader
+from protocol.errors import LabError
+from protocol.forms import Consent
+from protocol.progress import Cancelled, silent
+from tests.players import SECONDS, add_player, how_far
+from tests.synthetic import make_session
+
+torch = pytest.importorskip("torch")
+
+from analysis.learning.affect.predictor import load_predictor  # noqa: E402
+
+
+@pytest.fixture(autouse=True)
+def one_thread():
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    yield
+    torch.set_num_threads(threads)
+
+
+def train(study, labeller=how_far, progress=silent, **chosen):
+    return train_affect(study, AffectSettings(**{"epochs": 2} | chosen), progress, labeller)
+
+
+def stop_at(text, calls=1):
+    seen = []
+
+    def progress(share, said):
+        seen.extend([said] * (text in said))
+        if len(seen) == calls:
+            raise Cancelled
+
+    return progress
+
+
+def stopped(study, progress, **chosen):
+    with pytest.raises(Cancelled):
+        train(study, progress=progress, **chosen)
+    run, info = list_runs(study, "affect")[0]
+    assert info.state == "stopped"
+    return run
+
+
+def test_the_default_model_learns_and_its_file_predicts_alone(study, tmp_path, monkeypatch):
+    few_at_a_time = replace(load_model("default"), batch=12, averaging=10)  # for so few frames
+    monkeypatch.setattr("analysis.learning.affect.models.default.MODEL", few_at_a_time)
+    folder = add_player(study)
+    shares = []
+    run = train(study, progress=lambda share, _: shares.append(share), epochs=15)
+    assert shares == sorted(shares)
+    assert Results(**run.info().results).overall.gain > 0.3
+    assert {file.suffix for file in run.folder.glob("[!.]*")} == {".json", ".jsonl", ".safetensors"}
+    assert not list(run.folder.glob("checkpoint*"))
+
+    (model,) = list_models(study)
+    predictor = load_predictor(shutil.copy(model.file, tmp_path / "travelled"))
+    rows = np.arange(5, 60 * SECONDS, 10)
+    with VideoReader(folder / "game.mkv", load_session(folder).game.time) as video:
+        greys = [cv2.cvtColor(video.picture(row), cv2.COLOR_RGB2GRAY) for row in rows]
+    frames = np.array([cv2.resize(each, (84, 84), interpolation=cv2.INTER_AREA) for each in greys])
+    predicted = predictor.predict(frames)
+    assert np.corrcoef(predicted, how_far(folder).value[rows])[0, 1] > 0.7
+    assert predicted.mean() == pytest.approx(predictor.mean_prediction, abs=0.01)
+    assert load_predictor(run.folder).file == model.file
+
+    breakdown = break_down(study, run, run.info().sources[0])
+    assert breakdown.by_stage["Overworld"][0] == SECONDS
+    assert breakdown.highest[0].predicted == breakdown.predictions.predicted.max()
+    assert breakdown.lowest[0].pictures[0].shape == (240, 256, 3)
+    assert breakdown.around["Deaths"][0] == load_session(folder).info.standing.deaths
+
+
+def test_a_folds_own_labels_and_its_guard_cannot_reach_its_predictions(study):
+    folder = add_player(study)
+
+    def spoiled(*arguments):
+        labels = how_far(*arguments)
+        labels.value[: 60 * (SECONDS // 3 + 1)] += 100
+        return labels
+
+    chosen = {"model": "thesis", "epochs": 2, "evaluate_only": True}
+    honest, other = (
+        load_predictions(train(study, e, **chosen), folder) for e in (how_far, spoiled)
+    )
+    first = honest.fold == 0
+    assert np.ptp(honest.predicted[first]) > 0
+    assert (honest.predicted[first] == other.predicted[first]).all()
+    assert (honest.zeror[first] == other.zeror[first]).all()
+    assert (honest.predicted[~first] != other.predicted[~first]).all()
+
+
+@pytest.mark.parametrize(("model", "calls"), [("default", 2), ("thesis", 1)])
+def test_a_resumed_run_equals_one_that_never_stopped(study, model, calls):
+    folder = add_player(study)
+    chosen = {"model": model, "epochs": 3, "evaluate_only": model == "thesis"}
+    whole = train(study, **chosen)
+    run = stopped(study, stop_at("fold 2 of 3: epoch 2", calls), **chosen)
+    assert set(load_predictions(run, folder).fold) == {0, -1}
+    said = []
+    resume_affect(run, lambda _, text: said.append(text), how_far)
+    assert not any("fold 1" in text or "fold 2 of 3: epoch 1" in text for text in said)
+    assert run.metrics.rows() == whole.metrics.rows()
+    assert run.info().results == whole.info().results
+
+
+def test_a_resume_refuses_changed_labels_and_withdrawn_data(study):
+    folder = add_player(study)
+    run = stopped(study, stop_at("epoch 1"), inputs="both")
+    with pytest.raises(LabError, match="labels have changed"):
+        resume_affect(run, silent, lambda *a: replace(how_far(*a), value=how_far(*a).value + 1))
+    (use,) = withdraw(study, "1", video_only=True)
+    assert use.path == str(run.folder)
+    assert not (folder / "derived").exists()
+    with pytest.raises(LabError, match="no face video"):
+        resume_affect(run, silent, how_far)
+    withdraw(study, "1")
+    with pytest.raises(LabError, match="no longer in the study"):
+        resume_affect(run, silent, how_far)
+    assert break_down(study, run, run.info().sources[0]) is None
+    assert not folder.exists()
+
+
+def test_one_model_for_all_or_one_each(study):
+    folders = [add_player(study, who) for who in ("1", "../é")]
+    pooled = train(study, pooling="all", epochs=1)
+    assert sorted(set(load_predictions(pooled, each).fold).pop() for each in folders) == [0, 1]
+    assert load_predictor(pooled.folder).target == "amplitude"
+    each = train(study, split="thesis", epochs=1)
+    results = Results(**each.info().results)
+    assert set(results.participants) == {"1", "../é"}
+    assert results.notices[0].startswith("Optimistic")
+    with pytest.raises(LabError, match="a model per participant"):
+        load_predictor(each.folder)
+    assert [len(model.sources) for model in list_models(study)] == [1, 1, 2]
+
+
+def test_faces_are_used_only_where_allowed_and_match_their_moment(study):
+    add_player(study, "1")
+    add_player(study, "2", video=False)
+    held = add_player(study, "3", consent=Consent(data=True, video=True, obtained="elsewhere"))
+    settings = AffectSettings(inputs="both")
+    players, notices = choose_players(study, settings, how_far, silent)
+    assert [each.listed.info.participant for each in players] == ["1"]
+    assert len(notices) == 2
+    faces = Samples(players, load_model("default"), "both", silent).pictures(np.arange(20))[..., 1]
+    assert faces.mean((1, 2)) == pytest.approx(np.arange(5, 200, 10), abs=4)
+    run = train(study, inputs="face", split="thesis", epochs=1)
+    assert not list(held.glob("derived/frames"))
+    with pytest.raises(LabError, match="face frames"):
+        load_predictor(run.folder)
+
+
+def test_masked_seconds_are_in_no_fold(study):
+    folder = add_player(study)
+
+    def masked(*arguments):
+        labels = how_far(*arguments)
+        labels.usable[130:250], labels.value[130:250] = False, np.nan
+        return labels
+
+    found = load_predictions(train(study, masked, evaluate_only=True, epochs=1), folder)
+    assert set(range(SECONDS)) - set(found.first_frame // 60) == {2, 3, 4}
+    assert np.isfinite(found.predicted).all()
+
+
+def test_what_cannot_be_trained_on_is_refused_in_words(study):
+    with pytest.raises(LabError, match="Record or import"):
+        train(study)
+    make_session(study, "short", frames=120, video=False)
+    with pytest.raises(LabError, match="too little usable data: 2 seconds"):
+        train(study)
+    add_player(study, "fake", simulated=True)
+    with pytest.raises(LabError, match="is simulated"):
+        train(study, participants=["fake"])
+    with pytest.raises(LabError, match="at least two"):
+        train(study, pooling="all", include_simulated=True)
+    with pytest.raises(LabError, match="no participant"):
+        train(study, participants=["nobody"])
+    assert not list_runs(study, "affect")
+
+    run = train(study, model="zeror", include_simulated=True)
+    assert run.info().simulated
+    with pytest.raises(LabError, match="ZeroR"):
+        load_predictor(run.folder)
+
+
+def test_resnet_trains_from_the_real_pretrained_weights(study):
+    from analysis.learning.affect.fitting import Fit
+    from analysis.learning.affect.splits import Fold
+    from analysis.learning.metrics import Metrics
+
+    add_player(study)
+    model = replace(load_model("resnet50"), epochs=1)
+    players, _ = choose_players(study, AffectSettings(inputs="both"), how_far, silent)
+    samples = Samples(players, model, "both", silent)
+    pictures = samples.pictures(np.arange(2))
+    assert pictures.shape == (2, 224, 224, 3)
+    assert pictures[..., 2].mean((1, 2)) == pytest.approx([59, 119], abs=4)
+
+    second = np.arange(SECONDS)
+    fold = Fold(second < 3, second < 2, second == 2, second == 3)
+    fit = Fit(model, samples, fold, [0])
+    try:
+        fit.train(study.path / "checkpoint", Metrics(study.path / "metrics"), {}, silent)
+    except LabError as error:
+        if "could not be fetched" not in error.cause:
+            raise
+        pytest.skip(error.cause)
+    assert fit.network.body.bn1.num_batches_tracked > 1000  # its ImageNet training
+    assert np.isfinite(fit.predict(fold.test, silent)).all()

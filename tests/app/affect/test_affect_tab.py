@@ -1,0 +1,114 @@
+import sys
+
+import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QMessageBox
+
+from analysis.learning.affect.settings import AffectSettings
+from analysis.learning.affect.training import train_affect
+from app.affect.tab import AffectTab
+from tests.players import add_player
+
+PATIENCE = 180_000
+
+
+@pytest.fixture
+def opened(qtbot, study):
+    tabs = []
+
+    def opened(*, demo=False):
+        tabs.append(tab := AffectTab())
+        qtbot.addWidget(tab)
+        tab.set_study(study, demo=demo)
+        tab.show()
+        qtbot.waitUntil(
+            lambda: tab.page.form.people.count() == len(study.sessions()), timeout=20_000
+        )
+        return tab
+
+    return opened
+
+
+def test_a_run_is_trained_stopped_by_a_recording_and_resumed(qtbot, study, opened, monkeypatch):
+    pytest.importorskip("torch")
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    add_player(study, "<b>1", simulated=True)
+    tab = opened(demo=True)
+    tab.page.form.settings.set_value("labels", "toadstool")
+    tab.page.form.settings.set_value("model", "thesis")
+    tab.page.form.settings.set_value("epochs", 3)
+    tab.page.form.train.click()
+    assert tab.busy
+    assert not tab.page.form.train.isEnabled()
+    qtbot.waitUntil(lambda: "fold" in tab.control.text.text(), timeout=PATIENCE)
+
+    tab.set_recording(True)
+    assert tab.page is None
+    assert not tab.control.isVisible()
+    qtbot.waitUntil(lambda: not tab.busy, timeout=PATIENCE)
+    tab.set_recording(False)
+    runs, view = tab.page.runs, tab.page.view
+    qtbot.waitUntil(runs.resume.isEnabled, timeout=PATIENCE)
+    assert runs.table.cells[0][-1] == "Stopped"
+    runs.resume.click()
+    qtbot.waitUntil(lambda: bool(view.scores.cells and view.breakdown), timeout=PATIENCE)
+    assert view.verdict.text.text().startswith("Simulated data. Too little data to tell.")
+    assert view.scores.cells[0][0] == "<b>1"
+    assert [len(curve.x) for curve in view.training.curves] == [3] * 4
+    assert [curve.name for curve in view.over_time.curves] == ["True", "ZeroR", "Predicted"]
+    assert view.breakdown.highest
+    assert view.events["Deaths"].curves
+    qtbot.waitUntil(lambda: not tab.busy, timeout=PATIENCE)
+
+
+def test_the_form_offers_only_who_can_be_used(study, opened):
+    add_player(study, "1")
+    add_player(study, "2", video=False)
+    add_player(study, "3", simulated=True)
+    form = opened().page.form
+    assert form.chosen().participants == ("1", "2")
+    form.settings.set_value("inputs", "both")
+    assert form.chosen().participants == ("1",)
+    assert "no face video" in form.people.item(1).text()
+    form.settings.set_value("pooling", "all")
+    assert not form.train.isEnabled()
+    form.settings.set_value("include_simulated", True)
+    assert form.train.isEnabled()
+    form.people.item(0).setCheckState(Qt.CheckState.Unchecked)
+    assert "at least two" in form.problem.text()
+
+
+def test_runs_are_compared_and_deleted(qtbot, study, opened):
+    add_player(study)
+    for split in ("paper", "thesis"):
+        train_affect(study, AffectSettings(model="zeror", labels="toadstool", split=split))
+    page = opened().page
+    qtbot.waitUntil(lambda: len(page.runs.entries) == 2, timeout=PATIENCE)
+    assert page.view.verdict.text.text().startswith("Optimistic split.")
+    page.runs.table.selectAll()
+    assert page.details.currentWidget() is page.comparing
+    assert page.comparing.table.cells[-1] == ("Split", "thesis", "paper")
+    page.runs.delete.click()
+    page.findChild(QMessageBox).accept()
+    qtbot.waitUntil(lambda: not page.runs.entries, timeout=PATIENCE)
+    assert page.details.currentIndex() == 0
+
+
+def test_a_failure_is_shown_in_words(qtbot, study, opened):
+    add_player(study)
+    tab = opened()
+    tab.page.form.settings.set_value("model", "zeror")
+    tab.page.form.settings.set_value("target", "arousal")
+    tab.page.form.train.click()
+    qtbot.waitUntil(lambda: not tab.busy, timeout=PATIENCE)
+    assert "Annotate the session" in tab.control.text.text()
+
+
+def test_without_the_extra_it_says_how_to_install_it(study, opened, monkeypatch):
+    monkeypatch.setitem(sys.modules, "timm", None)
+    add_player(study)
+    tab = opened()
+    assert "pip install" in tab.install.text.text()
+    assert not tab.page.form.train.isEnabled()
+    tab.page.form.settings.set_value("model", "zeror")
+    assert tab.page.form.train.isEnabled()

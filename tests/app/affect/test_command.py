@@ -1,0 +1,66 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+from app.cli import main
+from tests.players import add_player
+
+
+def affect(capsys, study, *options):
+    status = main(["train", "affect", str(study), *options])
+    out, err = capsys.readouterr()
+    return status, out.splitlines(), err
+
+
+def test_a_missing_study_is_created_and_says_what_it_lacks(capsys, tmp_path):
+    status, _, err = affect(capsys, tmp_path / "new", "--model", "zeror")
+    assert status == 1
+    assert "Record or import" in err
+    assert (tmp_path / "new" / "study.toml").exists()
+
+
+def test_it_trains_lists_and_shows_a_run_again(capsys, study):
+    pytest.importorskip("torch")
+    add_player(study, "a")
+    add_player(study, "b")
+    options = ["--participant", "a", "--labels", "toadstool", "--epochs", "1", "--seed", "3"]
+    status, out, _ = affect(capsys, study.path, *options, "--json")
+    figures = json.loads(out[-1])
+    assert status == 0
+    assert min(figures[key] for key in ("mae", "rmse", "zeror_mae", "zeror_rmse")) > 0
+    assert (list(figures["participants"]), figures["settings"]["seed"]) == (["a"], 3)
+    assert affect(capsys, study.path, "--resume", "affect-1", "--json")[1] == out
+    row = affect(capsys, study.path, "--list")[1][1].split()
+    assert row[:7] == ["affect-1", "a", "default", "game", "amplitude", "toadstool", "paper"]
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        (["--seed", "-1"], "--seed"),
+        (["--resume", "affect-9"], "no affect run"),
+        (["--resume", "affect-1", "--seed", "1"], "take no settings"),
+    ],
+)
+def test_bad_options_are_named(capsys, study, options, words):
+    status, _, err = affect(capsys, study.path, *options)
+    assert status == 1
+    assert words in err
+
+
+def test_without_the_extra_zeror_works_and_the_rest_says_how_to_install_it(study):
+    add_player(study)
+    script = (
+        "import sys; sys.modules['timm'] = None\n"
+        "from app.cli import main\n"
+        "command = ['train', 'affect', sys.argv[1], '--labels', 'toadstool']\n"
+        "assert main(command) == 1 and main([*command, '--model', 'zeror', '--json']) == 0\n"
+        "assert not {'torch', 'safetensors'} & set(sys.modules)"
+    )
+    command = [sys.executable, "-c", script, study.path]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    figures = json.loads(done.stdout.splitlines()[-1])
+    assert figures["rmse"] == figures["zeror_rmse"] > 0
+    assert "pip install" in done.stderr

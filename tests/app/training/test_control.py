@@ -1,0 +1,11 @@
+from app.training.control import TimeLeft
+
+
+def test_time_left_follows_the_pace_and_ignores_work_done_before_a_resume():
+    left = TimeLeft()
+    assert left.words(0.0, now=100) == ""
+    assert left.words(0.5, now=101) == ""
+    for step in range(1, 10):
+        left.words(0.5 + step / 100, now=100 + 6 * step)
+    assert left.words(0.6, now=160) == "about 4 min left"
+    assert left.words(0.6, now=1300) == "about 1 h 20 min left"
