@@ -25,7 +25,7 @@ def attach_recording(session: Session, recording: Recording) -> list[str]:
     """Put the recording's streams into `session`, on its clock, and return notices.
 
     Streams of the same name stay under another. A session that was recorded here takes only what
-    lies within it: the wristband's memory may hold the time before consent, or other people.
+    lies between consent and its end: the wristband's memory may hold more, or other people.
     """
     info = session.info
     offset = recording.start_unix - info.start_unix
@@ -34,18 +34,19 @@ def attach_recording(session: Session, recording: Recording) -> list[str]:
     streams, events = recording.shifted(offset + correction)
     times = [stream.time for stream in streams.values() if len(stream.time)]
     first, last = min(t[0] for t in times), max(t[-1] for t in times)
-    if not any(t[0] < info.duration and t[-1] > 0 for t in times):
+    start = _consent_time(session)
+    if not any(t[0] < info.duration and t[-1] > start for t in times):
         raise LabError(
             f"The recording does not overlap the session. The recording runs from "
             f"{_span(info.start_unix + first, info.start_unix + last)}, and the session from "
-            f"{_span(info.start_unix, info.start_unix + info.duration)}.",
+            f"{_span(info.start_unix + start, info.start_unix + info.duration)}.",
             "Check that they belong together, and that the wristband's clock was set.",
         )
     notices = [f"A wristband recording was attached {how}.", *recording.notices]
-    if info.outcome != "imported" and (first < 0 or last > info.duration):
-        streams = {name: _within(stream, info.duration) for name, stream in streams.items()}
-        events = [event for event in events if 0 <= event.time <= info.duration]
-        notices.append("What it holds from before or after the session was left out.")
+    if info.outcome != "imported" and (first < start or last > info.duration):
+        streams = {name: _within(stream, start, info.duration) for name, stream in streams.items()}
+        events = [event for event in events if start <= event.time <= info.duration]
+        notices.append("What it holds from before consent or after the session was left out.")
     for name, stream in streams.items():
         if len(stream.time):
             notices += _set_aside(session, name)
@@ -95,9 +96,16 @@ def _correction(session: Session, tags: Floats) -> tuple[float, str]:
     return 0.0, f"by UNIX time alone, as {why}"
 
 
-def _within(stream: Stream, duration: float) -> Stream:
-    inside = (stream.time >= 0) & (stream.time <= duration)
-    gaps = stream.gaps[(stream.gaps[:, 0] >= 0) & (stream.gaps[:, 1] <= duration)]
+def _consent_time(session: Session) -> float:
+    """When the consent step of a session that was recorded here ended, on the session clock."""
+    spans = session.phases() if session.info.outcome != "imported" else {}
+    steps = [phase.name for phase in session.study.phases if phase.kind == "consent"]
+    return next((spans[name][1] for name in steps if name in spans), 0.0)
+
+
+def _within(stream: Stream, start: float, end: float) -> Stream:
+    inside = (stream.time >= start) & (stream.time <= end)
+    gaps = stream.gaps[(stream.gaps[:, 0] >= start) & (stream.gaps[:, 1] <= end)]
     return replace(stream, time=stream.time[inside], values=stream.values[inside], gaps=gaps)
 
 

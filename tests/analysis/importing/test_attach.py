@@ -39,6 +39,17 @@ def test_a_recording_is_placed_by_unix_time_and_nothing_is_lost(tmp_path):
     assert "already in" in import_source(e4, study, attach=folder).notices[0]
 
 
+def test_nothing_from_before_consent_is_attached(tmp_path, study):
+    folder = recorded(
+        study, Event(0.0, "phase_start", "consent"), Event(3.0, "phase_end", "consent")
+    )
+    import_source(write_e4(tmp_path / "e4", tags=[START + 6, START + 9]), study, attach=folder)
+    session = load_session(folder)
+    attached = [each for each in session.streams.values() if "attached" in each.fit.method]
+    assert min(each.time[0] for each in attached) == 3
+    assert [e.time for e in session.events if e.name == "wristband_button"] == [4]
+
+
 @pytest.mark.parametrize("name", ["wristband_button", "marker"])
 def test_tags_correct_a_wristband_clock_that_is_ahead(tmp_path, study, name):
     folder = recorded(study, Event(2.0, name), Event(9.0, name), Event(6.0, "marker"))
