@@ -23,7 +23,7 @@ class Imported:
 
 
 def import_source(
-    source: Path,
+    source: Path | list[Path],
     study: StudyFolder,
     *,
     participant: str | None = None,
@@ -32,25 +32,34 @@ def import_source(
 ) -> Imported:
     """Import every recording in a file, folder or zip archive, or none if anything fails.
 
+    A list is of loose files from one folder, which are read as if it held no others.
     `participant` replaces the ID that the source suggests; of several numbered participants, it
     picks one. `attach` names the session that a wristband recording is added to.
     """
     refuse_while_recording("An import")
     participant = None if participant is None else check_id(participant)
+    paths = source if isinstance(source, list) else [source]
+    place = paths[0] if len(paths) == 1 else paths[0].parent
     with study.locked():
         with open_batch(study) as batch:
-            files = unpacked_files(source.expanduser(), batch.scratch, part(progress, 0, 0.02))
+            files = [
+                file
+                for path in sorted(paths)
+                for file in unpacked_files(
+                    path.expanduser(), batch.scratch, part(progress, 0, 0.02)
+                )
+            ]
             found = find_recordings(files)
             if not found:
                 raise LabError(
-                    f"{source} holds nothing that can be imported.",
+                    f"{place} holds nothing that can be imported.",
                     f"Choose {', or '.join(FORMATS)}.",
                 )
             if participant and len(found) > 1:
                 found = [each for each in found if each.name == f"participant_{participant}"]
             if len(found) != 1 and (participant or attach):
                 raise LabError(
-                    f"{source} holds several recordings.",
+                    f"{place} holds several recordings.",
                     "To name a participant or to attach, choose one recording's own files.",
                 )
             for done, each in enumerate(found):

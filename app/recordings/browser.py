@@ -63,10 +63,10 @@ class Browser(QWidget):
             (details.annotate.clicked, self._ask_rater),
             (details.include.clicked, self._include),
             (details.allow_video.clicked, self._ask_video),
-            (details.withdraw_all.triggered, partial(self._ask_withdrawal, video_only=False)),
-            (details.withdraw_video.triggered, partial(self._ask_withdrawal, video_only=True)),
         ):
             trigger.connect(partial(self._with_session, action))
+        details.withdraw_all.triggered.connect(lambda: self._ask_withdrawal(video_only=False))
+        details.withdraw_video.triggered.connect(lambda: self._ask_withdrawal(video_only=True))
         details.verify.clicked.connect(self._verify)
         details.folder.clicked.connect(self._open_folder)
         self.filter.textChanged.connect(self.table.set_filter)
@@ -150,9 +150,9 @@ class Browser(QWidget):
             partial(self._activity.start_change, "Allowing the video", allow),
         )
 
-    def _ask_withdrawal(self, session: Listed, *, video_only: bool) -> None:
-        who = session.info.participant
-        own = sum(isinstance(e, Listed) and e.info.participant == who for e in self.table.entries)
+    def _ask_withdrawal(self, *, video_only: bool) -> None:
+        who = work.owner(self.table.selected())
+        own = sum(work.owner(each) == who for each in self.table.entries)
         what = "the face video of " if video_only else ""
         withdraw = partial(work.withdraw_participant, self._study, who, video_only)
         confirm(

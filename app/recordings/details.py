@@ -6,6 +6,7 @@ from acquisition.storage.study_folder import Listed
 from analysis.words import clock, count
 from app.recordings.controls import named
 from app.recordings.table import Entry
+from app.recordings.work import owner
 from app.widgets import button, card, column, label, primary_button, row
 from protocol.stages import FRAME_RATE
 
@@ -69,8 +70,9 @@ class Details(QWidget):
         self.allow_video.setVisible(bool(listed and _on_hold(listed)))
         self.folder.setEnabled(bool(entry))
         self.verify.setEnabled(bool(entry) and not working)
-        for each in (self.include, self.allow_video, self.withdraw):
-            each.setEnabled(bool(info) and not working)
+        for each in (self.include, self.allow_video):
+            each.setEnabled(not working)
+        self.withdraw.setEnabled(bool(owner(entry)) and not working)
         self.withdraw_video.setEnabled(any(each.info.consent.video for each in own))
 
 

@@ -78,7 +78,9 @@ class Lane(QWidget):
         for number in range(math.ceil(start / step), math.floor(end / step) + 1):
             x = self.x_of(number * step)
             painter.drawLine(QPointF(x, 4), QPointF(x, self._line))
-            painter.drawText(QPointF(x + 4, self._line - 4), clock(number * step, int(step < 1)))
+            text = clock(number * step, int(step < 1))
+            if x + 4 + self.fontMetrics().horizontalAdvance(text) <= self.width():
+                painter.drawText(QPointF(x + 4, self._line - 4), text)
 
     def _draw_phases(self, painter: QPainter) -> None:
         for title, start, end in self._phases:

@@ -1,5 +1,6 @@
 """What the Recordings tab does away from the window's thread. It loads no Qt."""
 
+import re
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -64,6 +65,14 @@ def list_sessions(study: StudyFolder) -> list[Listed | Unreadable]:
     return found
 
 
+def owner(session: Listed | Unreadable | None) -> str:
+    """Whose session it is, or "". For an unreadable one, the ID as its folder's name has it."""
+    if isinstance(session, Listed):
+        return session.info.participant
+    named = session and re.fullmatch(r"participant-(.+)_session-[0-9]+", session.folder.name)
+    return named[1] if named else ""
+
+
 def open_session(folder: Path) -> Opened:
     """Read all that review needs. A damaged annotation does not keep a session closed."""
     opened = Opened(folder, load_session(folder))
@@ -100,20 +109,28 @@ def import_sources(
     """Import each source; one that fails does not stop the others."""
     from analysis.importing import import_source
 
+    groups: dict[tuple[bool, Path], list[Path]] = {}
+    for source in sources:  # an E4's CSV files, or an EmbracePlus's, are one recording together
+        whole = source.is_dir() or source.suffix.lower() in (".zip", ".xdf")
+        groups.setdefault((whole, source if whole else source.parent), []).append(source)
     sessions, lines, failures = set(), [], []
-    for number, source in enumerate(sources):
-        share = part(progress, number / len(sources), (number + 1) / len(sources))
+    for number, group in enumerate(groups.values()):
+        share = part(progress, number / len(groups), (number + 1) / len(groups))
         try:
             imported = import_source(
-                source, study, participant=participant, attach=attach, progress=share
+                group, study, participant=participant, attach=attach, progress=share
             )
         except (LabError, OSError) as error:
-            failures.append(f"{source.name}: {explain(error)}")
+            failures.append(
+                f"{(group[0].parent if group[1:] else group[0]).name}: {explain(error)}"
+            )
         else:
             sessions |= set(imported.sessions)
             lines += imported.notices
-    if len(failures) == len(sources):
+    if len(failures) == len(groups):
         return Outcome("Nothing was imported", failures, "fail")
+    if not (sessions or failures):
+        return Outcome("Nothing new was imported", lines)
     title = "Attached to the session" if attach else f"Imported {count(len(sessions), 'session')}"
     if failures:
         return Outcome(

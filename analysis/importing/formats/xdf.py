@@ -63,9 +63,9 @@ def _read(path: Path, study: Study, progress: Progress) -> Recording:
     subject = re.match(r"sub-([^_]+)_", path.name)  # LabRecorder's own naming
     recording = Recording(subject[1] if subject else path.stem, started or unix_start)
     if damaged:
-        recording.notices.append(f"{path.name} is damaged or cut off; what could be read is kept.")
+        recording.notices.append("The XDF file is damaged or cut off; what could be read is kept.")
     if not recording.start_unix:
-        recording.notices.append(f"{path.name} holds no date, so the session is dated 1970.")
+        recording.notices.append("The XDF file holds no date, so the session is dated 1970.")
     if unix_start > lsl_start:
         recording.notices.append(
             "Some streams are stamped with UNIX time and some with LSL's, so only the file's "

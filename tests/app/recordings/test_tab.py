@@ -6,6 +6,7 @@ from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QLabel, QLineEdit
 
+from acquisition.storage.session_reader import load_session
 from protocol.forms import Consent
 from protocol.stages import GameRules, StageResult, Standing
 from tests.app.recordings.operating import (
@@ -20,6 +21,7 @@ from tests.app.recordings.operating import (
     review,
     settle,
 )
+from tests.sources import write_e4
 
 
 def no_pulse(session):
@@ -101,6 +103,17 @@ def test_an_unreadable_session_is_listed_with_its_problem(show, add):
     assert not tab.browser.details.review.isEnabled()
 
 
+def test_a_participant_whose_only_session_is_unreadable_can_be_withdrawn(qtbot, show, add, study):
+    other, broken = add("1"), add("12")
+    (broken / "session.h5").write_bytes(b"not a session")
+    tab = show()
+    assert tab.browser.details.withdraw.isEnabled()
+    tab.browser.details.withdraw_all.trigger()
+    click_text(dialog(tab), "Delete everything")
+    assert settle(qtbot, tab).title == "Participant 12 was withdrawn"
+    assert list(study.path.glob("participant-*")) == [other]
+
+
 def test_a_damaged_registry_is_explained(show, add, study):
     add()
     (study.path / "registry.json").write_text("{")
@@ -140,6 +153,16 @@ def test_dropped_files_are_imported_and_a_bad_one_is_named(qtbot, show, data, tm
     assert outcome.title == "Imported 1 session; 1 source failed"
     assert outcome.lines[0].startswith("notes.txt: ")
     assert column(tab, "Participant") == ["../x"]
+
+
+def test_the_loose_files_of_one_export_make_one_session(qtbot, show, study, tmp_path):
+    files = list(write_e4(tmp_path / "e4").iterdir())
+    tab = show()
+    for title in ("Imported 1 session", "Nothing new was imported"):
+        click(drop(tab, *files).go)
+        assert settle(qtbot, tab).title == title
+    [listed] = study.sessions()
+    assert {"bvp", "eda", "acc", "temp"} <= load_session(listed.folder).streams.keys()
 
 
 def test_a_source_and_a_place_to_export_can_be_picked(show, add, tmp_path):
