@@ -32,6 +32,9 @@ class UnitList(QWidget):
         self.list.setWordWrap(True)
         self.list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.list.itemChanged.connect(self._tick)
+        self.list.itemPressed.connect(self._press)
+        self.list.itemClicked.connect(self._click)
+        self._pressed_as = Qt.CheckState.Unchecked
         self.note = label(role="muted", wrap=True)
         heading = row(label(title, "heading"), None, self.scan_button)
         self._column = column(heading, *controls, self.list, self.note, spacing=6)
@@ -69,6 +72,14 @@ class UnitList(QWidget):
 
     def _state(self, unit: Unit) -> Qt.CheckState:
         return Qt.CheckState.Checked if unit in self.ticked else Qt.CheckState.Unchecked
+
+    def _press(self, item: QListWidgetItem) -> None:
+        self._pressed_as = item.checkState()
+
+    def _click(self, item: QListWidgetItem) -> None:
+        """A click on a unit's name ticks it too: a highlighted row looks chosen."""
+        if self._pressed_as == Qt.CheckState.Unchecked:
+            item.setCheckState(Qt.CheckState.Checked)
 
     def _tick(self, item: QListWidgetItem) -> None:
         unit = self._units[self.list.row(item)]

@@ -1,10 +1,11 @@
 import pytest
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QPoint, Qt
 
-from acquisition.devices.choices import Choices, load_choices
+from acquisition.devices.choices import Choices, Unit, load_choices
 from acquisition.devices.rig import assemble
 from app.devices.delay_dialog import DelayDialog
 from app.devices.dialog import DevicesDialog
+from app.devices.unit_list import UnitList
 from tests.devices import SETTINGS, new_id, outlet, pulsing
 
 NO_CAMERA = SETTINGS.model_copy(update={"camera": False})
@@ -96,3 +97,15 @@ def test_picked_units_are_shown_live_and_used_by_the_next_session(show, wait, ti
     again.reject()
     wait(lambda: not again.isVisible())
     assert load_choices() == remembered
+
+
+def test_a_click_on_a_name_ticks_it_and_a_click_on_its_box_unticks_it(qtbot, wait):
+    units = [Unit(driver="e4-server", address=name, label=name) for name in ("one", "two")]
+    qtbot.addWidget(panel := UnitList("Wristband", "", 1))
+    panel.show()
+    panel.scan(lambda: units)
+    wait(panel.list.count)
+    for row, x, ticked in [(0, 80, [0]), (0, 80, [0]), (1, 10, [1]), (1, 10, [])]:
+        place = QPoint(x, panel.list.visualItemRect(panel.list.item(row)).center().y())
+        qtbot.mouseClick(panel.list.viewport(), Qt.MouseButton.LeftButton, pos=place)
+        assert panel.ticked == [units[each] for each in ticked]
