@@ -15,7 +15,8 @@ def fits_of(rows: list[Row], who: str) -> dict[str, list[Row]]:
     fits: dict[str, list[Row]] = {}
     for row in rows:
         if row["who"] == who:
-            fits.setdefault(row["fit"], []).append(row)
+            # An epoch that was done again after a crash replaces the first try.
+            fits.setdefault(row["fit"], [])[row["epoch"] - 1 :] = [row]
     return fits
 
 

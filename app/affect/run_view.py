@@ -29,6 +29,11 @@ _UNFINISHED = {
 _NOTHING_YET = (
     "Predictions appear here once a fold has been tested. A withdrawal removes a participant's."
 )
+_HOW_TO_READ = (
+    "Errors are on held-out seconds, and lower is better. ZeroR predicts the mean of the training "
+    "data. A model has learned something if the whole interval of its cut is above zero and it "
+    "follows the signal better than its own predictions shifted in time."
+)
 _SCORES, _LOSS = range(2)
 
 
@@ -47,7 +52,7 @@ class RunView(QWidget):
         self.who.setMaximumWidth(220)
         self.who.activated.connect(self._show_participant)
         self.scores = TextTable("Scores")
-        self.about = label("", "small", wrap=True)
+        self.about = label(wrap=True)
         self.training = Plot("Training RMSE", "Epoch")
         self.validation = Plot("Validation RMSE, % of ZeroR's", "Epoch")
         self.over_time = Plot("Held-out predictions", "Session time, minutes", zoom=True)
@@ -56,7 +61,8 @@ class RunView(QWidget):
         self.events = {title: Plot(title, "Seconds after the event") for title in EVENTS.values()}
         self.tabs = QTabWidget()
         self.tabs.setCornerWidget(self.who)
-        self.tabs.addTab(_page(column(self.scores, self.about)), "Scores")
+        explained = label(_HOW_TO_READ, "small", wrap=True)
+        self.tabs.addTab(_page(column(self.scores, self.about, explained)), "Scores")
         self._loss_page = _Shown(row(self.training, self.validation, spacing=14))
         self.tabs.addTab(self._loss_page, "Loss")
         self._predicted = {

@@ -98,7 +98,9 @@ class Plot(QWidget):
             self.canvas.addItem(bars)
             return
         if curve.band is not None:
-            edges = [pg.PlotCurveItem(x, np.asarray(e, float), pen=None) for e in curve.band]
+            band = np.asarray(curve.band, float)
+            known = np.isfinite(band).all(axis=0)
+            edges = [pg.PlotCurveItem(x[known], each[known], pen=None) for each in band]
             tint = QColor(colour)
             tint.setAlpha(50)
             for item in (*edges, pg.FillBetweenItem(*edges, brush=tint)):

@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 import torch
 from torch import nn
-from torch.optim.swa_utils import get_ema_multi_avg_fn
 
 from acquisition.streams import Floats, Ints
 from analysis.learning.affect.dataset import Samples
@@ -140,7 +139,8 @@ class Fit:
             (error + own_loss).backward()  # type: ignore[no-untyped-call]
             optimiser.step()
             if model.averaging:
-                get_ema_multi_avg_fn(1 - 1 / min(step, model.averaging))(averaged, current, step)
+                for average, latest in zip(averaged, current, strict=True):
+                    average.lerp_(latest, 1 / min(step, model.averaging))
             at.batch += 1
             at.squared_error += error.item() * len(batch)
         return len(rows)

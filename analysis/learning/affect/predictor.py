@@ -57,7 +57,7 @@ class Predictor:
                 if isinstance(convolution, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d):
                     layers[k - 1] = fuse_conv_bn_eval(convolution, norm)
                     del layers[k]
-        network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        network.to(memory_format=torch.channels_last)
 
     def predict(self, frames: Bytes) -> Floats:
         """One value per frame of (n, size, size): the whole screen, grey, shrunk by area."""

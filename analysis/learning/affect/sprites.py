@@ -27,7 +27,8 @@ def sprite_places(folder: Path) -> NDArray[np.float32]:
 
 def _places(ram: NDArray[np.uint8]) -> NDArray[np.float32]:
     def word(page: int, low: int, count: int = 6) -> NDArray[np.float32]:
-        return np.float32(256) * ram[:, page : page + count] + ram[:, low : low + count]
+        pages = ram[:, page : page + count].astype(np.float32)
+        return np.asarray(256 * pages + ram[:, low : low + count], np.float32)
 
     x, y = word(_PAGE, _X) - word(_LEFT_PAGE, _LEFT, 1), word(_Y_PAGE, _Y) - 256
     places: NDArray[np.float32] = np.stack([x, y], -1) + np.array(_TO_MIDDLE, np.float32)

@@ -33,6 +33,7 @@ def train_affect(
         require_extra()
     players, notices = choose_players(study, settings, labeller, part(progress, 0, _LABELLING))
     sources = [each.source(settings) for each in players]
+    settings = settings.model_copy(update={"participants": tuple(e.participant for e in sources)})
     run = create_run(study, KIND, settings, settings.seed, sources)
     with run.working(part(progress, _LABELLING, 1)) as watched:
         run.save_results(Results(notices=notices + _caveats(players, settings)).model_dump())

@@ -46,7 +46,8 @@ def score_rows(results: Results) -> list[tuple[str, ...]]:
 def conclusion(score: Score) -> str:
     """The verdict and its reason."""
     cut = f"cuts ZeroR's RMSE by {_within(score.gain, score.gain_interval, 'z.1%')}"
-    follows = f"(r = {score.correlation:z.2f}, p = {score.chance:.3f})"
+    chance = "p < 0.001" if score.chance < 0.001 else f"p = {score.chance:.3f}"
+    follows = f"(r = {score.correlation:z.2f}, {chance})"
     match score.verdict:
         case "baseline":
             reason = "It predicts the training mean, and any model has to beat it."
