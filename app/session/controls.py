@@ -18,6 +18,7 @@ from app.widgets import Banner, button, card, column, label, literal, row, scrol
 from protocol.errors import LabError, explain
 from protocol.study import Phase
 
+_WITHOUT_CAMERA = "Go on without the camera?"
 _REASON = "Reason, for the session's log (optional)"
 
 
@@ -70,10 +71,12 @@ class Controls(QWidget):
         self.display(conductor.view())  # or all buttons at once would widen the window
 
     def display(self, view: SessionView) -> None:
-        """Show a view. A question about an earlier step is withdrawn."""
+        """Show a view. A question about an earlier step or pause is withdrawn."""
         phase, left = view.phase, view.seconds_left
         if phase.name != self._step:
             self._step = phase.name
+            self.prompt.hide()
+        if self.prompt.question.text() == _WITHOUT_CAMERA and not view.paused:
             self.prompt.hide()
         self.title.setText(phase.title)
         self.advice.setText(phase.operator.strip())
@@ -90,8 +93,8 @@ class Controls(QWidget):
         if became_ready and self.prompt.isHidden() and self.note_prompt.isHidden():
             self.next.setFocus()
         self.pause.setVisible(left is not None and not view.can_advance)
-        self.pause.setText("Resume (F10)" if view.paused else "Pause (F10)")
-        set_role(self.pause, "primary" if view.paused else "")
+        self.pause.setText("Resume (F10)" if _resumable(view) else "Pause (F10)")
+        set_role(self.pause, "primary" if _resumable(view) else "")
         self.extend.setVisible(left is not None)
         self.test.setVisible(phase.kind in ("check", "instructions"))
         self.test.setText("End the controls test" if view.controls_test else "Test the controls")
@@ -121,9 +124,9 @@ class Controls(QWidget):
         view = self._conductor.view()
         if view.held:
             self._do(self._conductor.resume)
-        elif view.paused and not view.game.controller_missing:
+        elif _resumable(view):
             self.prompt.ask(
-                "Go on without the camera?",
+                _WITHOUT_CAMERA,
                 "Play goes on by itself when the camera is back. Until then no face is recorded.",
                 "Play without the camera",
                 lambda _: self._do(self._conductor.resume),
@@ -204,6 +207,11 @@ class Controls(QWidget):
         except LabError as error:
             self.problem.say(explain(error))
         self.commanded.emit()
+
+
+def _resumable(view: SessionView) -> bool:
+    """Whether the operator can end the pause. Only a joypad or a game key ends the wait for one."""
+    return view.held or bool(view.paused and not view.game.controller_missing)
 
 
 def _state(view: SessionView) -> str:

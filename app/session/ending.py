@@ -58,7 +58,7 @@ class Ending(Waiting):
         self._saved, view = saved, self._conductor.view()
         wanted = self._conductor.definition.annotation.after_play
         if not (saved and wanted and view.ended == "completed" and view.game.frames):
-            self._conclude("skipped")
+            self._conclude("skipped" if view.ended == "completed" else "ahead")
             return
         self.stage, self.annotation = "annotation", "current"
         text = "The session is saved. The participant now watches their game, and rates it."
@@ -81,6 +81,8 @@ class Ending(Waiting):
         self._handover.thank()
         if self._saved:
             title = f"Participant {self._conductor.participant} is saved"
+            if self._conductor.view().ended == "aborted":
+                title += ", up to the abort"
             where = f"The session is in the study's folder, as {self._saved.folder.name}."
             text = "\n".join([f"{where} Review it in the Recordings tab.", *self._saved.notices])
         elif self._conductor.view().ended == "refused":

@@ -112,8 +112,9 @@ class Handover(QObject):
     def _choose_page(self, view: SessionView) -> None:
         phase, text = view.phase, self._conductor.definition.text
         form_open = not view.can_advance
-        if view.ended:
-            self._say(self._conductor.definition.phases[-1].participant)
+        if view.ended or phase.kind == "wrapup":
+            more = self._conductor.definition.annotation.after_play  # `thank` comes after it
+            self._say("" if more else self._conductor.definition.phases[-1].participant)
         elif phase.kind == "consent" and form_open:
             self._set_page(phase, self._consent_page, asking=True)
         elif phase.kind == "questionnaire" and form_open:

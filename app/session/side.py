@@ -35,7 +35,7 @@ class SidePanel(QWidget):
         """Show a view, and the state of the annotation step."""
         states: list[str] = [step.state for step in view.steps]
         if view.ended:
-            last = "skipped" if view.ended == "aborted" else "done"
+            last = "aborted" if view.ended == "aborted" else "done"
             states = [last if state == "current" else state for state in states]
         self.steps.display([*states, annotation])
         self._equipment.setVisible(not view.ended)

@@ -8,7 +8,10 @@ from analysis.words import clock
 from app.widgets import StatusDot, column, label, row, set_role
 from protocol.study import Study
 
-_LEVELS = {"done": "good", "skipped": "warn", "current": "live", "ahead": "unknown"}
+_CUT_SHORT = ("skipped", "aborted")
+_LEVELS = {"done": "good", "current": "live", "ahead": "unknown"} | dict.fromkeys(
+    _CUT_SHORT, "warn"
+)
 
 
 class StepList(QWidget):
@@ -22,7 +25,7 @@ class StepList(QWidget):
         self.setLayout(column(*self.rows, None, spacing=0))
 
     def display(self, states: Sequence[str]) -> None:
-        """Show the first rows as "done", "skipped", "current" or "ahead"."""
+        """Show the first rows as "done", "skipped", "aborted", "current" or "ahead"."""
         for each, state in zip(self.rows, states, strict=False):
             each.display(state)
 
@@ -43,6 +46,6 @@ class _Row(QFrame):
     def display(self, state: str) -> None:
         self.state = state
         self._dot.set_level(_LEVELS[state])
-        self._note.setText("skipped" if state == "skipped" else self._length)
+        self._note.setText(state if state in _CUT_SHORT else self._length)
         set_role(self._title, {"current": "strong", "ahead": ""}.get(state, "muted"))
         set_role(self, "current" if state == "current" else "")

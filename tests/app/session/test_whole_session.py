@@ -1,6 +1,7 @@
 """Whole sessions through the real window, conductor, simulated devices and game process."""
 
 from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QLabel
 
 from app.devices.dialog import DevicesDialog
 from app.recordings.annotate import AnnotateView
@@ -16,6 +17,10 @@ def logged(session, name):
 
 def device_levels(operator):
     return {each.level for each in operator.running.side.devices.states}
+
+
+def participant_reads(operator):
+    return operator.running.handover.screen.page.findChild(QLabel).text()
 
 
 def unplug_wristband(operator):
@@ -58,16 +63,20 @@ def test_an_operator_clicks_through_the_whole_protocol(operator):
     operator.start_play()
     operator.until(lambda: operator.running.monitor.game.picture is not None)
     operator.click("Save the session")
+    operator.sees("The participant now watches their game")
+    assert participant_reads(operator) == "Please wait."
     operator.click("Start the annotation")
     annotation = operator.page(AnnotateView)
     operator.until(annotation.play.isEnabled)
     operator.click("Continue")
     operator.sees("Participant 1 is saved")
     assert operator.running.side.steps.rows[-1].state == "done"
+    assert participant_reads(operator) == "This is the wrapup."
     operator.click("Next participant")
     start = operator.window.session.start_page
     operator.until(lambda: start.participant.text() == "2")
-    start.participant.setText("1")
+    start.participant.selectAll()
+    operator.qtbot.keyClicks(start.participant, "1")
     operator.sees("This will be a new one")
 
     folder, session = operator.saved()
@@ -165,7 +174,8 @@ def test_closing_asks_first_and_the_session_can_be_resumed(operator):
     operator.click("Resume (F10)")
     operator.click("Abort")
     operator.click("Abort the session")
-    operator.sees("Participant 1 is saved")
+    operator.sees("Participant 1 is saved, up to the abort")
+    assert "aborted" in [row.state for row in operator.running.side.steps.rows]
 
     _, session = operator.saved()
     assert session.info.outcome == "aborted" and session.info.answers["age"] == 27
