@@ -92,19 +92,22 @@ def phase_facts(session: Session, heart: Stream | None, marks: list[Mark]) -> li
 
 
 def episodes(events: list[Event], names: tuple[str, ...]) -> list[Episode]:
-    """The events of these names. A pause lasts until it is resumed, a fault until it is cleared."""
+    """The events of these names.
+
+    A pause lasts until it is resumed; a fault until it is cleared, or its source has another.
+    """
     found: list[Episode] = []
     standing: dict[str, int] = {}
     for event in events:
         is_fault = event.name in ("fault", "fault_cleared")
         subject = f"fault of {event.detail.partition(': ')[0]}" if is_fault else "pause"
+        if (is_fault or event.name == "resumed") and subject in standing:
+            begun = found[index := standing.pop(subject)].event
+            found[index] = Episode(begun, event.time - begun.time)
         if event.name in names:
             if event.name in ("fault", "paused"):
                 standing[subject] = len(found)
             found.append(Episode(event, None))
-        elif event.name in ("fault_cleared", "resumed") and subject in standing:
-            begun = found[index := standing.pop(subject)].event
-            found[index] = Episode(begun, event.time - begun.time)
     return found
 
 

@@ -96,6 +96,7 @@ def troubled(session):
     session.events += [
         Event(2.0, "fault", "Camera: Unplugged."),
         Event(3.0, "fault", "Disk: Too slow."),
+        Event(4.0, "fault", "Camera: Cannot be opened."),
         Event(4.5, "fault_cleared", "Camera: Still unplugged."),
         Event(11.0, "ended_early", "baseline: fire drill"),
         Event(13.7, "paused", "Joypad"),
@@ -115,7 +116,7 @@ def test_a_sessions_page_tells_what_went_wrong_and_by_how_much(study):
         ["0:11.0", "Ended early: baseline: fire drill", "–"],
         ["0:13.7", "Paused: Joypad", "0.4 s"],
     ]
-    assert [row[2] for row in page.rows["faults"][1:]] == ["2.5 s", "to the end"]
+    assert [row[2] for row in page.rows["faults"][1:]] == ["2.0 s", "to the end", "0.5 s"]
     assert [row[2] for row in page.rows["quality"][1:]] == ["99.9%", "50%"]
     assert page.rows["completeness"][1][2:] == ["1,088", "74.6%", "1", "1.0 s", "64"]
     assert float(page.rows["clock"][1][3]) == pytest.approx(64.0128, abs=0.002)
