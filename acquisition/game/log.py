@@ -24,7 +24,7 @@ from acquisition.storage.journal import Journal, read_records
 from acquisition.storage.session import RAM_BYTES, GameTrack, RamBlocks
 from acquisition.storage.video import Encoder, VideoPacket, write_video
 from protocol.errors import LabError
-from protocol.stages import GameRules, Standing
+from protocol.stages import Standing
 
 CHANNEL = "frame"
 LOCK_SECONDS = 30.0
@@ -127,7 +127,7 @@ class PlayedGame(NamedTuple):
     ram: RamBlocks
 
 
-def collect_game(journal: Path, video: Path, rules: GameRules) -> PlayedGame:
+def collect_game(journal: Path, video: Path) -> PlayedGame:
     """Read a game journal, once its writer has gone, and write its pictures to `video`.
 
     A missing or empty journal gives an empty game and no video.

@@ -77,7 +77,7 @@ def _write(
     folder, journal = unfinished.folder, unfinished.streams_path
     sweep(folder)
     progress(0.0, "Writing the game video")
-    game = collect_game(unfinished.game_path, folder / GAME_VIDEO, opening.study.game)
+    game = collect_game(unfinished.game_path, folder / GAME_VIDEO)
     progress(0.25, "Writing the face video")
     video = _write_face(journal, folder / FACE_VIDEO)
 

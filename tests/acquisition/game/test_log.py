@@ -22,7 +22,7 @@ RULES = GameRules()
 @pytest.mark.parametrize("name", ["absent", "empty", "no folder/absent"])
 def test_no_journal_is_an_empty_game(tmp_path, name):
     (tmp_path / "empty").touch()
-    played = collect_game(tmp_path / name, tmp_path / "game.mkv", RULES)
+    played = collect_game(tmp_path / name, tmp_path / "game.mkv")
     assert (len(played.track.time), played.events, list(played.ram)) == (0, [], [])
     assert played.standing == Standing() and not (tmp_path / "game.mkv").exists()
 
@@ -40,7 +40,7 @@ def test_ram_reads_back_wherever_play_was_broken_off(stretches):
                 step = Step(k, ram[k].tobytes(), screen, [], attempt_over=False)
                 writer.add(k / 60, k % 256, step, 0, Standing())
             writer.journal.close()
-        played = collect_game(path, path.with_suffix(".mkv"), RULES)
+        played = collect_game(path, path.with_suffix(".mkv"))
         assert b"".join(block.tobytes() for block in played.ram) == ram.tobytes()
         assert played.standing.frames == len(ram)
 
@@ -48,7 +48,7 @@ def test_ram_reads_back_wherever_play_was_broken_off(stretches):
 def test_a_journal_is_not_read_under_its_writer(tmp_path, monkeypatch):
     monkeypatch.setattr(log, "LOCK_SECONDS", 0.1)
     with journal_lock(tmp_path / "journal"), pytest.raises(LabError, match="still writing"):
-        collect_game(tmp_path / "journal", tmp_path / "game.mkv", RULES)
+        collect_game(tmp_path / "journal", tmp_path / "game.mkv")
 
 
 def test_a_blocked_journal_holds_play_up_and_loses_no_frame(tmp_path, monkeypatch):
@@ -65,4 +65,4 @@ def test_a_blocked_journal_holds_play_up_and_loses_no_frame(tmp_path, monkeypatc
     blocker.close()
     play.close()
     assert play.has_room()
-    assert len(collect_game(path, tmp_path / "game.mkv", RULES).track.time) == status.frames > 60
+    assert len(collect_game(path, tmp_path / "game.mkv").track.time) == status.frames > 60

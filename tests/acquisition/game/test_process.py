@@ -52,7 +52,7 @@ def journal(tmp_path):
 
 @pytest.fixture
 def collect(journal):
-    return lambda: collect_game(journal, journal.with_suffix(".mkv"), RULES)
+    return lambda: collect_game(journal, journal.with_suffix(".mkv"))
 
 
 @pytest.fixture
@@ -128,6 +128,18 @@ def test_pauses_stalls_and_extensions_keep_the_count_exact(start, journal, colle
     assert skipped(played) >= 150
     assert len(played.track.time) + skipped(played) == 60 * (seconds + 1)
     assert np.diff(played.track.time).min() > 0.5 / 60 - 1e-6
+
+
+def test_a_game_that_stays_hung_is_ended_and_can_go_on(start, journal, monkeypatch):
+    monkeypatch.setattr(process, "HUNG_SECONDS", 3.5)
+    game, origin = start("simulated"), now()
+    game.play(journal, origin, 600)
+    until(lambda: game.status.frames)
+    psutil.Process(game.pid).suspend()
+    assert "stopped responding" in reach(game, "dead").fault
+    game.start()
+    game.play(journal, origin, 600)
+    assert not reach(game, "playing").fault
 
 
 def test_play_waits_for_an_unplugged_joypad(start, journal, collect, monkeypatch, tmp_path):
