@@ -13,6 +13,7 @@ from app.jobs import Background
 from app.session.displays import Arrangement
 from app.session.start import StartPage
 from app.session.waiting import Waiting
+from app.widgets import primary_button
 from protocol.errors import LabError, explain
 
 if TYPE_CHECKING:
@@ -44,7 +45,10 @@ class SessionTab(QStackedWidget):
         self._other_work = other_work
         self._demo = False
         self._background = Background(self)
-        self._waiting = Waiting()
+        self._leave_again: Callable[[], None] | None = None
+        """Set while a stopped session holds data that the disk has refused."""
+        self._retry = primary_button("Try again", lambda: self._leave_again and self._leave_again())
+        self._waiting = Waiting(self._retry)
         self.addWidget(self._waiting)
 
     def set_study(self, study: StudyFolder, *, demo: bool) -> None:
@@ -68,7 +72,9 @@ class SessionTab(QStackedWidget):
 
     def ask_to_leave(self, close: Callable[[], None]) -> None:
         """Ask whether to stop the session, then call `close` once its data are safe on disk."""
-        if self.running and self.running.ending.stage != "saving":
+        if self._leave_again:
+            self._leave_again()
+        elif self.running and self.running.ending.stage != "saving":
             self.running.ask_to_leave(partial(self._leave, close))
         else:  # after the work in hand, which may have started a session or failed to save one
             again = partial(self._close_when_idle, close)
@@ -163,18 +169,32 @@ class SessionTab(QStackedWidget):
             self._show_start_page()
             then()
 
-        self._work("Closing the devices", int if saved else leave, left)
+        def failed(why: str) -> None:
+            self._leave_again = attempt
+            self._waiting.say("The last data are not on the disk yet", why, self._retry)
+
+        def attempt() -> None:
+            self._leave_again = None
+            self._work("Closing the devices", int if saved else leave, left, failed)
+
+        attempt()
 
     def _next_participant(self) -> None:
         self.dismiss()
         self.start_page.participant.setModified(False)
         self._show_start_page()
 
-    def _work[T](self, title: str, call: Callable[[], T], done: Callable[[T], object]) -> None:
+    def _work[T](
+        self,
+        title: str,
+        call: Callable[[], T],
+        done: Callable[[T], object],
+        failed: Callable[[str], None] | None = None,
+    ) -> None:
         self._set_active(True)
         self._waiting.work(title)
         self.setCurrentWidget(self._waiting)
-        self._background.run(call, done, self._show_start_page)
+        self._background.run(call, done, failed or self._show_start_page)
 
     def _show_start_page(self, problem: str = "") -> None:
         self._waiting.say("", "")

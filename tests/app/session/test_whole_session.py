@@ -3,6 +3,7 @@
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLabel
 
+from acquisition.recording.recovery import find_interrupted, recover
 from app.devices.dialog import DevicesDialog
 from app.recordings.annotate import AnnotateView
 from app.session.monitor.panel import Monitor
@@ -181,6 +182,27 @@ def test_closing_asks_first_and_the_session_can_be_resumed(operator):
     assert session.info.outcome == "aborted" and session.info.answers["age"] == 27
     assert logged(session, "interrupted")
     assert any(each.detail.startswith("Window:") for each in logged(session, "fault"))
+
+
+def test_the_window_stays_until_a_full_disk_has_taken_the_last_data(operator):
+    operator.open_demo(protocol(rest=600))
+    operator.start()
+    operator.consent()
+    operator.sees("About you")
+    database = operator.running.conductor._recorder.journal._connection
+    database.execute("PRAGMA max_page_count = 1")
+    operator.sees("Disk: ")
+    operator.running.conductor.mark("said while the disk was full")
+    operator.window.close()
+    operator.click("Stop and close")
+    operator.sees("The last data are not on the disk yet")
+    assert operator.window.isVisible()
+    database.execute("PRAGMA max_page_count = 1000000")
+    operator.click("Try again")
+    operator.until(operator.window.isHidden)
+    [interrupted] = find_interrupted(operator.study)
+    recover(operator.study, interrupted)
+    assert logged(operator.saved()[1], "note")
 
 
 def test_a_failed_save_can_be_repeated_or_recovered_later(operator):
