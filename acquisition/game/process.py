@@ -20,6 +20,8 @@ CLOSE_SECONDS = 30.0
 """How long `close` waits for a process that does not answer before it kills it."""
 _RETRY_SECONDS = 2.0
 _SILENT_SECONDS = 3.0
+HUNG_SECONDS = 10.0
+"""How long a game may be silent in play before it is killed, so that it can be started anew."""
 
 
 class GameProcess:
@@ -63,6 +65,9 @@ class GameProcess:
             self._silence += min(now() - self._looked, 0.25)
             self._looked = now()
             if status.state == "playing" and self._silence > _SILENT_SECONDS:
+                if self._child and orders.mode == "play" and self._silence > HUNG_SECONDS:
+                    self._failure = "The game stopped responding, and was ended."
+                    self._child[0].kill()
                 return replace(status, fault="The game is not responding.")
             unread = orders.mode == "play" and obeyed.plan != orders.plan
             if unread and status.state not in ("playing", "paused"):
