@@ -60,6 +60,8 @@ def export_study(
 
     refuse_while_recording("An export")
     out = out.expanduser().resolve()
+    if out.is_relative_to(study.path):  # where recovery and withdrawal clear unfinished folders
+        raise LabError(f"{out} lies inside the study.", "Name a folder outside it.")
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
         raise LabError(
             f"{out} already exists, and an export never overwrites anything.",
@@ -72,19 +74,26 @@ def export_study(
     participants = [each.info.participant for each in sessions]
     faces = chosen.holds_faces and (options.format, options.frames_of) != ("frames", "game")
     write: Writer = pkgutil.resolve_name(chosen.writer)
-    with whole_folder(out) as temporary:
-        notices += write(sessions, temporary, options, progress)
-        progress(1, "Finishing")
-        # The use is noted before the folder appears, so that a withdrawal can miss no export.
+    use = Use(
+        kind=f"{options.format} export",
+        path=str(out),
+        unix=time.time(),
+        participants=participants,
+        with_video=[each.info.participant for each in sessions if faces and each.face],
+    )
+    # A folder is noted before it holds data, so that a withdrawal lists it even after a kill.
+    unfinished = use.model_copy(update={"kind": f"unfinished {use.kind}"})
+    try:
+        with whole_folder(out) as temporary:
+            unfinished.path = str(temporary)
+            with study.editing_registry() as registry:
+                registry.uses.append(unfinished)
+            notices += write(sessions, temporary, options, progress)
+            progress(1, "Finishing")
+            with study.editing_registry() as registry:
+                confirm_still_allowed(study, sessions)
+                registry.uses.append(use)
+    finally:
         with study.editing_registry() as registry:
-            confirm_still_allowed(study, sessions)
-            registry.uses.append(
-                Use(
-                    kind=f"{options.format} export",
-                    path=str(out),
-                    unix=time.time(),
-                    participants=participants,
-                    with_video=[each.info.participant for each in sessions if faces and each.face],
-                )
-            )
+            registry.uses = [each for each in registry.uses if each != unfinished]
     return Exported(out, participants, notices)

@@ -10,11 +10,11 @@ from pyarrow import csv
 
 from acquisition.storage.session import Session
 from acquisition.streams import Floats
-from analysis.annotations import Trace, load_marks, load_traces, marked
+from analysis.annotations import load_marks, load_traces, marked
 from analysis.export.frames.rows import BLACK, Rows
 from analysis.signals.beats import heart_streams
 from analysis.signals.pulse_amplitude import pulse_amplitude
-from analysis.signals.sampling import single_channel, uncovered, values_at
+from analysis.signals.sampling import single_channel, trace_at, uncovered, values_at
 
 _BUTTONS = {"a": 1, "b": 2, "up": 16, "down": 32, "left": 64, "right": 128}
 
@@ -25,7 +25,7 @@ def write_labels(path: Path, session: Session, folder: Path, rows: Rows) -> dict
     """Write one CSV line per row, and return where each measured column came from."""
     measured, origins = _physiology(session, rows.time)
     for number, trace in enumerate(load_traces(folder), 1):
-        measured[f"arousal_{number}"] = _arousal(trace, rows.time)
+        measured[f"arousal_{number}"] = trace_at(trace, rows.time)
         origins[f"arousal_{number}"] = "Annotated by {}{}.".format(
             "the participant" if trace.by_participant else "a rater",
             "" if trace.complete else ", who did not watch to the end",
@@ -94,11 +94,3 @@ def _gap(session: Session, times: Floats) -> NDArray[np.bool_]:
         streams = [single_channel(session.streams, "hr")]
     missing = [uncovered(stream, times) for stream in streams if stream]
     return np.asarray(np.any(missing, axis=0)) if missing else np.ones(len(times), bool)
-
-
-def _arousal(trace: Trace, times: Floats) -> Floats:
-    """Each value holds until the next. A viewing that was broken off says nothing of the rest."""
-    held = np.r_[np.nan, trace.value][trace.time.searchsorted(times, "right")]
-    end = np.inf if trace.complete else float(trace.time.max(initial=-np.inf))
-    arousal: Floats = np.where(times <= end, held, np.nan)
-    return arousal

@@ -152,6 +152,24 @@ def test_cancelling_at_any_step_leaves_nothing(study, tmp_path, format):
     assert len(study.registry().uses) == 1
 
 
+def test_what_a_kill_would_leave_is_known_to_the_study(study, tmp_path):
+    make_session(study, frames=6)
+    known = set()
+
+    def progress(share, text):
+        [partial] = tmp_path.glob(".partial-*")
+        known.add([use.path for use in study.registry().uses] == [str(partial)])
+
+    export_study(study, tmp_path / "out", ExportOptions(format="frames"), progress)
+    assert known == {True}
+    assert [use.path for use in study.registry().uses] == [str(tmp_path / "out")]
+
+
+def test_an_export_into_the_study_is_refused(study):
+    with pytest.raises(LabError, match="inside the study"):
+        export_study(study, study.path / "out", ExportOptions())
+
+
 def test_a_withdrawal_during_the_export_stops_it(study, tmp_path):
     folder = make_session(study, frames=6)
 
