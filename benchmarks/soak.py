@@ -35,7 +35,8 @@ PACKETS = {"bvp": 11, "acc": 6, "eda": 6, "temp": 8}
 STUDY = "[devices]\ncamera_width = 160\ncamera_height = 120"
 
 
-def record(study: StudyFolder, minutes_before: float, minutes_of_play: float) -> dict[str, int]:
+def begin(study: StudyFolder) -> tuple[Unfinished, Recorder]:
+    """A simulated session that has consent, on a clock that the caller makes up."""
     definition, session = study.definition(), Unfinished.begin(study, "soak")
     session.open(
         Opening(
@@ -52,6 +53,11 @@ def record(study: StudyFolder, minutes_before: float, minutes_of_play: float) ->
     )
     recorder = Recorder(origin=0, run=0)
     recorder.start_storing(session.streams_path)
+    return session, recorder
+
+
+def record(study: StudyFolder, minutes_before: float, minutes_of_play: float) -> dict[str, int]:
+    definition, (session, recorder) = study.definition(), begin(study)
     recorder.start_filming(definition.devices)
     game, player = Playthrough(definition.game), SimulatedPlayer()
     writer, random = FrameWriter(session.game_path), np.random.default_rng(0)

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -9,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from acquisition.events import Event
-from acquisition.game.log import collect_game
+from acquisition.game.log import PlayedGame, collect_game
 from acquisition.quality import summarise
 from acquisition.recording import records
 from acquisition.recording.losses import describe_break, describe_losses, last_heartbeat
@@ -76,12 +77,24 @@ def _write(
 ) -> list[str]:
     folder, journal = unfinished.folder, unfinished.streams_path
     sweep(folder)
-    progress(0.0, "Writing the game video")
-    game = collect_game(unfinished.game_path, folder / GAME_VIDEO)
-    progress(0.25, "Writing the face video")
-    video = _write_face(journal, folder / FACE_VIDEO)
+    with ThreadPoolExecutor(1, "saving") as beside:
+        progress(0.0, "Writing the videos")
+        face = beside.submit(_write_face, journal, folder / FACE_VIDEO)
+        game = collect_game(unfinished.game_path, folder / GAME_VIDEO)
+        filed = beside.submit(_file_consent, study, folder, opening)
+        progress(0.3, "Aligning the signals")
+        session = _assemble(journal, opening, game, face.result())
+        progress(0.6, f"Writing {SESSION_FILE}")
+        videos_sealed = beside.submit(seal, folder, GAME_VIDEO, FACE_VIDEO)
+        write_session(folder, session, game.ram)
+        write_text(folder / LOG_FILE, _log(session))
+        videos_sealed.result()
+    seal(folder, SESSION_FILE, LOG_FILE)
+    filed.result()
+    return list(session.info.notices)
 
-    progress(0.5, "Aligning the signals")
+
+def _assemble(journal: Path, opening: Opening, game: PlayedGame, video: VideoTrack) -> Session:
     last = last_records(journal)
     beat = last_heartbeat(last)
     names = [name.removeprefix(records.SPEC) for name in last if name.startswith(records.SPEC)]
@@ -116,14 +129,7 @@ def _write(
     session.info.notices = describe_losses(session, beat) + changes
     if len(game.track.time):
         session.info.quality = summarise(session.streams, game.track.time[0], game.track.time[-1])
-
-    progress(0.6, f"Writing {SESSION_FILE}")
-    write_session(folder, session, game.ram)
-    progress(0.85, "Checking the files")
-    write_text(folder / LOG_FILE, _log(session))
-    seal(folder)
-    _file_consent(study, folder, opening)
-    return list(session.info.notices)
+    return session
 
 
 def _write_face(journal: Path, path: Path) -> VideoTrack:

@@ -1,0 +1,96 @@
+"""How long `finish()` takes for a default session with as much face video as it can have.
+
+The journals hold 55 minutes of the E4's streams, and 35 minutes of game and face frames. The frames
+are ten seconds' worth, repeated: real emulator output, and noise that drives the face encoder to
+its limit of 4 Mbit/s. The baseline copies the journals once and syncs the copy.
+"""
+
+import os
+import shutil
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+
+from acquisition.devices.base import Block
+from acquisition.devices.signals import E4
+from acquisition.devices.simulators import wearer
+from acquisition.game.emulator import Playthrough
+from acquisition.game.log import CHANNEL, FrameWriter
+from acquisition.game.simulated_player import SimulatedPlayer
+from acquisition.recording.finish import finish
+from acquisition.recording.records import FACE, pack_face
+from acquisition.storage.files import whole_file
+from acquisition.storage.journal import MAX_BACKLOG, Journal, read_records
+from acquisition.storage.study_folder import StudyFolder
+from acquisition.storage.unfinished import Unfinished
+from acquisition.storage.video import Encoder
+from benchmarks.soak import PACKETS, begin
+from protocol.stages import GameRules
+
+BEFORE, PLAY = 20 * 60, 35 * 60
+
+
+def game_records(path: Path) -> list[bytes]:
+    game, player, writer = Playthrough(GameRules()), SimulatedPlayer(), FrameWriter(path)
+    ram = bytes(2048)
+    for _ in range(600):
+        step = game.step(action := player.play(ram))
+        writer.add(0, action, step, 0, game.standing)
+        ram = step.ram
+    writer.journal.close()
+    return [record.data for record in read_records(path, CHANNEL)]
+
+
+def face_records() -> list[bytes]:
+    encoder, random = Encoder.for_face(640, 480, 30), np.random.default_rng(0)
+    pictures = (random.integers(100, 130, (480, 640, 3), np.uint8) for _ in range(300))
+    return [pack_face(0, encoder.encode(picture)) for picture in pictures]
+
+
+def repeat(journal: Journal, channel: str, records: list[bytes], rate: int) -> None:
+    for frame in range(PLAY * rate):
+        while journal.backlog > MAX_BACKLOG / 4:
+            time.sleep(0.01)
+        journal.append(channel, BEFORE + frame / rate, records[frame % len(records)])
+    journal.close()
+
+
+def fill(study: StudyFolder, scratch: Path) -> Unfinished:
+    session, recorder = begin(study)
+    random = np.random.default_rng(0)
+    for name, size in PACKETS.items():
+        rate = E4[name].nominal_rate
+        values = wearer.samples(name, 0, int((BEFORE + PLAY) * rate))
+        for last in range(size, len(values), size):
+            arrival = last / rate + random.uniform(0, 0.03)
+            recorder.samples(Block(E4[name], values[last - size : last], arrival))
+    repeat(recorder.journal, FACE, face_records(), 30)
+    repeat(Journal(session.game_path), CHANNEL, game_records(scratch / "sample.sqlite"), 60)
+    return session
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as temporary:
+        scratch = Path(temporary)
+        os.environ["TOADSTOOL_HOME"] = str(scratch / "home")
+        study = StudyFolder.open_or_create(scratch / "study")
+        session = fill(study, scratch)
+        began = time.monotonic()
+        for journal in (session.streams_path, session.game_path):
+            with whole_file(scratch / journal.name) as copy:
+                shutil.copyfile(journal, copy)
+        copied = time.monotonic()
+        saved = finish(
+            study, session, lambda _, text: print(f"{time.monotonic() - copied:5.1f} s {text}")
+        )
+        seconds, baseline = time.monotonic() - copied, copied - began
+        size = sum(path.stat().st_size for path in saved.folder.iterdir()) / 1e6
+        print(
+            f"finish(): {seconds:.1f} s for {size:.0f} MB, {seconds / baseline:.1f}× a plain copy"
+        )
+
+
+if __name__ == "__main__":
+    main()
