@@ -21,6 +21,7 @@ _BACKEND = {"win32": cv2.CAP_MSMF, "darwin": cv2.CAP_AVFOUNDATION}.get(sys.platf
 _RETRY = 0.5
 _MAX_AGE = 1.0
 _REMEDY = "Plug the camera in, close other programs that use it, and allow this one to use it."
+_WITHOUT = " For a study without video, set camera = false in study.toml."
 
 
 class Capture(Protocol):
@@ -110,7 +111,9 @@ class Camera:
                 self._health = Health("lost", "The camera has stopped." + detail, _REMEDY)
             else:
                 wanted = f"The camera “{self._address}”" if self._address else "A camera"
-                self._health = Health("unavailable", f"{wanted} cannot be opened.{detail}", _REMEDY)
+                self._health = Health(
+                    "unavailable", f"{wanted} cannot be opened.{detail}", _REMEDY + _WITHOUT
+                )
             self._stop.wait(_RETRY)
 
     def _deliver(self, capture: Capture, sink: Sink) -> None:

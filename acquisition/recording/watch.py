@@ -68,7 +68,9 @@ def controller_view(game: GameStatus) -> DeviceView:
         message = f"The game stopped. {game.fault}".strip()
         return DeviceView("Game", "fault", message, "It restarts at the frame it had reached.")
     if game.controller_missing:
-        return DeviceView("Joypad", "fault", "The joypad is unplugged.", "Plug it in again.")
+        return DeviceView(
+            "Joypad", "fault", "The joypad is unplugged.", "Plug it in again, or press a game key."
+        )
     if game.fault:
         remedy = "Close other programs, and check that this computer's disk has room."
         return DeviceView("Game", "fault", game.fault, remedy)

@@ -92,6 +92,23 @@ class StudyFolder:
             write_text(path / STUDY_FILE, text or default_text())
         return cls(path)
 
+    @classmethod
+    @contextmanager
+    def created_on_success(cls, path: Path) -> Iterator[Self]:
+        """Like `open_or_create`, but a new study that the block fails in is taken back."""
+        path = path.expanduser().resolve()
+        had_folder, had_study = path.exists(), (path / STUDY_FILE).exists()
+        try:
+            yield cls.open_or_create(path)
+        except BaseException:
+            if not (had_study or any(path.glob("participant-*_session-*"))):
+                with suppress(OSError):
+                    for name in (STUDY_FILE, "registry.json", ".registry.lock", ".study.lock"):
+                        (path / name).unlink(missing_ok=True)
+                    if not had_folder:
+                        path.rmdir()
+            raise
+
     def text(self) -> str:
         """The study file as it is now."""
         try:

@@ -56,8 +56,7 @@ def import_(options: Namespace) -> None:
 
     if not options.source.exists():
         raise LabError(f"There is nothing at {options.source}.", "Check the path.")
-    study = StudyFolder.open_or_create(options.study)
-    with progress_bar() as progress:
+    with StudyFolder.created_on_success(options.study) as study, progress_bar() as progress:
         imported = import_source(
             options.source,
             study,

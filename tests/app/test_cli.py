@@ -121,3 +121,11 @@ def test_a_failure_names_its_cause_without_a_traceback(tmp_path, arguments, mess
     assert message in result.stderr
     assert "Traceback" not in result.stderr
     assert "Unexpected" not in result.stderr
+
+
+def test_a_failed_import_leaves_no_study_behind(tmp_path):
+    (tmp_path / "source").mkdir()
+    (tmp_path / "theirs").mkdir()
+    for study in ("new", "theirs"):
+        assert toadstool("import", "source", study, cwd=tmp_path).returncode == 1
+    assert sorted(path.name for path in tmp_path.rglob("*")) == ["source", "theirs"]
