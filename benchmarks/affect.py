@@ -10,8 +10,8 @@ speed    `toadstool train affect --participant 0` in a child process, from nothi
 planted  Labels from the game's state: the sky is black; Mario is off the ground; an enemy is within
          three tiles of him. The last is also run pooled, where many test stages have been seen.
 shifted  The real labels, moved round by ten minutes, so that no frame can explain them.
-errors   ZeroR, the default model and the thesis CNN on the published labels, with the paper's
-         folds and with the thesis's split. The thesis CNN makes this take about half an hour.
+errors   The default model and the thesis CNN on the published labels, with the paper's folds and
+         with the thesis's split, where the thesis CNN gets at most 25 epochs. Allow half an hour.
 """
 
 import argparse
@@ -167,11 +167,13 @@ def main() -> None:
             for label, pooling in planted + [(enemy_near, "all")] * (len(people) > 1):
                 title = f"{label.__name__}, a model for {pooling} (target: a cut of 30%)"
                 evaluate(study, title, label, participants=people, pooling=pooling)
-        if "shifted" in wanted:
-            evaluate(study, "Shifted (target: nothing learned)", shifted, participants=people)
+        for recipe in ("default", "toadstool") if "shifted" in wanted else ():
+            title = f"{recipe} labels, shifted (target: nothing learned)"
+            evaluate(study, title, shifted, participants=people, labels=recipe)
         for split in ("paper", "thesis") if "errors" in wanted else ():
             for model in ("default", "thesis"):
                 chosen = {"labels": "toadstool", "model": model, "split": split}
+                chosen["epochs"] = 25 if model == split == "thesis" else 0
                 evaluate(study, f"{model}, {split} split", participants=people, **chosen)
 
 
