@@ -15,9 +15,10 @@ import subprocess
 import tempfile
 import time
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -120,14 +121,18 @@ def _losses(session: Session, killed: float, victim: str) -> dict[str, float]:
     return losses
 
 
+def _trial_apart(scratch: Path, seed: int) -> Trial:
+    os.environ["TOADSTOOL_HOME"] = str(scratch / f"home-{seed}")  # as if on a computer of its own
+    return trial(scratch / f"study-{seed}", seed)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--kills", type=int, default=200)
     parser.add_argument("--at-once", type=int, default=2, help="trials that run side by side")
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(options.at_once) as pool:
-        os.environ["TOADSTOOL_HOME"] = str(Path(scratch, "home"))
-        trials = list(pool.map(lambda n: trial(Path(scratch, str(n)), n), range(options.kills)))
+    with tempfile.TemporaryDirectory() as scratch, ProcessPoolExecutor(options.at_once) as pool:
+        trials = list(pool.map(partial(_trial_apart, Path(scratch)), range(options.kills)))
     for key, count in sorted(Counter((t.moment, t.victim, t.outcome) for t in trials).items()):
         print(f"{count:4}  {', '.join(key)}")
     failed = [(seed, each) for seed, each in enumerate(trials) if each.problems]
