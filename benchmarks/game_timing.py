@@ -226,7 +226,7 @@ def report_freeze(session, start):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--turns", type=int, default=3, help="turns of each loop")
-    parser.add_argument("--seconds", type=float, default=23, help="length of a turn")
+    parser.add_argument("--seconds", type=float, default=26, help="length of a turn")
     parser.add_argument("--actions", type=Path, default=PRESSES, help="a Toadstool session file")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder, x_server() as operator, x_server() as participant:

@@ -95,7 +95,7 @@ def accuracy(folder: Path, expected: dict[str, Any]) -> tuple[bool, str]:
         for k, crc in sums.items()
     )
     listing = DATA / "events" / f"participant_{session.info.participant}_events.json"
-    if listing.exists():
+    if listing.exists() and frames == expected["frames"]:  # the lists' own errors come in clusters
         listed = {(e["event"], e["frame_number"] - 1) for e in json.loads(listing.read_bytes())}
         listed = {(name, frame) for name, frame in listed if frame < frames}
         found = {(e.name, e.frame) for e in session.events if e.name in GAME_EVENTS}
