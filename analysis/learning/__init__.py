@@ -1,1 +1,1 @@
-"""Training models and agents. PyTorch loads only in the modules that train or predict."""
+"""Training models. PyTorch loads only in the modules that train or predict."""

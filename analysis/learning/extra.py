@@ -4,10 +4,10 @@ from importlib.util import find_spec
 
 from protocol.errors import LabError
 
-INSTALL_COMMAND = 'pip install ".[train]"'
+INSTALL_COMMAND = "uv sync --extra train"
 HOW_TO_INSTALL = (
-    f"In Toadstool Lab's folder and Python environment, run {INSTALL_COMMAND} "
-    "(with uv: uv sync --extra train), then start it again."
+    f"In Toadstool Lab's folder, run {INSTALL_COMMAND} "
+    '(without uv: pip install ".[train]"), then start it again.'
 )
 
 

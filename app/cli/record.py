@@ -49,7 +49,8 @@ def record(options: Namespace) -> int:
         study, participant, rig, game, definition=definition, simulated=by_program
     )
     operator = SimulatedOperator(conductor) if options.simulate else Operator(conductor)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for stop in (signal.SIGINT, signal.SIGTERM):  # a background job may inherit SIGINT ignored
+        signal.signal(stop, signal.default_int_handler)
     try:
         if options.e4:
             operator.take_consent()  # at once, so that the export is stored from its first sample
@@ -101,6 +102,9 @@ def _run(conductor: Conductor, operator: Operator, presses: int) -> None:
     while not (view := conductor.view()).ended:
         tell(f"{each.source}: {each.message} {each.remedy}" for each in set(view.alarms) - shown)
         shown = set(view.alarms)
+        if view.game.frames and not started:
+            print("play started", flush=True)
+            started = True
         if view.phase.name != step:
             operator.begin(view.phase)
             step = view.phase.name
@@ -108,9 +112,6 @@ def _run(conductor: Conductor, operator: Operator, presses: int) -> None:
             operator.attend(view)
             alive = now()
         else:
-            if view.game.frames and not started:
-                print("play started", flush=True)
-                started = True
             if view.game.state in ("playing", "paused") or (view.paused and not view.held):
                 alive = now()
             elif now() - alive > _GAME_SECONDS:

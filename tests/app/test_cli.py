@@ -93,7 +93,7 @@ def test_an_export_with_33_samples_still_gives_a_session(data, tmp_path):
 @pytest.mark.parametrize(("sent", "outcome"), [("SIGINT", "aborted"), ("SIGKILL", "interrupted")])
 def test_a_stopped_recording_is_kept(tmp_path, sent, outcome):
     study = tmp_path / "study"
-    command = [*COMMAND, "record", study, *SIMULATED]
+    command = [*COMMAND, "record", study, *SIMULATED, "--play-seconds", "60"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         assert process.stdout.readline() == "play started\n"
         process.send_signal(signal.Signals[sent])

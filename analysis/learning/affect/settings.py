@@ -83,7 +83,7 @@ class AffectSettings(BaseModel):
     evaluate_only: bool = Field(
         False,
         title="Evaluate only: keep no weights",
-        description="Skip the last fit, on all the data, whose weights an agent can use.",
+        description="Skip the last fit, on all the data, so that the run keeps no weights.",
     )
     include_simulated: bool = Field(
         False,
