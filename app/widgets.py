@@ -45,7 +45,9 @@ def button(text: str, on_click: Callable[[], object] | None = None, role: str = 
 
 def primary_button(text: str, on_click: Callable[[], object] | None = None) -> QPushButton:
     """The one button on a screen that moves things on."""
-    return button(text, on_click, "primary")
+    made = button(text, on_click, "primary")
+    made.setAutoDefault(True)  # Enter presses it while it has the focus
+    return made
 
 
 def literal(text: str) -> str:
