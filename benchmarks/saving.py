@@ -5,7 +5,9 @@ are ten seconds' worth, repeated: real emulator output, and noise that drives th
 its limit of 4 Mbit/s. The baseline copies the journals once and syncs the copy.
 """
 
+import argparse
 import os
+import resource
 import shutil
 import tempfile
 import time
@@ -49,34 +51,37 @@ def face_records() -> list[bytes]:
     return [pack_face(0, encoder.encode(picture)) for picture in pictures]
 
 
-def repeat(journal: Journal, channel: str, records: list[bytes], rate: int) -> None:
-    for frame in range(PLAY * rate):
+def repeat(journal: Journal, channel: str, records: list[bytes], rate: int, scale: int) -> None:
+    for frame in range(scale * PLAY * rate):
         while journal.backlog > MAX_BACKLOG / 4:
             time.sleep(0.01)
-        journal.append(channel, BEFORE + frame / rate, records[frame % len(records)])
+        journal.append(channel, scale * BEFORE + frame / rate, records[frame % len(records)])
     journal.close()
 
 
-def fill(study: StudyFolder, scratch: Path) -> Unfinished:
+def fill(study: StudyFolder, scratch: Path, scale: int) -> Unfinished:
     session, recorder = begin(study)
     random = np.random.default_rng(0)
     for name, size in PACKETS.items():
         rate = E4[name].nominal_rate
-        values = wearer.samples(name, 0, int((BEFORE + PLAY) * rate))
+        values = wearer.samples(name, 0, int(scale * (BEFORE + PLAY) * rate))
         for last in range(size, len(values), size):
             arrival = last / rate + random.uniform(0, 0.03)
             recorder.samples(Block(E4[name], values[last - size : last], arrival))
-    repeat(recorder.journal, FACE, face_records(), 30)
-    repeat(Journal(session.game_path), CHANNEL, game_records(scratch / "sample.sqlite"), 60)
+    repeat(recorder.journal, FACE, face_records(), 30, scale)
+    repeat(Journal(session.game_path), CHANNEL, game_records(scratch / "sample.sqlite"), 60, scale)
     return session
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--scale", type=int, default=1, help="times the usual session")
+    scale = parser.parse_args().scale
     with tempfile.TemporaryDirectory() as temporary:
         scratch = Path(temporary)
         os.environ["TOADSTOOL_HOME"] = str(scratch / "home")
         study = StudyFolder.open_or_create(scratch / "study")
-        session = fill(study, scratch)
+        session = fill(study, scratch, scale)
         began = time.monotonic()
         for journal in (session.streams_path, session.game_path):
             with whole_file(scratch / journal.name) as copy:
@@ -90,6 +95,8 @@ def main() -> None:
         print(
             f"finish(): {seconds:.1f} s for {size:.0f} MB, {seconds / baseline:.1f}× a plain copy"
         )
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3  # Linux counts kB
+        print(f"Peak memory, making the journals included: {peak:.0f} MB")
 
 
 if __name__ == "__main__":
