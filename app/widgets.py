@@ -13,6 +13,7 @@ from PySide6.QtWidgets import (
     QMessageBox,
     QPushButton,
     QScrollArea,
+    QStackedWidget,
     QVBoxLayout,
     QWidget,
 )
@@ -192,6 +193,19 @@ class EmptyState(QWidget):
         layout = column(None, self.title, self.text, row(None, *actions, None), None, spacing=12)
         layout.setContentsMargins(32, 16, 32, 16)
         self.setLayout(layout)
+
+    def say(self, title: str, text: str) -> None:
+        """Show other words."""
+        self.title.setText(title)
+        self.text.setText(text)
+
+
+def discard(pages: QStackedWidget, page: QWidget | None) -> None:
+    """Take a page away for good. It is hidden first, which lets it close what it has open."""
+    if page is not None:
+        page.hide()
+        pages.removeWidget(page)
+        page.deleteLater()
 
 
 def confirm(

@@ -11,8 +11,8 @@ from analysis.learning.affect.models import ZEROR
 from analysis.learning.affect.selection import obstacle
 from analysis.learning.affect.settings import AffectSettings
 from analysis.learning.extra import can_train
+from app.controls import named
 from app.jobs import Background
-from app.recordings.controls import named
 from app.training.control import RunControl
 from app.training.form import SettingsForm
 from app.widgets import button, card, column, label, primary_button, row, tooltip

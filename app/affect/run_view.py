@@ -15,8 +15,8 @@ from analysis.learning.runs import Run, RunInfo
 from analysis.words import clock, date
 from app.affect import curves
 from app.affect.gallery import Gallery
+from app.controls import named
 from app.jobs import Background
-from app.recordings.controls import named
 from app.training.plot import Plot
 from app.training.table import TextTable
 from app.widgets import Banner, EmptyState, column, label, row, set_role

@@ -7,8 +7,8 @@ from PySide6.QtCore import QUrl, Signal
 from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QPlainTextEdit, QProgressBar, QSizePolicy, QWidget
 
+from app.controls import named
 from app.jobs import Background, Job
-from app.recordings.controls import named
 from app.recordings.work import WRITER, Outcome
 from app.widgets import button, card, column, label, row, set_role
 

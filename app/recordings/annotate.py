@@ -14,8 +14,8 @@ from acquisition.game.joypad_reader import JoypadReader
 from acquisition.storage.session import Session
 from acquisition.storage.session_reader import load_session
 from analysis.annotations import save_trace
+from app.controls import named
 from app.jobs import Background
-from app.recordings.controls import named
 from app.recordings.player import Player, VideoPane, video_panes
 from app.recordings.ranktrace import Sampler, TraceView
 from app.recordings.work import WRITER, back_up_annotations

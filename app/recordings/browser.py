@@ -10,10 +10,10 @@ from PySide6.QtWidgets import QLineEdit, QStackedWidget, QWidget
 
 from acquisition.storage.study_folder import Listed, StudyFolder
 from analysis.words import count
+from app.controls import bind, named
 from app.jobs import Background
 from app.recordings import work
 from app.recordings.activity import Activity, open_outside
-from app.recordings.controls import bind, named
 from app.recordings.details import Details
 from app.recordings.dialogs import ImportDialog, ask_text
 from app.recordings.export_dialog import ExportDialog

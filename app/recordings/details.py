@@ -4,7 +4,7 @@ from PySide6.QtWidgets import QMenu, QPlainTextEdit, QWidget
 
 from acquisition.storage.study_folder import Listed
 from analysis.words import clock, count
-from app.recordings.controls import named
+from app.controls import named
 from app.recordings.table import Entry
 from app.recordings.work import owner
 from app.widgets import button, card, column, label, primary_button, row

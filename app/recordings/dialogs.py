@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QCheckBox, QDialog, QFileDialog, QLineEdit, QListW
 from acquisition.storage.study_folder import MAX_ID_LENGTH, Listed
 from analysis.annotations import MAX_TEXT_LENGTH
 from analysis.words import date
-from app.recordings.controls import named
+from app.controls import named
 from app.widgets import Item, button, column, label, literal, primary_button, row
 
 

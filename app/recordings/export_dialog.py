@@ -20,7 +20,7 @@ from PySide6.QtWidgets import (
 
 from analysis.export import FORMATS
 from analysis.export.options import ExportOptions
-from app.recordings.controls import named
+from app.controls import named
 from app.recordings.dialogs import Question, choose
 from app.widgets import button, card, column, label, row, tooltip
 

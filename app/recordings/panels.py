@@ -9,7 +9,7 @@ from acquisition.events import Event
 from acquisition.storage.session import Session
 from analysis.annotations import Mark, Trace
 from analysis.words import clock, date, event_text
-from app.recordings.controls import named
+from app.controls import named
 from app.recordings.lane import MARKERS, TROUBLE
 from app.widgets import button, column, label, row
 

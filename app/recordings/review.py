@@ -9,8 +9,8 @@ from PySide6.QtWidgets import QMenu, QSizePolicy, QSplitter, QWidget
 
 from analysis.annotations import Mark, Trace, load_traces, remove_trace
 from analysis.words import USUAL_STREAMS, clock, date, stream_title
+from app.controls import bind, keyed
 from app.jobs import Background
-from app.recordings.controls import bind, keyed
 from app.recordings.dialogs import ask_text
 from app.recordings.lane import Lane
 from app.recordings.panels import AnnotationsPanel, EventsPanel, timeline_events

@@ -12,7 +12,7 @@ from app.recordings.annotate import AnnotateView
 from app.recordings.browser import Browser
 from app.recordings.review import ReviewView
 from app.recordings.work import Opened, open_session
-from app.widgets import EmptyState, column, show_message
+from app.widgets import EmptyState, column, discard, show_message
 
 _NO_STUDY = "No study is open", "Create or open a study, and its sessions are listed here."
 _RECORDING = (
@@ -66,23 +66,15 @@ class RecordingsTab(QWidget):
 
     def _rebuild(self) -> None:
         self._close_view()
-        self._discard(self.browser)
+        discard(self._pages, self.browser)
         self.browser = None
-        title, text = _RECORDING if self._recording else _NO_STUDY
-        self.notice.title.setText(title)
-        self.notice.text.setText(text)
+        self.notice.say(*(_RECORDING if self._recording else _NO_STUDY))
         if self._study and not self._recording:
             self.browser = Browser(self._study, self.activity, demo=self._demo)
             self.browser.review_wanted.connect(self._review)
             self.browser.annotation_wanted.connect(self._annotate)
             self._pages.addWidget(self.browser)
             self._pages.setCurrentWidget(self.browser)
-
-    def _discard(self, page: QWidget | None) -> None:
-        if page is not None:
-            page.hide()  # which closes its videos
-            self._pages.removeWidget(page)
-            page.deleteLater()
 
     def _review(self, folder: Path) -> None:
         asked_by = self.browser
@@ -109,7 +101,7 @@ class RecordingsTab(QWidget):
 
     def _close_view(self) -> None:
         view, self.view = self.view, None
-        self._discard(view)
+        discard(self._pages, view)
         self.activity.set_shown(progress=not self._recording, outcome=not self._recording)
         if view is not None and self.browser:
             self._pages.setCurrentWidget(self.browser)

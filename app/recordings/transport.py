@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QComboBox, QSizePolicy, QWidget
 
 from acquisition.storage.session import Session
 from analysis.words import clock
-from app.recordings.controls import bind, keyed, named
+from app.controls import bind, keyed, named
 from app.recordings.panels import EventsPanel
 from app.recordings.player import Player
 from app.widgets import label, row

@@ -7,7 +7,7 @@ from acquisition.events import GAME_EVENTS
 from analysis.signals.stages import Stage
 from analysis.signals.summary import Summary
 from analysis.signals.wording import measure_title
-from app.recordings.controls import keyed
+from app.controls import keyed
 from app.recordings.lane import Lane
 from app.recordings.signal_rows import Curve
 from app.recordings.timeline import Timeline

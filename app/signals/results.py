@@ -7,8 +7,8 @@ from PySide6.QtWidgets import QCheckBox, QHeaderView, QListWidget, QTabWidget, Q
 from analysis.signals import wording
 from analysis.signals.study import StudySignals
 from analysis.signals.summary import Summary
+from app.controls import named
 from app.jobs import Background
-from app.recordings.controls import named
 from app.signals.events import EventPlots
 from app.signals.over_time import OverTime, measure_rows
 from app.signals.work import Details, load_details

@@ -8,13 +8,13 @@ from PySide6.QtWidgets import QComboBox, QStackedWidget, QWidget
 
 from acquisition.storage.study_folder import StudyFolder
 from analysis.export.text import unused
+from app.controls import bind, named
 from app.recordings.activity import Activity
-from app.recordings.controls import bind, named
 from app.recordings.dialogs import choose
 from app.recordings.work import Outcome
 from app.signals import work
 from app.signals.results import Results
-from app.widgets import EmptyState, button, column, label, primary_button, row
+from app.widgets import EmptyState, button, column, discard, label, primary_button, row
 
 _RECIPES = {
     "default": ("Default", "Follows 40 to 180 bpm, and masks motion, gaps and marks."),
@@ -127,14 +127,11 @@ class SignalsTab(QWidget):
         self.activity.clear()
         if self.results is not None:
             self._choice = self.results.choice
-            self.results.hide()
-            self._pages.removeWidget(self.results)
-            self.results.deleteLater()
+            discard(self._pages, self.results)
             self.results = None
 
     def _say(self, words: tuple[str, str]) -> None:
-        self.notice.title.setText(words[0])
-        self.notice.text.setText(words[1])
+        self.notice.say(*words)
         self.again.setVisible(words is _STOPPED)
         self._controls.setVisible(words in (_WORKING, _STOPPED))
         self.save.setEnabled(False)

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QProgressBar, QSizePolicy, QWidget
 
+from app.controls import named
 from app.jobs import Job
-from app.recordings.controls import named
 from app.widgets import button, card, column, label, row, set_role
 
 _STEPS = 1000

@@ -8,7 +8,7 @@ from acquisition.storage.study_folder import StudyFolder
 from analysis.learning.extra import HOW_TO_INSTALL, can_train
 from app.training.control import RunControl
 from app.training.run_list import RunList
-from app.widgets import Banner, EmptyState, column
+from app.widgets import Banner, EmptyState, column, discard
 
 type PageMaker = Callable[[StudyFolder, RunControl, bool], QWidget]
 """Called with the study, the tab's control, and whether it is the demo."""
@@ -69,14 +69,9 @@ class TrainingTab(QWidget):
             runs.refresh()
 
     def _rebuild(self) -> None:
-        if self.page is not None:
-            self.page.hide()
-            self._pages.removeWidget(self.page)
-            self.page.deleteLater()
-            self.page = None
-        title, text = _RECORDING if self._recording else _NO_STUDY
-        self.notice.title.setText(title)
-        self.notice.text.setText(text)
+        discard(self._pages, self.page)
+        self.page = None
+        self.notice.say(*(_RECORDING if self._recording else _NO_STUDY))
         self._strip.setVisible(not self._recording)
         if self._study and not self._recording:
             self.page = self._make_page(self._study, self.control, self._demo)
