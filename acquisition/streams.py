@@ -57,6 +57,10 @@ class Stamps:
     link: Ints
     """Which connection it came through; it changes at every reconnect."""
 
+    def reconnects(self) -> NDArray[np.bool_]:
+        """For each pair of neighbouring samples, whether a reconnect lies between them."""
+        return np.asarray(np.diff(self.link) != 0)
+
 
 class ClockFit(BaseModel):
     """How a device's sample clock relates to the session clock."""

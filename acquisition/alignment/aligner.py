@@ -50,7 +50,7 @@ def align(spec: StreamSpec, values: NDArray[Any], stamps: Stamps) -> Stream:
     fit = ClockFit(
         method=times.method, segments=times.segments, residual_median=median, residual_p99=p99
     )
-    broken = np.diff(stamps.link) != 0
+    broken = stamps.reconnects()
     if times.period:
         periods = np.diff(time) / times.period
         lost = periods > times.longest
@@ -125,7 +125,7 @@ def _irregular(spec: StreamSpec, values: NDArray[Any], stamps: Stamps) -> _Times
         return _Times("arrivals", time, stamps.arrival, _links(stamps))
 
     cut = (
-        (np.diff(stamps.link) != 0)
+        stamps.reconnects()
         | (np.diff(stamps.device_time) < 0)
         | (np.abs(np.diff(lateness)) > 5 * _CLOCK_STEP)
     )
@@ -156,4 +156,4 @@ def _possible(sent: Floats, stamps: Stamps) -> NDArray[np.bool_]:
 
 
 def _links(stamps: Stamps) -> int:
-    return 1 + int(np.count_nonzero(np.diff(stamps.link)))
+    return 1 + int(np.count_nonzero(stamps.reconnects()))

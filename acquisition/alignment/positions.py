@@ -27,7 +27,7 @@ class Positions:
 
 def by_order(stamps: Stamps) -> Positions:
     """Nothing is known but the order of the samples."""
-    return Positions(np.ones(len(stamps.link) - 1), np.diff(stamps.link) != 0)
+    return Positions(np.ones(len(stamps.link) - 1), stamps.reconnects())
 
 
 def by_counter(stamps: Stamps, counter_period: int, rate: float) -> Positions:
@@ -48,7 +48,7 @@ def by_device_time(stamps: Stamps, step: float) -> Positions:
 
 
 def _bridge(stamps: Stamps, advance: Floats, stepped: Flags, *, counted: bool) -> Positions:
-    cut = stepped | (np.diff(stamps.link) != 0)
+    cut = stepped | stamps.reconnects()
     return Positions(np.where(cut, 1.0, advance), cut, counted)
 
 

@@ -45,7 +45,6 @@ class Conductor:
     _recorder: Recorder
     _beat: Heartbeat
     _consent: Consent | None
-    _start_unix: float
 
     def __init__(
         self,
@@ -104,7 +103,7 @@ class Conductor:
                     study_path=self.study.path,
                     study=self.definition,
                     study_file=self._study_file,
-                    start_unix=self._start_unix,
+                    start_unix=self._beat.unix,
                     simulated=self.simulated,
                     consent=consent,
                     signature=signature,
@@ -201,7 +200,6 @@ class Conductor:
         prove_room(self.definition, self.study.path, home())
         self._session = Unfinished.begin(self.study, participant)
         self._beat = Heartbeat(origin=now(), unix=time.time())
-        self._start_unix = self._beat.unix
         self._recorder = Recorder(self._beat.origin, run=0)
 
     def _resume(self, interrupted: Interrupted, simulated: bool) -> None:

@@ -47,8 +47,9 @@ def _parts(journal: Path, name: str) -> list[Stream]:
     times = [each.time for each in changes[1:]]
 
     def blocks(kind: StreamSpec) -> Iterator[Record]:
+        wanted = [each == kind for each in kinds]
         for block in read_records(journal, records.SAMPLES + name):
-            if kinds[bisect_right(times, block.time)] == kind:
+            if wanted[bisect_right(times, block.time)]:
                 yield block
 
     parts = (

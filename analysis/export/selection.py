@@ -11,7 +11,7 @@ from acquisition.storage.session import FACE_VIDEO, Session, SessionInfo, VideoT
 from acquisition.storage.session_reader import load_session
 from acquisition.storage.study_folder import Listed, StudyFolder
 from protocol.errors import LabError
-from protocol.progress import Progress, part
+from protocol.progress import Progress, shares
 from protocol.study import About
 
 FIRST_NUMBER = 9001
@@ -97,8 +97,7 @@ def one_by_one(
     sessions: list[ExportedSession], progress: Progress
 ) -> Iterator[tuple[ExportedSession, Progress]]:
     """Each session with its share of the progress."""
-    for done, each in enumerate(sessions):
-        own = part(progress, done / len(sessions), (done + 1) / len(sessions))
+    for each, own in shares(sessions, progress):
         own(0, f"Exporting participant {each.info.participant}")
         yield each, own
 

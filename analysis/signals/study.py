@@ -13,7 +13,7 @@ from analysis.signals.estimates import Estimate, estimate
 from analysis.signals.summary import AROUND_EVENTS, MEASURES, Summary, summarise
 from analysis.words import count
 from protocol.errors import LabError
-from protocol.progress import Progress, part, silent
+from protocol.progress import Progress, shares, silent
 
 PERIODS = ("baseline", "play", "change")
 
@@ -61,8 +61,7 @@ def analyse_study(
         failures = []
     listed.sort(key=lambda each: (len(each.info.participant), each.info.participant))
     summaries = []
-    for done, each in enumerate(listed):
-        own = part(progress, done / len(listed), (done + 1) / len(listed))
+    for each, own in shares(listed, progress):
         own(0, f"Participant {each.info.participant}")
         try:
             summaries.append(summarise(each.folder, session_signals(each.folder, own), recipe))

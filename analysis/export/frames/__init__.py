@@ -12,7 +12,7 @@ from analysis.export.options import ExportOptions
 from analysis.export.selection import ExportedSession
 from analysis.export.text import write_json, write_lines
 from protocol.errors import LabError
-from protocol.progress import Progress, part
+from protocol.progress import Progress, shares
 
 _LABEL_BYTES = 160
 """More than a line of labels takes."""
@@ -38,8 +38,7 @@ def write_frames(
             "Export the game's pictures, or confirm imported videos in the Recordings tab.",
         )
     _check_room(played, out, options, progress)
-    for done, each in enumerate(played):
-        share = part(progress, done / len(played), (done + 1) / len(played))
+    for each, share in shares(played, progress):
         notices += _write_session(each, out / f"participant_{each.label}", options, share)
     readme = files("resources").joinpath("frames_readme.txt").read_text("utf-8")
     write_lines(out / "README.txt", readme.splitlines())
@@ -84,8 +83,7 @@ def _write_session(
     session, rows, pictures = _plan(exported, options)
     folder.mkdir()
     origins = write_labels(folder / "labels.csv", session, exported.folder, rows)
-    for done, each in enumerate(pictures):
-        share = part(progress, done / len(pictures), (done + 1) / len(pictures))
+    for each, share in shares(pictures, progress):
         each.write(folder, share, f"{each.name.capitalize()} pictures of {who}")
     about = {
         "participant": exported.label,

@@ -13,7 +13,7 @@ from acquisition.streams import Floats
 from analysis.annotations import load_marks, load_traces, marked
 from analysis.export.frames.rows import BLACK, Rows
 from analysis.signals.beats import heart_streams
-from analysis.signals.pulse_amplitude import pulse_amplitude
+from analysis.signals.derive import published_at
 from analysis.signals.sampling import single_channel, trace_at, uncovered, values_at
 
 _BUTTONS = {"a": 1, "b": 2, "up": 16, "down": 32, "left": 64, "right": 128}
@@ -77,8 +77,7 @@ def _physiology(session: Session, times: Floats) -> tuple[_Columns, dict[str, st
     if bvp:
         whole_game = session.game.time[0], session.game.time[-1]
         play = session.phases().get(session.study.play.name, whole_game)
-        amplitude = pulse_amplitude(bvp, play, times)
-        columns["pulse_amplitude"] = np.where(uncovered(bvp, times), np.nan, amplitude)
+        columns["pulse_amplitude"] = published_at(bvp, play, times)
         origins["pulse_amplitude"] = f"The Toadstool recipe on BVP from {bvp.spec.source}."
         heart = heart or heart_streams(bvp)[1]
     for name, stream in ((eda_name, eda), ("heart_rate", heart)):

@@ -11,7 +11,7 @@ from analysis.learning.affect.models import Model
 from analysis.learning.affect.selection import Player
 from analysis.learning.affect.splits import Mask
 from analysis.learning.affect.sprites import sprite_places
-from protocol.progress import Progress, part
+from protocol.progress import Progress, shares
 from protocol.stages import FRAME_RATE
 
 _MOMENTS = np.arange(5, FRAME_RATE, 10)
@@ -51,8 +51,7 @@ class Samples:
             self.places = np.concatenate([sprite_places(e.listed.folder)[at] for e, at in pairs])
         self._starts = np.cumsum([0, *map(len, frames)])
         self._stores: list[list[tuple[Bytes, Ints]]] = []
-        for done, (player, rows) in enumerate(zip(players, frames, strict=True)):
-            share = part(progress, done / len(players), (done + 1) / len(players))
+        for (player, share), rows in zip(shares(players, progress), frames, strict=True):
             self._stores.append(
                 [self._store(player, layout, moments, rows, each, share) for each in layout]
             )
