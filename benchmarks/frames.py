@@ -20,7 +20,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from acquisition.game.emulator import make_stage
+from acquisition.game.console import make_stage
 from acquisition.storage.session import GAME_VIDEO, Session
 from acquisition.storage.session_reader import load_session
 from acquisition.storage.study_folder import StudyFolder

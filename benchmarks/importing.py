@@ -23,7 +23,7 @@ from pathlib import Path
 from typing import Any
 
 from acquisition.events import GAME_EVENTS
-from acquisition.game.emulator import make_stage
+from acquisition.game.console import make_stage
 from acquisition.storage.session_reader import load_session, ram_blocks
 from acquisition.storage.study_folder import StudyFolder
 from analysis.importing import import_source

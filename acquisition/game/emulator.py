@@ -1,4 +1,4 @@
-"""The one adapter around the emulator. Live play, import and verification all step through it."""
+"""A whole game, stage after stage. Live play, import and verification all step through it."""
 
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
@@ -7,6 +7,7 @@ import numpy as np
 from gym_super_mario_bros import SuperMarioBrosEnv
 from numpy.typing import NDArray
 
+from acquisition.game.console import Unrewarded, make_stage
 from protocol.stages import GameRules, Standing
 
 WIDTH, HEIGHT = 256, 240
@@ -26,24 +27,6 @@ class Step:
     events: list[tuple[str, str]]
     """Game events on this frame, as (name, detail)."""
     attempt_over: bool
-
-
-class _Unrewarded(SuperMarioBrosEnv):  # type: ignore[misc]
-    """The same game, without the reward and the details that are worked out at every step."""
-
-    def _get_reward(self) -> int:
-        return 0
-
-    def _get_info(self) -> dict[str, bool]:
-        return {"flag_get": self.done and self._flag_get}
-
-
-def make_stage(stage: str, kind: type[SuperMarioBrosEnv] = SuperMarioBrosEnv) -> SuperMarioBrosEnv:
-    """A single-stage environment at its first frame. Making one takes about 0.2 s."""
-    world, level = stage.split("-")
-    environment = kind(target=(int(world), int(level)))
-    environment.reset()
-    return environment
 
 
 class Playthrough:
@@ -116,9 +99,9 @@ class Playthrough:
 
     def _enter_stage(self) -> SuperMarioBrosEnv:
         self._environment = (
-            self._next.result() if self._next else make_stage(self.stage, _Unrewarded)
+            self._next.result() if self._next else make_stage(self.stage, Unrewarded)
         )
         if self._loader:
             following = self.rules.stage_at(len(self.standing.finished) + 1)
-            self._next = self._loader.submit(make_stage, following, _Unrewarded)
+            self._next = self._loader.submit(make_stage, following, Unrewarded)
         return self._environment

@@ -5,14 +5,10 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from analysis.learning.affect.models import MODELS
+from analysis.learning.fields import choice
 
 KIND = "affect"
 type Split = Literal["guarded", "paper", "thesis"]
-
-
-def _choice(default: str, title: str, description: str, /, **titles: str) -> Any:
-    extra: dict[str, Any] = {"enum": list(titles), "titles": list(titles.values())}
-    return Field(default, title=title, description=description, json_schema_extra=extra)
 
 
 class AffectSettings(BaseModel):
@@ -22,14 +18,14 @@ class AffectSettings(BaseModel):
 
     participants: tuple[str, ...] = ()
     """Their IDs; none means everyone who has the data."""
-    pooling: Literal["each", "all"] = _choice(
+    pooling: Literal["each", "all"] = choice(
         "each",
         "Scope",
         "One model for each participant, or one for all.",
         each="One model each",
         all="One model for all",
     )
-    inputs: Literal["game", "face", "both"] = _choice(
+    inputs: Literal["game", "face", "both"] = choice(
         "game",
         "Inputs",
         "The frames that the model sees. Faces are used only where consent allows.",
@@ -37,7 +33,7 @@ class AffectSettings(BaseModel):
         face="Face frames",
         both="Game and face frames",
     )
-    target: Literal["amplitude", "eda", "arousal"] = _choice(
+    target: Literal["amplitude", "eda", "arousal"] = choice(
         "amplitude",
         "Target",
         "What the model predicts.",
@@ -45,15 +41,15 @@ class AffectSettings(BaseModel):
         eda="Skin conductance (EDA)",
         arousal="Annotated arousal",
     )
-    labels: Literal["default", "toadstool"] = _choice(
+    labels: Literal["default", "toadstool"] = choice(
         "default",
         "Labels",
         "The label recipe: default masks spoiled stretches, toadstool is the published one.",
         default="Default recipe",
         toadstool="Published recipe",
     )
-    model: str = _choice("default", "Model", "The model to train.", **MODELS)
-    split: Literal["auto", "guarded", "paper", "thesis"] = _choice(
+    model: str = choice("default", "Model", "The model to train.", **MODELS)
+    split: Literal["auto", "guarded", "paper", "thesis"] = choice(
         "auto",
         "Evaluation",
         "guarded: three contiguous folds with a guard interval, or leave one participant out; "

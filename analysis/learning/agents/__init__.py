@@ -1,0 +1,1 @@
+"""Double DQN agents for Mario, with an emotional reward from an affect model."""

@@ -1,0 +1,127 @@
+"""An agent that plays and learns at the same time, and always with the same result."""
+
+from collections.abc import Callable
+from concurrent.futures import Executor
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from analysis.learning.agents.buffer import ReplayBuffer
+from analysis.learning.agents.emotion import Emotion
+from analysis.learning.agents.environment import Environment
+from analysis.learning.agents.learner import Learner
+from analysis.learning.agents.player import Episode, Player
+from analysis.learning.agents.presets import Preset
+from analysis.learning.agents.rewards import frame_reward, mix
+from analysis.learning.agents.settings import AgentSettings
+from analysis.learning.metrics import Row
+
+
+class Agent:
+    """In each round, every emulator takes a step while the learner works on the earlier ones.
+
+    The emulator and PyTorch both let other threads run, so `threads` keeps all its cores busy.
+    Nothing that one side of a round writes is read by the other, so their timing changes nothing.
+    """
+
+    def __init__(
+        self,
+        settings: AgentSettings,
+        preset: Preset,
+        make_environment: Callable[[], Environment],
+        emotion: Emotion | None,
+        threads: Executor,
+    ) -> None:
+        self._settings, self._preset = settings, preset
+        self._emotion, self._threads = emotion, threads
+        size = settings.image_size
+        self._players = [Player(make_environment(), size) for _ in range(preset.emulators)]
+        self._random = np.random.default_rng(settings.seed)
+        self.buffer = ReplayBuffer(preset, size)
+        self.learner = Learner(preset, size, settings.seed)
+        self.steps = self.episodes = 0
+        self._emotional_sum = 0.0
+
+    def play_round(self) -> list[Row]:
+        """Return a row for each episode that ended."""
+        players, epsilon = self._players, self._preset.epsilon(self.learner.updates)
+        actions = [
+            player.choose(best, epsilon, self._preset, self._random)
+            for player, best in zip(players, self.learner.policy.best_actions(players), strict=True)
+        ]
+        seen = np.stack([each.stack[-1] for each in players])
+        previous = [each.episode.last_action for each in players]
+        ages = [len(each.episode.actions) for each in players]
+
+        learning = self._threads.submit(self._learn)
+        game = list(self._threads.map(Player.step, players, actions))
+        emotional = self._feel()
+        learning.result()
+
+        over = [each.episode.over for each in players]
+        self.buffer.add(
+            seen, action=actions, previous=previous, age=ages, over=over, game=game,
+            emotional=emotional,
+        )  # fmt: skip
+        self.steps += len(players)
+        self._emotional_sum += sum(emotional)
+        return [self._end_episode(each, epsilon) for each in players if each.episode.over]
+
+    def state_dict(self) -> dict[str, Any]:
+        """Everything that further rounds depend on."""
+        return {
+            "counters": (self.steps, self.episodes, self._emotional_sum),
+            "random": self._random.bit_generator.state,
+            "episodes": [asdict(each.episode) for each in self._players],
+            "learner": self.learner.state_dict(),
+            "buffer": self.buffer.state_dict(),
+        }
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        """The reverse of `state_dict`."""
+        self.steps, self.episodes, self._emotional_sum = state["counters"]
+        self._random.bit_generator.state = state["random"]
+        self.learner.load_state_dict(state["learner"])
+        self.buffer.load_state_dict(state["buffer"])
+        episodes = [Episode(**each) for each in state["episodes"]]
+        list(self._threads.map(Player.return_to, self._players, episodes))
+
+    def _learn(self) -> None:
+        preset = self._preset
+        due = (self.steps - preset.first_update) // preset.steps_per_update - self.learner.updates
+        if due <= 0 or not self.buffer.ready:
+            return
+        weight = self._settings.weight_after(self.episodes)
+        for batch in self.buffer.sample(due, self._random):
+            emotional = batch.emotional
+            if self._settings.emotion == "constant":
+                emotional = np.full_like(emotional, self._emotional_sum / self.steps)
+            errors = self.learner.update(batch, mix(batch.game, emotional, weight))
+            self.buffer.prioritise(batch.places, errors)
+
+    def _feel(self) -> list[float]:
+        if self._emotion is None:
+            return [0] * len(self._players)
+        size = self._emotion.size
+        frames = [
+            each.stack[-1] if size == self._settings.image_size else each.environment.grey(size)
+            for each in self._players
+        ]
+        rewards = frame_reward(self._emotion.calm(np.stack(frames))).tolist()
+        return list(map(Player.feel, self._players, rewards))
+
+    def _end_episode(self, player: Player, epsilon: float) -> Row:
+        episode, weight = player.episode, self._settings.weight_after(self.episodes)
+        player.restart()
+        self.episodes += 1
+        return {
+            "episode": self.episodes,
+            "steps": self.steps,
+            "length": len(episode.actions),
+            "reward": episode.reward,
+            "cleared": int(episode.cleared),
+            "emotional": round(episode.emotional, 3) if self._emotion else None,
+            "weight": weight,
+            "epsilon": round(epsilon, 5),
+        }

@@ -1,0 +1,63 @@
+"""The Q-network."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import nn
+
+from analysis.learning.agents.buffer import States
+from analysis.learning.agents.environment import ACTIONS
+from analysis.learning.agents.player import STACK, Player
+from analysis.learning.agents.presets import Preset
+from analysis.learning.hardware import mixed_precision
+
+_HIDDEN = 512
+_CONVOLUTIONS = (8, 4), (4, 2), (3, 1)
+"""Kernel and stride."""
+
+
+class QNetwork(nn.Module):
+    """Three convolutions and a dense layer, as in the thesis; the preset may refine it."""
+
+    def __init__(self, preset: Preset, size: int) -> None:
+        super().__init__()
+        self._refined = preset.refined_network
+        self.convolutions, before = nn.Sequential(), STACK
+        for channels, (kernel, stride) in zip(preset.channels, _CONVOLUTIONS, strict=True):
+            self.convolutions.extend([nn.Conv2d(before, channels, kernel, stride), nn.ReLU(True)])
+            before, size = channels, (size - kernel) // stride + 1
+        self.dense = nn.Linear(before * size**2, _HIDDEN)
+        self.output = nn.Linear(_HIDDEN, len(ACTIONS) + self._refined)
+        if self._refined:
+            # Mario jumps only on a new press of A, and no picture shows whether A is down.
+            self.previous = nn.Embedding(len(ACTIONS), _HIDDEN)
+            self.norm = nn.LayerNorm(_HIDDEN)
+            nn.init.normal_(self.previous.weight, std=0.05)
+            nn.init.zeros_(self.output.weight)
+        self.to(memory_format=torch.channels_last)
+
+    def forward(self, states: States) -> torch.Tensor:
+        """Each action's value, as (states, actions)."""
+        device = self.output.weight.device
+        frames = torch.from_numpy(states.frames).to(device)
+        with (precision := mixed_precision(device)):
+            dtype = precision.fast_dtype if precision._enabled else torch.float32
+            pixels = torch.stack(frames.unbind(1), 3).to(dtype).permute(0, 3, 1, 2)
+            pixels = pixels.sub_(128).div_(64) if self._refined else pixels.div_(255)
+            hidden = self.dense(self.convolutions(pixels).permute(0, 2, 3, 1).flatten(1))
+        hidden = hidden.float()  # bfloat16 could not tell two actions' values apart
+        if not self._refined:
+            values: torch.Tensor = self.output(hidden.relu())
+            return values
+        previous = self.previous(torch.from_numpy(states.previous.astype(np.int64)).to(device))
+        values = self.output(self.norm(hidden + previous).relu())
+        state_value, advantages = values[:, :1], values[:, 1:]
+        return state_value + advantages - advantages.mean(1, keepdim=True)
+
+    def best_actions(self, players: Sequence[Player]) -> list[int]:
+        """What it would have each player do now."""
+        frames = np.stack([each.stack for each in players])
+        previous = np.array([each.episode.last_action for each in players], np.uint8)
+        with torch.no_grad():
+            return list(self(States(frames, previous)).argmax(1).tolist())

@@ -1,0 +1,143 @@
+"""Agent steps a second, beside Stable-Baselines3's DQN on gym-super-mario-bros.
+
+Both sides get the same network, batch size and updates per step on stage 1-1, in two set-ups: SB3's
+usual one (its CNN, an update every 4 steps) and the thesis preset's. SB3 uses Gymnasium's wrappers
+and all the cores; ours also computes Double DQN's third forward pass. Timing starts once learning
+has begun. The runs alternate, and the median of the repeats is reported.
+
+Then the default preset runs with and without an affect model of the default kind, and a
+100,000-step buffer is filled in order to read the memory that it takes.
+
+Needs `uv sync --extra train --group benchmarks`.
+"""
+
+import argparse
+import os
+import tempfile
+import time
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from statistics import median
+
+import gym_super_mario_bros
+import gymnasium.wrappers as wrappers
+import numpy as np
+import psutil
+import torch
+from gym_super_mario_bros.actions import SIMPLE_MOVEMENT
+from nes_py.wrappers import JoypadSpace
+from stable_baselines3 import DQN
+from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
+from torch import nn
+
+from analysis.learning.affect.models import load_model
+from analysis.learning.affect.predictor import About, save_model
+from analysis.learning.agents.agent import Agent
+from analysis.learning.agents.buffer import ReplayBuffer
+from analysis.learning.agents.emotion import Emotion
+from analysis.learning.agents.environment import Stage
+from analysis.learning.agents.presets import PRESETS, Preset
+from analysis.learning.agents.settings import AgentSettings
+from analysis.learning.agents.training import agent_threads
+
+WARM_UP = 120
+SET_UPS = {
+    "SB3's usual": replace(PRESETS["thesis"], channels=(32, 64, 64), steps_per_update=4),
+    "thesis": PRESETS["thesis"],
+}
+
+
+class Features(BaseFeaturesExtractor):
+    """With 32, 64 and 64 channels, this is SB3's own NatureCNN."""
+
+    def __init__(self, space, channels) -> None:
+        super().__init__(space, 512)
+        a, b, c = channels
+        self.layers = nn.Sequential(
+            *(nn.Conv2d(4, a, 8, 4), nn.ReLU(), nn.Conv2d(a, b, 4, 2), nn.ReLU()),
+            *(nn.Conv2d(b, c, 3), nn.ReLU(), nn.Flatten(), nn.Linear(49 * c, 512), nn.ReLU()),
+        )
+
+    def forward(self, pictures: torch.Tensor) -> torch.Tensor:
+        return self.layers(pictures)
+
+
+def baseline(preset: Preset, steps: int) -> float:
+    game = JoypadSpace(gym_super_mario_bros.make("SuperMarioBros-1-1-v0"), SIMPLE_MOVEMENT)
+    game = wrappers.GrayscaleObservation(wrappers.RepeatAction(game, 4))
+    game = wrappers.FrameStackObservation(wrappers.ResizeObservation(game, (84, 84)), 4)
+    model = DQN(
+        "CnnPolicy",
+        game,
+        buffer_size=preset.buffer,
+        learning_starts=preset.first_update,
+        batch_size=preset.batch,
+        train_freq=preset.steps_per_update,
+        target_update_interval=preset.target_every * preset.steps_per_update,
+        policy_kwargs={
+            "features_extractor_class": Features,
+            "features_extractor_kwargs": {"channels": preset.channels},
+        },
+        device="cpu",
+        seed=0,
+    )
+    model.learn(WARM_UP)
+    started = time.perf_counter()
+    model.learn(steps, reset_num_timesteps=False)
+    return steps / (time.perf_counter() - started)
+
+
+def ours(preset: Preset, steps: int, emotion: Emotion | None = None) -> float:
+    settings = AgentSettings(affect_model="model" if emotion else "")
+    preset = replace(preset, first_update=32)
+    with agent_threads(os.process_cpu_count()) as threads:
+        agent = Agent(settings, preset, partial(Stage, "1-1"), emotion, threads)
+        while agent.steps < WARM_UP:
+            agent.play_round()
+        started = time.perf_counter()
+        while agent.steps < WARM_UP + steps:
+            agent.play_round()
+        return (agent.steps - WARM_UP) / (time.perf_counter() - started)
+
+
+def untrained_emotion() -> Emotion:
+    """Its speed does not depend on its weights."""
+    words = {"model": "default", "inputs": "game", "target": "amplitude", "recipe": "default"}
+    about = About(**words, simulated=True, offset=0.3, scale=1, mean_prediction=0.3, low=0, high=1)
+    with tempfile.TemporaryDirectory() as folder:
+        save_model(Path(folder, "model"), load_model("default").build(("game",)), about)
+        return Emotion(Path(folder, "model"))
+
+
+def buffer_megabytes() -> float:
+    preset, before = PRESETS["default"], psutil.Process().memory_info().rss
+    buffer = ReplayBuffer(replace(preset, buffer=100_000), 84)
+    frames = np.ones((preset.emulators, 84, 84), np.uint8)
+    for _ in range(100_000 // preset.emulators):
+        buffer.add(frames, action=1, previous=1, age=1, over=False, game=1, emotional=1)
+    return (psutil.Process().memory_info().rss - before) / 1e6
+
+
+def compare(title: str, first, second, repeats: int) -> None:
+    pairs = [(first(), second()) for _ in range(repeats)]
+    a, b = map(median, zip(*pairs, strict=True))
+    print(f"{title}: {a:.0f} against {b:.0f} steps/s, {a / b:.2f}×", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--steps", type=int, default=1200)
+    parser.add_argument("--repeats", type=int, default=3)
+    options = parser.parse_args()
+    print(f"A full buffer of 100,000 steps: {buffer_megabytes():.0f} MB")
+    for name, preset in SET_UPS.items():
+        sides = (partial(side, preset, options.steps) for side in (ours, baseline))
+        compare(f"{name} set-up, ours against SB3", *sides, options.repeats)
+    plain = partial(ours, PRESETS["default"], options.steps)
+    emotional = partial(plain, untrained_emotion())
+    compare("Default preset, with against without emotion", emotional, plain, options.repeats)
+
+
+if __name__ == "__main__":
+    main()
