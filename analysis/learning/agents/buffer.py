@@ -30,7 +30,7 @@ class States(NamedTuple):
     """What the network is shown."""
 
     frames: Bytes
-    """(n, STACK, size, size)."""
+    """(STACK, n, size, size)."""
     previous: NDArray[np.uint8]
     """The action before."""
 
@@ -135,5 +135,5 @@ class ReplayBuffer:
 
     def _states(self, rings: Ints, times: Ints) -> States:
         steps = self._steps[rings, times]
-        back = np.minimum(np.arange(STACK)[::-1], steps["age"][:, None])
-        return States(self.frames[rings[:, None], times[:, None] - back], steps["previous"])
+        back = np.minimum(np.arange(STACK)[::-1, None], steps["age"])
+        return States(self.frames[rings, times - back], steps["previous"])

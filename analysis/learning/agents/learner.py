@@ -43,9 +43,10 @@ class Learner:
         columns = np.array([returns, batch.onward, batch.weights, batch.actions], np.float32)
         sums, onward, weights, actions = torch.from_numpy(columns).to(self._device)
         with torch.no_grad():
-            following = self.online(batch.following), self.target(batch.following)
-            wanted = double_target(sums, onward, *following)
-        values = self.online(batch.states).gather(1, actions.long()[:, None])[:, 0]
+            following = self.online.inputs(batch.following)
+            wanted = double_target(sums, onward, self.online(*following), self.target(*following))
+        values = self.online(*self.online.inputs(batch.states))
+        values = values.gather(1, actions.long()[:, None])[:, 0]
         losses = (huber_loss if preset.huber else mse_loss)(values, wanted, reduction="none")
         self._optimiser.zero_grad()
         (losses * weights).mean().backward()  # type: ignore[no-untyped-call]

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import cv2
 import numpy as np
 import torch
 from torch import nn
@@ -10,7 +11,7 @@ from analysis.learning.agents.buffer import States
 from analysis.learning.agents.environment import ACTIONS
 from analysis.learning.agents.player import STACK, Player
 from analysis.learning.agents.presets import Preset
-from analysis.learning.hardware import mixed_precision
+from analysis.learning.hardware import mixed_precision, quickest_type
 
 _HIDDEN = 512
 _CONVOLUTIONS = (8, 4), (4, 2), (3, 1)
@@ -37,27 +38,30 @@ class QNetwork(nn.Module):
             nn.init.zeros_(self.output.weight)
         self.to(memory_format=torch.channels_last)
 
-    def forward(self, states: States) -> torch.Tensor:
+    def inputs(self, states: States) -> tuple[torch.Tensor, torch.Tensor]:
+        """The arguments of `forward`."""
+        device, (stack, count, *size) = self.output.weight.device, states.frames.shape
+        merged = cv2.merge(list(states.frames.reshape(stack, count, -1)))
+        pixels = torch.from_numpy(merged).to(device).to(quickest_type(device))
+        pixels = pixels.sub_(128).mul_(1 / 64) if self._refined else pixels.div_(255)
+        previous = torch.from_numpy(states.previous.astype(np.int64)).to(device)
+        return pixels.view(count, *size, stack).permute(0, 3, 1, 2), previous
+
+    def forward(self, pixels: torch.Tensor, previous: torch.Tensor) -> torch.Tensor:
         """Each action's value, as (states, actions)."""
-        device = self.output.weight.device
-        frames = torch.from_numpy(states.frames).to(device)
-        with (precision := mixed_precision(device)):
-            dtype = precision.fast_dtype if precision._enabled else torch.float32
-            pixels = torch.stack(frames.unbind(1), 3).to(dtype).permute(0, 3, 1, 2)
-            pixels = pixels.sub_(128).div_(64) if self._refined else pixels.div_(255)
+        with mixed_precision(pixels.device):
             hidden = self.dense(self.convolutions(pixels).permute(0, 2, 3, 1).flatten(1))
         hidden = hidden.float()  # bfloat16 could not tell two actions' values apart
         if not self._refined:
             values: torch.Tensor = self.output(hidden.relu())
             return values
-        previous = self.previous(torch.from_numpy(states.previous.astype(np.int64)).to(device))
-        values = self.output(self.norm(hidden + previous).relu())
+        values = self.output(self.norm(hidden + self.previous(previous)).relu())
         state_value, advantages = values[:, :1], values[:, 1:]
         return state_value + advantages - advantages.mean(1, keepdim=True)
 
     def best_actions(self, players: Sequence[Player]) -> list[int]:
         """What it would have each player do now."""
-        frames = np.stack([each.stack for each in players])
+        frames = np.stack([each.stack for each in players], 1)
         previous = np.array([each.episode.last_action for each in players], np.uint8)
         with torch.no_grad():
-            return list(self(States(frames, previous)).argmax(1).tolist())
+            return list(self(*self.inputs(States(frames, previous))).argmax(1).tolist())
