@@ -1,6 +1,7 @@
 """The `toadstool` command. Each command loads what it needs only when it runs."""
 
 import io
+import os
 import pkgutil
 import sys
 
@@ -13,6 +14,7 @@ def main(arguments: list[str] | None = None) -> int:
     for stream, errors in ((sys.stdin, "replace"), (sys.stdout, "backslashreplace")):
         if isinstance(stream, io.TextIOWrapper):  # a console may lack an ID's or a name's letters
             stream.reconfigure(errors=errors)
+    os.environ["PYTHONSAFEPATH"] = "1"  # or child processes import from the working directory
     options = parse(sys.argv[1:] if arguments is None else arguments)
     try:
         return int(pkgutil.resolve_name(f"app.cli.{options.run}")(options) or 0)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from acquisition.storage.study_folder import StudyFolder
-from analysis.learning.extra import HOW_TO_INSTALL, can_train
+from analysis.learning.extra import can_train, how_to_install
 from app.training.control import RunControl
 from app.training.run_list import RunList
 from app.widgets import Banner, EmptyState, column, discard
@@ -41,7 +41,7 @@ class TrainingTab(QWidget):
         layout.setStretch(1, 1)
         layout.setContentsMargins(12, 10, 12, 4)
         self.setLayout(layout)
-        missing = f"Training networks needs PyTorch, which is not installed. {HOW_TO_INSTALL}"
+        missing = f"Training networks needs PyTorch, which is not installed. {how_to_install()}"
         self.install.say("" if can_train() else missing)
 
     @property
