@@ -17,9 +17,9 @@ from contextlib import AbstractContextManager, contextmanager
 import numpy as np
 
 from acquisition.clock import now
-from acquisition.devices.lsl.driver import LslWristband
 from acquisition.devices.lsl.library import host_less_lsl, load
 from acquisition.devices.signals import E4
+from acquisition.devices.wristbands.lsl import LslWristband
 from tests.devices import SETTINGS, bridge, new_id, opened, subscribed
 from tests.running import until
 

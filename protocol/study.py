@@ -1,19 +1,23 @@
 """What a study file defines."""
 
-from typing import Literal, Self
+from collections.abc import Iterable
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, GetPydanticSchema, field_validator, model_validator
+from pydantic_core.core_schema import literal_schema
 
 from protocol.forms import ConsentForm, Questionnaire, Section
+from protocol.phases import PHASE_KINDS
+from protocol.phases.base import PhaseKind
 from protocol.stages import GameRules
+from protocol.wristbands import WRISTBANDS
 
-type PhaseKind = Literal[
-    "check", "consent", "questionnaire", "warmup", "rest", "instructions", "play", "wrapup"
-]
-type Driver = Literal["lsl", "e4-ble", "e4-server", "ble-hr"]
-
-TIMED_KINDS = ("warmup", "rest", "play")
 MAX_PHASE_MINUTES = 600
+
+
+def one_of(names: Iterable[str]) -> GetPydanticSchema:
+    """Has a field checked, and its mistakes worded, as a `Literal` of a registry's names."""
+    return GetPydanticSchema(lambda *_: literal_schema(list(names)))
 
 
 class About(Section):
@@ -30,7 +34,7 @@ class Phase(Section):
     """One step of a session."""
 
     name: str = Field(pattern=r"^[a-z][a-z0-9_]*$")
-    kind: PhaseKind
+    kind: Annotated[str, one_of(PHASE_KINDS)]
     title: str
     operator: str = ""
     participant: str = ""
@@ -39,11 +43,16 @@ class Phase(Section):
 
     @model_validator(mode="after")
     def _timed_as_its_kind(self) -> Self:
-        if self.kind in TIMED_KINDS and self.minutes is None:
+        if self.rules.timed and self.minutes is None:
             raise ValueError(f"a phase of kind “{self.kind}” needs `minutes`")
-        if self.kind not in TIMED_KINDS and self.minutes is not None:
+        if not self.rules.timed and self.minutes is not None:
             raise ValueError(f"a phase of kind “{self.kind}” takes no `minutes`")
         return self
+
+    @property
+    def rules(self) -> PhaseKind:
+        """What its kind decides."""
+        return PHASE_KINDS[self.kind]
 
     @property
     def seconds(self) -> float | None:
@@ -54,7 +63,7 @@ class Phase(Section):
 class DeviceSettings(Section):
     """Which kinds of device the study uses. The units themselves are chosen per computer."""
 
-    wristband: Driver
+    wristband: Annotated[str, one_of(WRISTBANDS)]
     lsl_scope: Literal["machine", "link", "site"]
     lsl_peers: tuple[str, ...]
     lsl_markers: bool
@@ -106,13 +115,16 @@ class Study(Section):
     @classmethod
     def _in_a_workable_order(cls, phases: tuple[Phase, ...]) -> tuple[Phase, ...]:
         kinds = [phase.kind for phase in phases]
-        for kind in ("consent", "play", "wrapup"):
-            if kinds.count(kind) != 1:
-                raise ValueError(f"there must be exactly one phase of kind “{kind}”")
-        if kinds.count("questionnaire") > 1:
-            raise ValueError("there may be only one phase of kind “questionnaire”")
-        if set(kinds[: kinds.index("consent")]) - {"check"}:
-            raise ValueError("only phases of kind “check” may come before consent")
+        for kind, rules in PHASE_KINDS.items():
+            repeated = not rules.repeatable and kinds.count(kind) > 1
+            if rules.required and (repeated or kind not in kinds):
+                many = "at least" if rules.repeatable else "exactly"
+                raise ValueError(f"there must be {many} one phase of kind “{kind}”")
+            if repeated:
+                raise ValueError(f"there may be only one phase of kind “{kind}”")
+        if not all(phase.rules.before_consent for phase in phases[: kinds.index("consent")]):
+            early = (f"“{kind}”" for kind, rules in PHASE_KINDS.items() if rules.before_consent)
+            raise ValueError(f"only phases of kind {' or '.join(early)} may come before consent")
         if kinds[-1] != "wrapup":
             raise ValueError("the phase of kind “wrapup” must come last")
         if len({phase.name for phase in phases}) < len(phases):

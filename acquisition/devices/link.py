@@ -4,12 +4,15 @@ import threading
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
+from typing import ClassVar
 
 from acquisition.devices.base import Health, Sink
 from acquisition.devices.choices import Unit, load_choices
 from acquisition.streams import StreamSpec
 from protocol.errors import LabError, explain
 from protocol.study import DeviceSettings
+from protocol.wristbands import WRISTBANDS
 
 _RETRY_SECONDS = 0.25
 _UNAVAILABLE_RETRY_SECONDS = 2.0
@@ -30,11 +33,11 @@ class Link(ABC):
     Without a `unit` it takes the only one that it finds, and then keeps to that one.
     """
 
-    title: str
-    """The kind of device and its route, for people."""
+    driver: ClassVar[str]
+    """Its name in `WRISTBANDS`."""
 
     def __init__(self, settings: DeviceSettings, unit: Unit | None = None) -> None:
-        self.name = unit.label if unit else self.title
+        self.name = unit.label if unit else WRISTBANDS[self.driver]
         self._settings = settings
         self._unit = unit
         self._link = -1
@@ -43,7 +46,7 @@ class Link(ABC):
         self._health = Health("searching", f"Looking for {self.name}.")
         self._malformed = 0
         self._delays = load_choices().delays
-        self._thread = threading.Thread(target=self._run, name=self.title, daemon=True)
+        self._thread = threading.Thread(target=self._run, name=self.name, daemon=True)
         self._sink: Sink
 
     @classmethod
@@ -92,7 +95,7 @@ class Link(ABC):
     def _only(self, units: Sequence[Unit]) -> Unit:
         if not units:
             raise OutOfReach(
-                f"No wristband found ({self.title}).",
+                f"No wristband found ({WRISTBANDS[self.driver]}).",
                 "Switch it on and start any software that it needs, or pick another in Devices.",
             )
         if len(units) > 1:
@@ -117,6 +120,9 @@ class Link(ABC):
 
     def _own(self, spec: StreamSpec, unit: Unit) -> StreamSpec:
         """`spec` with the unit's name and its measured delay."""
-        return spec.model_copy(
-            update={"source": unit.label, "delay": self._delays.get(unit.label, 0.0)}
-        )
+        return _from_source(spec, unit.label, self._delays.get(unit.label, 0.0))
+
+
+@lru_cache
+def _from_source(spec: StreamSpec, source: str, delay: float) -> StreamSpec:
+    return spec.model_copy(update={"source": source, "delay": delay})

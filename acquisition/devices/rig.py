@@ -4,27 +4,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from acquisition.devices.base import Device
-from acquisition.devices.bluetooth.e4 import E4Bluetooth
-from acquisition.devices.bluetooth.heart_rate import HeartRateSensor
 from acquisition.devices.camera import Camera
 from acquisition.devices.choices import Unit, load_choices
-from acquisition.devices.e4_server import E4Server
-from acquisition.devices.link import Link
-from acquisition.devices.lsl.driver import LslWristband
 from acquisition.devices.lsl.other_streams import LslStream
-from acquisition.devices.simulated_camera import SimulatedCamera
+from acquisition.devices.simulators.camera import SimulatedCamera
 from acquisition.devices.simulators.lsl_wristband import SimulatedWristband
+from acquisition.devices.wristbands import load_driver
 from acquisition.e4_export import read_e4_export
 from protocol.errors import LabError
-from protocol.study import DeviceSettings, Driver
-
-DRIVERS: dict[str, type[Link]] = {
-    "lsl": LslWristband,
-    "e4-ble": E4Bluetooth,
-    "e4-server": E4Server,
-    "ble-hr": HeartRateSensor,
-}
-"""Every kind of wristband, by its name in study.toml."""
+from protocol.study import DeviceSettings
 
 
 @dataclass
@@ -48,7 +36,7 @@ def assemble(
     *,
     simulate: bool = False,
     e4: Path | None = None,
-    wristband: Driver | None = None,
+    wristband: str | None = None,
 ) -> Rig:
     """The remembered devices, or else the only wristband that the study's driver finds.
 
@@ -63,12 +51,12 @@ def assemble(
     choices = load_choices()
     sensors: list[Device]
     if wristband:
-        sensors = [DRIVERS[wristband](settings)]
+        sensors = [load_driver(wristband)(settings)]
     elif simulate:
         sensors = [SimulatedWristband(settings, read_e4_export(e4) if e4 else None)]
     else:
         unit = choices.wristband
-        sensors = [DRIVERS[unit.driver if unit else settings.wristband](settings, unit)]
+        sensors = [load_driver(unit.driver if unit else settings.wristband)(settings, unit)]
     if not simulate:
         sensors += extra_streams(settings, choices.extras)
     camera: Device | None = None

@@ -15,7 +15,8 @@ from acquisition.recording.view import Alarm, DeviceView
 from acquisition.recording.watch import Watch, camera_view, controller_view, sensor_view
 from acquisition.storage.unfinished import Unfinished
 from protocol.errors import LabError
-from protocol.study import PhaseKind, Study
+from protocol.phases.base import PhaseKind
+from protocol.study import Study
 
 _CONNECT_GRACE = 10.0  # seconds in which a device that has not delivered yet is no alarm
 _PUBLISHED = ("phase_start", "phase_end", "marker", "paused", "resumed")
@@ -125,7 +126,8 @@ class Station:
                 each.name,
                 each.message,
                 each.remedy,
-                expected=kind in ("check", "wrapup") or (kind == "warmup" and each in sensors),
+                expected=kind.may_drop_out == "anything"
+                or (kind.may_drop_out == "sensors" and each in sensors),
             )
             for each in (*self._inputs, game)
             if each.state == "fault" or (each.state == "waiting" and overdue and each is not game)

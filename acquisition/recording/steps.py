@@ -26,6 +26,7 @@ class Steps:
         self._overridden: set[str] = set()
         self._controls_until: float | None = None
         self._ticked = now()
+        self._cue = self.phase.participant
         if consent is None:
             station.log("phase_start", self.phase.name)
         elif self.phase.kind == "consent":
@@ -47,10 +48,11 @@ class Steps:
         return SessionView(
             steps=(*past, StepView(phase, "current"), *ahead),
             phase=phase,
+            cue=self._cue,
             seconds=now() - station.recorder.origin,
             seconds_left=None if length is None else max(length - flow.elapsed, 0),
             can_advance=self._can_advance(),
-            can_skip=not self.ended and phase.kind not in ("consent", "wrapup"),
+            can_skip=not self.ended and phase.rules.skippable,
             blockers=self._blockers(),
             paused=self._pauses.held or self._pauses.reason,
             held=bool(self._pauses.held),
@@ -69,7 +71,7 @@ class Steps:
     def tick(self) -> None:
         """Let time pass."""
         passed, self._ticked = now() - self._ticked, now()
-        self._station.update(self.phase.kind)
+        self._station.update(self.phase.rules)
         if self.ended:
             return
         self._take_notices()
@@ -83,10 +85,7 @@ class Steps:
         if self.phase.kind == "play":
             self._tick_play(length)
         elif not (self._pauses.reason or self.flow.complete):
-            self.flow.elapsed += passed
-            if self.flow.elapsed >= length:
-                self.flow.elapsed, self.flow.complete = length, True
-                self._station.log("phase_end", self.phase.name)
+            self._tick_wait(length, passed)
 
     def take_consent(self, consent: Consent) -> None:
         """Act on the two answers."""
@@ -113,7 +112,7 @@ class Steps:
     def skip(self, reason: str) -> None:
         """Go on from a step that is not."""
         phase = self.phase
-        self._require(phase.kind not in ("consent", "wrapup"), f"“{phase.title}” is not optional.")
+        self._require(phase.rules.skippable, f"“{phase.title}” is not optional.")
         self._require_checks()
         if phase.seconds and self.flow.complete:
             self._leave("done")
@@ -155,7 +154,7 @@ class Steps:
     def test_controls(self, on: bool) -> None:
         """Put the controls test up, or take it away."""
         if on and self._controls_until is None:
-            self._require(self.phase.kind in ("check", "instructions"), "Not in this step.")
+            self._require(self.phase.rules.controls_test, "Not in this step.")
             self._station.game.practice()
             self._controls_until = float("inf")
         elif not on and self._controls_until is not None:
@@ -176,7 +175,7 @@ class Steps:
         self.abort("")
 
     def _can_advance(self) -> bool:
-        open_ended = self.phase.kind in ("check", "instructions", "wrapup")
+        open_ended = self.phase.rules.ends == "operator"
         consented = self.phase.kind == "consent" and self._consent is not None
         return not self.ended and (open_ended or consented or self.flow.complete)
 
@@ -218,6 +217,7 @@ class Steps:
             self.ended = "completed"
         else:
             self.flow, self._ticked = self.flow.following(outcome), now()
+            self._cue = self.phase.participant
             self._station.log("phase_start", self.phase.name)
 
     def _take_notices(self) -> None:
@@ -254,6 +254,16 @@ class Steps:
             self._controls_until = min(until, now() + 2)
         if now() > until:
             self.test_controls(False)
+
+    def _tick_wait(self, length: float, passed: float) -> None:
+        flow, phase = self.flow, self.phase
+        flow.elapsed = min(flow.elapsed + passed, length)
+        if flow.elapsed == length:
+            flow.complete = True
+            self._station.log("phase_end", phase.name)
+        elif (cue := phase.rules.cue(phase.participant, flow.elapsed)) != self._cue:
+            self._cue = cue
+            self._station.log("cue", cue)
 
     def _tick_play(self, length: float) -> None:
         station, flow = self._station, self.flow

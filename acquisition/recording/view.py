@@ -49,6 +49,8 @@ class SessionView:
 
     steps: tuple[StepView, ...]
     phase: Phase
+    cue: str
+    """What the phase has the participant read now."""
     seconds: float
     """The session clock."""
     seconds_left: float | None

@@ -6,6 +6,8 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace, RawDescriptio
 from importlib.metadata import version
 from pathlib import Path
 
+from protocol.wristbands import WRISTBANDS
+
 
 def parse(arguments: list[str]) -> Namespace:
     """Read the command line. `run` names the function that carries the command out."""
@@ -80,7 +82,7 @@ def _record(parser: ArgumentParser) -> None:
     add("--e4", type=Path, metavar="EXPORT", help="have the simulated wristband play an E4 export")
     add(
         "--wristband",
-        choices=("lsl", "e4-ble", "e4-server", "ble-hr"),
+        choices=WRISTBANDS,
         help="use this real driver, on the only wristband that it finds",
     )
 

@@ -31,7 +31,8 @@ def record(options: Namespace) -> int:
     study = StudyFolder.open_or_create(options.study)
     definition = study.definition()
     if options.simulate:
-        definition = definition.with_seconds(warmup=1, rest=1)
+        waits = (each.kind for each in definition.phases if each.seconds and each.kind != "play")
+        definition = definition.with_seconds(**dict.fromkeys(waits, 1))
     if options.play_seconds:
         definition = definition.with_seconds(play=options.play_seconds)
 
@@ -98,7 +99,7 @@ def _wait_for_devices(conductor: Conductor, *, insist: bool) -> None:
 def _run(conductor: Conductor, operator: Operator, presses: int) -> None:
     """Follow the steps. Play is extended, if need be, until `presses` frames are played."""
     shown: set[Alarm] = set()
-    step, started, alive = "", False, now()
+    step, cue, started, alive = "", "", False, now()
     while not (view := conductor.view()).ended:
         tell(f"{each.source}: {each.message} {each.remedy}" for each in set(view.alarms) - shown)
         shown = set(view.alarms)
@@ -107,7 +108,9 @@ def _run(conductor: Conductor, operator: Operator, presses: int) -> None:
             started = True
         if view.phase.name != step:
             operator.begin(view.phase)
-            step = view.phase.name
+            step, cue = view.phase.name, view.phase.participant
+        if view.cue != cue:
+            tell([cue := view.cue])
         if view.phase.kind != "play":
             operator.attend(view)
             alive = now()

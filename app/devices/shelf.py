@@ -4,19 +4,20 @@ from collections.abc import Callable
 from functools import partial
 
 from acquisition.devices.base import Device
-from acquisition.devices.bluetooth.e4 import E4Bluetooth
-from acquisition.devices.bluetooth.heart_rate import HeartRateSensor
 from acquisition.devices.camera import Camera, list_cameras
 from acquisition.devices.choices import Choices, Unit, choose, load_choices
-from acquisition.devices.e4_server import E4Server
 from acquisition.devices.lsl.other_streams import LslStream
-from acquisition.devices.rig import DRIVERS
-from acquisition.devices.simulated_camera import SimulatedCamera
 from acquisition.devices.simulators import lsl_wristband
 from acquisition.devices.simulators.bluetooth import simulated_radio
+from acquisition.devices.simulators.camera import SimulatedCamera
 from acquisition.devices.simulators.e4_server import SimulatedE4Server
 from acquisition.devices.simulators.peripherals import SimulatedE4, SimulatedStrap
+from acquisition.devices.wristbands import load_driver
+from acquisition.devices.wristbands.ble_hr import HeartRateSensor
+from acquisition.devices.wristbands.e4_ble import E4Bluetooth
+from acquisition.devices.wristbands.e4_server import E4Server
 from protocol.study import DeviceSettings
+from protocol.wristbands import WRISTBANDS
 
 
 class Shelf:
@@ -24,15 +25,15 @@ class Shelf:
 
     def __init__(self, settings: DeviceSettings) -> None:
         self.settings = settings
-        self.routes = {driver: kind.title for driver, kind in DRIVERS.items()}
+        self.routes = WRISTBANDS
 
     def wristbands(self, driver: str) -> list[Unit]:
         """The wristbands that one driver finds."""
-        return DRIVERS[driver].scan(self.settings)
+        return load_driver(driver).scan(self.settings)
 
     def wristband(self, unit: Unit) -> Device:
         """One of them, not yet opened."""
-        return DRIVERS[unit.driver](self.settings, unit)
+        return load_driver(unit.driver)(self.settings, unit)
 
     def streams(self) -> list[Unit]:
         """The further LSL streams."""
@@ -59,7 +60,7 @@ class Shelf:
 
 
 class DemoShelf(Shelf):
-    """A simulated device for each driver. Nothing is remembered."""
+    """A simulated device for each driver that has one. Nothing is remembered."""
 
     def __init__(self, settings: DeviceSettings) -> None:
         super().__init__(settings)

@@ -96,7 +96,7 @@ class Controls(QWidget):
         self.pause.setText("Resume (F10)" if _resumable(view) else "Pause (F10)")
         set_role(self.pause, "primary" if _resumable(view) else "")
         self.extend.setVisible(left is not None)
-        self.test.setVisible(phase.kind in ("check", "instructions"))
+        self.test.setVisible(phase.rules.controls_test)
         self.test.setText("End the controls test" if view.controls_test else "Test the controls")
         self.devices.setVisible(view.consent is None)
         self.skip.setVisible(view.can_skip and not view.can_advance)

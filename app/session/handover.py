@@ -49,7 +49,7 @@ class Handover(QObject):
         """Show the page for this view. A new step gives the screen away, a pause takes it back."""
         phase, covering = view.phase, self.covering
         if phase.name != self._step:
-            covering = phase.kind != "check" and not view.held
+            covering = phase.rules.for_participant and not view.held
         elif view.held and not self._held:
             covering = False
         elif self._paused and not (view.paused or view.ended):
@@ -126,7 +126,7 @@ class Handover(QObject):
         elif view.paused:
             self._say(text.paused)
         else:
-            self._say("" if view.seconds_left == 0 else phase.participant)
+            self._say("" if view.seconds_left == 0 else view.cue)
 
     def _say(self, text: str) -> None:
         text = text or self._conductor.definition.text.please_wait

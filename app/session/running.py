@@ -165,7 +165,7 @@ class RunningSession(QWidget):
         self.alarms.say(text)
 
     def _may_hand_over(self, view: SessionView) -> bool:
-        theirs = view.phase.kind not in ("check", "play") and not view.ended
+        theirs = view.phase.rules.for_participant and view.phase.kind != "play" and not view.ended
         return self.handover.shared and (self.handover.asking or theirs)
 
     def _switch(self) -> None:

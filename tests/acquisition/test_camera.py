@@ -1,7 +1,7 @@
 import numpy as np
 
 from acquisition.devices.camera import Camera
-from acquisition.devices.simulated_camera import SimulatedCamera
+from acquisition.devices.simulators.camera import SimulatedCamera
 from acquisition.live import Live
 from protocol.study_file import parse_study
 from tests.running import until

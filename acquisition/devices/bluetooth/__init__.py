@@ -1,1 +1,1 @@
-"""Devices reached directly over Bluetooth Low Energy, through bleak."""
+"""Bluetooth Low Energy through bleak: the link that drivers share, and the E4's packets."""

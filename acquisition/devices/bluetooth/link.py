@@ -23,6 +23,7 @@ from acquisition.devices.choices import Unit
 from acquisition.devices.link import Link, Malformed, OutOfReach
 from protocol.errors import LabError
 from protocol.study import DeviceSettings
+from protocol.wristbands import WRISTBANDS
 
 _NEARBY = "Check that it is on, near this computer and not connected to a phone."
 
@@ -45,7 +46,6 @@ _SYSTEM = Radio()
 class BluetoothLink(Link):
     """A device that sends its packets as notifications."""
 
-    driver: ClassVar[str]
     channels: ClassVar[Mapping[str, str]]
     """The characteristics to subscribe to, by the name under which their packets are stored."""
 
@@ -83,7 +83,7 @@ class BluetoothLink(Link):
         async for device, advertisement in _advertisements(radio):
             name = advertisement.local_name or device.name or ""
             if cls._advertises(name, advertisement.service_uuids):
-                label = f"{name or cls.title} (Bluetooth {device.address})"
+                label = f"{name or WRISTBANDS[cls.driver]} (Bluetooth {device.address})"
                 units[device.address] = Unit(driver=cls.driver, address=device.address, label=label)
         return list(units.values())
 

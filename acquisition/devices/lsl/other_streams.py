@@ -6,19 +6,18 @@ import re
 
 from acquisition.devices.choices import Unit
 from acquisition.devices.lsl.discovery import Advert, Part, find_adverts, is_wristband
-from acquisition.devices.lsl.driver import LslDevice, LslWristband
+from acquisition.devices.lsl.link import LslLink
 from acquisition.devices.lsl.reader import Reader
 from acquisition.devices.signals import variant
+from acquisition.devices.wristbands.lsl import LslWristband
 from acquisition.streams import StreamSpec
 from protocol.study import DeviceSettings
 
 MAX_STREAMS = 16
 
 
-class LslStream(LslDevice):
+class LslStream(LslLink):
     """Any one LSL stream, numbers or text, recorded as it comes."""
-
-    title = "LSL stream"
 
     def __init__(self, settings: DeviceSettings, unit: Unit, taken: set[str]) -> None:
         """Its stream gets a name that is safe in a path and not in `taken`, and adds it there."""

@@ -11,11 +11,11 @@ import numpy as np
 
 from acquisition.devices.choices import Unit
 from acquisition.devices.lsl.discovery import SIMULATED, TAG, Part, find_adverts, recognise
-from acquisition.devices.lsl.driver import LslWristband
 from acquisition.devices.lsl.library import load
 from acquisition.devices.lsl.reader import Reader
 from acquisition.devices.signals import E4, variant
 from acquisition.devices.simulators import wearer
+from acquisition.devices.wristbands.lsl import LslWristband
 from acquisition.e4_export import E4Export
 from acquisition.streams import Floats, StreamSpec
 from protocol.study import DeviceSettings

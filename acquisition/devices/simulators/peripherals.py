@@ -8,10 +8,10 @@ import numpy as np
 from bleak.uuids import normalize_uuid_16 as uuid
 
 from acquisition.clock import now
-from acquisition.devices.bluetooth import heart_rate
 from acquisition.devices.signals import E4
 from acquisition.devices.simulators import wearer
 from acquisition.devices.simulators.bluetooth import Peripheral
+from acquisition.devices.wristbands import ble_hr
 
 BVP, ACC, TEMP, EDA = uuid(0x3EA1), uuid(0x3EA3), uuid(0x3EA6), uuid(0x3EA8)
 BUTTON, BATTERY = uuid(0x3EB2), uuid(0x3EB3)
@@ -93,8 +93,8 @@ class SimulatedStrap(Peripheral):
 
     name = "Simulated strap"
     services = {  # noqa: RUF012
-        heart_rate.SERVICE: (heart_rate.MEASUREMENT,),
-        uuid(0x180F): (heart_rate.BATTERY_LEVEL,),
+        ble_hr.SERVICE: (ble_hr.MEASUREMENT,),
+        uuid(0x180F): (ble_hr.BATTERY_LEVEL,),
     }
 
     def connected(self) -> None:
@@ -112,4 +112,4 @@ class SimulatedStrap(Peripheral):
             beats = np.interp(np.arange(math.ceil(count[0]), count[-1]), count, grid)
             intervals = np.diff(beats)
             ticks = np.round(1024 * intervals[beats[1:] > self._seconds - 1]).astype("<u2")
-            yield heart_rate.MEASUREMENT, bytes([0x16, round(60 / intervals[-1])]) + ticks.tobytes()
+            yield ble_hr.MEASUREMENT, bytes([0x16, round(60 / intervals[-1])]) + ticks.tobytes()

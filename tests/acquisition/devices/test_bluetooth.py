@@ -6,11 +6,11 @@ import pytest
 from bleak.exc import BleakBluetoothNotAvailableError
 from bleak.exc import BleakBluetoothNotAvailableReason as Reason
 
-from acquisition.devices.bluetooth.e4 import E4Bluetooth
-from acquisition.devices.bluetooth.heart_rate import MEASUREMENT, HeartRateSensor
 from acquisition.devices.simulators import peripherals, wearer
 from acquisition.devices.simulators.bluetooth import simulated_radio
 from acquisition.devices.simulators.peripherals import SimulatedE4, SimulatedStrap
+from acquisition.devices.wristbands.ble_hr import MEASUREMENT, HeartRateSensor
+from acquisition.devices.wristbands.e4_ble import E4Bluetooth
 from tests.devices import SETTINGS, opened
 from tests.running import until
 

@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from acquisition.devices.e4_server import E4Server, LineSplitter, parse_sample
 from acquisition.devices.link import Malformed
 from acquisition.devices.simulators import wearer
 from acquisition.devices.simulators.e4_server import SimulatedE4Server
+from acquisition.devices.wristbands.e4_server import E4Server, LineSplitter, parse_sample
 from protocol.errors import LabError
 from tests.devices import SETTINGS, opened
 from tests.running import until

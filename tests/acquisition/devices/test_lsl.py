@@ -10,13 +10,15 @@ import pytest
 from acquisition.clock import now
 from acquisition.devices.choices import set_delay
 from acquisition.devices.lsl import driver, markers
-from acquisition.devices.lsl.driver import LslWristband
 from acquisition.devices.lsl.library import configuration, load
 from acquisition.devices.lsl.other_streams import LslStream
 from acquisition.devices.rig import extra_streams
+from acquisition.devices.wristbands.lsl import LslWristband
 from protocol.errors import LabError
 from tests.devices import SETTINGS, bridge, new_id, opened, outlet, pulsing, subscribed
 from tests.running import until
+
+pytestmark = pytest.mark.xdist_group("lsl")
 
 ANONYMOUS = "Empatica E4 (LSL"
 

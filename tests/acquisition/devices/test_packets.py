@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from acquisition.devices.bluetooth import e4_packets
-from acquisition.devices.bluetooth.heart_rate import BeatChain, measurement
 from acquisition.devices.link import Malformed
 from acquisition.devices.simulators.peripherals import pack
+from acquisition.devices.wristbands.ble_hr import BeatChain, measurement
 
 SHAPES = {
     e4_packets.bvp: (11, 2),

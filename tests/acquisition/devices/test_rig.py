@@ -2,14 +2,17 @@ import numpy as np
 import pytest
 
 from acquisition.devices.choices import Unit, choose, load_choices, set_delay
-from acquisition.devices.lsl.driver import LslWristband
 from acquisition.devices.lsl.other_streams import LslStream
-from acquisition.devices.rig import DRIVERS, assemble
+from acquisition.devices.rig import assemble
 from acquisition.devices.simulators.lsl_wristband import SimulatedWristband
+from acquisition.devices.wristbands.ble_hr import HeartRateSensor
+from acquisition.devices.wristbands.lsl import LslWristband
 from acquisition.e4_export import read_e4_export
 from protocol.errors import LabError
 from tests.devices import SETTINGS, opened
 from tests.running import until
+
+pytestmark = pytest.mark.xdist_group("lsl")
 
 
 def test_simulations_keep_apart_from_each_other_and_from_real_sessions(tmp_path):
@@ -49,7 +52,7 @@ def test_the_remembered_units_are_used_unless_a_driver_is_named():
     choose(strap, (), "")
     assert load_choices().delays == {"Strap": 0.1}
     (device,) = assemble(SETTINGS).sensors
-    assert (type(device), device.name) == (DRIVERS["ble-hr"], "Strap")
+    assert (type(device), device.name) == (HeartRateSensor, "Strap")
     rig = assemble(SETTINGS, simulate=True, wristband="lsl")
     assert (type(rig.sensors[0]), rig.camera.name) == (LslWristband, "Simulated camera")
     rig.close()

@@ -9,7 +9,7 @@ from matplotlib.cbook import get_sample_data
 
 from acquisition.clock import now
 from acquisition.devices.base import Frame
-from acquisition.devices.simulated_camera import SimulatedCamera
+from acquisition.devices.simulators.camera import SimulatedCamera
 from acquisition.live import Live
 from acquisition.quality import assess, picture, summarise
 from acquisition.quality.measures import pulse_rate

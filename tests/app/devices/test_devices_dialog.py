@@ -8,6 +8,8 @@ from app.devices.dialog import DevicesDialog
 from app.devices.unit_list import UnitList
 from tests.devices import SETTINGS, new_id, outlet, pulsing
 
+pytestmark = pytest.mark.xdist_group("lsl")
+
 NO_CAMERA = SETTINGS.model_copy(update={"camera": False})
 
 

@@ -91,7 +91,6 @@ class BeatChain:
 class HeartRateSensor(BluetoothLink):
     """Heart rate and RR intervals. It has no EDA, pulse wave or acceleration."""
 
-    title = "Heart-rate sensor over Bluetooth"
     driver = "ble-hr"
     channels: ClassVar = {"heart_rate": MEASUREMENT}
 
@@ -128,3 +127,6 @@ class HeartRateSensor(BluetoothLink):
     def _send(self, spec: StreamSpec, value: float, arrival: float, unit: Unit) -> None:
         block = Block(self._own(spec, unit), np.array([value], float), arrival, self._link)
         self._sink.samples(block)
+
+
+LINK = HeartRateSensor

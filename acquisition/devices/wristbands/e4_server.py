@@ -111,7 +111,7 @@ def _connect(settings: DeviceSettings) -> Iterator[_Connection]:
 class E4Server(Link):
     """Empatica's own values, with the server's stamps."""
 
-    title = "Empatica E4 streaming server"
+    driver = "e4-server"
 
     @classmethod
     def scan(cls, settings: DeviceSettings) -> list[Unit]:
@@ -123,7 +123,7 @@ class E4Server(Link):
                 for line in server.receive()[0]:
                     if line.startswith("R device_list"):
                         return [
-                            Unit(driver="e4-server", address=id_, label=_label(id_))
+                            Unit(driver=cls.driver, address=id_, label=_label(id_))
                             for id_ in re.findall(r"\| *(\w+)", line)
                         ]
             raise TimeoutError
@@ -200,3 +200,6 @@ class E4Server(Link):
 
 def _label(device_id: str) -> str:
     return f"Empatica E4 {device_id} (streaming server)"
+
+
+LINK = E4Server

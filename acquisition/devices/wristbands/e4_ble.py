@@ -59,7 +59,6 @@ _LIGHT_WEIGHTS = np.array([-10, -1]) / 11  # more blood returns less light
 class E4Bluetooth(BluetoothLink):
     """BVP, EDA, acceleration, temperature, battery and button, with every raw packet kept."""
 
-    title = "Empatica E4 over Bluetooth"
     driver = "e4-ble"
     channels: ClassVar = {
         "e4_bvp": normalize_uuid_16(0x3EA1),
@@ -100,3 +99,6 @@ class E4Bluetooth(BluetoothLink):
         self._sink.samples(
             Block(self._own(spec, unit), values, arrival, self._link, counter=counter)
         )
+
+
+LINK = E4Bluetooth

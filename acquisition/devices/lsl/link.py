@@ -22,8 +22,6 @@ from acquisition.devices.lsl.discovery import (
     Advert,
     Part,
     find_adverts,
-    is_wristband,
-    recognise,
 )
 from acquisition.devices.lsl.library import load
 from acquisition.devices.lsl.reader import Chunk, Reader, too_fast, within_limits
@@ -32,7 +30,6 @@ from acquisition.streams import StreamSpec
 from protocol.errors import LabError
 from protocol.study import DeviceSettings
 
-_TEXT = 3  # LSL's channel format for strings
 _SEARCH_SECONDS = 0.7  # between searches for late streams, restarts and twins
 _HUNG_SECONDS = 15.0
 _RESTART_SECONDS = 1.0  # stamps that fall back by more than this mean that the source restarted
@@ -48,8 +45,10 @@ class _Output:
     last_stamp: float = -math.inf
 
 
-class LslDevice(Link):
+class LslLink(Link):
     """The streams of one source, which may come late, go and come back."""
+
+    driver = "lsl"
 
     def __init__(self, settings: DeviceSettings, unit: Unit | None = None) -> None:
         super().__init__(settings, unit)
@@ -86,7 +85,7 @@ class LslDevice(Link):
                 if len(twins) > 1:
                     label, uid = f"{label}, number {number} to start", batch[0].advert.uid
                 address = json.dumps([identity, uid])
-                found.append((Unit(driver="lsl", address=address, label=label), batch))
+                found.append((Unit(driver=cls.driver, address=address, label=label), batch))
         return found
 
     def _matching(self, identity: list[str]) -> list[Part]:
@@ -198,22 +197,3 @@ class LslDevice(Link):
     def _readable(self, chunk: Chunk) -> np.ndarray:
         """Which of a chunk's samples make sense."""
         return np.isfinite(chunk.stamps)
-
-
-class LslWristband(LslDevice):
-    """An E4 through any of four bridges, or an EmotiBit."""
-
-    title = "E4 bridge or EmotiBit over LSL"
-
-    @classmethod
-    def scan(cls, settings: DeviceSettings) -> list[Unit]:
-        """The real wristbands that are publishing."""
-        found = cls._devices(find_adverts(settings))
-        return [unit for unit, parts in found if is_wristband(parts)]
-
-    @classmethod
-    def _part(cls, advert: Advert) -> Part | None:
-        return None if advert.info.channel_format() == _TEXT else recognise(advert)
-
-    def _readable(self, chunk: Chunk) -> np.ndarray:
-        return np.asarray(super()._readable(chunk) & np.isfinite(chunk.values).all(axis=1))

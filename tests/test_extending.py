@@ -1,0 +1,108 @@
+"""A wristband and a kind of phase each take one new file and one line, in a copy of the source."""
+
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import h5py
+import pytest
+
+from protocol.study_file import default_text
+
+WRISTBAND = """
+import numpy as np
+
+from acquisition.clock import now
+from acquisition.devices.base import Block
+from acquisition.devices.choices import Unit
+from acquisition.devices.link import Link
+from acquisition.streams import StreamSpec
+
+HR = StreamSpec(name="hr", unit="bpm", nominal_rate=0, source="")
+
+
+class Ring(Link):
+    driver = "smart-ring"
+
+    @classmethod
+    def scan(cls, settings):
+        return [Unit(driver=cls.driver, address="1", label="Ring 1")]
+
+    def _serve(self, unit):
+        self._connected()
+        while not self._closing.wait(0.1):
+            self._sink.samples(Block(self._own(HR, unit), np.array([61.0]), now(), self._link))
+
+
+LINK = Ring
+"""
+PHASE_KIND = """
+from protocol.phases.base import PhaseKind
+
+
+def cue(text, seconds):
+    return text.splitlines()[int(seconds // 4) % 2]
+
+
+KIND = PhaseKind("Paced breathing.", ends="time", cue=cue)
+"""
+PHASE = """name = "paced"
+kind = "breathing"
+title = "Breathing"
+minutes = 5
+participant = "In\\nOut"
+
+[[phases]]
+"""
+
+
+@pytest.fixture(scope="module")
+def extended(tmp_path_factory):
+    """Runs `toadstool` with both added."""
+    source, root = Path(__file__).parents[1], tmp_path_factory.mktemp("extended")
+    for package in ("protocol", "acquisition", "analysis", "app", "resources"):
+        shutil.copytree(source / package, root / package)
+    shutil.copy(source / "main.py", root)
+
+    def add(file, content, registry, after, line):
+        (root / file).write_text(content)
+        text = (root / registry).read_text("utf-8")
+        (root / registry).write_text(text.replace(after, f"{after}\n{line}"), "utf-8")
+
+    ring = "acquisition/devices/wristbands/smart_ring.py"
+    add(ring, WRISTBAND, "protocol/wristbands.py", "WRISTBANDS = {", '"smart-ring": "A ring",')
+    breathing = "protocol/phases/breathing.py"
+    add(breathing, PHASE_KIND, "protocol/phases/__init__.py", '"rest",', '"breathing",')
+
+    def toadstool(*arguments):
+        command = [sys.executable, root / "main.py", *arguments]
+        return subprocess.run(command, capture_output=True, encoding="utf-8", errors="replace")
+
+    return toadstool
+
+
+def test_a_session_is_recorded_with_both(extended, tmp_path):
+    text = default_text().replace('name = "baseline"', PHASE + 'name = "baseline"')
+    text = text.replace('wristband = "lsl"', 'wristband = "smart-ring"')
+    (tmp_path / "study.toml").write_text(text, "utf-8")
+    options = "--participant 1 --headless --simulate --play-seconds 0.2 --wristband smart-ring"
+    done = extended("record", tmp_path, *options.split())
+    assert done.returncode == 0, done.stderr
+    (path,) = tmp_path.glob("*/session.h5")
+    with h5py.File(path) as file:
+        assert file["streams/hr"].attrs["source"] == "Ring 1"
+        assert set(file["streams/hr/values"]) == {61}
+        events = list(
+            zip(*(file["events"][each].asstr()[:] for each in ("name", "detail")), strict=True)
+        )
+    paced = events[events.index(("phase_start", "paced")) : events.index(("phase_end", "paced"))]
+    assert ("cue", "In") in paced
+
+
+def test_a_mistake_in_the_study_file_names_both(extended, tmp_path):
+    text = default_text().replace('"rest"', '"nap"').replace('wristband = "lsl"', 'wristband = "x"')
+    (tmp_path / "study.toml").write_text(text, "utf-8")
+    message = extended("record", tmp_path, "--participant", "1", "--simulate").stderr
+    assert "'rest', 'breathing', 'instructions'" in message
+    assert "devices.wristband: expected 'smart-ring', 'lsl'" in message
