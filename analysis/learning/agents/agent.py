@@ -45,7 +45,8 @@ class Agent:
 
     def play_round(self) -> list[Row]:
         """Return a row for each episode that ended."""
-        players, epsilon = self._players, self._preset.epsilon(self.learner.updates)
+        limit, epsilon = self._settings.steps, self._preset.epsilon(self.learner.updates)
+        players = self._players[: limit - self.steps if limit else None]
         actions = [
             player.choose(best, epsilon, self._preset, self._random)
             for player, best in zip(players, self.learner.policy.best_actions(players), strict=True)
@@ -56,14 +57,13 @@ class Agent:
 
         learning = self._threads.submit(self._learn)
         game = list(self._threads.map(Player.step, players, actions))
-        emotional = self._feel()
+        emotional = self._feel(players)
         learning.result()
 
-        over = [each.episode.over for each in players]
-        self.buffer.add(
-            seen, action=actions, previous=previous, age=ages, over=over, game=game,
-            emotional=emotional,
-        )  # fmt: skip
+        if len(players) == len(self._players):  # else the run ends here
+            step = {"action": actions, "previous": previous, "age": ages}
+            over = [each.episode.over for each in players]
+            self.buffer.add(seen, **step, over=over, game=game, emotional=emotional)
         self.steps += len(players)
         self._emotional_sum += sum(emotional)
         return [self._end_episode(each, epsilon) for each in players if each.episode.over]
@@ -100,16 +100,16 @@ class Agent:
             errors = self.learner.update(batch, mix(batch.game, emotional, weight))
             self.buffer.prioritise(batch.places, errors)
 
-    def _feel(self) -> list[float]:
+    def _feel(self, players: list[Player]) -> list[float]:
         if self._emotion is None:
-            return [0] * len(self._players)
+            return [0] * len(players)
         size = self._emotion.size
         frames = [
             each.stack[-1] if size == self._settings.image_size else each.environment.grey(size)
-            for each in self._players
+            for each in players
         ]
         rewards = frame_reward(self._emotion.calm(np.stack(frames))).tolist()
-        return list(map(Player.feel, self._players, rewards))
+        return list(map(Player.feel, players, rewards))
 
     def _end_episode(self, player: Player, epsilon: float) -> Row:
         episode, weight = player.episode, self._settings.weight_after(self.episodes)

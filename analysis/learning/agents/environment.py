@@ -6,6 +6,7 @@ from typing import Protocol
 
 import cv2
 import numpy as np
+from gym_super_mario_bros import SuperMarioBrosEnv
 
 from acquisition.game.buttons import LEFT, RIGHT, A, B
 from acquisition.game.console import Unrewarded, make_stage
@@ -32,7 +33,7 @@ class Environment(Protocol):
 
 
 @cache
-def _original(stage: str) -> Unrewarded:
+def _original(stage: str) -> SuperMarioBrosEnv:
     """It is never closed: a snapshot goes on reading the ROM of the emulator that it came from."""
     return make_stage(stage, Unrewarded)
 

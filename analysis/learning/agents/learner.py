@@ -49,7 +49,7 @@ class Learner:
         values = values.gather(1, actions.long()[:, None])[:, 0]
         losses = (huber_loss if preset.huber else mse_loss)(values, wanted, reduction="none")
         self._optimiser.zero_grad()
-        (losses * weights).mean().backward()  # type: ignore[no-untyped-call]
+        (losses * weights).mean().backward()
         self._optimiser.step()
         self.updates += 1
         if self.updates % preset.target_every == 0:

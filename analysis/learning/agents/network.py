@@ -52,10 +52,11 @@ class QNetwork(nn.Module):
         with mixed_precision(pixels.device):
             hidden = self.dense(self.convolutions(pixels).permute(0, 2, 3, 1).flatten(1))
         hidden = hidden.float()  # bfloat16 could not tell two actions' values apart
+        if self._refined:
+            hidden = self.norm(hidden + self.previous(previous))
+        values: torch.Tensor = self.output(hidden.relu())
         if not self._refined:
-            values: torch.Tensor = self.output(hidden.relu())
             return values
-        values = self.output(self.norm(hidden + self.previous(previous)).relu())
         state_value, advantages = values[:, :1], values[:, 1:]
         return state_value + advantages - advantages.mean(1, keepdim=True)
 

@@ -1,0 +1,104 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+pytest.importorskip("torch")
+
+from gym_super_mario_bros.actions import SIMPLE_MOVEMENT
+from nes_py.wrappers import JoypadSpace
+
+from acquisition.game.console import make_stage
+from analysis.learning.affect.models import load_model
+from analysis.learning.affect.predictor import About, save_model
+from analysis.learning.agents.emotion import Emotion
+from analysis.learning.agents.environment import Stage
+from analysis.learning.agents.files import AFFECT_MODEL, CHECKPOINT, list_policies
+from analysis.learning.agents.playback import play_policy
+from analysis.learning.agents.presets import PRESETS
+from analysis.learning.agents.settings import AgentSettings
+from analysis.learning.agents.training import train_in
+from analysis.learning.metrics import Metrics
+from protocol.errors import LabError
+from protocol.progress import Cancelled, silent
+
+
+def flat_model(file, value, target="amplitude", recipe="toadstool"):
+    """An untrained default network predicts its offset for every frame."""
+    words = {"model": "default", "inputs": "game", "target": target, "recipe": recipe}
+    numbers = {"offset": value, "scale": 1, "mean_prediction": value, "low": 0.2, "high": 0.6}
+    save_model(file, load_model("default").build(("game",)), About(**words, **numbers, simulated=1))
+    return file
+
+
+def test_a_stage_plays_as_the_plain_environment_does_and_pays_the_original_reward():
+    ours, plain = Stage("1-1"), JoypadSpace(make_stage("1-1"), SIMPLE_MOVEMENT)
+    ours.restart()
+    start = info = plain.reset()[1]
+    total = 0
+    for action in [0, 6, 5, 4, 2, 1] + [3] * 100:
+        reward, over, cleared = ours.act(action)
+        total += reward
+        for _ in range(4):
+            before = info
+            _, _, ended, _, info = plain.step(action)
+            if ended:
+                break
+        assert (ours.ram == plain.unwrapped.ram).all()
+        if over:
+            break
+    assert ended and not cleared
+    assert total == before["x_pos"] - start["x_pos"] + before["time"] - start["time"] - 15
+
+
+@pytest.mark.parametrize(
+    ("target", "recipe", "calm"),
+    [
+        ("amplitude", "toadstool", 0.2 / 0.9),
+        ("amplitude", "default", 0.25),
+        ("eda", "default", 0.75),
+    ],
+)
+def test_every_kind_of_model_is_read_as_calm(tmp_path, target, recipe, calm):
+    emotion = Emotion(flat_model(tmp_path / "model", 0.3, target, recipe))
+    assert emotion.calm(np.zeros((1, 84, 84), np.uint8)) == pytest.approx([calm])
+
+
+def test_a_stopped_run_goes_on_exactly_and_its_policy_plays(tmp_path, monkeypatch):
+    small = replace(PRESETS["default"], emulators=2, batch=4, first_update=40, epsilon_floor=1)
+    monkeypatch.setitem(PRESETS, "default", small)
+    chosen = AgentSettings(stage="6-3", steps=201, image_size=40, affect_model="flat", seed=1)
+    whole, parted = tmp_path / "whole", tmp_path / "parted"
+    for folder in whole, parted:
+        folder.mkdir()
+        flat_model(folder / AFFECT_MODEL, 0.28)
+
+    def stop_halfway(share, text):
+        if share > 0.5:
+            raise Cancelled
+
+    assert train_in(whole, chosen, 2, silent)["steps"] == 201
+    with pytest.raises(Cancelled):
+        train_in(parted, chosen, 1, stop_halfway)
+    assert (parted / CHECKPOINT).exists()
+    train_in(parted, chosen, 1, silent)
+    assert not (parted / CHECKPOINT).exists()
+
+    first, second = (
+        [row | {"seconds": 0} for row in Metrics(each / "metrics.jsonl").rows()]
+        for each in (whole, parted)
+    )
+    assert first and first == second
+    assert first[0]["emotional"] == pytest.approx(first[0]["length"] * 4 * (0.2 - 0.5) * 5)
+    policies = [list_policies(each)[-1] for each in (whole, parted)]
+    assert policies[0].file.read_bytes() == policies[1].file.read_bytes()
+
+    shown = next(play_policy(policies[0], chosen, whole / AFFECT_MODEL))
+    assert shown.picture.shape == (240, 256, 3)
+    assert shown.arousal == pytest.approx(0.8)
+
+
+def test_a_buffer_beyond_the_memory_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setitem(PRESETS, "default", replace(PRESETS["default"], buffer=10**9))
+    with pytest.raises(LabError, match="smaller buffer"):
+        train_in(tmp_path, AgentSettings(), 1, silent)
