@@ -9,7 +9,7 @@ import pytest
 
 from acquisition.clock import now
 from acquisition.devices.choices import set_delay
-from acquisition.devices.lsl import driver, markers
+from acquisition.devices.lsl import link, markers
 from acquisition.devices.lsl.library import configuration, load
 from acquisition.devices.lsl.other_streams import LslStream
 from acquisition.devices.rig import extra_streams
@@ -87,7 +87,7 @@ def test_restarted_stamps_late_streams_bad_values_and_the_button():
 
 
 def test_a_connection_that_falls_silent_is_made_anew(monkeypatch):
-    monkeypatch.setattr(driver, "_HUNG_SECONDS", 0.1)
+    monkeypatch.setattr(link, "_HUNG_SECONDS", 0.1)
     outlets = bridge("mcherep", device_id := new_id(), only=("bvp",))
     with opened(wristband(device_id)) as kept:
 
