@@ -5,6 +5,8 @@ import os
 from pathlib import Path
 from typing import Any
 
+METRICS = "metrics.jsonl"
+
 type Row = dict[str, Any]
 
 

@@ -7,7 +7,7 @@ both starts and resumes a run: inside `Run.working`, it goes on from its last ch
 import itertools
 import json
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from importlib.metadata import version
@@ -22,7 +22,7 @@ from acquisition.storage.files import remove_folder, sweep, write_text
 from acquisition.storage.registry import Use
 from acquisition.storage.session import DERIVED
 from acquisition.storage.study_folder import StudyFolder
-from analysis.learning.metrics import Metrics
+from analysis.learning.metrics import METRICS, Metrics
 from protocol.errors import LabError, explain
 from protocol.progress import Cancelled, Progress
 
@@ -32,6 +32,7 @@ _STOP = ".stop"
 _STOP_CHECK_SECONDS = 0.25
 
 type State = Literal["new", "running", "stopped", "failed", "finished"]
+type Entry = tuple[Run, RunInfo]
 
 
 class Source(BaseModel):
@@ -39,7 +40,7 @@ class Source(BaseModel):
 
     participant: str
     session: str
-    """The name of its folder."""
+    """The name of its folder. It is empty, as `participant` is, for data from another study."""
     simulated: bool = False
     with_video: bool = False
 
@@ -51,6 +52,8 @@ class RunInfo(BaseModel):
     settings: dict[str, Any]
     seed: int
     sources: list[Source] = []
+    sweep: str = ""
+    """The name of the sweep that it is part of."""
     created_unix: float
     version: str
     state: State = "new"
@@ -80,7 +83,7 @@ class Run:
     @property
     def metrics(self) -> Metrics:
         """A new handle on its metrics file."""
-        return Metrics(self.folder / "metrics.jsonl")
+        return Metrics(self.folder / METRICS)
 
     def info(self) -> RunInfo:
         """The run as it is now. One whose process was killed counts as stopped."""
@@ -178,15 +181,26 @@ def _write(folder: Path, info: RunInfo) -> None:
 
 
 def create_run(
-    study: StudyFolder, kind: str, settings: BaseModel, seed: int, sources: Sequence[Source] = ()
+    study: StudyFolder,
+    kind: str,
+    settings: BaseModel,
+    seed: int,
+    sources: Sequence[Source] = (),
+    *,
+    files: Mapping[str, bytes] | None = None,
+    sweep_name: str = "",
 ) -> Run:
-    """Make a run named KIND-N, and note in the registry who is in it."""
+    """Make a run named KIND-N, and note in the registry who is in it.
+
+    Its folder starts with `files`, which are names and contents.
+    """
     refuse_while_recording("Training")
     info = RunInfo(
         kind=kind,
         settings=settings.model_dump(mode="json"),
         seed=seed,
         sources=list(sources),
+        sweep=sweep_name,
         created_unix=time.time(),
         version=version("toadstool-lab"),
     )
@@ -196,20 +210,22 @@ def create_run(
         folders = (study.path / RUNS / f"{kind}-{n}" for n in itertools.count(1))
         folder = next(each for each in folders if each.name not in known and not each.exists())
         folder.mkdir(parents=True)
+        for name, content in (files or {}).items():
+            (folder / name).write_bytes(content)
         _write(folder, info)
-        if sources:
+        if people := [each.participant for each in sources if each.session]:
             use = Use(
                 kind=f"{kind} run",
                 path=str(folder),
                 unix=info.created_unix,
-                participants=[each.participant for each in sources],
+                participants=people,
                 with_video=[each.participant for each in sources if each.with_video],
             )
             registry.uses.append(use)
     return Run(folder)
 
 
-def list_runs(study: StudyFolder, kind: str) -> list[tuple[Run, RunInfo]]:
+def list_runs(study: StudyFolder, kind: str) -> list[Entry]:
     """The readable runs of one kind, newest first."""
     found = []
     for file in (study.path / RUNS).glob(f"{kind}-*/{RUN_FILE}"):

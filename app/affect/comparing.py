@@ -6,8 +6,8 @@ from PySide6.QtWidgets import QWidget
 
 from analysis.learning.affect import words
 from analysis.learning.affect.saved import Results
+from analysis.learning.runs import Entry
 from app.training.comparison import Comparison
-from app.training.run_list import Entry
 from app.widgets import column, label
 
 _HEADINGS = ("Test seconds", "MAE (95%)", "ZeroR's MAE", "RMSE (95%)", "ZeroR's RMSE")

@@ -2,8 +2,7 @@
 
 from collections.abc import Sequence
 
-from analysis.learning.runs import differing_settings
-from app.training.run_list import Entry
+from analysis.learning.runs import Entry, differing_settings
 from app.training.table import TextTable
 
 

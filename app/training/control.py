@@ -13,6 +13,7 @@ from app.widgets import button, card, column, label, row, set_role
 _STEPS = 1000
 _SECONDS_TO_SAVE = 30
 """How long stopped work may take over its last batch and its checkpoint."""
+_STOPPED = "Stopped. Resume goes on from where a run stopped."
 _LEAP = 0.05
 """A step of progress beyond this is work that was done before, not work done just now."""
 
@@ -47,8 +48,9 @@ class RunControl(QWidget):
     succeeded = Signal(object)
     """With what the work returned."""
 
-    def __init__(self) -> None:
+    def __init__(self, name: str = "Training", *, stopped: str = _STOPPED) -> None:
         super().__init__()
+        self._name, self._stopped = name, stopped
         self._job: Job | None = None
         self._left = TimeLeft()
         self.text = label("", "strong", wrap=True)
@@ -74,16 +76,16 @@ class RunControl(QWidget):
         """Run `work` as `app.jobs.Job` does, unless other work is under way."""
         if self.busy:
             return
-        self._job = job = Job("Training", work, self, grace=_SECONDS_TO_SAVE)
+        self._job = job = Job(self._name, work, self, grace=_SECONDS_TO_SAVE)
         self._left = TimeLeft()
         job.progressed.connect(self._show_progress)
         job.succeeded.connect(self._succeed)
         job.failed.connect(self._fail)
-        job.cancelled.connect(self._stopped)
+        job.cancelled.connect(self._cancelled)
         job.start()
         self.bar.setRange(0, 0)
         self.stop_button.setEnabled(True)
-        self._say("Starting…")
+        self.say("Starting…")
         self.changed.emit()
 
     def stop(self) -> None:
@@ -91,12 +93,12 @@ class RunControl(QWidget):
         if self._job is not None:
             self._job.cancel()
             self.stop_button.setEnabled(False)
-            self._say("Stopping…")
+            self.say("Stopping…")
 
     def clear(self) -> None:
         """Forget how the last work ended."""
         if not self.busy:
-            self._say("")
+            self.say("")
 
     def _show_progress(self, share: float, text: str) -> None:
         if self.stop_button.isEnabled():
@@ -113,17 +115,18 @@ class RunControl(QWidget):
     def _fail(self, problem: str) -> None:
         self._end(problem, "fail")
 
-    def _stopped(self) -> None:
-        self._end("Stopped. Resume goes on from where a run stopped.")
+    def _cancelled(self) -> None:
+        self._end(self._stopped)
 
     def _end(self, text: str, role: str = "info") -> None:
         assert self._job is not None
         self._job.deleteLater()
         self._job = None
-        self._say(text, role)
+        self.say(text, role)
         self.changed.emit()
 
-    def _say(self, text: str, role: str = "info") -> None:
+    def say(self, text: str, role: str = "info") -> None:
+        """Show this text, or hide if there is none."""
         self.text.setText(text)
         self.time_left.clear()
         set_role(self._card, role)

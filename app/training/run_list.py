@@ -3,20 +3,18 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from PySide6.QtCore import QItemSelectionModel, QTimer, Signal
+from PySide6.QtCore import QItemSelection, QItemSelectionModel, QTimer, Signal
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
 from acquisition.storage.study_folder import StudyFolder
-from analysis.learning.runs import Run, RunInfo, list_runs
+from analysis.learning.runs import Entry, Run, RunInfo, list_runs
 from analysis.words import count
 from app.jobs import Background
 from app.recordings.activity import open_outside
 from app.training.control import RunControl
 from app.training.table import TextTable
 from app.widgets import button, column, confirm, label, row, show_message
-
-type Entry = tuple[Run, RunInfo]
 
 
 class RunList(QWidget):
@@ -52,7 +50,8 @@ class RunList(QWidget):
         self.delete = button("Delete…", self._ask_to_delete, "danger")
         hint = label("Select several to compare them.", "small")
         actions = self.resume, self.stop, self.show_folder, self.delete
-        self.setLayout(column(row(label("Runs", "heading"), hint, None, *actions), self.table))
+        self._heading = row(label("Runs", "heading"), hint, None, *actions)
+        self.setLayout(column(self._heading, self.table))
         control.changed.connect(self._note_selection)
         control.changed.connect(self.refresh)
         self._timer = QTimer(self, interval=1000)
@@ -62,8 +61,22 @@ class RunList(QWidget):
 
     def selected(self) -> list[Entry]:
         """The selected runs, newest first."""
-        rows = sorted(each.row() for each in self.table.selectionModel().selectedRows())
+        spans = self.table.selectedRanges()
+        rows = sorted({k for each in spans for k in range(each.topRow(), each.bottomRow() + 1)})
         return [self.entries[each] for each in rows]
+
+    def select(self, runs: Sequence[Run]) -> None:
+        """Select these alone."""
+        model, rows = self.table.selectionModel(), QItemSelection()
+        flags = QItemSelectionModel.SelectionFlag
+        wanted = set(runs)
+        for number, (run, _) in enumerate(self.entries):
+            if run in wanted:
+                index = self.table.model().index(number, 0)
+                if rows.isEmpty():
+                    model.setCurrentIndex(index, flags.NoUpdate)
+                rows.select(index, index)
+        model.select(rows, flags.ClearAndSelect | flags.Rows)
 
     def refresh(self) -> None:
         """Read the runs again. One that is new to the list is selected."""
@@ -91,26 +104,28 @@ class RunList(QWidget):
     def _show(self, found: tuple[list[Entry], list[Sequence[str]]]) -> None:
         entries, cells = found
         before, runs = [run for run, _ in self.entries], [run for run, _ in entries]
-        kept = [run for run, _ in self.selected() if run in runs]
-        wanted = [run for run in runs if run not in before][:1] or kept or runs[:1]
+        kept = list({run for run, _ in self.selected()}.intersection(runs))
         self.table.blockSignals(True)
         self.entries = entries
         if cells != self.table.cells:
             self.table.show_cells(self._headings, cells)
         if runs != before:
-            self.table.clearSelection()
-            flags = QItemSelectionModel.SelectionFlag
-            for run in wanted:
-                index = self.table.model().index(runs.index(run), 0)
-                self.table.selectionModel().setCurrentIndex(index, flags.Select | flags.Rows)
+            new = [run for run in runs[:1] if run not in before]
+            self.select(self._with_kin(new) or kept or self._with_kin(runs[:1]))
         self.table.blockSignals(False)
         self._note_selection()
+
+    def _with_kin(self, runs: list[Run]) -> list[Run]:
+        """These, and the runs that belong with them."""
+        return runs
+
+    def _can_resume(self, states: Sequence[str]) -> bool:
+        return states in (["new"], ["stopped"], ["failed"])
 
     def _note_selection(self) -> None:
         selected = self.selected()
         states = [info.state for _, info in selected]
-        resumable = states in (["new"], ["stopped"], ["failed"])
-        self.resume.setEnabled(resumable and not self._control.busy)
+        self.resume.setEnabled(self._can_resume(states) and not self._control.busy)
         self.stop.setEnabled("running" in states)
         self.show_folder.setEnabled(len(states) == 1)
         self.delete.setEnabled(bool(states) and "running" not in states)

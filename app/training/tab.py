@@ -69,6 +69,8 @@ class TrainingTab(QWidget):
             runs.refresh()
 
     def _rebuild(self) -> None:
+        for control in self.page.findChildren(RunControl) if self.page else ():
+            control.stop()
         discard(self._pages, self.page)
         self.page = None
         self.notice.say(*(_RECORDING if self._recording else _NO_STUDY))

@@ -12,6 +12,7 @@ from PySide6.QtWidgets import (
 )
 
 _WIDEST = 260
+_ROWS_MEASURED = 40
 
 
 class _Roomy(QStyledItemDelegate):
@@ -42,10 +43,12 @@ class TextTable(QTableWidget):
         header.setHighlightSections(False)
         header.setMaximumSectionSize(_WIDEST)
         header.setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
+        header.setResizeContentsPrecision(_ROWS_MEASURED)
         header.setStretchLastSection(True)
 
     def show_cells(self, headings: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
         """Replace the contents."""
+        before = self.cells if len(headings) == self.columnCount() else []
         self.cells = list(rows)
         self.setColumnCount(len(headings))
         for number, heading in enumerate(headings):
@@ -53,8 +56,9 @@ class TextTable(QTableWidget):
         self.setRowCount(len(rows))
         self.model().blockSignals(True)  # or every cell would measure every column again
         for row, cells in enumerate(rows):
-            for number, text in enumerate(cells):
-                self.setItem(row, number, QTableWidgetItem(text))
+            if before[row : row + 1] != [cells]:
+                for number, text in enumerate(cells):
+                    self.setItem(row, number, QTableWidgetItem(text))
         self.model().blockSignals(False)
         self.resizeColumnsToContents()
         self.viewport().update()

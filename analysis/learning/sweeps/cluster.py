@@ -1,0 +1,153 @@
+"""Runs on a Dask cluster, a leg at a time, so that a worker that is lost costs one leg.
+
+The study stays on this computer. Workers share no files with it, and keep none.
+"""
+
+import logging
+import math
+import time
+import uuid
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import dask
+from distributed import Client, Event, KilledWorker, Queue
+from distributed.versions import VersionMismatchWarning
+
+from acquisition.storage.files import whole_file
+from analysis.learning.metrics import METRICS
+from analysis.learning.sweeps.kind import Kind, Results, Task
+from analysis.learning.sweeps.leg import Files, Leg, own_version, run_leg
+from protocol.errors import LabError
+from protocol.progress import Cancelled, Progress
+
+LEG_SECONDS = 600.0
+WAIT_SECONDS = 10.0
+"""For the scheduler to answer, and then for its first worker."""
+_SECONDS_TO_SAVE = 25
+_POLL_SECONDS = 0.25
+_SAME_EVERYWHERE = "Install the same Python, Dask and Toadstool Lab here and on the whole cluster."
+
+
+class Cluster:
+    """A `Place` with one run on each of the workers' threads."""
+
+    def __init__(self, client: Any, address: str, kind: Kind[Any]) -> None:
+        self._client, self._address, self._kind = client, address, kind
+
+    def slots(self) -> int:
+        """See `Place`. While there is no worker, one run waits for the next."""
+        return max(1, self.threads())
+
+    def threads(self) -> int:
+        """How many the workers have now."""
+        with suppress(Exception):  # a closing client fails in many ways
+            if self._client.status == "running":
+                return int(self._client.scheduler_info(0)["total_threads"])
+        raise LabError(
+            f"The connection to the scheduler at {self._address} was lost.",
+            "Finished runs are kept. Resume the others when it is back, or on this computer.",
+        )
+
+    def do(self, task: Task, folder: Path, progress: Progress) -> Results:
+        """See `Place`."""
+        kind, results = self._kind, None
+        seconds = LEG_SECONDS if kind.checkpoint else math.inf
+        while results is None:
+            going = (folder / name for name in (*kind.models, kind.checkpoint, METRICS))
+            files = {each.name: each.read_bytes() for each in going if each.is_file()}
+            leg = Leg(f"{kind.name}-{uuid.uuid4().hex}", task, files, seconds, own_version())
+            try:
+                results = self._follow(leg, folder, progress)
+            except KilledWorker:
+                raise LabError(
+                    "Several workers in a row were lost during one leg of this run.",
+                    "Give the workers more memory or time.",
+                ) from None
+            except Exception:
+                if self._client.status != "running":
+                    raise Cancelled from None
+                raise
+        return results
+
+    def _follow(self, leg: Leg, folder: Path, progress: Progress) -> Results | None:
+        """Dask itself gives the leg to another worker if its own is lost."""
+        client: Any = self._client
+        reports, stop = Queue(leg.name, client), Event(leg.name, client)
+        future = client.submit(run_leg, leg, key=leg.name)
+        share, text, begun = 0.0, "Starting", False
+        try:
+            while not future.done():
+                for share, text in reports.get(batch=True):  # noqa: B007 (the newest counts)
+                    begun = True
+                progress(share, text if self.threads() else "Waiting for a worker")
+                time.sleep(_POLL_SECONDS)
+        except Cancelled:
+            stop.set()
+            with suppress(TimeoutError):
+                patience = _SECONDS_TO_SAVE if begun and self.threads() else _POLL_SECONDS
+                if (results := _keep(leg, folder, *future.result(patience))) is not None:
+                    return results
+            raise
+        else:
+            return _keep(leg, folder, *future.result())
+        finally:
+            future.release()
+            reports.close()
+
+
+def _keep(leg: Leg, folder: Path, results: Results | None, files: Files) -> Results | None:
+    """The metrics go first: a checkpoint must never be ahead of them."""
+    for name in sorted(files, key=lambda name: name != METRICS):
+        if files[name] != leg.files.get(name):
+            with whole_file(folder / Path(name).name) as temporary:
+                temporary.write_bytes(files[name])
+    for name in leg.files.keys() - files.keys():
+        (folder / name).unlink()
+    return results
+
+
+@contextmanager
+def connect(address: str, kind: Kind[Any], progress: Progress) -> Iterator[Cluster]:
+    """Raise `LabError` unless the scheduler answers, and has workers that can do the work."""
+    progress(0, f"Connecting to {address}")
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # failures become LabErrors
+    # A checkpoint travels inside its task, where it outlives any worker.
+    with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"}):
+        try:
+            with warnings.catch_warnings(action="ignore", category=VersionMismatchWarning):
+                client = Client(address, timeout=WAIT_SECONDS, set_as_default=False)
+        except Exception as error:
+            raise LabError(
+                f"No Dask scheduler can be reached at {address} ({str(error).rstrip('.')}).",
+                "Check that it is running, and its address: tcp://HOST:PORT or tls://HOST:PORT.",
+            ) from None
+        with client:
+            cluster, deadline = Cluster(client, address, kind), time.monotonic() + WAIT_SECONDS
+            while not cluster.threads():
+                progress(0, "Waiting for a worker")
+                if time.monotonic() > deadline:
+                    raise LabError(
+                        f"The scheduler at {address} has no workers.",
+                        "Start some, or wait until their jobs have left the queue.",
+                    )
+                time.sleep(_POLL_SECONDS)
+            _check_versions(client)
+            yield cluster
+
+
+def _check_versions(client: Any) -> None:
+    try:
+        found = {client.run_on_scheduler(own_version), *client.run(own_version).values()}
+    except Exception as error:
+        raise LabError(
+            f"The cluster cannot load Toadstool Lab ({error!r:.200}).", _SAME_EVERYWHERE
+        ) from None
+    if others := found - {own_version()}:
+        raise LabError(
+            f"The cluster has Toadstool Lab {min(others)}, and this is {own_version()}.",
+            _SAME_EVERYWHERE,
+        )

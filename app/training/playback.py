@@ -1,0 +1,133 @@
+"""Watching a clip: the game beside its arousal curves."""
+
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import pyqtgraph as pg
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtGui import QHideEvent, QImage
+from PySide6.QtWidgets import QFileDialog, QSizePolicy, QSlider, QWidget
+
+from analysis.learning.clips import Clip, ClipReader, save_video
+from analysis.words import clock
+from app.controls import named
+from app.session.monitor.picture import PictureView
+from app.theme import colours
+from app.training.control import RunControl
+from app.training.plot import Curve, Plot
+from app.widgets import button, column, label, row
+from protocol.stages import FRAME_RATE
+
+
+class Playback(QWidget):
+    """It has its own control, so that one can watch while the tab trains."""
+
+    def __init__(self, hint: str) -> None:
+        """`hint` stands in the picture's place while there is no clip."""
+        super().__init__()
+        self.clip: Clip | None = None
+        self._reader: ClipReader | None = None
+        self._hint, self._began = hint, 0.0
+        self.control = RunControl("Playback", stopped="")
+        self.control.succeeded.connect(self._done)
+        self.control.changed.connect(self._enable)
+        self.picture = named(PictureView(QImage.Format.Format_RGB888), "The game")
+        self.plot = Plot("Arousal", "Seconds")
+        self.plot.canvas.setYRange(0, 1)
+        self._cursor = pg.InfiniteLine()
+        self.plot.canvas.getViewBox().addItem(self._cursor, ignoreBounds=True)
+        self.play = button("Play", self.toggle)
+        self.play.setMinimumWidth(84)
+        self.slider = named(QSlider(Qt.Orientation.Horizontal), "Position")
+        self.slider.setPageStep(FRAME_RATE)
+        self.slider.valueChanged.connect(self._show_frame)
+        self.slider.actionTriggered.connect(self._pause)
+        self.caption = label("", "muted")
+        self.caption.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.save = button("Save video…", self._ask_where)
+        self._timer = QTimer(self, interval=16, timerType=Qt.TimerType.PreciseTimer)
+        self._timer.timeout.connect(self._advance)
+        top = row(self.picture, self.plot, spacing=14)
+        bottom = row(self.play, self.slider, self.caption, self.save)
+        for layout, place, stretch in ((top, 0, 2), (top, 1, 3), (bottom, 1, 1), (bottom, 2, 1)):
+            layout.setStretch(place, stretch)
+        whole = column(top, bottom, self.control)
+        whole.setStretch(0, 1)
+        self.setLayout(whole)
+        self.show_clip(None)
+
+    def load(self, work: Callable[..., Clip]) -> None:
+        """Make a clip in another process, as `app.jobs.Job` does, and then play it."""
+        if not self.control.busy:
+            self.show_clip(None)
+            self.control.start(work)
+
+    def show_clip(self, clip: Clip | None) -> None:
+        """Show its first frame."""
+        self._pause()
+        self.clip, self._reader = clip, ClipReader(clip) if clip else None
+        self.plot.title.setText(clip.title if clip else "Arousal")
+        self.slider.setRange(0, len(clip.packets) - 1 if clip else 0)
+        self.slider.setValue(0)
+        self._cursor.setPen(colours().muted)
+        curves = enumerate(clip.curves.items()) if clip else ()
+        self.plot.show_curves([Curve(n, clip.seconds, y, k) for k, (n, y) in curves if clip])
+        self.plot.canvas.setXRange(0, max(1, self.slider.maximum() / FRAME_RATE))
+        self._show_frame(0)
+        self._enable()
+
+    def toggle(self) -> None:
+        """Play or pause. At the end, it plays again from the start."""
+        if self._timer.isActive():
+            self._pause()
+            return
+        frame = self.slider.value() if self.slider.value() < self.slider.maximum() else 0
+        self._began = time.monotonic() - frame / FRAME_RATE
+        self._timer.start()
+        self.play.setText("Pause")
+
+    def save_as(self, path: Path) -> None:
+        """Save the clip as an MP4 file."""
+        assert self.clip
+        self.control.start(partial(save_video, self.clip, path))
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        self._pause()
+
+    def _pause(self) -> None:
+        self._timer.stop()
+        self.play.setText("Play")
+
+    def _advance(self) -> None:
+        self.slider.setValue(int((time.monotonic() - self._began) * FRAME_RATE))
+        if self.slider.value() == self.slider.maximum():
+            self._pause()
+
+    def _show_frame(self, number: int) -> None:
+        clip, seconds = self.clip, number / FRAME_RATE
+        self.picture.display(self._reader.picture(number) if self._reader else None, self._hint)
+        self.caption.setText(f"{clock(seconds, 1)}   {clip.captions[number]}" if clip else "")
+        self._cursor.setValue(seconds)
+
+    def _done(self, made: Clip | Path) -> None:
+        if isinstance(made, Path):
+            self.control.say(f"The video is saved as {made}.")
+            return
+        self.show_clip(made)
+        if self.isVisible():
+            self.toggle()
+
+    def _enable(self) -> None:
+        for each in (self.play, self.slider):
+            each.setEnabled(self.clip is not None)
+        self.save.setEnabled(self.clip is not None and not self.control.busy)
+
+    def _ask_where(self) -> None:
+        dialog = QFileDialog(self, "Save the video", str(Path.home()), "Video (*.mp4)")
+        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+        dialog.setDefaultSuffix("mp4")
+        dialog.fileSelected.connect(lambda name: self.save_as(Path(name)))
+        dialog.open()

@@ -1,0 +1,71 @@
+"""A list of runs that come in sweeps, and the field that says where they train."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import pairwise
+from typing import Any
+
+from PySide6.QtWidgets import QLineEdit
+
+from acquisition.storage.study_folder import StudyFolder
+from analysis.learning.runs import Run, RunInfo
+from analysis.learning.sweeps.kind import Kind
+from analysis.learning.sweeps.running import resume_runs
+from app.controls import named
+from app.training.control import RunControl
+from app.training.run_list import RunList
+from app.widgets import button, tooltip
+
+_ABOUT_SCHEDULER = (
+    "A Dask scheduler's address, such as tls://HOST:8786, for new and resumed runs. Give only "
+    "one that you trust: it receives the models, and can run code on this computer."
+)
+
+
+def scheduler_field() -> QLineEdit:
+    """Empty for local processes."""
+    field = named(QLineEdit(placeholderText="None: this computer"), "Dask scheduler")
+    field.setToolTip(tooltip(_ABOUT_SCHEDULER))
+    return field
+
+
+class SweepList(RunList):
+    """A new sweep is selected whole, and Resume goes on with all the selected runs."""
+
+    def __init__(
+        self,
+        study: StudyFolder,
+        kind: Kind[Any],
+        control: RunControl,
+        headings: Sequence[str],
+        describe: Callable[[Run, RunInfo], Sequence[str]],
+        scheduler: QLineEdit,
+    ) -> None:
+        super().__init__(study, kind.name, control, headings, describe, partial(resume_runs, kind))
+        self._scheduler = scheduler
+        self.whole_sweep = button("Select sweep", self._select_sweeps)
+        self.whole_sweep.setToolTip("Select every run of the selected run's sweep")
+        self._heading.insertWidget(self._heading.indexOf(self.resume), self.whole_sweep)
+        order = self.whole_sweep, self.resume, self.stop, self.show_folder, self.delete, self.table
+        for first, second in pairwise(order):
+            self.setTabOrder(first, second)
+        self.changed.connect(self._enable)
+        self._enable()
+
+    def _enable(self) -> None:
+        self.whole_sweep.setEnabled(any(info.sweep for _, info in self.selected()))
+
+    def _select_sweeps(self) -> None:
+        self.select(self._with_kin([run for run, _ in self.selected()]))
+
+    def _with_kin(self, runs: list[Run]) -> list[Run]:
+        given = set(runs)
+        sweeps = {info.sweep for run, info in self.entries if run in given and info.sweep}
+        return [run for run, info in self.entries if run in given or info.sweep in sweeps]
+
+    def _can_resume(self, states: Sequence[str]) -> bool:
+        return "running" not in states and any(each != "finished" for each in states)
+
+    def _resume_selected(self) -> None:
+        runs = [run for run, _ in reversed(self.selected())]
+        self._control.start(partial(self._resume, runs, scheduler=self._scheduler.text()))

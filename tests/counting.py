@@ -1,0 +1,60 @@
+"""A kind of run that only counts, with checkpoints, for testing sweeps quickly."""
+
+import os
+import time
+
+from pydantic import BaseModel, ConfigDict
+
+from analysis.learning.metrics import METRICS, Metrics
+from analysis.learning.sweeps.kind import Kind
+from protocol.errors import LabError
+from protocol.progress import Cancelled
+
+
+class Counting(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    to: int = 3
+    fate: str = ""
+    gate: str = ""
+    """A file. Until it exists, the count stays at 2."""
+    seed: int = 0
+
+
+def count(folder, settings, cores, progress):
+    print("Chatter from a library")
+    if settings.fate == "crash":
+        os._exit(9)
+    if settings.fate == "fail":
+        raise LabError("It cannot count.", "Teach it.")
+    saved, metrics = folder / "count", Metrics(folder / METRICS)
+    files = sorted(each.name for each in folder.iterdir())
+    first = number = int(saved.read_text()) if saved.exists() else 0
+    while number < settings.to:
+        try:
+            progress(number / settings.to, f"At {number}")
+        except Cancelled:
+            saved.write_text(str(number))
+            raise
+        if number == 2 and settings.gate and not os.path.exists(settings.gate):  # noqa: PTH110
+            time.sleep(0.02)
+            continue
+        metrics.append(number=number)
+        number += 1
+    saved.unlink(missing_ok=True)
+    return {"first": first, "files": files, "folder": str(folder), "pid": os.getpid()}
+
+
+def memory(settings):
+    return 10**15 if settings.fate == "huge" else 10**6
+
+
+COUNTING = Kind(
+    "counting",
+    Counting,
+    "tests.counting:count",
+    memory,
+    checkpoint="count",
+    models=("model",),
+    recordings=("traces",),
+)
