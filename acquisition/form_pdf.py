@@ -8,7 +8,7 @@ import matplotlib
 from fpdf import FPDF
 
 from acquisition.storage.files import whole_file
-from protocol.forms import Consent, Signature
+from protocol.forms import Consent, Signature, right_to_left
 from protocol.study import Study
 
 _FONTS = Path(matplotlib.get_data_path(), "fonts", "ttf")
@@ -35,13 +35,11 @@ class _Form(FPDF):
         """Print wrapped text, and leave `after` millimetres below it."""
         self.set_font("main", "B" if bold else "", size)
         for line in text.strip().expandtabs(4).splitlines():
-            directions = (unicodedata.bidirectional(character) for character in line)
-            first = next((each for each in directions if each in ("L", "R", "AL")), "L")
             self.multi_cell(
                 0,
                 _LINE * size / 10,
                 self._printable(line),
-                align="L" if first == "L" else "R",
+                align="R" if right_to_left(line) else "L",
                 new_x="LMARGIN",
                 new_y="NEXT",
             )
@@ -161,12 +159,7 @@ def write_protocol(path: Path, study: Study) -> None:
     rules = study.game
     form.keep_together(35)
     form.paragraph("Game rules", bold=True, after=1)
-    form.paragraph(
-        f"Stages: {', '.join(rules.stages)}, then 1-1 onward in the game’s own order.\n"
-        f"After {rules.stage_frame_limit:,} frames on a stage, the next death moves on.\n"
-        f"A cleared stage scores {rules.clear_points}, less {rules.death_penalty} for each death "
-        f"on it, but at least {rules.minimum_points}."
-    )
+    form.paragraph(f"{rules.about.order(rules)}\n{rules.about.scoring(rules)}")
     form.save(path)
 
 

@@ -17,14 +17,12 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from acquisition.events import GAME_EVENTS
-from acquisition.game.emulator import HEIGHT, WIDTH, Playthrough, Step
+from acquisition.game.engine import HEIGHT, WIDTH, Step, engine_of
 from acquisition.storage.session import RAM_BYTES
 from acquisition.storage.video import Encoder, VideoPacket
 from protocol.progress import Progress
 from protocol.stages import GameRules, StageResult, Standing
 
-REPLAYED_EVENTS = (*GAME_EVENTS, "warp", "stage_timed_out")
 _BLOCK_FRAMES = 32
 
 
@@ -110,12 +108,12 @@ class _Piece:
         earlier = StageResult(stage="", end_frame=self.start - 1, cleared=False, deaths=0)
         before = Standing(frames=self.start, finished=[earlier] * self.position)
         spool = _Spool(scratch) if scratch else None
-        with closing(Playthrough(self.game.rules, before)) as playthrough:
-            result = Replayed(playthrough.standing)
+        with closing(engine_of(self.game.rules)(self.game.rules, before)) as engine:
+            result = Replayed(engine.standing)
             for action in self.game.actions[self.start : self.stop]:
                 if self.abandoned.is_set():
                     break
-                step = playthrough.step(action)
+                step = engine.step(action)
                 result.checksums.append(zlib.crc32(step.ram))
                 result.events += [(step.frame, *event) for event in step.events]
                 if spool:

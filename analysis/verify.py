@@ -10,7 +10,7 @@ from acquisition.busy import refuse_while_recording
 from acquisition.storage.checksums import damage
 from acquisition.storage.session import FACE_VIDEO, GAME_VIDEO, SESSION_FILE, Session
 from acquisition.storage.session_reader import load_session, ram_blocks
-from analysis.replay import REPLAYED_EVENTS, Presses, Replayed, Replayer
+from analysis.replay import Presses, Replayed, Replayer
 from protocol.errors import LabError
 from protocol.progress import Progress, part, silent
 
@@ -34,7 +34,7 @@ def verify_session(folder: Path, progress: Progress = silent) -> list[str]:
     if (folder / FACE_VIDEO).exists() and not session.info.consent.video:
         problems.append(f"{FACE_VIDEO} is there although video was not consented to.")
     if len(session.game.action):
-        starts = tuple(result.end_frame + 1 for result in session.info.standing.finished)
+        starts = tuple(end + 1 for end in session.info.standing.end_frames)
         game = Presses(session.info.rules, session.game.action.tobytes(), starts)
         with Replayer() as replayer:
             ((_, replayed),) = replayer.replay([game], part(progress, 0.04, 1))
@@ -75,15 +75,17 @@ def _replay_problems(session: Session, stored: list[int], replayed: Replayed) ->
         problems.append(
             f"The RAM differs from the replay on {len(wrong):,} frames, first on frame {wrong[0]}."
         )
-    listed = {(e.frame, e.name) for e in session.events if e.name in REPLAYED_EVENTS}
+    listed = {
+        (e.frame, e.name) for e in session.events if e.name in session.info.rules.about.events
+    }
     if differing := listed ^ {(frame, name) for frame, name, _ in replayed.events}:
         frame, name = min(differing)
         problems.append(f"The game events differ from the replay, first {name} on frame {frame}.")
-    info, standing = session.info, replayed.standing
+    info, standing, game = session.info, replayed.standing, session.info.rules.about
     if standing != info.standing:
         problems.append(
-            f"The stage results differ: {info.score} points and {info.standing.deaths} deaths in "
-            f"{info.standing.frames:,} frames are stored, but the replay gives "
-            f"{info.rules.score(standing.finished)} and {standing.deaths} in {standing.frames:,}."
+            f"The {game.stage_word} results differ: {info.score} points and {info.standing.deaths} "
+            f"{game.death_word}s in {info.standing.frames:,} frames are stored, but the replay "
+            f"gives {standing.score(info.rules)} and {standing.deaths} in {standing.frames:,}."
         )
     return problems

@@ -31,14 +31,13 @@ from acquisition.storage.session_reader import ram_blocks, read_info
 from acquisition.storage.study_folder import StudyFolder
 from analysis.importing import import_source
 from analysis.learning.affect import words
-from analysis.learning.affect.dataset import Samples
+from analysis.learning.affect.dataset import Samples, sprite_places
 from analysis.learning.affect.fitting import Fit
 from analysis.learning.affect.models import load_model
 from analysis.learning.affect.saved import Results
 from analysis.learning.affect.selection import choose_players
 from analysis.learning.affect.settings import AffectSettings
 from analysis.learning.affect.splits import make_folds
-from analysis.learning.affect.sprites import sprite_places
 from analysis.learning.affect.training import train_affect
 from analysis.learning.metrics import Metrics
 from analysis.learning.runs import RUNS

@@ -43,10 +43,10 @@ def plain_loop(presses, played, seconds):
     os.environ.update(PYGAME_HIDE_SUPPORT_PROMPT="1", SDL_FRAMEBUFFER_ACCELERATION="0")
     import pygame
 
-    from acquisition.game.emulator import Playthrough
+    from acquisition.game.mario.engine import Mario
     from acquisition.game.window import game_area
 
-    game = Playthrough(GameRules())
+    game = Mario(GameRules())
     for action in presses[:played]:
         game.step(action)
     screen = pygame.display.set_mode((0, 0), pygame.NOFRAME)

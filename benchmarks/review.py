@@ -30,7 +30,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 from acquisition.events import Event
-from acquisition.game.emulator import Playthrough
+from acquisition.game.mario.engine import Mario
 from acquisition.storage.session import (
     FACE_VIDEO,
     GAME_VIDEO,
@@ -65,7 +65,7 @@ def make_session(study: StudyFolder, minutes: float) -> Path:
     end = PLAY_START + minutes * 60
     game_time, face_time = np.arange(PLAY_START, end, 1 / 60), np.arange(PLAY_START, end, 1 / 30)
 
-    game, encoder = Playthrough(definition.game), Encoder.for_game()
+    game, encoder = Mario(definition.game), Encoder.for_game()
     presses = (130 + (frame % 40 < 25) for frame in range(60 * LOOP_SECONDS))
     loop = [encoder.encode(game.step(press).screen) for press in presses]
     write_video(folder / GAME_VIDEO, zip(game_time, itertools.cycle(loop)))

@@ -18,9 +18,9 @@ import numpy as np
 from acquisition.devices.base import Block
 from acquisition.devices.signals import E4
 from acquisition.devices.simulators import wearer
-from acquisition.game.emulator import Playthrough
 from acquisition.game.log import CHANNEL, FrameWriter
-from acquisition.game.simulated_player import SimulatedPlayer
+from acquisition.game.mario.engine import Mario
+from acquisition.game.mario.player import MarioPlayer
 from acquisition.recording.finish import finish
 from acquisition.recording.records import FACE, pack_face
 from acquisition.storage.files import whole_file
@@ -35,7 +35,7 @@ BEFORE, PLAY = 20 * 60, 35 * 60
 
 
 def game_records(path: Path) -> list[bytes]:
-    game, player, writer = Playthrough(GameRules()), SimulatedPlayer(), FrameWriter(path)
+    game, player, writer = Mario(GameRules()), MarioPlayer(), FrameWriter(path)
     ram = bytes(2048)
     for _ in range(600):
         step = game.step(action := player.play(ram))

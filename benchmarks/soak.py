@@ -19,9 +19,9 @@ import psutil
 from acquisition.devices.base import Block, Frame
 from acquisition.devices.signals import E4
 from acquisition.devices.simulators import wearer
-from acquisition.game.emulator import Playthrough
 from acquisition.game.log import FrameWriter
-from acquisition.game.simulated_player import SimulatedPlayer
+from acquisition.game.mario.engine import Mario
+from acquisition.game.mario.player import MarioPlayer
 from acquisition.recording.recorder import Recorder
 from acquisition.storage.checksums import damage
 from acquisition.storage.session_reader import load_session
@@ -59,7 +59,7 @@ def begin(study: StudyFolder) -> tuple[Unfinished, Recorder]:
 def record(study: StudyFolder, minutes_before: float, minutes_of_play: float) -> dict[str, int]:
     definition, (session, recorder) = study.definition(), begin(study)
     recorder.start_filming(definition.devices)
-    game, player = Playthrough(definition.game), SimulatedPlayer()
+    game, player = Mario(definition.game), MarioPlayer()
     writer, random = FrameWriter(session.game_path), np.random.default_rng(0)
     scene = np.tile(np.arange(192, dtype=np.uint8)[None, :, None], (120, 1, 3))
     sent, ram = dict.fromkeys([*PACKETS, "game", "face"], 0), bytes(2048)

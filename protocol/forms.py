@@ -1,9 +1,19 @@
 """Consent and the questionnaire: what is asked, and which answers are valid."""
 
 import math
+import unicodedata
+from collections.abc import Iterable
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    GetPydanticSchema,
+    model_validator,
+)
+from pydantic_core.core_schema import literal_schema
 
 from protocol.errors import LabError
 
@@ -16,6 +26,17 @@ type Answer = str | int | float | None
 def storable(text: str) -> str:
     """Text that UTF-8 can hold: half an emoji, or a byte that was not decoded, becomes “?”."""
     return text.encode(errors="replace").decode()
+
+
+def right_to_left(text: str) -> bool:
+    """Whether a text's first letter is of a script such as Arabic or Hebrew."""
+    directions = (unicodedata.bidirectional(character) for character in text)
+    return next((each for each in directions if each in ("L", "R", "AL")), "L") != "L"
+
+
+def one_of(names: Iterable[str]) -> GetPydanticSchema:
+    """Has a field checked, and its mistakes worded, as a `Literal` of a registry's names."""
+    return GetPydanticSchema(lambda *_: literal_schema(list(names)))
 
 
 class Section(BaseModel):

@@ -1,11 +1,16 @@
-"""The game's rules: which stage comes next, and what it scores."""
+"""A study's game: which it is, which stage comes next, and what it scores."""
 
+from operator import not_
 from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from protocol.forms import one_of
+from protocol.games import GAMES, MARIO
+from protocol.games.base import Game
+from protocol.games.mario import ALL_STAGES as ALL_STAGES
+
 FRAME_RATE = 60
-ALL_STAGES = tuple(f"{world}-{stage}" for world in range(1, 9) for stage in range(1, 5))
 _OPENING = ("1-1", "1-2", "1-3", "2-2", "1-4", "3-1", "4-1", "2-1")
 TOADSTOOL_ORDER = _OPENING + tuple(stage for stage in ALL_STAGES if stage not in _OPENING)
 
@@ -13,29 +18,29 @@ type Stage = Annotated[str, Field(pattern=r"^[1-8]-[1-4]$")]
 
 
 class GameRules(BaseModel):
-    """Stage order and scoring. The defaults are the Toadstool study's."""
+    """The game, with Mario's stage order and scoring. The defaults are the Toadstool study's."""
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
+    name: Annotated[str, one_of(GAMES)] = MARIO
     stages: tuple[Stage, ...] = Field(TOADSTOOL_ORDER, min_length=1, max_length=1000)
     stage_frame_limit: int = Field(16_000, ge=1)
     clear_points: int = Field(1000, ge=0)
     death_penalty: int = Field(100, ge=0)
     minimum_points: int = Field(200, ge=0)
 
+    @property
+    def about(self) -> Game:
+        """The description of the game that it names."""
+        return GAMES[self.name]
+
     def stage_at(self, position: int) -> str:
-        """The stage played after `position` others; past the list, the game's own order."""
-        if position < len(self.stages):
-            return self.stages[position]
-        return ALL_STAGES[(position - len(self.stages)) % len(ALL_STAGES)]
+        """The stage played after `position` others."""
+        return self.about.stage_at(self, position)
 
     def score(self, results: "list[StageResult]") -> int:
         """The points that these finished stages earn."""
-        return sum(
-            max(self.minimum_points, self.clear_points - self.death_penalty * result.deaths)
-            for result in results
-            if result.cleared
-        )
+        return sum(self.about.points(self, result) for result in results)
 
 
 class StageResult(BaseModel):
@@ -45,6 +50,8 @@ class StageResult(BaseModel):
     end_frame: int
     cleared: bool
     deaths: int
+    points: int = Field(0, exclude_if=not_)
+    """What a game that keeps its own score had counted."""
 
 
 class Standing(BaseModel):
@@ -54,6 +61,7 @@ class Standing(BaseModel):
     """Frames played so far, which is also the index of the next one."""
     finished: list[StageResult] = []
     stage_deaths: int = 0
+    stage_points: int = Field(0, exclude_if=not_)
 
     @property
     def deaths(self) -> int:
@@ -69,6 +77,19 @@ class Standing(BaseModel):
         """The stage being played."""
         return rules.stage_at(len(self.finished))
 
+    def stages(self, rules: GameRules) -> list[str]:
+        """The finished stages, then the one being played."""
+        return [rules.stage_at(position) for position in range(len(self.finished) + 1)]
+
+    @property
+    def end_frames(self) -> list[int]:
+        """Each finished stage's last frame. Bisecting it gives a frame's place in `stages`."""
+        return [result.end_frame for result in self.finished]
+
+    def score(self, rules: GameRules) -> int:
+        """The points earned so far."""
+        return rules.score(self.finished) + self.stage_points
+
     def end_attempt(self, rules: GameRules, *, cleared: bool) -> StageResult | None:
         """Note that the last frame ended an attempt; return the result if the stage is over."""
         self.stage_deaths += not cleared
@@ -79,7 +100,8 @@ class Standing(BaseModel):
             end_frame=self.frames - 1,
             cleared=cleared,
             deaths=self.stage_deaths,
+            points=self.stage_points,
         )
         self.finished.append(result)
-        self.stage_deaths = 0
+        self.stage_deaths = self.stage_points = 0
         return result

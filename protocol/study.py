@@ -1,23 +1,16 @@
 """What a study file defines."""
 
-from collections.abc import Iterable
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, GetPydanticSchema, field_validator, model_validator
-from pydantic_core.core_schema import literal_schema
+from pydantic import Field, field_validator, model_validator
 
-from protocol.forms import ConsentForm, Questionnaire, Section
+from protocol.forms import ConsentForm, Questionnaire, Section, one_of
 from protocol.phases import PHASE_KINDS
 from protocol.phases.base import PhaseKind
 from protocol.stages import GameRules
 from protocol.wristbands import WRISTBANDS
 
 MAX_PHASE_MINUTES = 600
-
-
-def one_of(names: Iterable[str]) -> GetPydanticSchema:
-    """Has a field checked, and its mistakes worded, as a `Literal` of a registry's names."""
-    return GetPydanticSchema(lambda *_: literal_schema(list(names)))
 
 
 class About(Section):

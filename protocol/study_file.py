@@ -8,6 +8,8 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from protocol.errors import LabError
+from protocol.forms import Section
+from protocol.games import GAMES, MARIO
 from protocol.study import Study
 
 MAX_CHARACTERS = 1_000_000
@@ -37,10 +39,47 @@ def parse_study(text: str) -> Study:
         both_tables = isinstance(value, dict) and isinstance(merged.get(key), dict)
         merged[key] = merged[key] | value if both_tables else value
     try:
-        return Study.model_validate(merged)
+        return reword(Study.model_validate(merged))
     except ValidationError as error:
         mistakes = "".join(f"\n  {_describe(mistake)}" for mistake in error.errors()[:10])
         raise LabError(f"study.toml has a mistake:{mistakes}", _REMEDY) from None
+
+
+def reword(study: Study) -> Study:
+    """`study` with its own game's title, consent information and instructions.
+
+    Only a text that is still some game's default is replaced: what someone wrote stays as it is.
+    """
+    default = tomllib.loads(default_text())
+    (told,) = (each["participant"] for each in default["phases"] if each["kind"] == "instructions")
+    about = default["study"]["title"], default["consent"]["information"]
+    texts = {
+        name: [
+            game.instructions or told,
+            *(t.replace(GAMES[MARIO].title, game.title) for t in about),
+        ]
+        for name, game in GAMES.items()
+    }
+    own = texts[study.game.name]
+    swap = {old: new for each in texts.values() for old, new in zip(each, own, strict=True)}
+
+    def swapped[T: Section](section: T, key: str) -> T:
+        text = getattr(section, key)
+        return section.model_copy(update={key: swap.get(text, text)})
+
+    return study.model_copy(
+        update={
+            "study": swapped(study.study, "title"),
+            "consent": swapped(study.consent, "information"),
+            "phases": tuple(swapped(phase, "participant") for phase in study.phases),
+        }
+    )
+
+
+def expected_pattern(place: tuple[int | str, ...]) -> str:
+    """What the text at this place in the file must look like, in words."""
+    name = next(part for part in reversed(place) if isinstance(part, str))
+    return _PATTERNS.get(name, "lower-case letters, digits and _, a letter first")
 
 
 def _describe(mistake: ErrorDetails) -> str:
@@ -54,8 +93,7 @@ def _describe(mistake: ErrorDetails) -> str:
         case "value_error":
             return f"{key}: {mistake['ctx']['error']}"
         case "string_pattern_mismatch":
-            name = next(part for part in reversed(place) if isinstance(part, str))
-            expected = _PATTERNS.get(name, "lower-case letters, digits and _, a letter first")
+            expected = expected_pattern(place)
         case "tuple_type":
             expected = "a list in square brackets"
         case "model_type":

@@ -1,9 +1,11 @@
 """Small finished sessions, made with the real emulator, encoders and writer but no waiting."""
 
+import re
+
 import numpy as np
 
 from acquisition.events import Event
-from acquisition.game.emulator import Playthrough
+from acquisition.game.engine import engine_of
 from acquisition.storage.checksums import seal
 from acquisition.storage.session import (
     FACE_VIDEO,
@@ -39,8 +41,18 @@ def wristband(seconds):
     )
 
 
-def make_session(study, participant="1", *, frames=240, video=True, edit=None, **info):
-    """Mario runs right (and dies at frame 105 or so); face frame k has the grey level 2k."""
+def name_game(study, name):
+    """Change the game in a study's default study.toml, as a researcher would."""
+    text = re.sub(r'(?m)^(\[game\]\n(?:#.*\n)*name = )"\w+"', rf'\1"{name}"', study.text())
+    (study.path / "study.toml").write_text(text, encoding="utf-8")
+    return study
+
+
+def make_session(study, participant="1", *, frames=240, video=True, edit=None, seed=0, **info):
+    """A session of the study's game, in which face frame k has the grey level 2k.
+
+    Mario runs right (and dies at frame 105 or so); another game has its simulated player.
+    """
     definition = study.definition()
     folder = study.new_session_path(participant)
     folder.mkdir()
@@ -52,9 +64,11 @@ def make_session(study, participant="1", *, frames=240, video=True, edit=None, *
         Event(PLAY_START, "phase_start", "play"),
         Event(end, "phase_end", "play"),
     ]
-    game, encoder, ram, packets = Playthrough(definition.game), Encoder.for_game(), [], []
+    game, encoder = engine_of(definition.game)(definition.game), Encoder.for_game()
+    player, ram, packets, actions = game.player(seed), [], [], [130]
     for shown in time:
-        step = game.step(130)
+        step = game.step(actions[-1])
+        actions.append(130 if definition.game.name == "mario" else player.play(step.ram))
         ram.append(np.frombuffer(step.ram, np.uint8)[None])
         packets.append((shown, encoder.encode(step.screen)))
         events += [Event(shown, name, detail, step.frame) for name, detail in step.events]
@@ -79,7 +93,7 @@ def make_session(study, participant="1", *, frames=240, video=True, edit=None, *
         definition,
         study.text(),
         wristband(end + 2),
-        GameTrack(time, np.full(frames, 130, np.uint8)),
+        GameTrack(time, np.array(actions[:frames], np.uint8)),
         VideoTrack(face_time, face_time),
         events,
     )

@@ -1,1 +1,1 @@
-"""The emulator, and the process in which a participant plays it."""
+"""The games' engines, and the process in which a participant plays one."""

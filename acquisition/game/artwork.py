@@ -9,8 +9,8 @@ from pygame import Rect, Surface
 
 from acquisition.game.buttons import DOWN, LEFT, RIGHT, SELECT, START, UP, A, B
 
-_BACKGROUND, _TEXT, _MUTED = "#000000", "#f2f3f5", "#a0a8b6"
-_SHELL, _FACE, _KEY, _RED = "#cfd4dc", "#20242c", "#4a5160", "#c8372d"
+_BACKGROUND, _TEXT = "#000000", "#f2f3f5"
+_SHELL, _FACE, _KEY, _RED, _UNUSED = "#cfd4dc", "#20242c", "#4a5160", "#c8372d", "#2d323c"
 _HELD, _TRIED, _ALARM = "#ffd34d", "#4fcb7c", "#f0b040"
 
 _CANVAS = (1600, 1000)  # the controller and its keys are drawn at this size, then scaled
@@ -20,8 +20,8 @@ _PAD_BUTTONS = {
         button: (Rect(0, 0, 116, 116).move_to(center=(330 + 120 * x, 320 + 120 * y)), 16, _KEY, "")
         for button, (x, y) in _ARROWS.items()
     },
-    SELECT: (Rect(600, 370, 150, 60), 30, _KEY, "SELECT"),
-    START: (Rect(790, 370, 150, 60), 30, _KEY, "START"),
+    SELECT: (Rect(600, 370, 150, 60), 30, _KEY, ""),
+    START: (Rect(790, 370, 150, 60), 30, _KEY, ""),
     B: (Rect(1050, 310, 170, 170), 85, _RED, "B"),
     A: (Rect(1270, 310, 170, 170), 85, _RED, "A"),
 }
@@ -30,8 +30,6 @@ _KEYS = {
         button: (Rect(0, 0, 110, 110).move_to(center=(330 + 122 * x, 880 + 122 * min(y, 0))), "")
         for button, (x, y) in _ARROWS.items()
     },
-    SELECT: (Rect(590, 825, 170, 110), "Backspace"),
-    START: (Rect(780, 825, 170, 110), "Enter"),
     B: (Rect(1080, 825, 110, 110), "Z"),
     A: (Rect(1300, 825, 110, 110), "X"),
 }
@@ -45,15 +43,18 @@ def veil(size: tuple[int, int], caption: str) -> Surface:
     return sheet
 
 
-def controls_test(size: tuple[int, int], caption: str, held: int, seen: int) -> Surface:
-    """A controller above its keyboard keys. Held buttons light up; tried ones stay outlined."""
+def controls_test(size: tuple[int, int], caption: str, held: int, seen: int, used: int) -> Surface:
+    """A controller above its keyboard keys. Held buttons light up; tried ones stay outlined.
+
+    Buttons that are not `used` by the game are dimmed, and have no key.
+    """
     width, height = size
     page = Surface(size)
     page.fill(_BACKGROUND)
     _write(page, caption, height // 18, _TEXT, (width // 2, height // 8))
     room = Rect(width * 0.05, height * 0.22, width * 0.9, height * 0.74)
     place = Rect((0, 0), _CANVAS).fit(room)
-    page.blit(pygame.transform.smoothscale(_controller(held, seen), place.size), place)
+    page.blit(pygame.transform.smoothscale(_controller(held, seen, used), place.size), place)
     return page
 
 
@@ -66,13 +67,16 @@ def alarm_sign(display_height: int) -> Surface:
     return pygame.transform.smoothscale(sign, (display_height // 28,) * 2)
 
 
-def _controller(held: int, seen: int) -> Surface:
+def _controller(held: int, seen: int, used: int) -> Surface:
     canvas = Surface(_CANVAS)
     canvas.fill(_BACKGROUND)
     pygame.draw.rect(canvas, _SHELL, (50, 10, 1500, 620), border_radius=56)
     pygame.draw.rect(canvas, _FACE, (90, 70, 1420, 520), border_radius=28)
     pygame.draw.rect(canvas, _KEY, (272, 262, 116, 116))
     for button, (shape, radius, colour, name) in _PAD_BUTTONS.items():
+        if not button & used:
+            pygame.draw.rect(canvas, _HELD if held & button else _UNUSED, shape, 0, radius)
+            continue
         key, key_name = _KEYS[button]
         ink = _BACKGROUND if held & button else _TEXT
         for box, rounding, fill in ((shape, radius, colour), (key, 16, _FACE)):
@@ -85,11 +89,8 @@ def _controller(held: int, seen: int) -> Surface:
                 ahead = pygame.Vector2(_ARROWS[button]) * 24
                 corners = [box.center + ahead.rotate(angle) for angle in (0, 120, 240)]
                 pygame.draw.polygon(canvas, ink, corners)
-        if button in (A, B):
-            _write(canvas, name, 72, ink, shape.center)
-        else:
-            _write(canvas, name, 30, _MUTED, (shape.centerx, shape.top - 34))
-        _write(canvas, key_name, 48 if len(key_name) == 1 else 26, ink, key.center)
+        _write(canvas, name, 72, ink, shape.center)
+        _write(canvas, key_name, 48, ink, key.center)
     return canvas
 
 

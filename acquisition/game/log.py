@@ -19,7 +19,7 @@ from filelock import FileLock, Timeout
 from numpy.typing import NDArray
 
 from acquisition.events import Event
-from acquisition.game.emulator import Step
+from acquisition.game.engine import Step
 from acquisition.storage.journal import Journal, read_records
 from acquisition.storage.session import RAM_BYTES, GameTrack, RamBlocks
 from acquisition.storage.video import Encoder, VideoPacket, write_video
@@ -51,6 +51,7 @@ class FrameWriter:
     def __init__(self, path: Path) -> None:
         self._encoder = Encoder.for_game()
         self._ram = np.zeros(RAM_BYTES, np.uint8)
+        self._tally: list[int] = []
         self.journal = Journal(path)
 
     def add(self, time: float, action: int, step: Step, skipped: int, standing: Standing) -> None:
@@ -59,10 +60,11 @@ class FrameWriter:
         ram = np.frombuffer(step.ram, np.uint8)
         change = zlib.compress((ram if keyframe else ram ^ self._ram).tobytes(), 1, wbits=-11)
         self._ram = ram
-        notes = b""
-        if step.events or step.attempt_over:
+        notes, tally = b"", [standing.stage_deaths, standing.stage_points]
+        if step.events or step.attempt_over or tally != self._tally:
             ending = standing.model_dump() if step.attempt_over else None
-            notes = json.dumps([step.events, ending]).encode()
+            notes = json.dumps([step.events, ending, *tally]).encode()
+        self._tally = tally
         ram_end = _HEAD.size + len(change)
         head = _HEAD.pack(action, keyframe, skipped, ram_end, ram_end + len(notes))
         self.journal.append(CHANNEL, time, head + change + notes + picture)
@@ -78,6 +80,8 @@ class History:
     skipped: int = 0
     standing: Standing = field(default_factory=Standing)
     """As it was when the last attempt ended."""
+    tally: dict[str, int] = field(default_factory=dict)
+    """The fields of `standing` that change within an attempt, as they were on the last frame."""
 
     def read(self, journal: Path) -> Iterator[tuple[float, VideoPacket]]:
         """Go through the frames, yielding each one's time and picture."""
@@ -89,7 +93,8 @@ class History:
                 self.skipped += skipped
                 self.events.append(Event(time, "frames_skipped", str(skipped), frame))
             if notes_end > ram_end:
-                events, ending = json.loads(data[ram_end:notes_end])
+                events, ending, *tally = json.loads(data[ram_end:notes_end])
+                self.tally = dict(zip(("stage_deaths", "stage_points"), tally, strict=False))
                 self.events += [Event(time, name, detail, frame) for name, detail in events]
                 if ending:
                     self.standing = Standing.model_validate(ending)
@@ -140,5 +145,5 @@ def collect_game(journal: Path, video: Path) -> PlayedGame:
         except Timeout:
             raise still_in_use(journal) from None
     track = GameTrack(np.array(history.times), np.array(history.actions, np.uint8))
-    standing = history.standing.model_copy(update={"frames": len(history.actions)})
+    standing = history.standing.model_copy(update={"frames": len(history.actions), **history.tally})
     return PlayedGame(track, history.events, standing, _StoredRam(journal))

@@ -11,11 +11,11 @@ from queue import Empty, SimpleQueue
 from acquisition.clock import now
 from acquisition.game.buttons import LIVE
 from acquisition.game.controls import Controls
+from acquisition.game.engine import engine_of
 from acquisition.game.link import Link
 from acquisition.game.messages import GameState, GameStatus, Notice, Orders, Plan, Report, Setup
 from acquisition.game.pacing import PERIOD, Pacer, favour_this_process
 from acquisition.game.play import Play
-from acquisition.game.simulated_player import SimulatedPlayer
 from acquisition.game.window import GameWindow
 from protocol.errors import LabError
 
@@ -46,7 +46,8 @@ class GameLoop:
     def __init__(self, setup: Setup, link: Link, inbox: SimpleQueue[object]) -> None:
         self._setup, self._link, self._inbox = setup, link, inbox
         self._script = setup.player if isinstance(setup.player, bytes) else None
-        self._stand_in = SimulatedPlayer() if setup.player == "simulated" else None
+        engine = engine_of(setup.rules)  # loaded now, so that play starts at once
+        self._stand_in = engine.player() if setup.player == "simulated" else None
         self._controls = Controls(link.post)
         self._window: GameWindow | None = None
         self._orders = Orders()
@@ -135,10 +136,10 @@ class GameLoop:
             self._pacer = Pacer()
 
     def _arrange_window(self) -> None:
-        orders, display = self._orders, self._setup.display
+        orders, (rules, text, display, _) = self._orders, self._setup
         asked = orders.mode in ("practice", "play") and not orders.hidden
         if display is not None and (asked or self._state == "playing"):
-            self._window = self._window or GameWindow(display, self._setup.text)
+            self._window = self._window or GameWindow(display, text, rules.about)
             self._window.alarm = orders.alarm
         elif self._window:
             self._window.close()

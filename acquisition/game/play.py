@@ -1,4 +1,4 @@
-"""One stretch of play: the emulator and its journal, from where that journal ends."""
+"""One stretch of play: the engine and its journal, from where that journal ends."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -7,7 +7,7 @@ from dataclasses import replace
 from filelock import Timeout
 
 from acquisition.clock import now
-from acquisition.game.emulator import Playthrough, Step
+from acquisition.game.engine import Engine, Step, engine_of
 from acquisition.game.log import (
     CHANNEL,
     LOCK_SECONDS,
@@ -26,7 +26,7 @@ _SLOW_SECONDS = 2.0
 class Play:
     """Exhaust `load`, then `step` and `store` each frame until it is `over`, and `close`."""
 
-    game: Playthrough
+    game: Engine
 
     def __init__(self, rules: GameRules, plan: Plan, script: bytes | None) -> None:
         self.plan = plan
@@ -51,7 +51,7 @@ class Play:
         for _ in history.read(self.plan.journal):
             yield
         self._skipped = history.skipped
-        self.game = Playthrough(self._rules, history.standing, preload=True)
+        self.game = engine_of(self._rules)(self._rules, history.standing, preload=True)
         for action in history.actions[history.standing.frames :]:
             self.step(action)
             yield
@@ -105,7 +105,7 @@ class Play:
             frames=standing.frames,
             stage=self.game.stage,
             deaths=standing.deaths,
-            score=self.game.score,
+            score=standing.score(self._rules),
             seconds_played=(standing.frames + self._skipped) / FRAME_RATE,
             stored_at=log.stored_at.get(CHANNEL, status.stored_at),
             fault=fault,

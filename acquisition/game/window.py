@@ -9,8 +9,10 @@ from pygame._sdl2.video import Renderer, Texture
 
 from acquisition.clock import now
 from acquisition.game import artwork
-from acquisition.game.emulator import HEIGHT, WIDTH
+from acquisition.game.buttons import mask
+from acquisition.game.engine import HEIGHT, WIDTH
 from acquisition.game.messages import GameState
+from protocol.games.base import Game
 from protocol.study import ParticipantText
 
 _LEAST_FILL = 0.85  # a whole-number scale must keep this share of the largest size that fits
@@ -29,8 +31,9 @@ def game_area(size: tuple[int, int]) -> pygame.Rect:
 class GameWindow:
     """Fills one display. Showing a frame never waits for the display's own refresh."""
 
-    def __init__(self, display: int, text: ParticipantText) -> None:
+    def __init__(self, display: int, text: ParticipantText, game: Game) -> None:
         self.alarm = False
+        self._used = mask(game.controls)
         os.environ.update(
             SDL_RENDER_SCALE_QUALITY="nearest",
             SDL_RENDER_VSYNC="0",
@@ -43,7 +46,7 @@ class GameWindow:
         sizes = pygame.display.get_desktop_sizes()
         display = display if display < len(sizes) else 0
         self._window = pygame.Window(
-            "Super Mario Bros.",
+            game.title,
             sizes[display],
             (pygame.WINDOWPOS_CENTERED | display,) * 2,
             fullscreen_desktop=True,
@@ -88,7 +91,7 @@ class GameWindow:
         content = (state, size, held, seen)
         if not self._still or self._still[0] != content:
             if state == "practice":
-                picture = artwork.controls_test(size, caption, held, seen)
+                picture = artwork.controls_test(size, caption, held, seen, self._used)
             else:
                 picture = artwork.veil(size, caption)
             self._still = content, Texture.from_surface(self._renderer, picture)

@@ -3,6 +3,7 @@
 from typing import Literal
 
 from acquisition.clock import now
+from acquisition.game.buttons import mask
 from acquisition.quality import Verdict
 from acquisition.recording.pauses import AFTER_BREAK, BY_OPERATOR, FOR_JOYPAD, Pauses
 from acquisition.recording.station import Station
@@ -11,8 +12,6 @@ from protocol.errors import LabError
 from protocol.flow import Flow, StepOutcome
 from protocol.forms import Answer, Consent
 from protocol.study import MAX_PHASE_MINUTES, Phase, Study
-
-_ALL_CONTROLS = 0b11100011  # A, B, down, left and right; up does nothing in this game
 
 
 class Steps:
@@ -250,7 +249,8 @@ class Steps:
 
     def _tick_controls_test(self, until: float) -> None:
         status = self._station.game.status
-        if status.state == "practice" and status.buttons_seen & _ALL_CONTROLS == _ALL_CONTROLS:
+        wanted = mask(self._study.game.about.controls)
+        if status.state == "practice" and status.buttons_seen & wanted == wanted:
             self._controls_until = min(until, now() + 2)
         if now() > until:
             self.test_controls(False)

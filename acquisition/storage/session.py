@@ -11,10 +11,10 @@ from pydantic import BaseModel
 from acquisition.events import Event
 from acquisition.streams import Floats, Stream
 from protocol.forms import Answer, Consent
+from protocol.games import MARIO
 from protocol.stages import GameRules, Standing
 from protocol.study import Study
 
-FORMAT_VERSION = 1
 SESSION_FILE = "session.h5"
 FACE_VIDEO = "face.mkv"
 GAME_VIDEO = "game.mkv"
@@ -22,6 +22,11 @@ LOG_FILE = "session.log"
 DERIVED = "derived"
 """A session's sub-folder for caches and predictions. Any withdrawal removes it."""
 RAM_BYTES = 2048
+
+
+def format_version(game: str) -> int:
+    """The format that holds a session of this game. A reader of format 1 takes it for Mario."""
+    return 1 if game == MARIO else 2
 
 
 class SessionInfo(BaseModel):
@@ -53,7 +58,11 @@ class SessionInfo(BaseModel):
     @property
     def score(self) -> int:
         """The points earned under the session's own rules."""
-        return self.rules.score(self.standing.finished)
+        return self.standing.score(self.rules)
+
+    def score_in(self, study: Study) -> int:
+        """The points under a study's rules, or under its own if the study names another game."""
+        return self.standing.score(study.game if study.game.name == self.rules.name else self.rules)
 
 
 @dataclass

@@ -13,16 +13,17 @@ from numpy.typing import NDArray
 
 from acquisition.events import Event
 from acquisition.storage.session import (
-    FORMAT_VERSION,
     SESSION_FILE,
     GameTrack,
     Packets,
     Session,
     SessionInfo,
     VideoTrack,
+    format_version,
 )
 from acquisition.streams import ClockFit, Stamps, Stream, StreamSpec
 from protocol.errors import LabError
+from protocol.games import GAMES, MARIO
 from protocol.study import Study
 
 
@@ -37,7 +38,9 @@ def _opened(path: Path) -> Iterator[h5py.File]:
     try:
         # A finished file is only ever replaced, and network shares often refuse locks.
         with h5py.File(path, "r", locking=False) as file:
-            if (found := file.attrs["format_version"]) > FORMAT_VERSION:
+            if (game := file.attrs.get("game", MARIO)) not in GAMES:
+                raise LabError(f"{path} is of an unknown game, {game}.", "Update Toadstool Lab.")
+            if (found := file.attrs["format_version"]) > format_version(game):
                 raise LabError(f"{path} has format version {found}.", "Update Toadstool Lab.")
             yield file
     except (OSError, KeyError, ValueError, RuntimeError) as error:

@@ -14,11 +14,11 @@ from numpy.typing import NDArray
 
 from acquisition.storage.files import whole_file
 from acquisition.storage.session import (
-    FORMAT_VERSION,
     RAM_BYTES,
     SESSION_FILE,
     RamBlocks,
     Session,
+    format_version,
 )
 from acquisition.storage.session_reader import load_session, ram_blocks
 from acquisition.streams import Stream
@@ -80,13 +80,16 @@ def _put(group: h5py.Group, name: str, values: NDArray[Any]) -> None:
 
 def _write_attributes(file: h5py.File, session: Session) -> None:
     info = session.info
+    layout = format_version(info.rules.name)
+    newer = {"name"} if layout == 1 else set()  # a reader of format 1 refuses rules with a name
     file.attrs.update(
-        format_version=FORMAT_VERSION,
+        format_version=layout,
+        game=info.rules.name,
         participant=info.participant,
         start_unix=info.start_unix,
         simulated=info.simulated,
-        info=info.model_dump_json(),
-        study=session.study.model_dump_json(),
+        info=info.model_dump_json(exclude={"rules": newer}),
+        study=session.study.model_dump_json(exclude={"game": newer}),
         study_file=session.study_file,
         versions=json.dumps(session.versions or {name: version(name) for name in _PACKAGES}),
     )

@@ -88,7 +88,7 @@ class _Participant:
         )
         described = {
             "simulated": session.info.simulated,
-            "rules": session.info.rules.model_dump(),
+            "rules": session.info.rules.model_dump(exclude={"name"}),
             "frame_times_estimated": session.game.estimated,
             "streams": {file: streams[name].spec.model_dump() for name, file in files.items()},
         }

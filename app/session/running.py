@@ -40,7 +40,7 @@ class RunningSession(QWidget):
         self.conductor = conductor
         self.handover = Handover(conductor, display, shared=shared, parent=self)
         self.controls = Controls(conductor)
-        self.monitor = Monitor(conductor.live)
+        self.monitor = Monitor(conductor.live, conductor.definition.game.about)
         self.ending = Ending(conductor, self.handover, background)
         self.side = SidePanel(conductor.participant, conductor.definition)
         self.alarms = Banner("fail")

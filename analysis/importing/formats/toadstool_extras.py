@@ -14,8 +14,8 @@ from acquisition.events import Event
 from acquisition.streams import Stream, StreamSpec
 from analysis.importing.json_file import read_json
 from analysis.importing.recording import Play, Recording, imported_stream
-from analysis.replay import REPLAYED_EVENTS
 from protocol.errors import LabError
+from protocol.games import mario
 from protocol.stages import FRAME_RATE, GameRules
 
 _SLACK = 1e-5
@@ -114,7 +114,7 @@ def _read_timeline(path: Path, recording: Recording) -> list[Event]:
                 events += [Event(time + seconds, "phase_end", detail)]
         elif name == "marked_bad":
             events.append(Event(time, "note", f"Marked as bad for {seconds:g} s: {detail}"))
-        elif name not in (*REPLAYED_EVENTS, BUTTON, "gap"):
+        elif name not in (*mario.GAME.events, BUTTON, "gap"):
             events.append(Event(time, name, detail))
     return events
 

@@ -1,16 +1,19 @@
 """Players' pictures and labels as samples for a network. The pictures stay on disk."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
+from acquisition.game.engine import engine_of
 from acquisition.storage.session import FACE_VIDEO, GAME_VIDEO
+from acquisition.storage.session_reader import ram_blocks, read_info
 from acquisition.streams import Ints
 from analysis.learning.affect.frames import Bytes, cached_frames
 from analysis.learning.affect.models import Model
 from analysis.learning.affect.selection import Player
 from analysis.learning.affect.splits import Mask
-from analysis.learning.affect.sprites import sprite_places
 from protocol.progress import Progress, shares
 from protocol.stages import FRAME_RATE
 
@@ -28,6 +31,12 @@ _ONE_MOMENT = {
     "game": ((GAME_VIDEO, 0),),
     "face": ((FACE_VIDEO, 0),),
 }
+
+
+def sprite_places(folder: Path) -> NDArray[np.float32]:
+    """Where the player and the dangers are on each of a session's frames; see `Engine.sprites`."""
+    find = engine_of(read_info(folder).rules).sprites
+    return np.concatenate([find(block) for block in ram_blocks(folder)])
 
 
 class Samples:

@@ -14,6 +14,7 @@ from app.session.monitor.picture import PictureView
 from app.session.monitor.plots import LivePlots
 from app.session.monitor.states import State, StateList
 from app.widgets import card, column, label, row, scrolling
+from protocol.games.base import Game
 
 _WORST_FIRST = ("fail", "warn", "good", "unknown")
 _STALE_SECONDS = 2
@@ -22,14 +23,15 @@ _STALE_SECONDS = 2
 class Monitor(QWidget):
     """Everything that a participant must not see."""
 
-    def __init__(self, live: Live) -> None:
+    def __init__(self, live: Live, game: Game) -> None:
         super().__init__()
         self._live = live
         self.plots = LivePlots(live)
         self.verdicts = StateList()
         self.camera = PictureView(QImage.Format.Format_BGR888)
         self.game = PictureView(QImage.Format.Format_RGB888)
-        self.figures = {name: label("–", "strong") for name in ("Stage", "Deaths", "Score", "Left")}
+        names = (game.stage_word.capitalize(), f"{game.death_word.capitalize()}s", "Score", "Left")
+        self.figures = {name: label("–", "strong") for name in names}
         figures = row(
             *(column(label(name, "small"), each, spacing=0) for name, each in self.figures.items())
         )
@@ -45,7 +47,7 @@ class Monitor(QWidget):
         layout = row(card(column(self.plots)), quality, pictures, spacing=10)
         for index, share in enumerate((11, 6, 5)):
             layout.setStretch(index, share)
-        self.setLayout(layout)
+        self.setLayout(column(scrolling(layout)))  # under many banners, rather than overlap
 
     def display(self, view: SessionView) -> None:
         """Show a view. The plots keep their own time."""

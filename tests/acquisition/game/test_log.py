@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from acquisition.game import log
-from acquisition.game.emulator import Step
+from acquisition.game.engine import Step
 from acquisition.game.log import FrameWriter, collect_game, journal_lock
 from acquisition.game.messages import GameStatus, Plan
 from acquisition.game.play import Play

@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from acquisition.game.emulator import Playthrough
+from acquisition.game.mario.engine import Mario
+from acquisition.game.mario.player import MarioPlayer
 from acquisition.game.pacing import PERIOD, Pacer
-from acquisition.game.simulated_player import SimulatedPlayer
 from protocol.stages import GameRules
 
 
@@ -19,7 +19,7 @@ def test_ticks_follow_the_clock_whatever_the_delays(delays):
 
 
 def test_the_simulated_player_gets_somewhere_and_repeats_itself():
-    game, player, twin = Playthrough(GameRules()), SimulatedPlayer(), SimulatedPlayer()
+    game, player, twin = Mario(GameRules()), MarioPlayer(), MarioPlayer()
     ram, pages = game.step(0).ram, set()
     for _ in range(600):
         action = player.play(ram)

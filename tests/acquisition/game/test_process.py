@@ -15,8 +15,8 @@ import pytest
 from acquisition.clock import now
 from acquisition.game import process
 from acquisition.game.buttons import RIGHT, START, A, B
-from acquisition.game.emulator import Playthrough
 from acquisition.game.log import collect_game, journal_lock
+from acquisition.game.mario.engine import Mario
 from acquisition.game.process import GameProcess
 from protocol.errors import LabError
 from protocol.stages import GameRules
@@ -82,7 +82,7 @@ def test_a_killed_game_goes_on_at_the_same_frame(start, journal, collect, capfd)
     status = reach(game, "finished")
     played = collect()
 
-    replay, ram = Playthrough(rules), np.concatenate(list(played.ram))
+    replay, ram = Mario(rules), np.concatenate(list(played.ram))
     with av.open(journal.with_suffix(".mkv")) as video:
         for action, row, picture in zip(script, ram, video.decode(), strict=True):
             step = replay.step(action)
@@ -234,7 +234,7 @@ def test_real_presses_give_the_recorded_ram(data):
     source = data / "toadstool"
     expected = json.loads((source / "expected.json").read_text())["participant_0"]
     session = source / "participants" / "participant_0" / "participant_0_session.json"
-    game = Playthrough(RULES, preload=True)
+    game = Mario(RULES, preload=True)
     sums = [zlib.crc32(game.step(a).ram) for a in json.loads(session.read_text())["obs"][:5001]]
     game.close()
     assert [each.model_dump() for each in game.standing.finished] == expected["finished_stages"][:2]

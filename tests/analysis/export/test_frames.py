@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from acquisition.game.emulator import Playthrough
+from acquisition.game.mario.engine import Mario
 from acquisition.storage.session_reader import load_session
 from acquisition.storage.study_folder import StudyFolder
 from acquisition.storage.video import Encoder, write_video
@@ -30,7 +30,7 @@ FULL = {"width": 0, "height": 0, "colour": True, "rate": 60}
 
 @pytest.fixture(scope="module")
 def screens():
-    game = Playthrough(GameRules())
+    game = Mario(GameRules())
     return np.array([game.step(130).screen.copy() for _ in range(240)])
 
 

@@ -1,15 +1,15 @@
-"""A small network that finds Mario and his enemies, and predicts from what is around him.
+"""A small network that finds the player and the dangers, and predicts from what is around them.
 
 One number a second is too little to learn to see from: a network then learns the background. So
-while it trains, this one is also shown where the RAM puts Mario and the enemies. It predicts from
-the picture alone.
+while it trains, this one is also shown where the RAM puts the player and the dangers. It predicts
+from the picture alone.
 """
 
 import torch
 from torch import nn
 
+from acquisition.game.engine import HEIGHT, WIDTH
 from analysis.learning.affect.models import Model
-from analysis.learning.affect.sprites import SCREEN
 
 _SIZE = 84
 _STATUS_ROWS = 12
@@ -57,9 +57,9 @@ class Small(nn.Module):
             if self.channels[k] == "game":
                 features = tower(pictures[:, k : k + 1, _STATUS_ROWS:] - 0.5)
                 found = self.finder(features).float()
-                at_mario = found[:, 0].flatten(1).softmax(1)[:, None]
+                at_player = found[:, 0].flatten(1).softmax(1)[:, None]
                 local = torch.cat([features, self.neighbours(found.sigmoid())], 1)
-                pooled.append((local.flatten(2) * at_mario).sum(2))
+                pooled.append((local.flatten(2) * at_player).sum(2))
             else:
                 features = tower(pictures[:, k : k + 1] - 0.5)
             pooled.append(features.mean((2, 3), dtype=torch.float32))
@@ -68,8 +68,8 @@ class Small(nn.Module):
 
 
 def _missed(found: torch.Tensor, places: torch.Tensor) -> torch.Tensor:
-    """How far the maps of Mario and of enemies are from a spot at each one's place."""
-    cells = (places.nan_to_num(-1000) * _SIZE / places.new_tensor(SCREEN)) / _CELL
+    """How far the maps of the player and of dangers are from a spot at each one's place."""
+    cells = (places.nan_to_num(-1000) * _SIZE / places.new_tensor((WIDTH, HEIGHT))) / _CELL
     rows, columns = (torch.arange(each, device=found.device) for each in found.shape[2:])
     across = torch.exp(-2 * (cells[..., :1] - columns) ** 2)
     down = torch.exp(-2 * (cells[..., 1:] - _STATUS_ROWS / _CELL - rows) ** 2)

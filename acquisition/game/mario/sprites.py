@@ -1,14 +1,7 @@
-"""Where Mario and his enemies are on the screen, read from a session's stored RAM."""
-
-from pathlib import Path
+"""Where Mario and his enemies are on the screen, read from the RAM."""
 
 import numpy as np
 from numpy.typing import NDArray
-
-from acquisition.storage.session_reader import ram_blocks
-
-SCREEN = (256, 240)
-"""Width and height."""
 
 # Each of these addresses is Mario's, and the five enemy slots follow it.
 _PAGE, _X, _Y_PAGE, _Y = 0x6D, 0x86, 0xB5, 0xCE
@@ -20,12 +13,9 @@ _CREATURES = (*range(0x15), 0x2D, 0x33)
 _TO_MIDDLE = ((8, 22), *[(8, 16)] * 5)
 
 
-def sprite_places(folder: Path) -> NDArray[np.float32]:
+def find_sprites(ram: NDArray[np.uint8]) -> NDArray[np.float32]:
     """(frames, 6, 2): x and y in pixels of Mario, then of each enemy; NaN for an absent one."""
-    return np.concatenate([_places(block) for block in ram_blocks(folder)])
 
-
-def _places(ram: NDArray[np.uint8]) -> NDArray[np.float32]:
     def word(page: int, low: int, count: int = 6) -> NDArray[np.float32]:
         pages = ram[:, page : page + count].astype(np.float32)
         return np.asarray(256 * pages + ram[:, low : low + count], np.float32)

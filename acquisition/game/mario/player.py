@@ -1,35 +1,22 @@
-"""A seeded stand-in for a participant, who plays about as well as a beginner."""
+"""A simulated player of Mario, who plays about as well as a beginner."""
 
-import random
 from collections import deque
 
-from acquisition.game.buttons import LEFT, NAMES, RIGHT, A, B
+from acquisition.game.buttons import LEFT, RIGHT, A, B
+from acquisition.game.engine import SimulatedPlayer
 
 # RAM addresses
 _AIRBORNE, _SPEED, _PAGE, _X, _ENEMIES, _SWIMMING = 0x1D, 0x57, 0x6D, 0x86, 0x0F, 0x704
 _TILES, _TILES_PER_PAGE, _GROUND_ROW = 0x500, 208, 11
 
 
-class SimulatedPlayer:
+class MarioPlayer(SimulatedPlayer):
     """Runs right, jumps at enemies, pits and walls, and now and then hesitates or misjudges."""
 
     def __init__(self, seed: int = 0) -> None:
-        self._random = random.Random(seed)
-        self._planned: list[int] = []
+        super().__init__(seed)
         self._gait = RIGHT
         self._jumped_from: deque[int] = deque(maxlen=4)
-
-    def practise(self) -> int:
-        """The buttons for one frame of the controls test: each in turn."""
-        if not self._planned:
-            self._planned = [held for button in NAMES for held in [button] * 18 + [0] * 8]
-        return self._planned.pop(0)
-
-    def play(self, ram: bytes) -> int:
-        """The buttons for the frame after the one that left this RAM."""
-        if not self._planned:
-            self._planned = self._plan(ram)
-        return self._planned.pop(0)
 
     def _plan(self, ram: bytes) -> list[int]:
         chance, between = self._random.random(), self._random.randint

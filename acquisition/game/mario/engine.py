@@ -1,47 +1,29 @@
-"""A whole game, stage after stage. Live play, import and verification all step through it."""
+"""Mario's stages in the study's order."""
 
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass
 
 import numpy as np
 from gym_super_mario_bros import SuperMarioBrosEnv
-from numpy.typing import NDArray
 
 from acquisition.game.console import Unrewarded, make_stage
+from acquisition.game.engine import HEIGHT, WIDTH, Engine, Step
+from acquisition.game.mario.player import MarioPlayer
+from acquisition.game.mario.sprites import find_sprites
 from protocol.stages import GameRules, Standing
 
-WIDTH, HEIGHT = 256, 240
 _WORLD, _STATUS = 0x075F, 0x0756  # RAM addresses
 
 
-@dataclass(frozen=True, slots=True)
-class Step:
-    """What one frame brought."""
+class Mario(Engine):
+    """With `preload`, the next stage is made ready on another thread."""
 
-    frame: int
-    """Its index, counted from 0."""
-    ram: bytes
-    """The 2 KiB of RAM right after the step, before any reset."""
-    screen: NDArray[np.uint8]
-    """The picture as 240 × 256 × RGB. The next step overwrites it."""
-    events: list[tuple[str, str]]
-    """Game events on this frame, as (name, detail)."""
-    attempt_over: bool
-
-
-class Playthrough:
-    """Plays the stages in the study's order, one button byte per frame.
-
-    Every attempt starts from the same emulator state, so a `standing` taken between two attempts
-    continues a game exactly. With `preload`, the next stage is made ready on another thread and a
-    stage change costs no frame.
-    """
+    player = MarioPlayer
+    sprites = staticmethod(find_sprites)
 
     def __init__(
         self, rules: GameRules, standing: Standing | None = None, *, preload: bool = False
     ) -> None:
-        self.rules = rules
-        self.standing = standing.model_copy(deep=True) if standing else Standing()
+        super().__init__(rules, standing)
         self._loader = ThreadPoolExecutor(1, "next-stage") if preload else None
         self._next: Future[SuperMarioBrosEnv] | None = None
         self._environment: SuperMarioBrosEnv | None = None
@@ -49,18 +31,7 @@ class Playthrough:
         if preload:
             self._enter_stage()
 
-    @property
-    def stage(self) -> str:
-        """The stage that the next step plays."""
-        return self.standing.stage(self.rules)
-
-    @property
-    def score(self) -> int:
-        """The points earned so far."""
-        return self.rules.score(self.standing.finished)
-
     def step(self, action: int) -> Step:
-        """Run one frame. If it ends an attempt, the next step starts the following one."""
         standing, stage = self.standing, self.stage
         environment = self._environment or self._enter_stage()
         frame = standing.frames
@@ -91,7 +62,6 @@ class Playthrough:
         return Step(frame, ram, self._screen, events, over)
 
     def close(self) -> None:
-        """Free the emulator."""
         if self._environment:
             self._environment.close()
         if self._loader:

@@ -1,0 +1,1 @@
+"""Endless, with its picture."""

@@ -1,0 +1,47 @@
+"""Endless, run after run."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from acquisition.game.endless.picture import draw, middles
+from acquisition.game.endless.player import EndlessPlayer
+from acquisition.game.engine import Engine, Step
+from acquisition.storage.session import RAM_BYTES
+from protocol.endless import Endless
+from protocol.stages import GameRules, Standing
+
+
+class EndlessRuns(Engine):
+    """A run is one stage and one attempt. Its RAM is `Endless.to_bytes`, padded with zeros."""
+
+    player = EndlessPlayer
+
+    def __init__(
+        self, rules: GameRules, standing: Standing | None = None, *, preload: bool = False
+    ) -> None:
+        super().__init__(rules, standing)
+        self._run: Endless | None = None
+        draw(Endless())  # paints the scenery, which would make the first frame late
+
+    def step(self, action: int) -> Step:
+        standing, frame, events = self.standing, self.standing.frames, []
+        if self._run is None:
+            self._run = Endless()
+            events += [("new_run", self.stage)] if standing.finished else []
+        run = self._run
+        events += [(name, "") for name in run.step(action)]
+        standing.frames += 1
+        standing.stage_deaths, standing.stage_points = run.collisions, run.score
+        if run.over:
+            events.append(("run_finished", self.stage))
+            standing.end_attempt(self.rules, cleared=True)
+            self._run = None
+        return Step(frame, run.to_bytes().ljust(RAM_BYTES, b"\0"), draw(run), events, run.over)
+
+    @staticmethod
+    def sprites(ram: NDArray[np.uint8]) -> NDArray[np.float32]:
+        places = Engine.sprites(ram)
+        for found, row in zip(places, ram, strict=True):
+            seen = middles(Endless.from_bytes(row.tobytes()))[: len(found)]
+            found[: len(seen)] = seen
+        return places

@@ -1,0 +1,94 @@
+"""What every game's engine does. Live play, import and verification all step through one."""
+
+import pkgutil
+import random
+from abc import ABC, abstractmethod
+from collections import deque
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from acquisition.game.buttons import NAMES
+from protocol.stages import GameRules, Standing
+
+WIDTH, HEIGHT = 256, 240
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    """What one frame brought."""
+
+    frame: int
+    """Its index, counted from 0."""
+    ram: bytes
+    """The game's state as 2 KiB, right after the step and before any reset."""
+    screen: NDArray[np.uint8]
+    """The picture as 240 × 256 × RGB. The next step may overwrite it."""
+    events: list[tuple[str, str]]
+    """Game events on this frame, as (name, detail)."""
+    attempt_over: bool
+
+
+class SimulatedPlayer:
+    """A seeded stand-in for a participant. This one presses nothing in play."""
+
+    def __init__(self, seed: int = 0) -> None:
+        self._random = random.Random(seed)
+        self._planned: deque[int] = deque()
+
+    def practise(self) -> int:
+        """The buttons for one frame of the controls test: each in turn."""
+        if not self._planned:
+            self._planned += [held for button in NAMES for held in [button] * 18 + [0] * 8]
+        return self._planned.popleft()
+
+    def play(self, ram: bytes) -> int:
+        """The buttons for the frame after the one that left this RAM."""
+        if not self._planned:
+            self._planned += self._plan(ram)
+        return self._planned.popleft()
+
+    def _plan(self, ram: bytes) -> list[int]:
+        """The buttons for the next few frames."""
+        return [0]
+
+
+class Engine(ABC):
+    """Plays stage after stage, one button byte per frame.
+
+    Every attempt starts from the same state, so a `standing` taken between two attempts continues
+    a game exactly. With `preload`, a stage change must cost no frame.
+    """
+
+    player: ClassVar[type[SimulatedPlayer]] = SimulatedPlayer
+
+    def __init__(
+        self, rules: GameRules, standing: Standing | None = None, *, preload: bool = False
+    ) -> None:
+        self.rules = rules
+        self.standing = standing.model_copy(deep=True) if standing else Standing()
+
+    @property
+    def stage(self) -> str:
+        """The stage that the next step plays."""
+        return self.standing.stage(self.rules)
+
+    @abstractmethod
+    def step(self, action: int) -> Step:
+        """Run one frame, and count it in `standing`. The step after an attempt starts the next."""
+
+    def close(self) -> None:  # noqa: B027 (most engines hold nothing)
+        """Free what it holds."""
+
+    @staticmethod
+    def sprites(ram: NDArray[np.uint8]) -> NDArray[np.float32]:
+        """(frames, 6, 2): x and y in pixels of the player, then of five dangers; NaN if absent."""
+        return np.full((len(ram), 6, 2), np.nan, np.float32)
+
+
+def engine_of(rules: GameRules) -> type[Engine]:
+    """Load the engine of the game that `rules` names."""
+    engine: type[Engine] = pkgutil.resolve_name(rules.about.engine)
+    return engine
