@@ -1,6 +1,5 @@
 """Choosing a study: the recent ones, the demo, and the page shown while none is open."""
 
-import re
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -17,12 +16,7 @@ from app.widgets import button, column, label, primary_button, row, show_message
 from protocol.study_file import default_text
 
 _RECENT = 6
-_DEMO_VALUES = {
-    "title": ['"Demo study"'],
-    "minutes": ["0.2", "0.25", "1"],
-    "coaching_minutes": ["0.25"],
-}
-"""What replaces the first values of these keys in the default study file."""
+_DEMO_MINUTES = {"warmup": 0.2, "rest": 0.25, "play": 1}
 
 
 class _Recent(BaseModel):
@@ -42,12 +36,14 @@ def note_opened(study: StudyFolder) -> None:
 
 def demo_study() -> StudyFolder:
     """The Toadstool protocol cut to two minutes, kept with this computer's settings."""
-    text = default_text()
-    for key, values in _DEMO_VALUES.items():
-        found = re.finditer(rf'(?m)^{key} = (".*"|\d+)', text)
-        for match, value in reversed(list(zip(found, values, strict=False))):
-            text = text[: match.start(1)] + value + text[match.end(1) :]
-    return StudyFolder.open_or_create(home() / "demo", text)
+    from protocol.study_draft import Draft
+
+    draft = Draft(default_text())
+    draft.values["study"]["title"] = "Demo study"
+    for phase in draft.values["phases"]:
+        phase["minutes"] = _DEMO_MINUTES.get(phase["kind"])
+        phase["coaching_minutes"] = min(phase["coaching_minutes"], 0.25)
+    return StudyFolder.open_or_create(home() / "demo", draft.text())
 
 
 def ask_for_folder(parent: QWidget, chosen: Callable[[Path], object], *, new: bool) -> None:
@@ -68,7 +64,7 @@ def ask_for_folder(parent: QWidget, chosen: Callable[[Path], object], *, new: bo
     dialog.open()
 
 
-def edit_study_file(parent: QWidget, study: StudyFolder) -> None:
+def edit_elsewhere(parent: QWidget, study: StudyFolder) -> None:
     """Open `study.toml` in the system's editor."""
     _open(parent, study.path / STUDY_FILE, "a text editor")
 

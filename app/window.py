@@ -2,6 +2,7 @@
 
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QCloseEvent
@@ -13,14 +14,16 @@ from app.studies import (
     Welcome,
     ask_for_folder,
     demo_study,
-    edit_study_file,
     note_opened,
     recent_studies,
     show_folder,
 )
 from app.tabs import TABS, LazyTab, Tab
-from app.widgets import Banner, button, column, confirm, label, literal, row, show_error
+from app.widgets import Banner, button, column, confirm, discard, label, literal, row, show_error
 from protocol.errors import LabError
+
+if TYPE_CHECKING:
+    from app.study_editor.editor import StudyEditor
 
 _SIZE = (1440, 860)
 
@@ -35,6 +38,7 @@ class MainWindow(QWidget):
         super().__init__()
         self.setWindowTitle("Toadstool Lab")
         self.study: StudyFolder | None = None
+        self.editor: StudyEditor | None = None
         self._demo = False
         self._may_close = False
 
@@ -46,6 +50,7 @@ class MainWindow(QWidget):
 
         self.session = SessionTab(lambda: self._working)
         self.session.active_changed.connect(self._note_recording)
+        self.session.edit_asked.connect(self.edit_study)
         self.tabs = QTabWidget()
         self.tabs.addTab(self.session, "Session")
         self.others = {title: LazyTab(title) for title in TABS}
@@ -98,6 +103,22 @@ class MainWindow(QWidget):
         """Open the demo study, whose devices and player are simulated."""
         self._use(demo_study(), demo=True)
 
+    def edit_study(self) -> None:
+        """Show the editor in place of the tabs, so that no session starts meanwhile."""
+        from app.study_editor.editor import StudyEditor
+
+        assert self.study
+        self.editor = StudyEditor(self.study)
+        self.editor.closed.connect(self._close_editor)
+        self._pages.addWidget(self.editor)
+        self._pages.setCurrentWidget(self.editor)
+
+    def _close_editor(self) -> None:
+        self._pages.setCurrentWidget(self.tabs)
+        discard(self._pages, self.editor)
+        self.editor = None
+        self._show_tab()
+
     def _use(self, study: StudyFolder, *, demo: bool) -> None:
         self.study, self._demo = study, demo
         name = "Demo" if demo else study.path.name
@@ -126,7 +147,7 @@ class MainWindow(QWidget):
     def _fill_menu(self) -> None:
         assert self.study
         self._menu.clear()
-        self._menu.addAction("Edit the study file", partial(edit_study_file, self, self.study))
+        self._menu.addAction("Edit the study", self.edit_study).setEnabled(not self.session.active)
         self._menu.addAction("Show the folder", partial(show_folder, self, self.study))
         self._menu.addSeparator()
         switches = [
@@ -168,6 +189,10 @@ class MainWindow(QWidget):
         return next((title for title, tab in self._loaded.items() if tab.busy), "")
 
     def closeEvent(self, event: QCloseEvent) -> None:
+        if self.editor and self.editor.unsaved:
+            event.ignore()
+            self.editor.ask_to_discard(self._discard_and_close)
+            return
         if self._may_close or not (self.session.active or self._working):
             self.session.dismiss()
             return
@@ -178,6 +203,10 @@ class MainWindow(QWidget):
         else:
             detail = f"Work in the {self._working} tab is still running. Closing stops it."
             confirm(self, "Close Toadstool Lab?", detail, "Close", self._close_now)
+
+    def _discard_and_close(self) -> None:
+        self._close_editor()
+        self.close()
 
     def _close_now(self) -> None:
         self._may_close = True

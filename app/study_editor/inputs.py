@@ -1,0 +1,131 @@
+"""One control for each kind of value in a study file. What is typed is never rounded or cut."""
+
+import math
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from typing import Any, Protocol
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QWheelEvent
+from PySide6.QtWidgets import QCheckBox, QComboBox, QLineEdit, QPlainTextEdit
+
+
+class Input(Protocol):
+    """What a form asks of a control's widget."""
+
+    def load(self, value: Any) -> None:
+        """Show a value; None for a key that is left out."""
+
+    def read(self) -> Any:
+        """The value shown, right or wrong."""
+
+    def on_edit(self, action: Callable[[], object]) -> None:
+        """Call `action` whenever the value changes."""
+
+
+class Line(QLineEdit):
+    """A short text."""
+
+    def load(self, value: Any) -> None:
+        self.setText("" if value is None else str(value))
+        self.setCursorPosition(0)
+
+    def read(self) -> Any:
+        return self.text()
+
+    def on_edit(self, action: Callable[[], object]) -> None:
+        self.textChanged.connect(lambda _: action())
+
+
+class Number(Line):
+    """A number. Anything else is passed on as text, for the study's checks to name."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setFixedWidth(140)
+
+    def load(self, value: Any) -> None:
+        super().load(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+    def read(self) -> Any:
+        for kind in (int, float):
+            with suppress(ValueError, OverflowError):
+                if math.isfinite(number := kind(self.text())):
+                    return number
+        return self.text()
+
+
+class Paragraphs(QPlainTextEdit):
+    """A text of several lines. Tab moves on to the next control."""
+
+    def __init__(self, lines: int = 3) -> None:
+        super().__init__()
+        self.setTabChangesFocus(True)
+        if lines:
+            self.setFixedHeight(lines * self.fontMetrics().lineSpacing() + 24)
+
+    def load(self, value: Any) -> None:
+        self.setPlainText(value or "")
+
+    def read(self) -> Any:
+        return self.document().toRawText().replace("\u2029", "\n")  # keeps no-break spaces
+
+    def on_edit(self, action: Callable[[], object]) -> None:
+        self.textChanged.connect(action)
+
+
+class Lines(Paragraphs):
+    """A list, with one item on each line."""
+
+    def load(self, value: Any) -> None:
+        super().load("\n".join(value or ()))
+
+    def read(self) -> Any:
+        return [line.strip() for line in super().read().splitlines() if line.strip()]
+
+
+class Words(Paragraphs):
+    """A list of words, between spaces or commas."""
+
+    def load(self, value: Any) -> None:
+        super().load(", ".join(value or ()))
+
+    def read(self) -> Any:
+        return super().read().replace(",", " ").split()
+
+
+class Tick(QCheckBox):
+    """Yes or no."""
+
+    def load(self, value: Any) -> None:
+        self.setChecked(value)
+
+    def read(self) -> Any:
+        return self.isChecked()
+
+    def on_edit(self, action: Callable[[], object]) -> None:
+        self.toggled.connect(lambda _: action())
+
+
+class Pick(QComboBox):
+    """One of a few values, each shown in words."""
+
+    def __init__(self, words: Mapping[str, str]) -> None:
+        super().__init__()
+        for value, text in words.items():
+            self.addItem(text, value)
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self.setSizeAdjustPolicy(self.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.setMinimumHeight(self.fontMetrics().height() + 14)
+
+    def load(self, value: Any) -> None:
+        self.setCurrentIndex(self.findData(value))
+
+    def read(self) -> Any:
+        return self.currentData()
+
+    def on_edit(self, action: Callable[[], object]) -> None:
+        self.currentIndexChanged.connect(lambda _: action())
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        event.ignore()  # scrolling the page must not change the study

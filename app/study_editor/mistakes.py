@@ -1,0 +1,76 @@
+"""What is wrong with a draft, in the words of the form rather than of the file."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from acquisition.devices.lsl.library import configuration
+from protocol.errors import LabError
+from protocol.study_draft import Draft
+from protocol.study_file import expected_pattern
+
+type Place = tuple[int | str, ...]
+"""The keys and list positions that lead to a value."""
+
+_NUMBER = "Enter a number, such as 2.5."
+_WHOLE = "Enter a whole number."
+_WORDS = {
+    "float_parsing": _NUMBER,
+    "float_type": _NUMBER,
+    "finite_number": _NUMBER,
+    "int_parsing": _WHOLE,
+    "int_from_float": _WHOLE,
+    "greater_than": "Enter more than {gt:g}.",
+    "greater_than_equal": "Enter {ge:g} or more.",
+    "less_than_equal": "Enter {le:g} or less.",
+    "multiple_of": "Enter a multiple of {multiple_of}.",
+    "string_too_long": "Use at most {max_length} characters.",
+    "too_long": "There may be at most {max_length}.",
+    "too_short": "Give at least {min_length}.",
+}
+
+
+@dataclass(frozen=True)
+class Mistake:
+    """What is wrong, and where."""
+
+    place: Place
+    message: str
+
+
+def find_mistakes(draft: Draft) -> list[Mistake]:
+    """Everything that would keep a session from starting with this draft."""
+    try:
+        configuration(draft.study().devices)
+    except ValidationError as error:
+        return [_worded(each) for each in error.errors()]
+    except LabError:
+        return [Mistake(("devices", "lsl_peers"), "Enter computers' names or IPv4 addresses.")]
+    return []
+
+
+def _worded(error: ErrorDetails) -> Mistake:
+    place, given = error["loc"], error["input"]
+    if error["type"] == "value_error":
+        rule = str(error["ctx"]["error"])
+        if key := re.search(r"`(\w+)`", rule):
+            place += _culprit(given, key[1])
+        return Mistake(place, f"{rule[0].upper()}{rule[1:].replace('`', '')}.")
+    if error["type"] == "string_pattern_mismatch":
+        return Mistake(place, f"“{given:.40}” will not do. Enter {expected_pattern(place)}.")
+    if words := _WORDS.get(error["type"]):
+        return Mistake(place, words.format(**error.get("ctx", {})))
+    return Mistake(place, f"{error['msg']}.")
+
+
+def _culprit(given: Any, key: str) -> Place:
+    """The value that breaks a rule about `key`: in a list, the first that repeats another."""
+    if isinstance(given, list):
+        values = [each[key] for each in given]
+        return next(((at, key) for at, each in enumerate(values) if each in values[:at]), ())
+    if "questions" in given:
+        return ("questions", *_culprit(given["questions"], key))
+    return (key,)
