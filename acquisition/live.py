@@ -64,8 +64,6 @@ class Live:
         self.arrivals: dict[str, float] = {}
         """When each stream last delivered."""
         self.last_frame: Frame | None = None
-        self.events: deque[tuple[float, str, str]] = deque(maxlen=200)
-        """The devices' latest events as (time, name, detail)."""
         self._rings: dict[str, _Ring] = {}
         self._frame_times: deque[float] = deque(maxlen=60)
         self._lock = threading.Lock()
@@ -93,8 +91,7 @@ class Live:
         """Raw packets are of no use live."""
 
     def event(self, name: str, detail: str, time: float) -> None:
-        """Remember a device's event."""
-        self.events.append((time, name, detail))
+        """Nor are a device's events."""
 
     def forget_camera(self) -> None:
         """Drop the picture."""

@@ -101,6 +101,16 @@ def card(layout: QLayout, role: str = "card", *, margin: int = 12) -> QFrame:
     return frame
 
 
+def centred(content: QLayout, width: int) -> QHBoxLayout:
+    """Keep content in the middle, and no wider than `width` pixels."""
+    sheet = QWidget()
+    sheet.setMaximumWidth(width)
+    sheet.setLayout(content)
+    middle = row(None, sheet, None)
+    middle.setStretch(1, 100)
+    return middle
+
+
 def scrolling(layout: QLayout) -> QScrollArea:
     """A page that scrolls when it does not fit."""
     page = QWidget()

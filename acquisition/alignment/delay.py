@@ -25,7 +25,7 @@ _TOLERANCE = 0.025  # seconds, besides half a sample period
 _KEPT_BLOCKS = 30_000
 
 
-class Tap(Live):
+class LiveWithMotion(Live):
     """A `Live` that also keeps the latest acceleration with its raw stamps."""
 
     def __init__(self) -> None:

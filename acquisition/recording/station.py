@@ -65,11 +65,10 @@ class Station:
             self._camera.open(self.recorder)
         else:
             self.close_camera()
-        if self._settings.lsl_markers:
-            try:
-                self._markers = MarkerOutlet(self._settings)
-            except LabError as error:
-                self.watch.flash(Alarm("LSL markers", error.cause, error.remedy))
+        try:
+            self._markers = MarkerOutlet(self._settings)
+        except LabError as error:
+            self.watch.flash(Alarm("LSL markers", error.cause, error.remedy))
 
     def close_camera(self) -> None:
         """Close the camera for the rest of the session, without waiting for it."""

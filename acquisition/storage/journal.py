@@ -54,8 +54,6 @@ class Journal:
         """Why the last write failed; empty while writing works. Failed writes are retried."""
         self.backlog = 0
         """Bytes waiting for the disk."""
-        self.stored: Counter[str] = Counter()
-        """Records committed since opening, by channel."""
         self.stored_at: dict[str, float] = {}
         """When each channel was last committed, on the host clock."""
         self.stored_bytes = 0
@@ -134,7 +132,6 @@ class Journal:
                     self._waiting.popleft()
                     self.backlog -= len(record.data) + _ROW_OVERHEAD
                     self.stored_bytes += len(record.data)
-                    self.stored[record.channel] += 1
                     self.stored_at[record.channel] = stamp
             if len(batch) < _MAX_BATCH:
                 return

@@ -4,7 +4,15 @@ from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QDialog, QProgressBar, QWidget
 
-from acquisition.alignment.delay import HITS, LATEST, PAUSE, Delay, Tap, clear_hits, measure_delay
+from acquisition.alignment.delay import (
+    HITS,
+    LATEST,
+    PAUSE,
+    Delay,
+    LiveWithMotion,
+    clear_hits,
+    measure_delay,
+)
 from acquisition.clock import now
 from acquisition.devices.choices import load_choices, set_delay
 from app.widgets import StatusDot, button, card, column, label, primary_button, row, show_error
@@ -21,12 +29,14 @@ _SILENT_SECONDS = 3
 class DelayDialog(QDialog):
     """Times key hits against the jolts that a wristband feels, and remembers the difference."""
 
-    def __init__(self, tap: Tap, device_name: str, parent: QWidget | None = None) -> None:
+    def __init__(
+        self, live: LiveWithMotion, device_name: str, parent: QWidget | None = None
+    ) -> None:
         super().__init__(parent)
         self.setWindowTitle("Measure the delay")
         self.setMinimumWidth(560)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
-        self._tap, self._device_name = tap, device_name
+        self._live, self._device_name = live, device_name
         self._keys: list[float] = []
         self._delay: Delay | None = None
 
@@ -75,7 +85,7 @@ class DelayDialog(QDialog):
         super().done(result)
 
     def _streaming(self) -> bool:
-        arrival = self._tap.arrivals.get("acc")
+        arrival = self._live.arrivals.get("acc")
         return arrival is not None and now() - arrival < _SILENT_SECONDS
 
     def _begin(self) -> None:
@@ -95,14 +105,14 @@ class DelayDialog(QDialog):
             hurried = len(self._keys) > 1 and self._keys[-1] - self._keys[-2] < PAUSE
             advice = "Slower, please: hits so close together do not count." if hurried else ""
             self._say("warn" if hurried else "live", f"{len(hits)} of {HITS} hits", advice)
-        elif self._tap.arrivals["acc"] < self._keys[-1] + 2 * LATEST:
+        elif self._live.arrivals["acc"] < self._keys[-1] + 2 * LATEST:
             self._say("live", "Keep still for a moment", "")
         else:
             self._timer.stop()
             self._measure()
 
     def _measure(self) -> None:
-        acceleration = self._tap.acceleration()
+        acceleration = self._live.acceleration()
         assert acceleration
         try:
             delay = self._delay = measure_delay(acceleration, clear_hits(self._keys))

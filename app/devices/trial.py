@@ -3,7 +3,7 @@
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QWidget
 
-from acquisition.alignment.delay import Tap
+from acquisition.alignment.delay import LiveWithMotion
 from acquisition.clock import now
 from acquisition.devices.base import Device
 from app.jobs import Background
@@ -17,13 +17,13 @@ class Trial:
 
     def __init__(self, worker: Background) -> None:
         self.device: Device | None = None
-        self.live = Tap()
+        self.live = LiveWithMotion()
         self._worker = worker
         self._failure = ""
 
     def switch(self, device: Device | None) -> None:
         """Let go of the present device, and show this one in a new `live`."""
-        old, self.device, self.live, self._failure = self.device, device, Tap(), ""
+        old, self.device, self.live, self._failure = self.device, device, LiveWithMotion(), ""
         live = self.live
 
         def swap() -> None:

@@ -35,8 +35,7 @@ class Waiting(EmptyState):
         """Show a text in place of the progress, with these of the actions."""
         self._timer.stop()
         self._bar.hide()
-        self.title.setText(title)
-        self.text.setText(text)
+        super().say(title, text)
         for each in self._actions:
             each.setVisible(each in actions)
         if actions:

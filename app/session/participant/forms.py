@@ -6,12 +6,13 @@ from datetime import date
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QButtonGroup, QFrame, QLineEdit, QRadioButton, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QButtonGroup, QFrame, QLineEdit, QRadioButton, QWidget
 
 from app.session.participant.signature import SignaturePad
 from app.widgets import (
     button,
     card,
+    centred,
     column,
     label,
     literal,
@@ -37,10 +38,10 @@ class Page(QWidget):
         self.next = primary_button(study.text.next, self.submit)
         self.complaint = label(role="error", wrap=True)
         self._unanswered = study.text.unanswered
-        self._area = scrolling(_centred(column(*parts, None, spacing=10)))
+        self._area = scrolling(centred(column(*parts, None, spacing=10), _PAGE_WIDTH))
         footer = row(self.complaint, self.next)
         footer.setStretch(0, 1)
-        self.setLayout(column(self._area, _centred(column(footer)), spacing=12))
+        self.setLayout(column(self._area, centred(footer, _PAGE_WIDTH), spacing=12))
 
     def showEvent(self, event: QShowEvent) -> None:
         self._area.setFocus()
@@ -58,15 +59,6 @@ class Page(QWidget):
         if wrong:
             self._area.ensureWidgetVisible(wrong[0])
         return not wrong
-
-
-def _centred(content: QVBoxLayout) -> QVBoxLayout:
-    sheet = QWidget()
-    sheet.setMaximumWidth(_PAGE_WIDTH)
-    sheet.setLayout(content)
-    middle = row(None, sheet, None)
-    middle.setStretch(1, 100)
-    return column(middle)
 
 
 class Choices(QWidget):

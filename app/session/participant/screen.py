@@ -1,12 +1,11 @@
 """The participant's screen: one page at a time, and a discreet corner for the operator."""
 
-import unicodedata
-
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QCloseEvent
 from PySide6.QtWidgets import QWidget
 
 from app.widgets import StatusDot, button, clear, column, label, row, scrolling
+from protocol.forms import right_to_left
 from protocol.study import Study
 
 
@@ -20,7 +19,7 @@ class ParticipantScreen(QWidget):
         super().__init__()
         self.setWindowTitle(study.study.title)
         self.setAttribute(Qt.WidgetAttribute.WA_ShowWithoutActivating)
-        if _right_to_left(study.consent.information):
+        if right_to_left(study.consent.information):
             self.setLayoutDirection(Qt.LayoutDirection.RightToLeft)
         self.page: QWidget | None = None
         self.alarm = StatusDot("warn")
@@ -52,8 +51,3 @@ def message(text: str) -> QWidget:
     layout = column(shown)
     layout.setContentsMargins(64, 0, 64, 0)
     return scrolling(layout)
-
-
-def _right_to_left(text: str) -> bool:
-    directions = (unicodedata.bidirectional(character) for character in text)
-    return next((each for each in directions if each in ("L", "R", "AL")), "L") != "L"

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from acquisition.alignment.delay import Tap, clear_hits, measure_delay
+from acquisition.alignment.delay import LiveWithMotion, clear_hits, measure_delay
 from protocol.errors import LabError
 from tests.key_hits import KEYS, feel
 
@@ -9,7 +9,7 @@ from tests.key_hits import KEYS, feel
 @pytest.mark.parametrize("delay", [0.0, 0.085, 0.6])
 @pytest.mark.parametrize("stored", [0, 0.25])
 def test_a_known_delay_is_found_whatever_was_stored_before(delay, stored):
-    tap = Tap()
+    tap = LiveWithMotion()
     feel(tap, KEYS, delay=delay, stored=stored)
     measured = measure_delay(tap.acceleration(), KEYS)
     assert measured.seconds == pytest.approx(delay, abs=0.01)
@@ -18,21 +18,21 @@ def test_a_known_delay_is_found_whatever_was_stored_before(delay, stored):
 
 
 def test_two_stray_hits_are_left_out():
-    tap = Tap()
+    tap = LiveWithMotion()
     feel(tap, KEYS + 0.4 * np.isin(np.arange(10), [2, 7]), delay=0.085)
     measured = measure_delay(tap.acceleration(), KEYS)
     assert (measured.seconds, measured.agreeing) == (pytest.approx(0.085, abs=0.01), 8)
 
 
 def test_jolts_that_do_not_follow_the_keys_are_refused():
-    tap = Tap()
+    tap = LiveWithMotion()
     feel(tap, KEYS + np.linspace(0, 0.7, 10), delay=0.085)
     with pytest.raises(LabError, match="disagree"):
         measure_delay(tap.acceleration(), KEYS)
 
 
 def test_hits_with_the_other_hand_are_refused():
-    tap = Tap()
+    tap = LiveWithMotion()
     feel(tap, KEYS[:0], delay=0.085)
     with pytest.raises(LabError, match="only 0 of 10"):
         measure_delay(tap.acceleration(), KEYS)

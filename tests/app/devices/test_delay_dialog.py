@@ -1,7 +1,7 @@
 import pytest
 from PySide6.QtCore import Qt
 
-from acquisition.alignment.delay import Tap
+from acquisition.alignment.delay import LiveWithMotion
 from acquisition.devices.choices import load_choices, set_delay
 from app.devices import delay_dialog
 from app.devices.delay_dialog import DelayDialog
@@ -13,7 +13,7 @@ def hit_keys(qtbot, monkeypatch):
     """Open the dialog and hit the space bar, on a clock that jumps from hit to hit."""
 
     def run(keys, impacts):
-        tap, clock = Tap(), [0.0]
+        tap, clock = LiveWithMotion(), [0.0]
         monkeypatch.setattr(delay_dialog, "now", lambda: clock[0])
         dialog = DelayDialog(tap, "<b>E4</b>")
         qtbot.addWidget(dialog)
@@ -55,7 +55,7 @@ def test_hurried_hits_are_pointed_out(hit_keys):
 
 
 def test_without_motion_data_no_hit_counts(qtbot):
-    dialog = DelayDialog(Tap(), "Strap")
+    dialog = DelayDialog(LiveWithMotion(), "Strap")
     qtbot.addWidget(dialog)
     qtbot.keyClick(dialog, Qt.Key.Key_Space)
     assert (dialog.status.text(), dialog.progress.value()) == ("Waiting for motion data", 0)
