@@ -17,33 +17,20 @@ from protocol.errors import LabError
 
 def back_up(study: StudyFolder, session: Path) -> None:
     """Bring a session's copy up to date, if the study names a second location."""
-    if (location := _location(study)) is None or not (session / SESSION_FILE).exists():
-        return
-    settle_removals(study)
-    copy = location / session.name
-    if _holds_another(copy, session):
-        raise LabError(
-            f"{copy} holds another session of that name, and is not overwritten.",
-            "Move it away. If this study is a copy of another, give it its own backup_folder.",
-        )
-    copy.mkdir(exist_ok=True)
-    sums = sealed_sums(session)
-    names = [path.name for path in session.glob("[!.]*") if path.is_file()]
-    for name in sorted(names, key=lambda name: name == SESSION_FILE):  # that one goes last
-        if not _unchanged(session / name, copy / name):
-            _copy(session / name, copy / name, sums.get(name))
-    for kept in copy.iterdir():  # a deleted annotation goes; a recording lost by accident stays
-        if kept.is_file() and kept.name not in SEALED and not (session / kept.name).exists():
-            kept.unlink()
+    if location := _location(study):
+        settle_removals(study)
+        _update_copy(session, location / session.name)
 
 
 def catch_up(study: StudyFolder) -> None:
     """Make the copies and removals that failed earlier. One that fails holds up no other."""
     settle_removals(study)
+    if (location := _location(study)) is None:
+        return
     failures: list[Exception] = []
-    for listed in study.sessions([]) if _location(study) else ():
+    for listed in study.sessions([]):
         try:
-            back_up(study, listed.folder)
+            _update_copy(listed.folder, location / listed.folder.name)
         except (LabError, OSError) as error:
             failures.append(error)
     if failures:
@@ -105,6 +92,25 @@ def _location(study: StudyFolder) -> Path | None:
             "Connect its disk. If that is gone for good, name another backup_folder.",
         )
     return location
+
+
+def _update_copy(session: Path, copy: Path) -> None:
+    if not (session / SESSION_FILE).exists():
+        return
+    if _holds_another(copy, session):
+        raise LabError(
+            f"{copy} holds another session of that name, and is not overwritten.",
+            "Move it away. If this study is a copy of another, give it its own backup_folder.",
+        )
+    copy.mkdir(exist_ok=True)
+    sums = sealed_sums(session)
+    names = [path.name for path in session.glob("[!.]*") if path.is_file()]
+    for name in sorted(names, key=lambda name: name == SESSION_FILE):  # that one goes last
+        if not _unchanged(session / name, copy / name):
+            _copy(session / name, copy / name, sums.get(name))
+    for kept in copy.iterdir():  # a deleted annotation goes; a recording lost by accident stays
+        if kept.is_file() and kept.name not in SEALED and not (session / kept.name).exists():
+            kept.unlink()
 
 
 def _holds_another(copy: Path, session: Path) -> bool:
