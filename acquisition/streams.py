@@ -10,6 +10,17 @@ from pydantic import BaseModel, ConfigDict
 type Floats = NDArray[np.float64]
 type Ints = NDArray[np.int64]
 
+TITLES = {
+    "bvp": "Pulse (BVP)",
+    "eda": "Skin conductance (EDA)",
+    "acc": "Acceleration",
+    "temp": "Temperature",
+    "hr": "Heart rate",
+    "ibi": "Beat interval",
+    "battery": "Battery",
+}
+"""What people call the usual streams."""
+
 
 class StreamSpec(BaseModel):
     """What a stream is."""
@@ -40,6 +51,11 @@ class StreamSpec(BaseModel):
     """The longest normal wait for the next samples, in seconds; 0 if silence is normal."""
     delay: float = 0
     """The measured constant transport delay in seconds, taken off the aligned times."""
+
+    @property
+    def title(self) -> str:
+        """What people call it."""
+        return TITLES.get(self.name) or self.name.replace("_", " ")
 
 
 @dataclass(frozen=True)

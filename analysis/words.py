@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from acquisition.events import Event
-from acquisition.streams import StreamSpec
+from acquisition.streams import TITLES, StreamSpec
 
 _EVENTS = {
     "life_lost": "Death",
@@ -12,16 +12,7 @@ _EVENTS = {
     "status_up": "Power-up",
     "status_down": "Power lost",
 }
-_STREAMS = {
-    "bvp": "Pulse (BVP)",
-    "eda": "Skin conductance (EDA)",
-    "acc": "Acceleration",
-    "temp": "Temperature",
-    "hr": "Heart rate",
-    "ibi": "Beat interval",
-    "battery": "Battery",
-}
-USUAL_STREAMS = tuple(_STREAMS)
+USUAL_STREAMS = tuple(TITLES)
 
 
 def clock(seconds: float, decimals: int = 0) -> str:
@@ -49,6 +40,5 @@ def event_text(event: Event) -> str:
 
 def stream_title(spec: StreamSpec) -> str:
     """A stream's name and unit. An unconfirmed conversion is never given a physical unit."""
-    name = _STREAMS.get(spec.name) or spec.name.replace("_", " ")
     unit = spec.unit if spec.calibrated else "uncalibrated"
-    return f"{name}, {unit}" if unit else name
+    return f"{spec.title}, {unit}" if unit else spec.title

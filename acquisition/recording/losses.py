@@ -39,10 +39,11 @@ def describe_losses(session: Session, beat: records.Heartbeat | None) -> list[st
     notices = [event.detail for event in session.events if event.name == "interrupted"]
     if not any(len(stream.time) for stream in session.streams.values()):
         notices.append("No wristband data were recorded.")
-    for name, stream in session.streams.items():
+    for stream in session.streams.values():
         if count := len(stream.gaps):
             seconds = np.diff(stream.gaps).sum()
-            notices.append(f"{name}: {count} gap{'s' * (count > 1)}, {seconds:.1f} s in all.")
+            gaps = f"{count} gap{'s' * (count > 1)}"
+            notices.append(f"{stream.spec.title}: {gaps}, {seconds:.1f} s in all.")
     wanted = session.info.consent.video and session.study.devices.camera
     if wanted and len(session.game.time) and not len(session.video.time):
         notices.append("No face video was recorded.")

@@ -28,9 +28,10 @@ def collect_streams(
         parts.sort(key=lambda part: -np.count_nonzero((start <= part.time) & (part.time <= end)))
         for number, part in enumerate(parts, 1):
             if number > 1:
+                title = part.spec.title
                 part.spec = part.spec.model_copy(update={"name": f"{name}_part{number}"})
                 notices.append(
-                    f"{name} changed its source or settings. What {part.spec.source} gave from "
+                    f"{title} changed its source or settings. What {part.spec.source} gave from "
                     f"{part.time[0]:.1f} s to {part.time[-1]:.1f} s is stored as {part.spec.name}."
                 )
             streams[part.spec.name] = part
