@@ -29,13 +29,15 @@ class WristbandPanel(UnitList):
         self.status = StatusLine()
         self.plots: LivePlots | None = None
         self._shelf = shelf
-        self._caveats = label(role="small", wrap=True)
+        self.caveats = label(role="small", wrap=True)
         self._stage = column()
         self.preview = column(label("Live signals", "heading"), self.status, spacing=6)
         self.preview.addLayout(self._stage, 1)
-        self.preview.addWidget(self._caveats)
+        self.preview.addWidget(self.caveats)
 
         unit = shelf.choices().wristband
+        if unit and unit.driver not in shelf.routes:  # picked with another version
+            unit = None
         self.ticked = [unit] if unit else []
         route.setAccessibleName("Kind of wristband")
         for driver, title in shelf.routes.items():
@@ -71,8 +73,10 @@ class WristbandPanel(UnitList):
             for spec in specs
             if spec.note and spec.name in ("bvp", "eda")
         ]
-        self._caveats.setText("\n".join(caveats))
-        self._caveats.setVisible(bool(caveats))
+        if specs and "acc" not in self.trial.live.specs:
+            caveats.append("Its delay cannot be measured, since it sends no acceleration.")
+        self.caveats.setText("\n".join(caveats))
+        self.caveats.setVisible(bool(caveats))
 
     def _scan_route(self) -> None:
         self.scan(partial(self._shelf.wristbands, self.route.currentData()))

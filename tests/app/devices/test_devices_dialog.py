@@ -1,11 +1,12 @@
 import pytest
 from PySide6.QtCore import QPoint, Qt
 
-from acquisition.devices.choices import Choices, Unit, load_choices
+from acquisition.devices.choices import Choices, Unit, choose, load_choices
 from acquisition.devices.rig import assemble
 from app.devices.delay_dialog import DelayDialog
 from app.devices.dialog import DevicesDialog
 from app.devices.unit_list import UnitList
+from protocol.errors import LabError
 from tests.devices import SETTINGS, new_id, outlet, pulsing
 
 pytestmark = pytest.mark.xdist_group("lsl")
@@ -65,6 +66,8 @@ def test_the_demo_shows_every_simulated_device_and_remembers_nothing(show, wait,
         assert [each.driver for each in wristband.ticked] == [driver]
         wait(lambda signal=signal: signal in wristband.plots.plots)
         assert wristband.trial.live.specs[signal].unit == unit
+    wait(lambda: "delay cannot be measured" in wristband.caveats.text())
+    assert not dialog.delay_button.isEnabled()
     wait(lambda: "Add light" in dialog.camera.lines[1].text.text())
 
     devices = wristband.trial.device, dialog.camera.trial.device
@@ -99,6 +102,13 @@ def test_picked_units_are_shown_live_and_used_by_the_next_session(show, wait, ti
     again.reject()
     wait(lambda: not again.isVisible())
     assert load_choices() == remembered
+
+
+def test_a_wristband_whose_driver_has_gone_must_be_picked_anew(show):
+    choose(Unit(driver="gone", address="", label="Old"), (), "")
+    with pytest.raises(LabError, match="Pick a wristband in Devices"):
+        assemble(NO_CAMERA)
+    assert show(NO_CAMERA, simulate=False).wristband.unit is None
 
 
 def test_a_click_on_a_name_ticks_it_and_a_click_on_its_box_unticks_it(qtbot, wait):
