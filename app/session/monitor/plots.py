@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QEvent, Qt, QTimer
-from PySide6.QtGui import QHideEvent, QShowEvent
+from PySide6.QtGui import QFontMetrics, QHideEvent, QShowEvent
 from PySide6.QtWidgets import QWidget
 
 from acquisition.clock import now
@@ -46,6 +46,15 @@ SHOWN = {
 }
 
 
+class _ValueAxis(pg.AxisItem):  # type: ignore[misc]
+    """Leaves ticks out where a low plot has no room for all their labels."""
+
+    def tickValues(self, low: float, high: float, pixels: float) -> list[tuple[float, list[float]]]:
+        line = 0.8 * QFontMetrics(self.font()).height() / max(pixels, 1) * (high - low)
+        major = super().tickValues(low, high, pixels)[:1]
+        return [(spacing, values[:: int(line / spacing) + 1]) for spacing, values in major]
+
+
 class Plot(QWidget):
     """One stream under its name and unit."""
 
@@ -55,14 +64,13 @@ class Plot(QWidget):
         self.title = label(role="strong")
         self.title.setMinimumWidth(1)
         self.latest = label(role="strong")
-        self.canvas = pg.PlotWidget(enableMenu=False)
-        self.canvas.setMinimumHeight(48)
+        self.canvas = pg.PlotWidget(enableMenu=False, axisItems={"left": _ValueAxis("left")})
+        self.canvas.setMinimumHeight(56)
         self.canvas.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.canvas.setMouseEnabled(False, False)
         self.canvas.hideButtons()
         self.canvas.setXRange(-shown.seconds, 0.04 * shown.seconds, padding=0)
         self.canvas.getAxis("left").setWidth(48)
-        self.canvas.getAxis("left").setStyle(maxTickLevel=0)
         ticks = (-0.8 * shown.seconds, -0.4 * shown.seconds, 0)
         self.canvas.getAxis("bottom").setTicks(
             [[(tick, f"{-tick:g} s ago" if tick else "now") for tick in ticks]]

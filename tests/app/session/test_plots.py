@@ -1,5 +1,7 @@
+from itertools import combinations
+
 import numpy as np
-from PySide6.QtGui import QColor, QImage
+from PySide6.QtGui import QColor, QImage, QPainter
 
 from acquisition.clock import now
 from acquisition.devices.base import Block
@@ -52,6 +54,20 @@ def test_a_strap_shows_its_heart_rate_and_a_wristband_its_own_units(qtbot):
     shown = plotted(qtbot, band)
     plots = shown.plots
     assert list(plots) == ["bvp", "eda"] and "uncalibrated" in plots["eda"].title.text()
+
+
+def test_the_labels_of_a_low_plot_do_not_overlap(qtbot):
+    live = Live()
+    feed(live, "temp", 4, [32.4, 32.8])
+    plots = plotted(qtbot, live)
+    plots.resize(600, 1)
+    axis = plots.plots["temp"].canvas.getAxis("left")
+    qtbot.waitUntil(lambda: axis.height() < 60)
+    image = QImage(100, 100, QImage.Format.Format_RGB32)
+    with QPainter(image) as painter:
+        *_, labels = axis.generateDrawSpecs(painter)
+    assert labels
+    assert not any(one[0].intersects(other[0]) for one, other in combinations(labels, 2))
 
 
 def test_nothing_is_drawn_while_hidden(qtbot):
