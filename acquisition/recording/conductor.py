@@ -45,6 +45,7 @@ class Conductor:
     _recorder: Recorder
     _beat: Heartbeat
     _consent: Consent | None
+    _opening: Opening | None = None
 
     def __init__(
         self,
@@ -111,6 +112,7 @@ class Conductor:
                 )
                 self._session.open(opening)
                 self._recorder.start_storing(self._session.streams_path)
+                self._opening = opening
             self._consent = consent
             self._steps.take_consent(consent)
             self._write_heartbeat()
@@ -192,6 +194,12 @@ class Conductor:
         finally:
             self._release()
 
+    def resumable(self) -> str | Interrupted:
+        """The `session` with which a new conductor takes over, once this one has left."""
+        if self._opening is None:
+            return self.participant
+        return Interrupted(self._session, self._opening, self._steps.phase.title, can_resume=True)
+
     def _begin(self, participant: str, definition: Study | None, simulated: bool) -> None:
         self._study_file = self.study.text()
         self.definition = definition or self.study.definition()
@@ -206,7 +214,7 @@ class Conductor:
         self._session = interrupted.session
         opening, self._beat, self._recorder = pick_up(self._session, simulated)
         self.definition, self.simulated = opening.study, opening.simulated
-        self._consent = opening.consent
+        self._opening, self._consent = opening, opening.consent
 
     def _run(self) -> None:
         beaten = 0.0

@@ -51,7 +51,7 @@ class Controls(QWidget):
         self.extend = button("Add a minute", lambda: self._do(partial(conductor.extend, 60)))
         self.skip = button("", self._ask_to_skip)
         self.test = button("", self._toggle_test)
-        self.devices = button("Devices…", self.devices_asked.emit)
+        self.devices = button("Devices…", self._ask_for_devices)
         self.marker = button("Marker (F9)", self.mark)
         self.note = button("Note (Shift+F9)", self.ask_for_note)
         self.abort = button("Abort…", self._ask_to_abort, "danger")
@@ -98,7 +98,7 @@ class Controls(QWidget):
         self.extend.setVisible(left is not None)
         self.test.setVisible(phase.rules.controls_test)
         self.test.setText("End the controls test" if view.controls_test else "Test the controls")
-        self.devices.setVisible(view.consent is None)
+        self.devices.setVisible(view.consent is None or _device_at_fault(view))
         self.skip.setVisible(view.can_skip and not view.can_advance)
         self.skip.setText("Skip…" if left is None else "End early…")
         self.marker.setVisible(view.consent is not None)
@@ -143,13 +143,28 @@ class Controls(QWidget):
         silent = [each for each in view.devices if each.state in ("waiting", "fault")]
         if silent and (following := _following(view)) and following.kind == "consent":
             self.prompt.ask(
-                "Not every device is ready. After consent, no other can be chosen.",
+                "Not every device is ready. After consent, choosing another stops the recording.",
                 "\n".join(f"{each.name}: {each.message}" for each in silent),
                 "Go on anyway",
                 lambda _: self._do(advance),
             )
         else:
             self._past_checks(advance)
+
+    def _ask_for_devices(self) -> None:
+        def stop(_: str) -> None:
+            self._conductor.mark("The recording was stopped to choose other devices.")
+            self.devices_asked.emit()
+
+        if self._storing():
+            self.prompt.ask(
+                "Choose other devices?",
+                "Nothing is recorded meanwhile. The session then goes on from here, paused.",
+                "Stop and choose",
+                stop,
+            )
+        else:
+            self.devices_asked.emit()
 
     def _toggle_test(self) -> None:
         self._do(partial(self._conductor.test_controls, not self._conductor.view().controls_test))
@@ -212,6 +227,11 @@ class Controls(QWidget):
 def _resumable(view: SessionView) -> bool:
     """Whether the operator can end the pause. Only a joypad or a game key ends the wait for one."""
     return view.held or bool(view.paused and not view.game.controller_missing)
+
+
+def _device_at_fault(view: SessionView) -> bool:
+    devices = {each.name for each in view.devices}
+    return any(alarm.source in devices and not alarm.expected for alarm in view.alarms)
 
 
 def _state(view: SessionView) -> str:

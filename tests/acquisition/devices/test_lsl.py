@@ -145,7 +145,9 @@ def test_identical_twins_are_never_mixed_even_across_a_restart():
             theirs.close()
             theirs.enter_context(pulsing("HectorCarral", "", 2))
             until(lambda: "cannot be told apart" in device.health().message)
-    assert set(kept.values("bvp")) == {1}
+        with opened(wristband(ANONYMOUS)) as picked_again:
+            until(lambda: picked_again.blocks["bvp"])
+    assert (set(kept.values("bvp")), set(picked_again.values("bvp"))) == ({1}, {2})
 
 
 def test_any_stream_is_recorded_under_a_safe_name_of_its_own():

@@ -246,6 +246,29 @@ def test_a_silent_wristband_raises_an_alarm_and_play_needs_a_reason(operator):
     assert "spare band is flat" in logged(operator.saved()[1], "override")[0].detail
 
 
+def test_a_wristband_that_dies_after_consent_can_be_replaced(operator):
+    operator.open_demo(protocol(rest=600))
+    operator.start()
+    operator.consent()
+    operator.answer()
+    operator.click("Next: Rest")
+    operator.until(lambda: operator.view.devices[0].state == "recording")
+    assert not operator.buttons("Devices")
+    unplug_wristband(operator)
+    operator.click("Devices")
+    operator.click("Stop and choose")
+    operator.click("Done")
+    operator.sees("Paused after an interruption.")
+    operator.until(lambda: operator.view.devices[0].state == "recording")
+    operator.click("Abort")
+    operator.click("Abort the session")
+    operator.sees("Pulse (BVP): 1 gap")
+    _, session = operator.saved()
+    [note], [interruption] = logged(session, "note"), logged(session, "interrupted")
+    assert "other devices" in note.detail and session.info.answers
+    assert session.streams["bvp"].time[0] < interruption.time < session.streams["bvp"].time[-1]
+
+
 def test_devices_can_be_changed_during_the_check(operator):
     operator.open_demo(protocol())
     operator.start()
