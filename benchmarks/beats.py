@@ -22,7 +22,7 @@ from pathlib import Path
 
 import numpy as np
 
-from acquisition.e4_export import read_e4_export
+from acquisition.readers.e4_export import read_e4_export
 from acquisition.streams import Floats, Stream
 from analysis.signals.beats import HR_WINDOW, find_beats, pulse_wave
 from analysis.signals.heart import Cycles

@@ -26,7 +26,7 @@ import cv2
 import numpy as np
 import pandas as pd
 
-from acquisition.e4_export import read_e4_export
+from acquisition.readers.e4_export import read_e4_export
 from acquisition.storage.session import (
     FACE_VIDEO,
     RAM_BYTES,

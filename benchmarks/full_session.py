@@ -15,7 +15,7 @@ from pathlib import Path
 
 import numpy as np
 
-from acquisition.e4_export import read_e4_export
+from acquisition.readers.e4_export import read_e4_export
 from acquisition.storage.session_reader import load_session, ram_blocks
 from benchmarks.usage import Usage
 from tests.running import COMMAND, toadstool

@@ -10,7 +10,7 @@ from acquisition.devices.lsl.other_streams import LslStream
 from acquisition.devices.simulators.camera import SimulatedCamera
 from acquisition.devices.simulators.lsl_wristband import SimulatedWristband
 from acquisition.devices.wristbands import load_driver
-from acquisition.e4_export import read_e4_export
+from acquisition.readers.e4_export import read_e4_export
 from protocol.errors import LabError
 from protocol.study import DeviceSettings
 

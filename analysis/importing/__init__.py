@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from acquisition.archives import unpacked_files
 from acquisition.busy import refuse_while_recording
+from acquisition.readers.archives import unpacked_files
 from acquisition.storage.backup import back_up
 from acquisition.storage.study_folder import StudyFolder, check_id
 from analysis.importing.batch import open_batch

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from acquisition.csv_file import CsvFile, unguarded
+from acquisition.readers.csv_file import CsvFile, unguarded
 from protocol.errors import LabError
 from protocol.forms import Answer, Question, Questionnaire
 

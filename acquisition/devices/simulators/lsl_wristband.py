@@ -16,7 +16,7 @@ from acquisition.devices.lsl.reader import Reader
 from acquisition.devices.signals import E4, variant
 from acquisition.devices.simulators import wearer
 from acquisition.devices.wristbands.lsl import LslWristband
-from acquisition.e4_export import E4Export
+from acquisition.readers.e4_export import E4Export
 from acquisition.streams import Floats, StreamSpec
 from protocol.study import DeviceSettings
 

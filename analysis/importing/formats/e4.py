@@ -3,7 +3,7 @@
 from functools import partial
 from pathlib import Path
 
-from acquisition.e4_export import e4_part, read_e4_files
+from acquisition.readers.e4_export import e4_part, read_e4_files
 from analysis.importing.recording import Found, Recording, button_presses
 from protocol.progress import Progress
 from protocol.study import Study

@@ -4,7 +4,7 @@ import re
 from functools import partial
 from pathlib import Path
 
-from acquisition.e4_export import e4_part
+from acquisition.readers.e4_export import e4_part
 from analysis.importing.answers import read_answers
 from analysis.importing.formats import e4
 from analysis.importing.formats.toadstool_extras import honour_extras

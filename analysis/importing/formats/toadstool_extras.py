@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 from pydantic import BaseModel, FiniteFloat, RootModel
 
-from acquisition.csv_file import EARLIEST_UNIX, LATEST_UNIX, CsvFile, unguarded
 from acquisition.devices.signals import BUTTON, variant
-from acquisition.e4_export import e4_part
 from acquisition.events import Event
+from acquisition.readers.csv_file import EARLIEST_UNIX, LATEST_UNIX, CsvFile, unguarded
+from acquisition.readers.e4_export import e4_part
 from acquisition.streams import Stream, StreamSpec
 from analysis.importing.json_file import read_json
 from analysis.importing.recording import Play, Recording, imported_stream

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import BaseModel, BeforeValidator, Field
 
-from acquisition.csv_file import EARLIEST_UNIX, LATEST_UNIX, unix_time
+from acquisition.readers.csv_file import EARLIEST_UNIX, LATEST_UNIX, unix_time
 from analysis.importing.json_file import read_json
 from analysis.importing.recording import Play, Recording
 from protocol.errors import LabError

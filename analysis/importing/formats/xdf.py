@@ -13,10 +13,10 @@ from typing import Any
 import numpy as np
 import pyxdf
 
-from acquisition.csv_file import EARLIEST_UNIX
 from acquisition.devices.lsl.discovery import AXES, TAG, Advert, recognise
 from acquisition.devices.signals import E4, variant
 from acquisition.events import Event
+from acquisition.readers.csv_file import EARLIEST_UNIX
 from acquisition.streams import StreamSpec
 from analysis.importing.recording import Found, Recording, button_presses, imported_stream
 from protocol.errors import LabError

@@ -39,7 +39,7 @@ def test_hits_with_the_other_hand_are_refused():
 
 
 def test_real_wrist_movement_without_hits_gives_no_delay(data):
-    from acquisition.e4_export import read_e4_export
+    from acquisition.readers.e4_export import read_e4_export
 
     acceleration = read_e4_export(data / "e4" / "e4tools-partial.zip").streams["acc"]
     for start in range(0, 1170, 10):

@@ -7,7 +7,7 @@ from acquisition.devices.rig import assemble
 from acquisition.devices.simulators.lsl_wristband import SimulatedWristband
 from acquisition.devices.wristbands.ble_hr import HeartRateSensor
 from acquisition.devices.wristbands.lsl import LslWristband
-from acquisition.e4_export import read_e4_export
+from acquisition.readers.e4_export import read_e4_export
 from protocol.errors import LabError
 from tests.devices import SETTINGS, opened
 from tests.running import until

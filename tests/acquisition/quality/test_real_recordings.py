@@ -5,9 +5,9 @@ from functools import cache
 import numpy as np
 import pytest
 
-from acquisition.e4_export import read_e4_export
 from acquisition.quality import assess, summarise
 from acquisition.quality.measures import pulse_rate
+from acquisition.readers.e4_export import read_e4_export
 from tests.playback import live_at
 
 RECORDINGS = {

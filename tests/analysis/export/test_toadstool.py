@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 import pytest
 
-from acquisition.e4_export import read_e4_export
 from acquisition.events import Event
+from acquisition.readers.e4_export import read_e4_export
 from acquisition.storage.session import FACE_VIDEO, VideoTrack
 from acquisition.storage.video import Encoder, write_video
 from protocol.stages import GameRules, StageResult

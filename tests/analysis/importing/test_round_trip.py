@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from acquisition.devices.signals import variant
-from acquisition.e4_export import read_e4_export
 from acquisition.events import Event
+from acquisition.readers.e4_export import read_e4_export
 from acquisition.storage.session_reader import load_session
 from acquisition.storage.study_folder import StudyFolder
 from analysis.export import export_study

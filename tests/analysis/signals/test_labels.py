@@ -4,7 +4,7 @@ import os
 import numpy as np
 import pytest
 
-from acquisition.e4_export import read_e4_export
+from acquisition.readers.e4_export import read_e4_export
 from acquisition.storage.session import DERIVED
 from acquisition.storage.session_reader import load_session, ram_blocks
 from acquisition.storage.session_writer import write_session

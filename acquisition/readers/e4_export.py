@@ -9,9 +9,9 @@ from pathlib import Path
 
 import numpy as np
 
-from acquisition.archives import unpacked_files
-from acquisition.csv_file import CsvFile, unix_time
 from acquisition.devices.signals import E4, variant
+from acquisition.readers.archives import unpacked_files
+from acquisition.readers.csv_file import CsvFile, unix_time
 from acquisition.streams import ClockFit, Floats, Stream, StreamSpec
 from protocol.errors import LabError
 from protocol.progress import Progress, silent

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from acquisition.e4_export import read_e4_export
+from acquisition.readers.e4_export import read_e4_export
 from protocol.errors import LabError
 from tests.sources import START, write_e4, zipped
 
