@@ -10,7 +10,7 @@ from pathlib import Path
 from PySide6.QtWidgets import QApplication
 
 from acquisition.machine import home
-from app import theme
+from app import launcher, theme
 from app.window import MainWindow
 from protocol.errors import explain
 
@@ -18,7 +18,8 @@ from protocol.errors import explain
 def run(study: Path | None, *, demo: bool) -> int:
     """Show the main window until it is closed."""
     app = QApplication(sys.argv[:1])
-    app.setApplicationName("Toadstool Lab")
+    app.setApplicationName(launcher.NAME)
+    app.setDesktopFileName(launcher.ID)  # by which Wayland finds the window's icon
     theme.apply(app)
     window = MainWindow()
     sys.excepthook = lambda kind, error, trace: report(window, error)

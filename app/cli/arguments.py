@@ -14,7 +14,7 @@ def parse(arguments: list[str]) -> Namespace:
     parser = ArgumentParser(
         prog="toadstool",
         usage="toadstool [STUDY]\n       toadstool COMMAND ...",
-        description="Record wristband, face video and Super Mario Bros. play on one clock.\n"
+        description="Record wristband, face video and game play on one clock.\n"
         "Without a command, this opens the application, on the folder STUDY if one is given.",
         formatter_class=RawDescriptionHelpFormatter,
     )
@@ -34,6 +34,10 @@ def parse(arguments: list[str]) -> Namespace:
             pkgutil.resolve_name(f"app.cli.{adder}")(added)
 
     command("demo", "window:demo", "open the application with simulated devices")
+    doctor = command("doctor", "doctor:doctor", "check that this computer is ready for a session")
+    doctor.add_argument("study", type=Path, nargs="?", metavar="STUDY", help="check for this study")
+    launcher = command("launcher", "window:launcher", "add an icon to the system's applications")
+    launcher.add_argument("--remove", action="store_true", help="take it away again")
     _record(command("record", "record:record", "run one session from the terminal", "study"))
     command("recover", "study:recover", "save every interrupted session", "study")
     command("verify", "study:verify", "check a session's checksums and replay it", "session")
@@ -59,6 +63,9 @@ def parse(arguments: list[str]) -> Namespace:
     affect = kinds.add_parser("affect", help="predict arousal from game or face frames")
     affect.add_argument("study", type=Path, metavar="STUDY")
     complete(affect, "train_affect:add_arguments", "train", "affect")
+    agent = kinds.add_parser("agent", help="learn to play a stage, with or without emotion")
+    agent.add_argument("study", type=Path, metavar="STUDY")
+    complete(agent, "train_agent:add_arguments", "train", "agent")
 
     if not arguments:
         return Namespace(run="window:open_study", study=None)

@@ -1,0 +1,112 @@
+"""An entry with the toadstool's icon in the system's list of applications, for this account."""
+
+import os
+import plistlib
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from importlib.metadata import version
+from importlib.resources import files
+from pathlib import Path
+
+import platformdirs
+
+from acquisition.machine import home
+from acquisition.storage.files import write_text
+from protocol.errors import LabError
+
+NAME, ID = "Toadstool Lab", "toadstool-lab"
+_ARGUMENTS = ["-P", "-m", "app"]  # -P keeps the working directory from shadowing `app`
+_SHORTCUT = (
+    "$s = (New-Object -ComObject WScript.Shell).CreateShortcut($env:LINK); "
+    "$s.TargetPath = $env:PROGRAM; $s.Arguments = $env:ARGUMENTS; $s.IconLocation = $env:ICON; "
+    "$s.WorkingDirectory = $env:USERPROFILE; $s.Save()"
+)
+
+
+def install(system: str = sys.platform) -> Path:
+    """Make the launcher start this installation, and return its path."""
+    launcher, icon = _places(system)
+    for each in (launcher, icon):
+        each.parent.mkdir(parents=True, exist_ok=True)
+    _draw_icon(icon)
+    {"win32": _shortcut, "darwin": _bundle}.get(system, _desktop_entry)(launcher, icon)
+    return launcher
+
+
+def remove(system: str = sys.platform) -> Path | None:
+    """Remove the launcher and its icon; return its path, or None if there was none."""
+    launcher, icon = _places(system)
+    icon.unlink(missing_ok=True)
+    if not launcher.exists():
+        return None
+    (shutil.rmtree if launcher.is_dir() else Path.unlink)(launcher)
+    return launcher
+
+
+def _places(system: str) -> tuple[Path, Path]:
+    if system == "darwin":
+        bundle = Path.home() / "Applications" / f"{NAME}.app"
+        return bundle, bundle / "Contents" / "Resources" / "icon.icns"
+    if system == "win32":
+        programs = Path(os.environ["APPDATA"], "Microsoft", "Windows", "Start Menu", "Programs")
+        return programs / f"{NAME}.lnk", home() / "icon.ico"
+    return platformdirs.user_data_path() / "applications" / f"{ID}.desktop", home() / "icon.png"
+
+
+def _draw_icon(path: Path) -> None:
+    from PySide6.QtGui import QImage
+
+    if not QImage(str(files("resources") / "icon.svg")).save(str(path)):
+        raise LabError(f"The icon cannot be written to {path}.", "Check that folder's permissions.")
+
+
+def _desktop_entry(launcher: Path, icon: Path) -> None:
+    # The specification escapes twice: once within quotes, and once as any other value.
+    program = re.sub(r'(["`$\\])', r"\\\1", sys.executable).replace("\\", "\\\\").replace("%", "%%")
+    entry = {
+        "Type": "Application",
+        "Name": NAME,
+        "Comment": "Record wristband, face and play on one clock",
+        "Exec": " ".join([f'"{program}"', *_ARGUMENTS]),
+        "Icon": icon,
+        "Categories": "Science;",
+        "StartupWMClass": NAME,
+    }
+    write_text(launcher, "[Desktop Entry]\n" + "".join(f"{k}={v}\n" for k, v in entry.items()))
+
+
+def _bundle(launcher: Path, icon: Path) -> None:
+    script = launcher / "Contents" / "MacOS" / ID
+    script.parent.mkdir(exist_ok=True)
+    write_text(script, f"#!/bin/sh\nexec {shlex.join([sys.executable, *_ARGUMENTS])}\n")
+    script.chmod(0o755)
+    about = {
+        "CFBundleName": NAME,
+        "CFBundleIdentifier": f"local.{ID}",
+        "CFBundlePackageType": "APPL",
+        "CFBundleExecutable": script.name,
+        "CFBundleIconFile": icon.name,
+        "CFBundleShortVersionString": version(ID),
+        "NSCameraUsageDescription": "It films the faces of participants who consent.",
+        "NSBluetoothAlwaysUsageDescription": "It receives data from the wristband.",
+        "NSLocalNetworkUsageDescription": "It looks for LSL streams, if the study asks for that.",
+    }
+    (launcher / "Contents" / "Info.plist").write_bytes(plistlib.dumps(about))
+
+
+def _shortcut(launcher: Path, icon: Path) -> None:
+    values = {
+        "LINK": str(launcher),
+        "PROGRAM": str(Path(sys.executable).with_name("pythonw.exe")),  # which opens no console
+        "ARGUMENTS": " ".join(_ARGUMENTS),
+        "ICON": str(icon),
+    }
+    command = ["powershell", "-NoProfile", "-NonInteractive", "-Command", _SHORTCUT]
+    if subprocess.run(command, env=os.environ | values, capture_output=True).returncode:
+        raise LabError(
+            "PowerShell did not make the shortcut.",
+            f"Make one by hand that runs {values['PROGRAM']} {values['ARGUMENTS']}",
+        )

@@ -1,0 +1,46 @@
+import configparser
+import os
+import plistlib
+import shlex
+import subprocess
+import sys
+
+import pytest
+from PIL import Image
+
+from app import launcher
+
+
+@pytest.fixture(autouse=True)
+def account(monkeypatch, tmp_path):
+    for name in ("HOME", "USERPROFILE", "APPDATA", "XDG_DATA_HOME"):
+        monkeypatch.setenv(name, str(tmp_path / "a user"))
+
+
+def test_this_systems_launcher_comes_and_goes(tmp_path, private_home):
+    assert launcher.install() == (made := launcher.install()) and made.is_relative_to(tmp_path)
+    assert (launcher.remove(), launcher.remove()) == (made, None)
+    assert not made.exists() and not list(private_home.iterdir())
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="a Linux desktop's file")
+def test_the_desktop_entry_starts_this_installation(tmp_path):
+    entry = configparser.ConfigParser(interpolation=None)
+    entry.read(launcher.install())
+    with Image.open(entry["Desktop Entry"]["Icon"]) as icon:
+        assert icon.size == (256, 256) and icon.getpixel((0, 0))[3] == 0
+    (tmp_path / "app.py").write_text("raise SystemExit('shadowed')")
+    command = [*shlex.split(entry["Desktop Entry"]["Exec"]), "--help"]
+    assert b"toadstool [STUDY]" in subprocess.check_output(command, cwd=tmp_path)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="runs a shell script")
+def test_the_bundle_for_macos_holds_what_it_names(monkeypatch):
+    monkeypatch.setattr(sys, "executable", "echo")
+    contents = launcher.install("darwin") / "Contents"
+    about = plistlib.loads((contents / "Info.plist").read_bytes())
+    with Image.open(contents / "Resources" / about["CFBundleIconFile"]) as icon:
+        assert (icon.format, icon.size) == ("ICNS", (256, 256))
+    said = subprocess.check_output([contents / "MacOS" / about["CFBundleExecutable"]])
+    assert said == b"-P -m app\n"
+    assert launcher.remove("darwin") and not contents.parent.exists()
