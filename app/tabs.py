@@ -12,6 +12,7 @@ TABS = {
     "Recordings": "app.recordings.tab:RecordingsTab",
     "Signals": "app.signals.tab:SignalsTab",
     "Affect": "app.affect.tab:AffectTab",
+    "Agents": "app.agents.tab:AgentsTab",
 }
 
 

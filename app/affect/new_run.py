@@ -18,7 +18,6 @@ from app.training.form import SettingsForm
 from app.widgets import button, card, column, label, primary_button, row, tooltip
 
 _ID = Qt.ItemDataRole.UserRole
-_WIDTH = 330
 
 
 class NewRun(QWidget):
@@ -49,7 +48,6 @@ class NewRun(QWidget):
         layout = column(heading, self.people, self.settings, self.problem, self.train)
         layout.setStretch(1, 1)
         self.setLayout(column(card(layout)))
-        self.setFixedWidth(_WIDTH * self.fontMetrics().height() // 16)
         control.changed.connect(self._check)
         self._check()
 

@@ -2,11 +2,11 @@
 
 from functools import partial
 
-from PySide6.QtWidgets import QComboBox, QLayout, QStackedWidget, QTabWidget, QWidget
+from PySide6.QtWidgets import QComboBox, QTabWidget, QWidget
 
 from acquisition.storage.study_folder import StudyFolder
 from analysis.learning.affect import words
-from analysis.learning.affect.breakdown import EVENTS, Breakdown, break_down
+from analysis.learning.affect.breakdown import Breakdown, break_down
 from analysis.learning.affect.models import ZEROR
 from analysis.learning.affect.saved import Results
 from analysis.learning.affect.settings import AffectSettings
@@ -17,9 +17,10 @@ from app.affect import curves
 from app.affect.gallery import Gallery
 from app.controls import named
 from app.jobs import Background
+from app.training.page import PageOrReason, tab_page
 from app.training.plot import Plot
 from app.training.table import TextTable
-from app.widgets import Banner, EmptyState, column, label, row, set_role
+from app.widgets import Banner, column, label, row, set_role
 
 _UNFINISHED = {
     "new": "This run has not begun. Resume starts it.",
@@ -58,18 +59,19 @@ class RunView(QWidget):
         self.over_time = Plot("Held-out predictions", "Session time, minutes", zoom=True)
         self.gallery = Gallery()
         self.stages = Plot("Mean by stage type")
-        self.events = {title: Plot(title, "Seconds after the event") for title in EVENTS.values()}
+        self.events: dict[str, Plot] = {}
+        self._events = row(spacing=14)
         self.tabs = QTabWidget()
         self.tabs.setCornerWidget(self.who)
         explained = label(_HOW_TO_READ, "small", wrap=True)
-        self.tabs.addTab(_page(column(self.scores, self.about, explained)), "Scores")
-        self._loss_page = _Shown(row(self.training, self.validation, spacing=14))
+        self.tabs.addTab(tab_page(column(self.scores, self.about, explained)), "Scores")
+        self._loss_page = PageOrReason(row(self.training, self.validation, spacing=14))
         self.tabs.addTab(self._loss_page, "Loss")
         self._predicted = {
-            "Over time": _Shown(column(self.over_time)),
-            "Frames": _Shown(column(self.gallery)),
-            "Stage types": _Shown(column(self.stages)),
-            "Around events": _Shown(row(*self.events.values(), spacing=14)),
+            "Over time": PageOrReason(column(self.over_time)),
+            "Frames": PageOrReason(column(self.gallery)),
+            "Stage types": PageOrReason(column(self.stages)),
+            "Around events": PageOrReason(self._events),
         }
         for title, page in self._predicted.items():
             self.tabs.addTab(page, title)
@@ -147,32 +149,15 @@ class RunView(QWidget):
             self.over_time.canvas.enableAutoRange()
             self.gallery.show_moments(breakdown)
             self.stages.show_curves(*curves.by_stage(breakdown))
+            for title in breakdown.events:
+                if title not in self.events:
+                    self.events[title] = Plot(title, "Seconds after the event")
+                    self._events.addWidget(self.events[title])
             for title, plot in self.events.items():
+                plot.setVisible(title in breakdown.events)
                 plot.title.setText(f"{title} ({breakdown.around.get(title, [0])[0]})")
                 plot.show_curves(curves.around(breakdown, title))
 
     def _say(self, text: str) -> None:
         for page in self._predicted.values():
             page.say(text)
-
-
-def _page(layout: QLayout) -> QWidget:
-    page = QWidget()
-    layout.setContentsMargins(0, 8, 0, 0)
-    page.setLayout(layout)
-    return page
-
-
-class _Shown(QStackedWidget):
-    """A page, or the reason why it is empty."""
-
-    def __init__(self, layout: QLayout) -> None:
-        super().__init__()
-        self._empty = EmptyState("", "")
-        self._empty.title.hide()
-        self.addWidget(_page(layout))
-        self.addWidget(self._empty)
-
-    def say(self, text: str) -> None:
-        self._empty.text.setText(text)
-        self.setCurrentIndex(bool(text))

@@ -2,8 +2,7 @@
 
 from functools import partial
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QSplitter, QStackedWidget, QWidget
+from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from acquisition.storage.study_folder import StudyFolder
 from analysis.learning.affect import words
@@ -13,9 +12,10 @@ from app.affect.comparing import ComparingView
 from app.affect.new_run import NewRun
 from app.affect.run_view import RunView
 from app.training.control import RunControl
+from app.training.page import form_beside_runs
 from app.training.run_list import RunList
 from app.training.tab import TrainingTab
-from app.widgets import EmptyState, row
+from app.widgets import EmptyState
 
 _NO_RUN = (
     "No run is selected",
@@ -39,14 +39,7 @@ class AffectPage(QWidget):
             self.details.addWidget(each)
         self.runs.changed.connect(self._show_selected)
         self.runs.ticked.connect(self.view.follow)
-        right = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False, handleWidth=8)
-        right.addWidget(self.runs)
-        right.addWidget(self.details)
-        right.setStretchFactor(1, 1)
-        right.setSizes([170, 500])
-        layout = row(self.form, right, spacing=14)
-        layout.setStretch(1, 1)
-        self.setLayout(layout)
+        self.setLayout(form_beside_runs(self.form, self.runs, self.details))
 
     def _train(self, settings: AffectSettings) -> None:
         self._control.start(partial(train_affect, self._study, settings))

@@ -7,6 +7,8 @@ from pydantic import BaseModel, ValidationError
 
 from protocol.errors import LabError
 
+_MOST_LISTED = 8
+
 
 def add_options(parser: ArgumentParser, model: type[BaseModel], *, but: str = "") -> None:
     """Add an option for each of the model's fields, except the one named `but`."""
@@ -20,6 +22,10 @@ def add_options(parser: ArgumentParser, model: type[BaseModel], *, but: str = ""
             how = {"action": "store_true", "help": field["description"]}
         elif "enum" in field:
             how["choices"] = field["enum"]
+            if len(field["enum"]) > _MOST_LISTED:
+                how["metavar"] = name.upper()
+        elif field["type"] == "string":
+            how = {"help": field["description"], "metavar": name.rpartition("_")[2].upper()}
         else:
             how |= {"type": int if field["type"] == "integer" else float, "metavar": "N"}
         parser.add_argument(_flag(name), default=SUPPRESS, **how)
@@ -31,7 +37,8 @@ def read_options[T: BaseModel](options: Namespace, model: type[T]) -> T:
         return model(**{key: vars(options)[key] for key in model.model_fields if key in options})
     except ValidationError as error:
         mistake = error.errors()[0]
-        cause = f"{_flag(str(mistake['loc'][0]))}: {mistake['msg']}."
+        where = "".join(f"{_flag(str(name))}: " for name in mistake["loc"][:1])
+        cause = f"{where}{mistake['msg'].removeprefix('Value error, ')}."
         raise LabError(cause, "See the command's --help.") from None
 
 

@@ -4,6 +4,8 @@ import json
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from app.cli.terminal import print_table, progress_bar, tell
+
 
 def add_arguments(parser: ArgumentParser) -> None:
     """The options that follow STUDY."""
@@ -23,12 +25,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 def signals(options: Namespace) -> int:
     """Print each participant's summary and the study's. Fails if a session could not be read."""
     from acquisition.storage.study_folder import StudyFolder
+    from analysis.export import new_or_empty
     from analysis.signals import tables, wording
     from analysis.signals.study import analyse_study
-    from app.cli.terminal import progress_bar, tell
 
     study = StudyFolder(options.study)
-    out = options.out and tables.check_destination(options.out)
+    out = options.out and new_or_empty(options.out)
     with progress_bar() as progress:
         result = analyse_study(study, options.labels, options.participant, progress)
     notices = tables.all_notices(result)
@@ -48,8 +50,6 @@ def signals(options: Namespace) -> int:
 
 
 def _print_table(title: str, rows: list[list[str]]) -> None:
-    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
     print(title)
-    for name, *cells in rows:
-        print("", name.ljust(first), *map(str.rjust, cells, widths), sep="  ")
+    print_table(rows[0], rows[1:], figures=True)
     print()

@@ -1,13 +1,14 @@
 """Talking to a person at the terminal. Results go to standard output, all else to error."""
 
+import signal
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 from tqdm import tqdm
 
 from protocol.errors import LabError
-from protocol.progress import Progress
+from protocol.progress import Cancelled, Progress
 
 
 @contextmanager
@@ -21,6 +22,47 @@ def progress_bar() -> Iterator[Progress]:
             bar.update(min(share, 1) - bar.n)
 
         yield progress
+
+
+@contextmanager
+def stoppable_progress() -> Iterator[Progress]:
+    """A bar for work that saves its place on `Cancelled`, which the first Ctrl+C becomes.
+
+    SIGTERM does the same. Once the work has stopped, `KeyboardInterrupt` is raised.
+    """
+    asked = False
+
+    def ask_to_stop(*_: object) -> None:
+        nonlocal asked
+        if asked:
+            raise KeyboardInterrupt
+        asked = True
+
+    def progress(share: float, text: str) -> None:
+        if asked:
+            tell(["Stopping and saving. Ctrl+C again ends at once."])
+            raise Cancelled
+        shown(share, text)
+
+    before = {each: signal.signal(each, ask_to_stop) for each in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        with progress_bar() as shown:
+            yield progress
+    except Cancelled:
+        raise KeyboardInterrupt from None
+    finally:
+        for each, handler in before.items():
+            signal.signal(each, handler)
+
+
+def print_table(
+    columns: Sequence[str], rows: Sequence[Sequence[str]], *, figures: bool = False
+) -> None:
+    """In aligned columns. With `figures`, it is indented and all but the first align right."""
+    first, *widths = (max(map(len, cells)) for cells in zip(columns, *rows, strict=True))
+    for name, *cells in (columns, *rows):
+        aligned = name.ljust(first), *map(str.rjust if figures else str.ljust, cells, widths)
+        print("  " * figures + "  ".join(aligned).rstrip())
 
 
 def tell(notices: Iterable[str]) -> None:

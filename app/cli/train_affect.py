@@ -11,7 +11,7 @@ from analysis.learning.affect.settings import KIND, AffectSettings
 from analysis.learning.affect.training import resume_affect, train_affect
 from analysis.learning.runs import Run, find_run, list_runs
 from app.cli.options import add_options, read_options
-from app.cli.terminal import progress_bar, tell
+from app.cli.terminal import print_table, progress_bar, tell
 from protocol.errors import LabError
 
 
@@ -42,7 +42,7 @@ def train(options: Namespace) -> None:
     study = StudyFolder.open_or_create(options.study)
     if options.list:
         runs = list_runs(study, KIND)
-        _print_table(words.RUN_COLUMNS, [words.run_row(*each) for each in runs])
+        print_table(words.RUN_COLUMNS, [words.run_row(*each) for each in runs])
         if options.json:
             print(json.dumps({"runs": [_figures(run) for run, _ in runs]}))
         return
@@ -59,7 +59,7 @@ def train(options: Namespace) -> None:
     results = Results(**run.info().results)
     assert results.overall
     tell(results.notices)
-    _print_table(words.SCORE_COLUMNS, words.score_rows(results))
+    print_table(words.SCORE_COLUMNS, words.score_rows(results))
     print(words.conclusion(results.overall))
     print(run.folder)
     if options.json:
@@ -71,9 +71,3 @@ def _figures(run: Run) -> dict[str, Any]:
     results = Results(**info.results).model_dump()
     about = {"run": str(run.folder), "state": info.state, "simulated": info.simulated}
     return (results.pop("overall") or {}) | results | about | {"settings": info.settings}
-
-
-def _print_table(columns: tuple[str, ...], rows: list[tuple[str, ...]]) -> None:
-    widths = [max(map(len, cells)) for cells in zip(columns, *rows, strict=True)]
-    for cells in (columns, *rows):
-        print("  ".join(map(str.ljust, cells, widths)).rstrip())

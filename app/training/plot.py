@@ -40,8 +40,9 @@ class Plot(QWidget):
     def __init__(self, title: str, x_title: str = "", *, zoom: bool = False) -> None:
         super().__init__()
         self.curves: Sequence[Curve] = ()
+        self._shares_legend = False
         self.title = label(title, "strong", wrap=True)
-        self._legend = QLabel(textFormat=Qt.TextFormat.RichText, wordWrap=True)
+        self.legend = QLabel(textFormat=Qt.TextFormat.RichText, wordWrap=True)
         self.canvas = pg.PlotWidget(enableMenu=False)
         self.canvas.setAccessibleName(title)
         self.canvas.setMinimumSize(120, 90)
@@ -55,7 +56,7 @@ class Plot(QWidget):
         self.canvas.getAxis("left").setWidth(52)
         if x_title:
             self.canvas.setLabel("bottom", html.escape(x_title))
-        layout = column(self.title, self._legend, self.canvas, spacing=2)
+        layout = column(self.title, self.legend, self.canvas, spacing=2)
         layout.setStretch(2, 1)
         self.setLayout(layout)
         self._draw()
@@ -67,6 +68,10 @@ class Plot(QWidget):
             [list(enumerate(categories))] if categories else None
         )
         self._draw()
+
+    def share_legend(self) -> None:
+        """Show no legend, since another plot's stands for this one's curves too."""
+        self._shares_legend = True
 
     def changeEvent(self, event: QEvent) -> None:
         if event.type() == QEvent.Type.PaletteChange:
@@ -86,8 +91,8 @@ class Plot(QWidget):
                 mark = "■" if curve.bar_width else "- -" if curve.dashed else "━"
                 key = f"<b style='color: {colour}'>{mark}</b> {html.escape(curve.name)}"
                 keys.append(f"<span style='white-space: pre'>{key}</span>")
-        self._legend.setText(" &nbsp; ".join(keys))
-        self._legend.setVisible(bool(keys))
+        self.legend.setText(" &nbsp; ".join(keys))
+        self.legend.setVisible(bool(keys) and not self._shares_legend)
 
     def _add(self, curve: Curve, colour: QColor) -> None:
         x, y = np.asarray(curve.x, float), np.asarray(curve.y, float)

@@ -48,10 +48,16 @@ def check_size(runs: int) -> None:
 def grid[S: BaseModel](model: type[S], axes: Mapping[str, Sequence[Any]]) -> list[S]:
     """Every combination, once. The seed changes slowest, so that early runs cover the grid."""
     names = sorted(axes, key=lambda name: name != "seed")
-    values = [list(dict.fromkeys(axes[name])) for name in names]
+    values = [axes[name] for name in names]
+    if not all(values):
+        raise LabError(
+            f"{min(k for k in names if not axes[k])} has no values.", "Give at least one."
+        )
     check_size(math.prod(map(len, values)))
+    combinations = (dict(zip(names, each, strict=True)) for each in itertools.product(*values))
     try:
-        return [model(**dict(zip(names, each, strict=True))) for each in itertools.product(*values)]
+        # Strictly, so that 1.000 is not taken for one episode, nor true for a seed.
+        return list(dict.fromkeys(model.model_validate(each, strict=True) for each in combinations))
     except ValidationError as error:
         mistake = error.errors()[0]
         where = f"{mistake['loc'][0]} = {mistake['input']!r:.40}: " if mistake["loc"] else ""

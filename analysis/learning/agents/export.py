@@ -1,0 +1,140 @@
+"""Agents' results as CSV tables and pictures, in a new folder."""
+
+import itertools
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from acquisition.storage.files import whole_folder
+from acquisition.storage.registry import Use
+from acquisition.storage.study_folder import StudyFolder
+from analysis.export.text import write_rows
+from analysis.learning.agents import words
+from analysis.learning.agents.results import (
+    MEASURES,
+    MOST_CURVES,
+    THRESHOLDS,
+    WINDOWS,
+    Condition,
+    gather,
+)
+from analysis.learning.runs import Run
+from analysis.signals.estimates import Estimate
+from protocol.progress import Progress, silent
+
+type Named = Sequence[tuple[str, Condition]]
+type Rows = Iterator[Sequence[object]]
+
+_CURVE_POINTS = 1000
+_NAMES = {"reward": "reward", "cleared": "finish_rate"}
+_INTERVAL = "mean", "low_95", "high_95"
+
+
+def export_results(
+    study: StudyFolder, runs: Sequence[Run], out: Path, progress: Progress = silent
+) -> Path:
+    """Write them into a new or empty folder, whole or not at all."""
+    from analysis.signals.tables import check_destination
+
+    out, conditions = check_destination(out), gather([(run, run.info()) for run in runs])
+    named = list(zip(words.titles(conditions), conditions, strict=True))
+    pages = list(itertools.batched(named, MOST_CURVES, strict=False))
+    with whole_folder(out) as folder:
+        tables = {"runs": _runs, "summary": _summary, "thresholds": _thresholds, "curves": _curves}
+        for name, rows in tables.items():
+            progress(0, f"Writing {name}.csv")
+            write_rows(folder / f"{name}.csv", rows(named))
+        for number, page in enumerate(pages):
+            progress(number / len(pages), "Drawing the curves")
+            for window in WINDOWS:
+                suffix = f"-part-{number + 1}" * (len(pages) > 1)
+                _draw(page, window, folder / f"curves-{window}{suffix}")
+        people = {s.participant: None for c in conditions for s in c.info.sources if s.session}
+        if people:
+            with study.editing_registry() as registry:
+                use = Use(
+                    kind="agent results", path=str(out), unix=time.time(), participants=[*people]
+                )
+                registry.uses.append(use)
+    return out
+
+
+def _number(value: float) -> float | None:
+    return round(float(value), 6) if np.isfinite(value) else None
+
+
+def _interval(found: Estimate, column: int) -> list[float | None]:
+    return [_number(each[column]) for each in (found.mean, found.low, found.high)]
+
+
+def _runs(named: Named) -> Rows:
+    settings = list(named[0][1].info.settings)
+    yield [
+        *("condition", "run", "sweep", "state", "simulated", *settings),
+        *("episodes_played", "steps_played"),
+        *(f"{_NAMES[measure]}_last_{window}" for window in WINDOWS for measure in MEASURES),
+        *(f"episodes_to_{_NAMES[of]}_{at}_window_{w}" for w in WINDOWS for of, at in THRESHOLDS),
+    ]
+    for title, condition in named:
+        for seed in condition.seeds:
+            info = seed.info
+            yield [
+                *(title, seed.run.name, info.sweep, info.state, info.simulated),
+                *(*map(info.settings.get, settings), seed.episodes, seed.steps),
+                *(_number(seed.latest(each, window)) for window in WINDOWS for each in MEASURES),
+                *(_number(seed.reached(*each, w)) for w in WINDOWS for each in THRESHOLDS),
+            ]
+
+
+def _summary(named: Named) -> Rows:
+    yield "condition", "window", "measure", "seeds", *_INTERVAL
+    for (title, condition), window in itertools.product(named, WINDOWS):
+        found = condition.latest(window)
+        for k, measure in enumerate(MEASURES):
+            yield title, window, _NAMES[measure], found.count[k], *_interval(found, k)
+
+
+def _thresholds(named: Named) -> Rows:
+    yield "condition", "window", "measure", "threshold", "seeds", "seeds_reached", *_INTERVAL
+    for (title, condition), window in itertools.product(named, WINDOWS):
+        found, seeds = condition.reached(window), len(condition.seeds)
+        for k, (measure, level) in enumerate(THRESHOLDS):
+            mean, *edges = _interval(found, k)
+            interval = edges if found.count[k] == seeds else [None, None]
+            yield title, window, _NAMES[measure], level, seeds, found.count[k], mean, *interval
+
+
+def _curves(named: Named) -> Rows:
+    yield "condition", "window", "measure", "episode", "seeds", *_INTERVAL
+    for (title, condition), window, measure in itertools.product(named, WINDOWS, MEASURES):
+        episodes, found = condition.curve(measure, window, _CURVE_POINTS)
+        for k, episode in enumerate(episodes):
+            yield title, window, _NAMES[measure], episode, found.count[k], *_interval(found, k)
+
+
+def _draw(page: Named, window: int, stem: Path) -> None:
+    from analysis.report.drawing import COLOURS, report_style, shortened, stacked
+
+    with report_style():
+        figure, panels = stacked([2.6, 2.6], "Episode")
+        for panel, (measure, heading) in zip(panels, MEASURES.items(), strict=True):
+            scale, bands = 100 if measure == "cleared" else 1, []
+            for (title, condition), colour in zip(page, COLOURS.values(), strict=False):
+                x, found = condition.curve(measure, window, _CURVE_POINTS)
+                label = f"{shortened(title, 80)} (n = {len(condition.seeds)})"
+                panel.plot(x, found.mean * scale, color=colour, linewidth=1.4, label=label)
+                bands.append((x, found.low * scale, found.high * scale, colour))
+            low, high = panel.get_ylim()  # with few seeds, an interval would dwarf the curves
+            room = (high - low) / 4
+            panel.set_ylim((-2, 102) if scale == 100 else (low - room, high + room))
+            for x, lower, upper, colour in bands:
+                panel.fill_between(x, lower, upper, color=colour, alpha=0.15, linewidth=0)
+            unit = ", %" * (scale == 100)
+            panel.set_title(f"{heading}{unit}: mean of the last {window:,} episodes, 95% interval")
+        panels[-1].legend(loc="upper left", bbox_to_anchor=(0, -0.2), ncols=2)
+        for suffix in (".png", ".svg"):
+            figure.savefig(
+                stem.with_suffix(suffix), dpi=150, bbox_inches="tight", transparent=False
+            )

@@ -1,0 +1,69 @@
+"""Agents as runs of a study. The window and the command line both call this."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from acquisition.storage.study_folder import StudyFolder
+from analysis.learning.agents.experiment import Experiment, read_experiment
+from analysis.learning.agents.files import AFFECT_MODEL, CHECKPOINT
+from analysis.learning.agents.models import choose_models
+from analysis.learning.agents.settings import KIND, AgentSettings
+from analysis.learning.extra import require_extra
+from analysis.learning.runs import Run
+from analysis.learning.sweeps.grid import Plan
+from analysis.learning.sweeps.kind import Kind
+from analysis.learning.sweeps.running import train_one, train_sweep
+from protocol.progress import Progress, silent
+
+_PROCESS_BYTES = 900_000_000
+"""PyTorch, the emulators and a checkpoint while it is written."""
+
+
+def _memory(settings: AgentSettings) -> int:
+    from analysis.learning.agents.training import buffer_bytes
+
+    return _PROCESS_BYTES + buffer_bytes(settings)
+
+
+AGENTS = Kind(
+    KIND,
+    AgentSettings,
+    "analysis.learning.agents.training:train_in",
+    _memory,
+    checkpoint=CHECKPOINT,
+    models=(AFFECT_MODEL,),
+)
+
+
+def plan_runs(study: StudyFolder, experiment: Experiment) -> list[Plan]:
+    """Its runs, each with its own copy of its affect model. An unfit model is refused here."""
+    require_extra()
+    names = experiment.axes.get("affect_model", [""])
+    models = {
+        model.name: model
+        for name in filter(None, dict.fromkeys(names))
+        for model in choose_models(study, name, experiment.beside)
+    }
+    files = {name: {AFFECT_MODEL: model.file.read_bytes()} for name, model in models.items()}
+    axes = experiment.axes | {"affect_model": [""] * ("" in names) + list(models)}
+    return [
+        Plan(each, models[name].sources, files[name]) if (name := each.affect_model) else Plan(each)
+        for each in replace(experiment, axes=axes).settings()
+    ]
+
+
+def train_plans(
+    study: StudyFolder, plans: list[Plan], progress: Progress, name: str, scheduler: str
+) -> list[Run]:
+    """Make the runs and finish them. One alone, on this computer, is no sweep unless named."""
+    if len(plans) == 1 and not (name or scheduler):
+        return [train_one(study, AGENTS, plans[0], progress)]
+    return train_sweep(study, AGENTS, plans, progress, name=name, scheduler=scheduler)
+
+
+def train_agents(
+    study: StudyFolder, wanted: Experiment | Path, progress: Progress = silent, scheduler: str = ""
+) -> list[Run]:
+    """Plan and train an experiment, or the one in a sweep file."""
+    experiment = read_experiment(wanted) if isinstance(wanted, Path) else wanted
+    return train_plans(study, plan_runs(study, experiment), progress, experiment.name, scheduler)

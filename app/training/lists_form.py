@@ -1,0 +1,62 @@
+"""A form in which a number can have several values, for a sweep."""
+
+import re
+from typing import Any
+
+from pydantic import BaseModel
+from PySide6.QtWidgets import QLineEdit
+
+from analysis.learning.sweeps.grid import check_size
+from app.controls import named
+from app.training.form import SettingsForm
+from app.widgets import tooltip
+from protocol.errors import LabError
+
+
+def read_numbers(text: str, title: str, *, whole: bool) -> list[float]:
+    """Such as "0.25, 0.5", or for whole numbers "0-4, 10". "0,5" and "10,000" are refused."""
+    if re.search(r"\d,\d", text) and "." not in text:
+        raise LabError(
+            f"{title}: “{text:.30}” could be one number or several.",
+            "Put a space after a comma between values, and write numbers as 0.5 or 10000.",
+        )
+    numbers: list[float] = []
+    for word in re.findall(r"[^\s,;]+", text):
+        try:
+            if whole and (span := re.fullmatch(r"(\d+)[-–](\d+)", word)):
+                first, last = sorted(map(int, span.groups()))
+                check_size(last - first + 1)
+                numbers += range(first, last + 1)
+            else:
+                numbers.append(int(word) if whole else float(word))
+        except ValueError:
+            cause = f"{title}: “{word:.30}” is not a {'whole ' * whole}number."
+            raise LabError(cause, "Correct it.") from None
+    return numbers
+
+
+class ListsForm(SettingsForm):
+    """The fields `names` take one value each. Under them, the numbers `lists` take several."""
+
+    def __init__(self, model: type[BaseModel], names: list[str], lists: list[str]) -> None:
+        super().__init__(model, names)
+        self.lists: dict[str, QLineEdit] = {}
+        self._schemas = model.model_json_schema()["properties"]
+        for name in lists:
+            schema = self._schemas[name]
+            empty = schema.get("zero") or f"{schema['default']:g}"
+            self.lists[name] = field = named(QLineEdit(placeholderText=empty), schema["title"])
+            example = "1, 2, 3 or 1-3" if schema["type"] == "integer" else "0.1, 0.2"
+            field.setToolTip(tooltip(f"{schema['description']} For several, write {example}."))
+            field.setMaxLength(1000)
+            field.textChanged.connect(self.changed)
+            self.rows.addRow(schema["title"], field)
+
+    def axes(self) -> dict[str, list[Any]]:
+        """The values for `grid`, without lists that are empty or disabled. It raises `LabError`."""
+        axes = {name: [value] for name, value in self.values().items()}
+        for name, field in self.lists.items():
+            title, whole = self._schemas[name]["title"], self._schemas[name]["type"] == "integer"
+            if field.isEnabled() and (numbers := read_numbers(field.text(), title, whole=whole)):
+                axes[name] = numbers
+        return axes
