@@ -6,6 +6,7 @@ from acquisition.clock import now
 from acquisition.game.buttons import mask
 from acquisition.quality import Verdict
 from acquisition.recording.pauses import AFTER_BREAK, BY_OPERATOR, FOR_JOYPAD, Pauses
+from acquisition.recording.practice import Practice
 from acquisition.recording.station import Station
 from acquisition.recording.view import Alarm, SessionView, StepView
 from protocol.errors import LabError
@@ -23,7 +24,7 @@ class Steps:
         self._study, self._station, self._consent = study, station, consent
         self._pauses = Pauses(station)
         self._overridden: set[str] = set()
-        self._controls_until: float | None = None
+        self._practice = Practice(station.game, mask(study.game.about.controls))
         self._ticked = now()
         self._cue = self.phase.participant
         if consent is None:
@@ -56,7 +57,7 @@ class Steps:
             paused=self._pauses.held or self._pauses.reason,
             held=bool(self._pauses.held),
             coaching=bool(phase.coaching_minutes) and not flow.coaching_over,
-            controls_test=self._controls_until is not None,
+            controls_test=self._practice.on,
             consent=self._consent,
             ended=self.ended,
             devices=station.devices,
@@ -75,10 +76,9 @@ class Steps:
             return
         self._take_notices()
         self._revive_game()
+        self._practice.tick()
         self._note_pause()
         length = self.flow.length(self._study.phases)
-        if self._controls_until is not None:
-            self._tick_controls_test(self._controls_until)
         if length is None:
             return
         if self.phase.kind == "play":
@@ -152,13 +152,9 @@ class Steps:
 
     def test_controls(self, on: bool) -> None:
         """Put the controls test up, or take it away."""
-        if on and self._controls_until is None:
+        if on and not self._practice.on:
             self._require(self.phase.rules.controls_test, "Not in this step.")
-            self._station.game.practice()
-            self._controls_until = float("inf")
-        elif not on and self._controls_until is not None:
-            self._station.game.hide()
-            self._controls_until = None
+        self._practice.switch(on)
 
     def abort(self, reason: str) -> None:
         """End the session before its time."""
@@ -225,7 +221,7 @@ class Steps:
                 self._station.log("marker", "", at)
             elif name != "pause_key":
                 self._station.publish(name, detail, at)
-            elif self._controls_until is not None:
+            elif self._practice.on:
                 self.test_controls(False)
             elif self._pauses.held:
                 self.resume()
@@ -235,7 +231,7 @@ class Steps:
     def _revive_game(self) -> None:
         status = self._station.game.status
         if status.state == "dead":
-            self._controls_until = None
+            self._practice.on = False  # it went with the process
             if self.phase.kind == "play":
                 self._pauses.hold(AFTER_BREAK)
             if not self._station.play.given_up:
@@ -246,14 +242,6 @@ class Steps:
 
     def _note_pause(self) -> None:
         self._pauses.update(in_play=self.phase.kind == "play" and not self.ended)
-
-    def _tick_controls_test(self, until: float) -> None:
-        status = self._station.game.status
-        wanted = mask(self._study.game.about.controls)
-        if status.state == "practice" and status.buttons_seen & wanted == wanted:
-            self._controls_until = min(until, now() + 2)
-        if now() > until:
-            self.test_controls(False)
 
     def _tick_wait(self, length: float, passed: float) -> None:
         flow, phase = self.flow, self.phase
