@@ -11,11 +11,11 @@ from analysis.words import count, date
 from app.jobs import Background
 from app.session.displays import Arrangement, usual_arrangement
 from app.session.step_list import StepList
-from app.studies import edit_study_file
 from app.widgets import (
     Banner,
     button,
     card,
+    centred,
     clear,
     column,
     confirm,
@@ -38,6 +38,7 @@ class StartPage(QWidget):
     """A participant's ID, or an interrupted session to resume."""
     recover_asked = Signal(object)
     devices_asked = Signal()
+    edit_asked = Signal()
 
     def __init__(self, study: StudyFolder, background: Background, *, demo: bool) -> None:
         super().__init__()
@@ -105,13 +106,8 @@ class StartPage(QWidget):
         cards = row(card(form, margin=20), card(protocol, margin=20), spacing=12)
         cards.setStretch(0, 3)
         cards.setStretch(1, 2)
-        sheet = QWidget()
-        sheet.setMaximumWidth(920)
         banners = (self.mistake, self.problem, self.notice, self.backup)
-        sheet.setLayout(column(*banners, self._interrupted, cards))
-        middle = row(None, sheet, None)
-        middle.setStretch(1, 100)
-        page = column(None, middle, None)
+        page = column(None, centred(column(*banners, self._interrupted, cards), 920), None)
         page.setContentsMargins(12, 12, 12, 12)
         self.setLayout(column(scrolling(page)))
 
@@ -193,7 +189,7 @@ class StartPage(QWidget):
         )
 
     def _edit(self) -> None:
-        edit_study_file(self, self._study)
+        self.edit_asked.emit()
 
     def _start(self) -> None:
         self.start_asked.emit(self.participant.text())

@@ -33,6 +33,7 @@ class SessionTab(QStackedWidget):
     covered = Signal(bool)
     """Whether the participant has this display, so that the window must show nothing."""
     alarmed = Signal(str)
+    edit_asked = Signal()
 
     start_page: StartPage
     _study: StudyFolder
@@ -62,6 +63,7 @@ class SessionTab(QStackedWidget):
         self.start_page.start_asked.connect(self._start)
         self.start_page.recover_asked.connect(self._recover)
         self.start_page.devices_asked.connect(self._choose_devices)
+        self.start_page.edit_asked.connect(self.edit_asked)
         self.addWidget(self.start_page)
         self._show_start_page()
 
@@ -156,7 +158,7 @@ class SessionTab(QStackedWidget):
 
     def _change_devices(self) -> None:
         assert self.running
-        restart = partial(self._start, self.running.conductor.participant)
+        restart = partial(self._start, self.running.conductor.resumable())
         self._leave(partial(self._choose_devices, restart))
 
     def _leave(self, then: Callable[[], None]) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from itertools import pairwise
 
 from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QStackedWidget, QWidget
@@ -55,13 +56,11 @@ class StudyEditor(QWidget):
         self.contents = plain_list("Pages")
         self.contents.addItems([*(page.title for page in PAGES), source.TITLE])
         self.contents.setFixedWidth(160)
-        self.sheets = [Sheet(page) for page in PAGES]
+        self._sheets: dict[int, Sheet] = {}
         self.source = source.Source()
         self._pages = QStackedWidget()
-        pages: list[Sheet | source.Source] = [*self.sheets, self.source]
-        for page in pages:
-            self._pages.addWidget(page)
-            page.edited.connect(self._check)
+        self._pages.addWidget(self.source)
+        self.source.edited.connect(self._check)
         self.source.elsewhere_asked.connect(partial(edit_elsewhere, self, study))
         self.contents.setCurrentRow(0)
         self.contents.currentRowChanged.connect(self._turn)
@@ -72,13 +71,14 @@ class StudyEditor(QWidget):
         self.status = label(wrap=True)
         self._show = button("Show me", self._point_at_mistake)
         self._save = primary_button("Save", self.save)
+        self._buttons: list[QWidget] = [self._show, button("Cancel", self._cancel), self._save]
         for each in (self.problem, self.outdated, self._show):
             each.hide()
         self._lay_out()
         bind(self, "Ctrl+S", self._save.click)
         bind(self, "Esc", self._cancel)
-        bind(self, "Ctrl+PgDown", partial(self._step, 1))
-        bind(self, "Ctrl+PgUp", partial(self._step, -1))
+        bind(self._body, "Ctrl+PgDown", partial(self._step, 1))
+        bind(self._body, "Ctrl+PgUp", partial(self._step, -1))
 
         self._set_usable(False)
         self._reload()
@@ -114,7 +114,7 @@ class StudyEditor(QWidget):
     def _lay_out(self) -> None:
         self._body = QWidget()
         self._body.setLayout(row(self.contents, card(column(self._pages), margin=16), spacing=12))
-        foot = row(self.status, self._show, button("Cancel", self._cancel), self._save)
+        foot = row(self.status, *self._buttons)
         foot.setStretch(0, 1)
         heading = column(label("Edit the study", "title"), self._meaning, spacing=2)
         layout = column(heading, self.problem, self.outdated, self._body, foot, spacing=10)
@@ -126,8 +126,7 @@ class StudyEditor(QWidget):
     def _explain(self, sessions: int) -> None:
         self._meaning.setText(
             f"This study has {count(sessions, 'session')}. No recording changes: each keeps the "
-            "phases, texts and rules that it ran under, so later participants may not be "
-            "comparable with earlier ones. Only the Study page applies to all of them."
+            "protocol that it ran under, so a change can make later sessions differ from them."
             if sessions
             else "No session has been saved yet. Each will keep the version that it ran under."
         )
@@ -179,22 +178,33 @@ class StudyEditor(QWidget):
             self._draft = Draft(self._drafted_from)
             self.source.load(self._drafted_from)
             self._fill(self._draft)
-        self._pages.setCurrentIndex(page)
+        self._pages.setCurrentWidget(self.source if page == _SOURCE else self._sheet(page))
         self._check()
 
+    def _sheet(self, page: int) -> Sheet:
+        """Each is made when it is first needed, so that the editor opens at once."""
+        if page not in self._sheets:
+            assert self._draft
+            self._sheets[page] = sheet = Sheet(PAGES[page], self._draft.values)
+            sheet.edited.connect(self._check)
+            self._pages.addWidget(sheet)
+            for first, second in pairwise([sheet.last_control, *self._buttons]):  # keep them last
+                self.setTabOrder(first, second)
+        return self._sheets[page]
+
     def _fill(self, draft: Draft) -> None:
-        for sheet in self.sheets:
+        for sheet in self._sheets.values():
             sheet.load(draft.values)
 
     def _check(self) -> None:
         draft = None if self.source.touched else self._draft
         self._mistakes = find_mistakes(draft) if draft else []
-        for sheet in self.sheets:
+        for sheet in self._sheets.values():
             sheet.mark(self._mistakes)
         wrong = ""
         if self._mistakes:
             first, *others = self._mistakes
-            where = " > ".join(self._sheet_of(first).trail(first))
+            where = " > ".join(self._sheet(_page_of(first)).trail(first))
             wrong = f"{where}: {first.message}" + f" ({len(others)} more)" * bool(others)
         elif not draft and self.source.wrong:
             wrong = "The text has a mistake. The other pages open once it is corrected."
@@ -202,14 +212,10 @@ class StudyEditor(QWidget):
         set_role(self.status, "error" if wrong else "muted")
         self._show.setVisible(bool(wrong))
 
-    def _sheet_of(self, mistake: Mistake) -> Sheet:
-        return next(each for each in self.sheets if each.page.table == mistake.place[0])
-
     def _point_at_mistake(self) -> None:
         if self._mistakes:
-            sheet = self._sheet_of(first := self._mistakes[0])
-            self.contents.setCurrentRow(self.sheets.index(sheet))
-            sheet.point_at(first)
+            self.contents.setCurrentRow(page := _page_of(first := self._mistakes[0]))
+            self._sheet(page).point_at(first)
         else:
             self.contents.setCurrentRow(_SOURCE)
             self.source.point_at_mistake()
@@ -242,3 +248,7 @@ class StudyEditor(QWidget):
 
     def _cancel(self) -> None:
         self.ask_to_discard(self.closed.emit)
+
+
+def _page_of(mistake: Mistake) -> int:
+    return [page.table for page in PAGES].index(str(mistake.place[0]))

@@ -13,6 +13,12 @@ from app.study_editor.mistakes import Mistake
 from app.widgets import EmptyState, button, column, row
 from protocol.study_draft import Values
 
+_LIST_STYLE = """
+QListView { border-radius: 6px; padding: 4px; background: palette(base); }
+QListView:focus { border-color: palette(highlight); }
+QListView::item { padding: 6px 4px; }
+"""
+
 
 @dataclass(frozen=True)
 class Listing:
@@ -29,7 +35,7 @@ def plain_list(name: str) -> QListWidget:
     """A list with roomy rows that cuts long texts short."""
     made = named(QListWidget(), name)
     made.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-    made.setStyleSheet("QListView::item { padding: 6px 4px; }")
+    made.setStyleSheet(_LIST_STYLE)
     return made
 
 

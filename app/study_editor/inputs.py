@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Any, Protocol
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QWheelEvent
+from PySide6.QtGui import QKeyEvent, QKeySequence, QWheelEvent
 from PySide6.QtWidgets import QCheckBox, QComboBox, QLineEdit, QPlainTextEdit
 
 
@@ -63,6 +63,12 @@ class Paragraphs(QPlainTextEdit):
         self.setTabChangesFocus(True)
         if lines:
             self.setFixedHeight(lines * self.fontMetrics().lineSpacing() + 24)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.matches(QKeySequence.StandardKey.InsertLineSeparator):
+            self.insertPlainText("\n")  # Shift+Enter would insert U+2028
+        else:
+            super().keyPressEvent(event)
 
     def load(self, value: Any) -> None:
         self.setPlainText(value or "")

@@ -93,10 +93,18 @@ _PHASE = (
 )
 _CONSENT = (
     Field("title", "Heading"),
-    Field("information", "Information", partial(Paragraphs, 15)),
-    Field("data_question", "Question about data", partial(Paragraphs, 2), "No ends the session."),
+    Field("information", "Information", partial(Paragraphs, 13)),
     Field(
-        "video_question", "Question about video", partial(Paragraphs, 2), "No closes the camera."
+        "data_question",
+        "Question about data",
+        partial(Paragraphs, 2),
+        "A refusal ends the session.",
+    ),
+    Field(
+        "video_question",
+        "Question about video",
+        partial(Paragraphs, 2),
+        "A refusal closes the camera.",
     ),
 )
 _ANSWERS = {"number": "A number", "choice": "One of several choices", "text": "Free text"}
@@ -179,7 +187,12 @@ _TEXT = (
 )
 
 PAGES = (
-    Page("Study", "Its name and housekeeping.", "study", _STUDY),
+    Page(
+        "Study",
+        "Its name and housekeeping. Exports of earlier sessions use these too.",
+        "study",
+        _STUDY,
+    ),
     Page(
         "Phases",
         "A session's steps, in order. Keep one consent, one play and a final wrap-up.",
@@ -195,9 +208,7 @@ PAGES = (
         Listing("question", _QUESTION, lambda question: question["text"], _add_question),
         "questions",
     ),
-    Page(
-        "Game", "If you change the rules, change the instructions phase's text too.", "game", _GAME
-    ),
+    Page("Game", "If you change the points, change them in the instructions too.", "game", _GAME),
     Page("Devices", "The units themselves are picked on each computer.", "devices", _DEVICES),
     Page("Annotation", "An optional step after play.", "annotation", _ANNOTATION),
     Page("Short texts", "The other words that participants see, for translation.", "text", _TEXT),

@@ -19,32 +19,41 @@ class Sheet(QWidget):
 
     edited = Signal()
 
-    def __init__(self, page: Page) -> None:
+    def __init__(self, page: Page, values: Values) -> None:
         super().__init__()
         self.page = page
-        self.parts: dict[Place, Form | Entries] = {}
+        self._parts: dict[Place, Form | Entries] = {}
         if page.fields:
-            self.parts[page.table,] = form = Form(page.fields)
+            self._parts[page.table,] = form = Form(page.fields)
             if page.listing:
                 form.setFixedHeight(form.fontMetrics().height() + 22)
         if page.listing:
             place = (page.table, page.listed) if page.listed else (page.table,)
-            self.parts[place] = Entries(page.listing)
-        for part in self.parts.values():
+            self._parts[place] = Entries(page.listing)
+        for part in self._parts.values():
             part.edited.connect(self.edited)
         heading = column(label(page.title, "heading"), label(page.summary, "muted"), spacing=2)
-        self.setLayout(column(heading, *self.parts.values(), spacing=12))
+        self.setLayout(column(heading, *self._parts.values(), spacing=12))
+        self.load(values)
+
+    @property
+    def last_control(self) -> QWidget:
+        """The last that Tab reaches."""
+        *_, part = self._parts.values()
+        *_, control = (part.form if isinstance(part, Entries) else part).inputs.values()
+        last: QWidget = control
+        return last
 
     def load(self, values: Values) -> None:
         """Show a draft."""
-        for (table, *listed), part in self.parts.items():
+        for (table, *listed), part in self._parts.items():
             own = values[str(table)]
             part.load(own[listed[0]] if listed else own)
 
     def mark(self, mistakes: Sequence[Mistake]) -> None:
         """Show each mistake where it is."""
         shares = [share for each in mistakes for share in self._shares(each)]
-        for part in self.parts.values():
+        for part in self._parts.values():
             part.mark([mistake for owner, mistake in shares if owner is part])
 
     def trail(self, mistake: Mistake) -> list[str]:
@@ -58,6 +67,6 @@ class Sheet(QWidget):
             part.point_at(own)
 
     def _shares(self, mistake: Mistake) -> Iterator[tuple[Form | Entries, Mistake]]:
-        for place, part in self.parts.items():
+        for place, part in self._parts.items():
             if mistake.place[: len(place)] == place:
                 yield part, replace(mistake, place=mistake.place[len(place) :])

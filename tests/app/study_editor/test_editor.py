@@ -93,6 +93,17 @@ def test_timings_and_questions_are_edited_and_comments_stay(desk, file):
     desk.sees("<b>Pilot")  # on the start page
 
 
+def test_tab_runs_through_a_page_in_order(desk):
+    desk.edit()
+    desk.key(Qt.Key.Key_PageDown, CTRL)
+    stops = []
+    for _ in range(11):
+        desk.qtbot.keyClick(desk.window.focusWidget(), Qt.Key.Key_Tab)
+        stops.append(desk.window.focusWidget().accessibleName() or desk.window.focusWidget().text())
+    assert stops[:2] == ["Phases", "Add a phase"] and stops[4:6] == ["Title", "Kind"], stops
+    assert stops[-3:] == ["Name in the data", "Cancel", "Save"]
+
+
 def test_the_texts_follow_the_game(desk):
     desk.edit()
     desk.turn("Game")
