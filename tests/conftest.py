@@ -7,6 +7,8 @@ from hypothesis import settings
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
 os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")  # idle PyTorch threads must not starve a worker
+if os.name == "nt":  # where Qt's offscreen platform finds no fonts by itself
+    os.environ.setdefault("QT_QPA_FONTDIR", str(Path(os.environ["WINDIR"], "Fonts")))
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -17,7 +19,10 @@ SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
 def pytest_xdist_auto_num_workers(config):
     """The whole suite is shared among up to four workers; tests named by path run in-process."""
     named = config.args_source is pytest.Config.ArgsSource.ARGS
-    return 0 if named else min(os.process_cpu_count(), 4)
+    if named:
+        return 0
+    os.environ["PYTHONUTF8"] = "1"  # the tests take files and pipes for UTF-8, on Windows too
+    return min(os.process_cpu_count(), 4)
 
 
 @pytest.hookimpl(tryfirst=True)

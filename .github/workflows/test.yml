@@ -29,5 +29,3 @@ jobs:
       - name: Test
         if: runner.os != 'Linux'
         run: uv run --all-extras pytest
-        env:
-          PYTHONUTF8: "1" # the tests read files and pipes as UTF-8

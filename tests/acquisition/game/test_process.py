@@ -177,6 +177,7 @@ time.sleep(120)
 """
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="python.exe only starts the real interpreter")
 def test_the_game_outlasts_a_frozen_parent_but_not_a_dead_one(journal, collect):
     with subprocess.Popen([sys.executable, "-c", _PARENT, journal], stdout=subprocess.PIPE) as run:
         try:

@@ -2,6 +2,7 @@
 
 import shutil
 import sqlite3
+import sys
 import time
 from contextlib import closing
 
@@ -174,6 +175,9 @@ def test_second_instance(study, start, alarmed):
     assert len(study.sessions()) == 1
 
 
+@pytest.mark.skipif(
+    sys.platform == "win32", reason="Windows cannot rename a folder with an open file"
+)
 def test_share_drops_out(study, start, alarmed, tmp_path):
     run = start().reach("play").play()
     away = study.path.rename(tmp_path / "away")

@@ -1,3 +1,5 @@
+import sys
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -102,6 +104,9 @@ def test_the_joypad_plays_and_a_held_direction_keeps_climbing(
     qtbot.waitUntil(lambda: view.sampler.value >= 3, timeout=WAIT)
 
 
+@pytest.mark.skipif(
+    sys.platform == "win32", reason="Windows cannot rename a folder with an open file"
+)
 def test_a_trace_that_cannot_be_saved_is_kept_until_it_can(qtbot, watch, add):
     folder = add()
     view = watch(folder)
