@@ -34,14 +34,12 @@ def how_to_install(extra: Extra = "train") -> str:
     ours = distribution("toadstool-lab")
     by_uv = (ours.read_text("INSTALLER") or "").strip() == "uv"
     if by_uv and '"editable":true' in (ours.read_text("direct_url.json") or ""):
-        command = f"uv sync --extra {extra} --inexact in Toadstool Lab's folder"
-    else:
-        python = f'"{sys.executable}"' if " " in sys.executable else sys.executable
-        install = f"uv pip install --python {python}" if by_uv else f"{python} -m pip install"
-        marked = (each.partition(";") for each in ours.requires or ())
-        wanted = (f'"{package.strip()}"' for package, _, marker in marked if extra in marker)
-        command = " ".join([install, *wanted])
-    return f"Run {command}, then start Toadstool Lab again."
+        return f"Close Toadstool Lab, and in its folder run: uv sync --extra {extra} --inexact"
+    python = f'"{sys.executable}"' if " " in sys.executable else sys.executable
+    install = f"uv pip install --python {python}" if by_uv else f"{python} -m pip install"
+    marked = (each.partition(";") for each in ours.requires or ())
+    wanted = (f'"{package.strip()}"' for package, _, marker in marked if extra in marker)
+    return f"Close Toadstool Lab, and run: {install} {' '.join(wanted)}"
 
 
 def _lacks(extra: Extra) -> bool:
