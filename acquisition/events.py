@@ -2,8 +2,13 @@
 
 from typing import NamedTuple
 
-GAME_EVENTS = ("new_stage", "flag_reached", "life_lost", "status_up", "status_down")
-"""The events of the MediaEval lists."""
+MEDIAEVAL_EVENTS = ("new_stage", "flag_reached", "life_lost", "status_up", "status_down")
+"""Those of Mario's events that the MediaEval lists hold."""
+
+BREAKS = ("paused", "resumed", "interrupted")
+"""Events at which play stops or goes on."""
+FAULTS = ("fault", "clock_step", "video_dropped")
+MARKERS = ("marker", "note", "wristband_button")
 
 DEVIATIONS = (
     "skipped",

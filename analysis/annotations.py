@@ -50,6 +50,11 @@ class Trace:
     key: str = field(default_factory=lambda: uuid.uuid4().hex[:12])
     """Names its file, so that a rater's name never becomes a path."""
 
+    def scaled(self) -> Floats:
+        """Its values from 0 at their lowest to 1 at their highest. It must have some."""
+        scaled: Floats = (self.value - self.value.min()) / (np.ptp(self.value) or 1)
+        return scaled
+
 
 class _StoredTrace(BaseModel):
     rater: str
@@ -81,6 +86,11 @@ def save_marks(folder: Path, marks: Iterable[Mark]) -> None:
     """Replace a session's marks."""
     rows = [mark._asdict() for mark in sorted(marks)]
     write_text(folder / MARKS_FILE, json.dumps(rows, indent=2, ensure_ascii=False))
+
+
+def mark_spans(marks: Iterable[Mark]) -> Floats:
+    """Rows of (start, end)."""
+    return np.array([mark[:2] for mark in marks]).reshape(-1, 2)
 
 
 def marked(times: Floats, marks: Iterable[Mark]) -> NDArray[np.bool_]:

@@ -17,9 +17,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from acquisition.game.engine import HEIGHT, WIDTH, Step, engine_of
-from acquisition.storage.session import RAM_BYTES
 from acquisition.storage.video import Encoder, VideoPacket
+from protocol.games.engine import HEIGHT, RAM_BYTES, WIDTH, Step, engine_of
 from protocol.progress import Progress
 from protocol.stages import GameRules, StageResult, Standing
 

@@ -3,16 +3,9 @@
 from datetime import datetime
 
 from acquisition.events import Event
-from acquisition.streams import TITLES, StreamSpec
-
-_EVENTS = {
-    "life_lost": "Death",
-    "flag_reached": "Flag",
-    "new_stage": "Stage",
-    "status_up": "Power-up",
-    "status_down": "Power lost",
-}
-USUAL_STREAMS = tuple(TITLES)
+from acquisition.storage.session import Session, SessionInfo
+from acquisition.streams import TITLES, Stream, StreamSpec
+from protocol.games import EVENTS
 
 
 def clock(seconds: float, decimals: int = 0) -> str:
@@ -32,10 +25,25 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def progress_made(info: SessionInfo) -> str:
+    """Such as "2 stages cleared, 5 deaths"."""
+    game, standing = info.rules.about, info.standing
+    cleared = count(sum(result.cleared for result in standing.finished), game.stage_word)
+    return f"{cleared} {game.cleared_word}, {count(standing.deaths, game.death_word)}"
+
+
 def event_text(event: Event) -> str:
     """An event on one line."""
-    name = _EVENTS.get(event.name) or event.name.replace("_", " ").capitalize()
+    kind = EVENTS.get(event.name)
+    name = kind.title if kind else event.name.replace("_", " ").capitalize()
     return f"{name}: {' '.join(event.detail.split())}" if event.detail else name
+
+
+def ordered_streams(session: Session) -> dict[str, Stream]:
+    """The wristband's usual streams, then any others."""
+    return {
+        name: session.streams[name] for name in TITLES if name in session.streams
+    } | session.streams
 
 
 def stream_title(spec: StreamSpec) -> str:

@@ -17,7 +17,7 @@ TABS = {
 
 
 class Tab(Protocol):
-    """What the window asks of a tab's widget."""
+    """What the window asks of a tab's widget. It reads the study again whenever it is shown."""
 
     @property
     def busy(self) -> bool:
@@ -28,9 +28,6 @@ class Tab(Protocol):
 
     def set_recording(self, active: bool) -> None:
         """While a session runs, do no heavy work and show no participant's data."""
-
-    def refresh(self) -> None:
-        """Read the study again."""
 
 
 class LazyTab(QWidget):
@@ -46,9 +43,8 @@ class LazyTab(QWidget):
         self.setLayout(self._layout)
 
     def visit(self, study: StudyFolder | None, *, demo: bool, recording: bool) -> None:
-        """Load the tab, or bring it up to date."""
+        """Load the tab, unless it is loaded."""
         if self.content:
-            self.content.refresh()
             return
         widget = pkgutil.resolve_name(TABS[self.title])(self)
         widget.set_recording(recording)

@@ -29,7 +29,6 @@ import pandas as pd
 from acquisition.readers.e4_export import read_e4_export
 from acquisition.storage.session import (
     FACE_VIDEO,
-    RAM_BYTES,
     GameTrack,
     Session,
     SessionInfo,
@@ -42,6 +41,7 @@ from acquisition.streams import Floats
 from analysis.export import export_study
 from analysis.export.options import ExportOptions
 from protocol.forms import Consent
+from protocol.games.engine import RAM_BYTES
 
 REAL = Path(__file__).parents[2] / "shared/data/toadstool/participants/participant_0"
 

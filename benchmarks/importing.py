@@ -22,7 +22,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from acquisition.events import GAME_EVENTS
+from acquisition.events import MEDIAEVAL_EVENTS
 from acquisition.game.console import make_stage
 from acquisition.storage.session_reader import load_session, ram_blocks
 from acquisition.storage.study_folder import StudyFolder
@@ -98,7 +98,7 @@ def accuracy(folder: Path, expected: dict[str, Any]) -> tuple[bool, str]:
     if listing.exists() and frames == expected["frames"]:  # the lists' own errors come in clusters
         listed = {(e["event"], e["frame_number"] - 1) for e in json.loads(listing.read_bytes())}
         listed = {(name, frame) for name, frame in listed if frame < frames}
-        found = {(e.name, e.frame) for e in session.events if e.name in GAME_EVENTS}
+        found = {(e.name, e.frame) for e in session.events if e.name in MEDIAEVAL_EVENTS}
         f1 = 2 * len(found & listed) / max(1, len(found) + len(listed))
         checks[f"event F1 {f1:.3f}"] = f1 >= 0.93
     figures = ", ".join(f"{name} {'ok' if ok else 'WRONG'}" for name, ok in checks.items())

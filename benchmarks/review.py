@@ -34,7 +34,6 @@ from acquisition.game.mario.engine import Mario
 from acquisition.storage.session import (
     FACE_VIDEO,
     GAME_VIDEO,
-    RAM_BYTES,
     SESSION_FILE,
     GameTrack,
     Session,
@@ -51,6 +50,7 @@ from app import theme
 from app.recordings.review import ReviewView
 from app.recordings.tab import RecordingsTab
 from protocol.forms import Consent
+from protocol.games.engine import RAM_BYTES
 from protocol.stages import StageResult, Standing
 
 PLAY_START = 25 * 60

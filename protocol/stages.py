@@ -34,6 +34,10 @@ class GameRules(BaseModel):
         """The description of the game that it names."""
         return GAMES[self.name]
 
+    def start(self) -> "Standing":
+        """Where a player stands before the first frame."""
+        return Standing()
+
     def stage_at(self, position: int) -> str:
         """The stage played after `position` others."""
         return self.about.stage_at(self, position)

@@ -5,7 +5,6 @@ import re
 import numpy as np
 
 from acquisition.events import Event
-from acquisition.game.engine import engine_of
 from acquisition.storage.checksums import seal
 from acquisition.storage.session import (
     FACE_VIDEO,
@@ -19,6 +18,7 @@ from acquisition.storage.session_writer import write_session
 from acquisition.storage.video import Encoder, write_video
 from acquisition.streams import ClockFit, Stream, StreamSpec
 from protocol.forms import Consent
+from protocol.games.engine import engine_of
 
 PLAY_START = 12.0
 

@@ -1,4 +1,4 @@
-"""A wristband and a kind of phase each take one new file and one line, in a copy of the source."""
+"""A wristband, a kind of phase, a game and an export format each take one file and one line."""
 
 import shutil
 import subprocess
@@ -47,6 +47,44 @@ def cue(text, seconds):
 
 KIND = PhaseKind("Paced breathing.", ends="time", cue=cue)
 """
+GAME = """
+import numpy as np
+
+from protocol.games.base import EventKind, Game
+from protocol.games.engine import HEIGHT, RAM_BYTES, WIDTH, Engine, Step
+
+
+class Blink(Engine):
+    def step(self, action):
+        frame = self.standing.frames
+        lit = frame % 2 == 0
+        self.standing.frames += 1
+        self.standing.stage_points += lit
+        screen = np.full((HEIGHT, WIDTH, 3), 255 * lit, np.uint8)
+        return Step(frame, bytes([lit]) * RAM_BYTES, screen, [("blink", "")] * lit, False)
+
+
+GAME = Game(
+    title="Blink",
+    engine="protocol.games.blink:Blink",
+    controls=("A",),
+    instructions="Watch the light.",
+    stage_word="round",
+    death_word="lapse",
+    cleared_word="watched",
+    events={"blink": EventKind("Blink", "Blinks", "bonus")},
+    stage_at=lambda rules, position: "1",
+    points=lambda rules, result: result.points,
+    order=lambda rules: "There is one round.",
+    scoring=lambda rules: "A blink earns a point.",
+)
+"""
+FORMAT = """
+def write(sessions, out, options, progress):
+    for each in sessions:
+        (out / each.label).write_text(f"{each.info.rules.about.title} {each.info.score}")
+    return []
+"""
 PHASE = """name = "paced"
 kind = "breathing"
 title = "Breathing"
@@ -59,7 +97,7 @@ participant = "In\\nOut"
 
 @pytest.fixture(scope="module")
 def extended(tmp_path_factory):
-    """Runs `toadstool` with both added."""
+    """Runs `toadstool` with all four added."""
     source, root = Path(__file__).parents[1], tmp_path_factory.mktemp("extended")
     for package in ("protocol", "acquisition", "analysis", "app", "resources"):
         shutil.copytree(source / package, root / package)
@@ -74,6 +112,9 @@ def extended(tmp_path_factory):
     add(ring, WRISTBAND, "protocol/wristbands.py", "WRISTBANDS = {", '"smart-ring": "A ring",')
     breathing = "protocol/phases/breathing.py"
     add(breathing, PHASE_KIND, "protocol/phases/__init__.py", '"rest",', '"breathing",')
+    add("protocol/games/blink.py", GAME, "protocol/games/__init__.py", '"endless",', '"blink",')
+    formats, line = "analysis/export/formats", '"scores": Format("scores:write", "Scores", ""),'
+    add(f"{formats}/scores.py", FORMAT, f"{formats}/__init__.py", "Format] = {", line)
 
     def toadstool(*arguments):
         command = [sys.executable, root / "main.py", *arguments]
@@ -82,9 +123,10 @@ def extended(tmp_path_factory):
     return toadstool
 
 
-def test_a_session_is_recorded_with_both(extended, tmp_path):
+def test_a_session_is_recorded_and_exported_with_all_four(extended, tmp_path, tmp_path_factory):
     text = default_text().replace('name = "baseline"', PHASE + 'name = "baseline"')
     text = text.replace('wristband = "lsl"', 'wristband = "smart-ring"')
+    text = text.replace('name = "mario"', 'name = "blink"')
     (tmp_path / "study.toml").write_text(text, "utf-8")
     options = "--participant 1 --headless --simulate --play-seconds 0.2 --wristband smart-ring"
     done = extended("record", tmp_path, *options.split())
@@ -98,6 +140,11 @@ def test_a_session_is_recorded_with_both(extended, tmp_path):
         )
     paced = events[events.index(("phase_start", "paced")) : events.index(("phase_end", "paced"))]
     assert ("cue", "In") in paced
+
+    out = tmp_path_factory.mktemp("export")
+    done = extended("export", tmp_path, out, "--format", "scores", "--include-simulated")
+    assert done.returncode == 0, done.stderr
+    assert (out / "1").read_text() == f"Blink {events.count(('blink', ''))}" != "Blink 0"
 
 
 def test_a_mistake_in_the_study_file_names_both(extended, tmp_path):

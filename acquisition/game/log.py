@@ -19,11 +19,11 @@ from filelock import FileLock, Timeout
 from numpy.typing import NDArray
 
 from acquisition.events import Event
-from acquisition.game.engine import Step
 from acquisition.storage.journal import Journal, read_records
-from acquisition.storage.session import RAM_BYTES, GameTrack, RamBlocks
+from acquisition.storage.session import GameTrack, RamBlocks
 from acquisition.storage.video import Encoder, VideoPacket, write_video
 from protocol.errors import LabError
+from protocol.games.engine import RAM_BYTES, Step
 from protocol.stages import Standing
 
 CHANNEL = "frame"

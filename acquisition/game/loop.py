@@ -11,13 +11,13 @@ from queue import Empty, SimpleQueue
 from acquisition.clock import now
 from acquisition.game.buttons import LIVE
 from acquisition.game.controls import Controls
-from acquisition.game.engine import engine_of
 from acquisition.game.link import Link
 from acquisition.game.messages import GameState, GameStatus, Notice, Orders, Plan, Report, Setup
 from acquisition.game.pacing import PERIOD, Pacer, favour_this_process
 from acquisition.game.play import Play
 from acquisition.game.window import GameWindow
 from protocol.errors import LabError
+from protocol.games.engine import engine_of
 
 _REPORT_INTERVAL = 0.1
 

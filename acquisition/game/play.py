@@ -7,7 +7,6 @@ from dataclasses import replace
 from filelock import Timeout
 
 from acquisition.clock import now
-from acquisition.game.engine import Engine, Step, engine_of
 from acquisition.game.log import (
     CHANNEL,
     LOCK_SECONDS,
@@ -18,6 +17,7 @@ from acquisition.game.log import (
 )
 from acquisition.game.messages import GameStatus, Plan
 from acquisition.storage import journal
+from protocol.games.engine import Engine, Step, engine_of
 from protocol.stages import FRAME_RATE, GameRules
 
 _SLOW_SECONDS = 2.0

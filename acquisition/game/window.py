@@ -10,9 +10,9 @@ from pygame._sdl2.video import Renderer, Texture
 from acquisition.clock import now
 from acquisition.game import artwork
 from acquisition.game.buttons import mask
-from acquisition.game.engine import HEIGHT, WIDTH
 from acquisition.game.messages import GameState
 from protocol.games.base import Game
+from protocol.games.engine import HEIGHT, WIDTH
 from protocol.study import ParticipantText
 
 _LEAST_FILL = 0.85  # a whole-number scale must keep this share of the largest size that fits

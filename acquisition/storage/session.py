@@ -21,7 +21,6 @@ GAME_VIDEO = "game.mkv"
 LOG_FILE = "session.log"
 DERIVED = "derived"
 """A session's sub-folder for caches and predictions. Any withdrawal removes it."""
-RAM_BYTES = 2048
 
 
 def format_version(game: str) -> int:
@@ -60,9 +59,9 @@ class SessionInfo(BaseModel):
         """The points earned under the session's own rules."""
         return self.standing.score(self.rules)
 
-    def score_in(self, study: Study) -> int:
-        """The points under a study's rules, or under its own if the study names another game."""
-        return self.standing.score(study.game if study.game.name == self.rules.name else self.rules)
+    def rules_in(self, study: Study) -> GameRules:
+        """What a study scores it by: the study's rules, or its own if they are another game's."""
+        return study.game if study.game.name == self.rules.name else self.rules
 
 
 @dataclass

@@ -14,7 +14,6 @@ from numpy.typing import NDArray
 
 from acquisition.storage.files import whole_file
 from acquisition.storage.session import (
-    RAM_BYTES,
     SESSION_FILE,
     RamBlocks,
     Session,
@@ -23,6 +22,7 @@ from acquisition.storage.session import (
 from acquisition.storage.session_reader import load_session, ram_blocks
 from acquisition.streams import Stream
 from protocol.errors import LabError
+from protocol.games.engine import RAM_BYTES
 
 _PACKAGES = ("toadstool-lab", "gym-super-mario-bros", "nes-py", "h5py", "av", "pylsl", "numpy")
 _RAM_CHUNK = (512, RAM_BYTES)

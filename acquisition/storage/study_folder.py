@@ -42,6 +42,12 @@ class Listed:
     video_allowed: bool
     """Whether it has a face video that may leave the study."""
 
+    @property
+    def video_on_hold(self) -> bool:
+        """Whether it has an imported face video that `confirm_video` has yet to release."""
+        consent = self.info.consent
+        return consent.obtained == "elsewhere" and consent.video and not self.video_allowed
+
 
 def check_id(participant: str) -> str:
     """Return a participant ID as it is stored, or raise `LabError`."""

@@ -2,44 +2,20 @@
 
 import pkgutil
 import time
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from acquisition.busy import refuse_while_recording
 from acquisition.storage.files import whole_folder
 from acquisition.storage.registry import Use
-from analysis.export.options import ExportOptions, FormatName
+from analysis.export.formats import FORMATS, Writer
+from analysis.export.options import ExportOptions
 from protocol.errors import LabError
 from protocol.progress import Progress, silent
 
 if TYPE_CHECKING:
     from acquisition.storage.study_folder import StudyFolder
-    from analysis.export.selection import ExportedSession
-
-type Writer = Callable[[list["ExportedSession"], Path, ExportOptions, Progress], list[str]]
-"""Writes the sessions into an empty folder, and returns notices for the user."""
-
-
-class Format(NamedTuple):
-    """An export format."""
-
-    writer: str
-    """Its `Writer`, as "module:function"; loaded when used."""
-    id_pattern: str
-    """The participant IDs that it can hold."""
-    holds_faces: bool
-
-
-_FILE_NAME = r"[A-Za-z0-9][A-Za-z0-9-]*"
-
-FORMATS: dict[FormatName, Format] = {
-    "toadstool": Format("analysis.export.toadstool:write_toadstool", _FILE_NAME, True),
-    "bids": Format("analysis.export.bids:write_bids", r"[A-Za-z0-9]+", False),
-    "table": Format("analysis.export.table:write_table", r"\w.*", False),
-    "frames": Format("analysis.export.frames:write_frames", _FILE_NAME, True),
-}
 
 
 @dataclass(frozen=True)
@@ -52,6 +28,17 @@ class Exported:
     notices: list[str]
 
 
+def new_or_empty(out: Path) -> Path:
+    """The full path of `out`, which must be a new or empty folder."""
+    out = out.expanduser().resolve()
+    if out.exists() and (not out.is_dir() or any(out.iterdir())):
+        raise LabError(
+            f"{out} already exists, and an export never overwrites anything.",
+            "Name a new or empty folder.",
+        )
+    return out
+
+
 def export_study(
     study: "StudyFolder", out: Path, options: ExportOptions, progress: Progress = silent
 ) -> Exported:
@@ -59,21 +46,14 @@ def export_study(
     from analysis.export.selection import confirm_still_allowed, select
 
     refuse_while_recording("An export")
-    out = out.expanduser().resolve()
-    if out.is_relative_to(study.path):  # where recovery and withdrawal clear unfinished folders
+    # Inside the study, recovery and withdrawal clear unfinished folders.
+    if out.expanduser().resolve().is_relative_to(study.path):
         raise LabError(f"{out} lies inside the study.", "Name a folder outside it.")
-    if out.exists() and (not out.is_dir() or any(out.iterdir())):
-        raise LabError(
-            f"{out} already exists, and an export never overwrites anything.",
-            "Name a new or empty folder.",
-        )
-    chosen = FORMATS[options.format]
-    sessions, notices = select(
-        study, chosen.id_pattern, include_simulated=options.include_simulated
-    )
-    participants = [each.info.participant for each in sessions]
+    out, chosen = new_or_empty(out), FORMATS[options.format]
     faces = chosen.holds_faces and (options.format, options.frames_of) != ("frames", "game")
-    write: Writer = pkgutil.resolve_name(chosen.writer)
+    sessions, notices = select(study, chosen, include_simulated=options.include_simulated)
+    participants = [each.info.participant for each in sessions]
+    write: Writer = pkgutil.resolve_name(f"analysis.export.formats.{chosen.writer}")
     use = Use(
         kind=f"{options.format} export",
         path=str(out),

@@ -7,6 +7,7 @@ from pathlib import Path
 from acquisition.storage.session import SessionInfo
 from analysis.export.text import unused, write_rows
 from protocol.forms import Answer, Question
+from protocol.games import MARIO
 from protocol.study import Study
 
 _PAPER_ORDER = (
@@ -21,8 +22,10 @@ _PAPER_ORDER = (
 )
 
 
-def exported_score(info: SessionInfo) -> int:
+def exported_score(info: SessionInfo) -> int | None:
     """The score that an import came with, or else the one under the session's own rules."""
+    if not info.standing.frames:
+        return None
     return info.score if info.recorded_score is None else info.recorded_score
 
 
@@ -62,20 +65,29 @@ class Roster:
         return numbers if len(groups) > 1 else {}
 
     def notices(self) -> list[str]:
-        """A warning if answers in one column may not be comparable."""
-        if not self.questionnaire_numbers():
-            return []
-        return ["The participants had different questionnaires; a column says who had which."]
+        """Warnings if the values in one column may not be comparable."""
+        editions = self.questionnaire_numbers()
+        differ = {
+            "had different questionnaires; a column says who had which": editions,
+            "played different games, whose scores do not compare": len(self.games()) > 1,
+        }
+        return [f"The participants {text}." for text, holds in differ.items() if holds]
+
+    def games(self) -> list[str]:
+        """The titles of the games that were played."""
+        return list(dict.fromkeys(info.rules.about.title for info in self.infos.values()))
 
     def write_answers(self, path: Path) -> None:
         """One row per participant, starting with the columns of the Toadstool paper."""
         infos = self.infos.items()
         columns: dict[str, list[Answer]] = {
             "ID": list(self.infos),
-            "Game score": [exported_score(i) if i.standing.frames else None for _, i in infos],
+            "Game score": [exported_score(info) for _, info in infos],
         }
         if any(info.simulated for _, info in infos):
             columns["Simulated"] = ["yes" if info.simulated else "no" for _, info in infos]
+        if any(info.rules.name != MARIO for _, info in infos):
+            columns["Game"] = [info.rules.name for _, info in infos]
         if numbers := self.questionnaire_numbers():
             columns["Questionnaire"] = [numbers[label] for label in self.infos]
         own = list(columns)

@@ -1,10 +1,11 @@
 """What can be chosen about an export. The command line and the dialog are built from this."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-type FormatName = Literal["toadstool", "bids", "table", "frames"]
+from analysis.export.formats import FORMATS
+from protocol.forms import one_of
 
 
 class ExportOptions(BaseModel):
@@ -12,11 +13,10 @@ class ExportOptions(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
-    format: FormatName = Field(
+    format: Annotated[str, one_of(FORMATS)] = Field(
         "toadstool",
         title="Format",
-        description="toadstool: the dataset's folder; bids: a BIDS dataset; table: one aligned "
-        "table; frames: game and face pictures with their labels.",
+        description=" ".join(f"{name}: {each.summary}" for name, each in FORMATS.items()),
     )
     include_simulated: bool = Field(
         False,
@@ -44,10 +44,20 @@ class ExportOptions(BaseModel):
         "arrays", title="File type", description="NumPy arrays, or one PNG image per frame."
     )
     frames_width: int = Field(
-        84, ge=0, le=1920, title="Width", description="In pixels; 0 keeps each video's own width."
+        84,
+        ge=0,
+        le=1920,
+        title="Width",
+        description="In pixels; 0 keeps each video's own width.",
+        json_schema_extra={"zero": "As recorded"},
     )
     frames_height: int = Field(
-        84, ge=0, le=1080, title="Height", description="In pixels; 0 keeps each video's own height."
+        84,
+        ge=0,
+        le=1080,
+        title="Height",
+        description="In pixels; 0 keeps each video's own height.",
+        json_schema_extra={"zero": "As recorded"},
     )
     frames_colour: bool = Field(False, title="Colour", description="Write RGB instead of grey.")
     frames_rate: float = Field(

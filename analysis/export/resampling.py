@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from acquisition.streams import Floats, Ints, Stream
+from analysis.signals.masks import runs
 from analysis.signals.sampling import uncovered
 from analysis.signals.stretches import numbers_only, unbroken_stretches
 from protocol.errors import LabError
@@ -28,8 +29,7 @@ class Regular:
 
     def gaps(self) -> Floats:
         """For each run of held rows, the times of the rows just before and just after it."""
-        edges = np.flatnonzero(np.diff(self.held, prepend=False, append=False)).reshape(-1, 2)
-        times: Floats = self.start + (edges - [1, 0]) / self.rate
+        times: Floats = self.start + (runs(self.held) - [1, 0]) / self.rate
         return times
 
 

@@ -10,7 +10,9 @@ from acquisition.storage.registry import Registry
 from acquisition.storage.session import FACE_VIDEO, Session, SessionInfo, VideoTrack
 from acquisition.storage.session_reader import load_session
 from acquisition.storage.study_folder import Listed, StudyFolder
+from analysis.export.formats import Format
 from protocol.errors import LabError
+from protocol.games import GAMES
 from protocol.progress import Progress, shares
 from protocol.study import About
 
@@ -44,7 +46,7 @@ class ExportedSession:
 
 
 def select(
-    study: StudyFolder, id_pattern: str, *, include_simulated: bool
+    study: StudyFolder, form: Format, *, include_simulated: bool
 ) -> tuple[list[ExportedSession], list[str]]:
     """The session that counts for each participant, and notices of what was left out."""
     try:
@@ -54,6 +56,7 @@ def select(
             error.cause, f"{error.remedy} To export without it, move its folder out of the study."
         ) from error
     counting = [each for each in listed if each.included and each.info.consent.data]
+    counting, notices = _of_its_game(counting, form)
     chosen = [each for each in counting if include_simulated or not each.info.simulated]
     if not chosen:
         if counting:
@@ -69,27 +72,26 @@ def select(
                 "Let another session count for that participant, or move it out of the study.",
             )
 
-    notices = []
     if left_out := len(counting) - len(chosen):
         notices.append(f"Simulated sessions left out: {left_out}.")
     if repeats := sum(not each.included for each in listed):
         notices.append(f"Sessions left out because another of the participant's counts: {repeats}.")
     with study.editing_registry() as registry:
-        labels = _labels(chosen, listed, registry, id_pattern)
+        labels = _labels(chosen, listed, registry, form.id_pattern)
     sessions = []
     for each in chosen:
         participant, face = each.info.participant, each.folder / FACE_VIDEO
         label = labels[participant]
         if label != participant:
             notices.append(f"The format cannot hold the ID “{participant}”; it is {label} there.")
-        if each.info.consent.video and face.exists() and not each.video_allowed:
+        if each.video_on_hold and face.exists() and form.holds_faces:
             notices.append(
-                f"The imported face video of {participant} is left out until you confirm, in the "
-                "Recordings tab, that it may be exported."
+                f"The imported face video of {participant} is left out until you confirm that it "
+                "may be exported: in the Recordings tab, or with `toadstool sessions STUDY "
+                f"--allow-video {each.folder.name}`."
             )
-        sessions.append(
-            ExportedSession(each.folder, each.info, label, face if each.video_allowed else None)
-        )
+        allowed = each.video_allowed and form.holds_faces
+        sessions.append(ExportedSession(each.folder, each.info, label, face if allowed else None))
     return sessions, notices
 
 
@@ -111,6 +113,23 @@ def confirm_still_allowed(study: StudyFolder, sessions: list[ExportedSession]) -
                 f"Recordings of {each.info.participant} were withdrawn during the export.",
                 "Export again.",
             )
+
+
+def _of_its_game(sessions: list[Listed], form: Format) -> tuple[list[Listed], list[str]]:
+    """The sessions that the format can hold, and a notice of the others."""
+    held = [each for each in sessions if form.only_game in (None, each.info.rules.name)]
+    others = [each.info for each in sessions if form.only_game not in (None, each.info.rules.name)]
+    if not (others and form.only_game):
+        return held, []
+    only = f"The {form.title} format is for {GAMES[form.only_game].title} only"
+    titles = " and ".join(dict.fromkeys(info.rules.about.title for info in others))
+    if not held:
+        raise LabError(
+            f"{only}: its readers replay the presses in that game. These sessions are of {titles}.",
+            "Choose another format, such as BIDS, the aligned table or frames.",
+        )
+    who = ", ".join(info.participant for info in others)
+    return held, [f"{only}, so those who played {titles} are left out: {who}."]
 
 
 def _labels(

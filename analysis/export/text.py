@@ -32,6 +32,11 @@ def unused(name: str, taken: Iterable[str], joint: str = "_") -> str:
     return next(each for each in names if each.casefold() not in folded)
 
 
+def unused_path(folder: Path, name: str) -> Path:
+    """`name` in `folder`, numbered if something there has that name."""
+    return folder / unused(name, (each.name for each in folder.glob("*")), "-")
+
+
 def write_rows(path: Path, rows: Iterable[Iterable[object]], delimiter: str = ",") -> None:
     """Write a UTF-8 table. Strings go through `as_text`, and None is an empty cell."""
     with path.open("w", encoding="utf-8", newline="") as file:

@@ -1,6 +1,5 @@
 """Adding a wristband's own recording to a session that was recorded beside it."""
 
-import itertools
 from dataclasses import replace
 from datetime import UTC, datetime
 
@@ -10,6 +9,7 @@ from acquisition.devices.signals import BUTTON
 from acquisition.events import Event
 from acquisition.storage.session import Session
 from acquisition.streams import Floats, Stream
+from analysis.export.text import unused
 from analysis.importing.recording import Recording
 from protocol.errors import LabError
 
@@ -112,9 +112,7 @@ def _within(stream: Stream, start: float, end: float) -> Stream:
 def _set_aside(session: Session, name: str) -> list[str]:
     if (earlier := session.streams.get(name)) is None:
         return []
-    stem = f"{name}_live" if earlier.stamps else f"{name}_earlier"
-    names = itertools.chain([stem], (f"{stem}_{n}" for n in itertools.count(2)))
-    kept = next(each for each in names if each not in session.streams)
+    kept = unused(f"{name}_live" if earlier.stamps else f"{name}_earlier", session.streams)
     session.streams[kept] = replace(earlier, spec=earlier.spec.model_copy(update={"name": kept}))
     return [f"The session's own {name} is kept as {kept}."]
 

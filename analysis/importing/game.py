@@ -50,7 +50,7 @@ def estimate_times(play: Play, standing: Standing) -> tuple[Floats, list[str]]:
     whole frames, the earliest changes taking the remainder.
     """
     frames = len(play.actions)
-    ends = [result.end_frame + 1 for result in standing.finished]
+    ends = [end + 1 for end in standing.end_frames]
     changes = [end for end in ends if end < frames]
     missing, notices = _missing_frames(play, len(changes))
     if play.stage_starts is not None and list(play.stage_starts) not in (ends, changes):
@@ -97,8 +97,8 @@ def _missing_frames(play: Play, changes: int) -> tuple[int, list[str]]:
 
 
 def _score_notices(play: Play, standing: Standing, ranked_by: GameRules) -> list[str]:
-    accepted = [rules.score(standing.finished) for rules in (_PUBLISHED_POINTS, ranked_by)]
-    if play.score is None or play.score in (*accepted, play.rules.score(standing.finished)):
+    accepted = [standing.score(rules) for rules in (_PUBLISHED_POINTS, ranked_by)]
+    if play.score is None or play.score in (*accepted, standing.score(play.rules)):
         return []
     return [
         f"The replay does not give the recorded score of {play.score}: it gives {accepted[0]} by "

@@ -23,7 +23,7 @@ COLOURS = {
 }
 """Each stands out on white and on near-black. The style sheet colours the text."""
 
-_WIDTH, _LEFT, _RIGHT, _TOP, _BOTTOM = 10.0, 0.65, 0.15, 0.3, 0.5  # inches
+_WIDTH, _LEFT, _RIGHT, _TOP, _BOTTOM = 10.0, 0.8, 0.15, 0.3, 0.5  # inches
 _BINS = 700
 _LONGEST_TITLE = 110
 _STYLE = {

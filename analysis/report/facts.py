@@ -4,15 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from acquisition.events import Event
+from acquisition.events import BREAKS, Event
 from acquisition.storage.session import Session
 from acquisition.streams import Floats, Stream
 from analysis.annotations import Mark, marked
 from analysis.signals.beats import heart_streams
 from analysis.signals.sampling import single_channel, uncovered
-from analysis.words import USUAL_STREAMS
 
-_BREAKS = ("paused", "resumed", "interrupted")
 _COVERAGE_POINTS = 200_000
 
 
@@ -52,12 +50,6 @@ class Pace(NamedTuple):
     error_p99: float
     longest: float
     breaks: int
-
-
-def ordered_streams(session: Session) -> list[Stream]:
-    """The wristband's usual streams, then any others."""
-    names = dict.fromkeys([*USUAL_STREAMS, *session.streams])
-    return [session.streams[name] for name in names if name in session.streams]
 
 
 def heart_rate(session: Session) -> Stream | None:
@@ -121,7 +113,7 @@ def stream_facts(stream: Stream, play: tuple[float, float] | None) -> StreamFact
 
 def pace(times: Floats, rate: float, events: list[Event]) -> Pace | None:
     """The intervals between frames that were due at `rate`; None if there are none."""
-    breaks = [event.time for event in events if event.name in _BREAKS]
+    breaks = [event.time for event in events if event.name in BREAKS]
     unbroken = ~np.isin(np.arange(1, len(times)), times.searchsorted(breaks))
     intervals = np.diff(times)[unbroken]
     if not len(intervals):

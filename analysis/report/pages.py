@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
 from pydantic import BaseModel
 
-from acquisition.events import DEVIATIONS
+from acquisition.events import DEVIATIONS, FAULTS
 from acquisition.storage.session import Session
 from acquisition.storage.session_reader import load_session
 from acquisition.storage.study_folder import Listed, StudyFolder
@@ -20,13 +21,12 @@ from analysis.report import facts, plots
 from analysis.report.drawing import COLOURS, report_style
 from protocol.errors import LabError
 from protocol.forms import Question
-from protocol.stages import FRAME_RATE
+from protocol.stages import FRAME_RATE, GameRules
 from protocol.study import Study
 
 STUDY_PAGE = "index.html"
 SESSION_PAGE = "report-{}.html"
 """Takes the name of the session's folder."""
-_FAULTS = ("fault", "clock_step", "video_dropped")
 _NONE = "–"
 
 
@@ -49,14 +49,23 @@ class Entry(NamedTuple):
     """Under the study's rules as they are now."""
 
 
+class Board(NamedTuple):
+    """The leaderboard of one game."""
+
+    rules: GameRules
+    ranked: list[tuple[int, Entry]]
+    figure: Markup | None
+    simulated: list[Entry]
+
+
 def session_page(listed: Listed, study: Study) -> tuple[str, Summary]:
     """A session's page, and its summary."""
     session = load_session(listed.folder)
     marks, traces = _annotations(listed, session)
-    heart, streams = facts.heart_rate(session), facts.ordered_streams(session)
+    heart, streams = facts.heart_rate(session), [*words.ordered_streams(session).values()]
     play = session.phases().get(session.study.play.name)
     deviations = facts.episodes(session.events, DEVIATIONS)
-    faults = facts.episodes(session.events, _FAULTS)
+    faults = facts.episodes(session.events, FAULTS)
     paces = _paces(session)
     summary = Summary(
         play_seconds=play[1] - play[0] if play else None,
@@ -79,7 +88,7 @@ def session_page(listed: Listed, study: Study) -> tuple[str, Summary]:
         session=session,
         info=session.info,
         summary=summary,
-        points=study.game.score(session.info.standing.finished),
+        rules=session.info.rules_in(study),
         phases=facts.phase_facts(session, heart, marks),
         heart=heart,
         deviations=deviations,
@@ -99,17 +108,16 @@ def study_page(
     folder: StudyFolder, study: Study, found: list[tuple[Listed, Summary]], unreadable: list[str]
 ) -> str:
     """The study's page, which links to those of the sessions."""
-    entries = [Entry(*each, study.game.score(each[0].info.standing.finished)) for each in found]
+    entries = [
+        Entry(listed, summary, listed.info.standing.score(listed.info.rules_in(study)))
+        for listed, summary in found
+    ]
     real = [each for each in entries if not each.listed.info.simulated]
     counting = [each for each in real if each.listed.included]
-    played = [each for each in counting if each.listed.info.standing.frames]
-    played.sort(key=lambda each: -each.points)
-    ranks: dict[int, int] = {}
-    for place, each in enumerate(played, 1):
-        ranks.setdefault(each.points, place)
+    games = {study.game.name: study.game}
+    for each in entries:
+        games.setdefault(each.listed.info.rules.name, each.listed.info.rules)
     questions = _closed_questions(study)
-    with report_style():
-        scores = plots.scores({each.listed.info.participant: each.points for each in played})
     return _render(
         "study.html",
         study=study,
@@ -117,13 +125,26 @@ def study_page(
         entries=entries,
         real=real,
         counting=counting,
-        ranked=[(ranks[each.points], each) for each in played],
+        boards=[_board(rules, entries) for rules in games.values()],
         deviations=sum((Counter(each.summary.deviations) for each in real), Counter[str]()),
         questions=questions,
         answers=[(each, _spread(each, counting)) for each in questions],
         unreadable=unreadable,
-        scores=scores,
     )
+
+
+def _board(rules: GameRules, entries: list[Entry]) -> Board:
+    own = [each for each in entries if each.listed.info.rules.name == rules.name]
+    simulated = [each for each in own if each.listed.info.simulated]
+    counting = (each for each in own if each.listed.included and not each.listed.info.simulated)
+    played = [each for each in counting if each.listed.info.standing.frames]
+    played.sort(key=lambda each: -each.points)
+    ranks: dict[int, int] = {}
+    for place, each in enumerate(played, 1):
+        ranks.setdefault(each.points, place)
+    with report_style():
+        figure = plots.scores({each.listed.info.participant: each.points for each in played})
+    return Board(rules, [(ranks[each.points], each) for each in played], figure, simulated)
 
 
 def _annotations(listed: Listed, session: Session) -> tuple[list[Mark], list[Trace]]:
@@ -195,6 +216,7 @@ def _environment() -> Environment:
         ),
         date=words.date,
         counted=words.count,
+        progress_made=words.progress_made,
         event_text=words.event_text,
         stream_title=words.stream_title,
     )

@@ -8,25 +8,24 @@ import numpy as np
 from markupsafe import Markup
 from matplotlib.axes import Axes
 
-from acquisition.events import DEVIATIONS
+from acquisition.events import DEVIATIONS, MARKERS
 from acquisition.storage.session import Session
 from acquisition.streams import Floats, Stream
-from analysis.annotations import Mark, Trace
+from analysis.annotations import Mark, Trace, mark_spans
 from analysis.report.drawing import COLOURS, outline, shortened, stacked, svg
-from analysis.report.facts import Pace, ordered_streams
+from analysis.report.facts import Pace
+from analysis.signals.masks import runs, touching
 from analysis.signals.pulse_amplitude import pulse_amplitude
 from analysis.signals.sampling import single_channel
-from analysis.words import stream_title
+from analysis.words import ordered_streams, stream_title
 
 MOST_STREAMS, MOST_CHANNELS, MOST_BARS = 10, 6, 40
 _MINUTES = "Minutes on the session clock"
 _PALETTE = tuple(COLOURS.values())
 _NO_GAPS = np.empty((0, 2))
-_EVENT_ROWS = {
-    "Flag": (("flag_reached",), "green"),
-    "Death": (("life_lost",), "red"),
-    "Power": (("status_up", "status_down"), "blue"),
-    "Marker": (("marker", "note", "wristband_button"), "violet"),
+_ROLES = {"success": "green", "setback": "red", "bonus": "blue"}
+_LAB_ROWS = {
+    "Marker": (MARKERS, "violet"),
     "Deviation": (DEVIATIONS, "amber"),
     "Fault": (("fault",), "red"),
 }
@@ -36,13 +35,17 @@ def timeline(
     session: Session, heart: Stream | None, marks: list[Mark], traces: list[Trace]
 ) -> Markup | None:
     """Phases, events, signals and traces over one time axis."""
-    streams = [s for s in ordered_streams(session) if s.spec.name not in ("hr", "ibi", "battery")]
+    streams = [
+        s for name, s in ordered_streams(session).items() if name not in ("hr", "ibi", "battery")
+    ]
     streams = [s for s in streams if len(s.time) and s.values.dtype.kind not in "OU"][:MOST_STREAMS]
     if heart:
         streams.insert(min(1, len(streams)), heart)
+    kinds = session.info.rules.about.key_events.items()
+    game_rows = [(kind.title, ((name,), _ROLES[kind.role])) for name, kind in kinds]
     rows = {
         label: (times, COLOURS[colour])
-        for label, (names, colour) in _EVENT_ROWS.items()
+        for label, (names, colour) in [*game_rows, *_LAB_ROWS.items()]
         if (times := [event.time / 60 for event in session.events if event.name in names])
     }
     play = session.phases().get(session.study.play.name)
@@ -155,7 +158,7 @@ def _signal(stream: Stream, marks: list[Mark], panel: Axes, title: str = "") -> 
         names = [shortened(name, 8) for name in stream.spec.channels[:MOST_CHANNELS]]
         panel.legend(lines, names, ncols=len(lines), loc="lower right", bbox_to_anchor=(1, 0.9))
     _shade(panel, stream.gaps, "red")
-    _shade(panel, np.array([mark[:2] for mark in marks]).reshape(-1, 2), "amber")
+    _shade(panel, mark_spans(marks), "amber")
 
 
 def _amplitude(bvp: Stream, play: tuple[float, float], marks: list[Mark], panel: Axes) -> None:
@@ -172,17 +175,14 @@ def _amplitude(bvp: Stream, play: tuple[float, float], marks: list[Mark], panel:
 def _traces(traces: list[Trace], panel: Axes) -> None:
     panel.set_title("Annotated arousal, each trace scaled from its lowest to its highest")
     for number, trace in enumerate(each for each in traces if len(each.time)):
-        scaled = (trace.value - trace.value.min()) / (np.ptp(trace.value) or 1)
-        curve = outline(trace.time, scaled, _NO_GAPS)
+        curve = outline(trace.time, trace.scaled(), _NO_GAPS)
         panel.plot(*curve, color=_PALETTE[number % len(_PALETTE)], drawstyle="steps-post")
 
 
 def _shade(panel: Axes, spans: Floats, colour: str) -> None:
     """Tint spans of seconds, in a bounded number of shapes. A short one still shows."""
     edges = np.linspace(*panel.get_xlim(), 1001)
-    begun = np.sort(spans[:, 0] / 60).searchsorted(edges[1:])
-    over = np.sort(spans[:, 1] / 60).searchsorted(edges[:-1])
-    changes = edges[np.flatnonzero(np.diff(np.r_[False, begun > over, False]))].reshape(-1, 2)
+    changes = edges[runs(touching(edges[:-1], edges[1:], spans / 60))]
     panel.broken_barh(
         [(start, end - start) for start, end in changes],
         (0, 1),

@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from acquisition.storage.session import Session
 from acquisition.streams import Floats, Stream
-from analysis.annotations import Mark
+from analysis.annotations import Mark, mark_spans
 from analysis.export.selection import MAX_HOURS
 from analysis.signals.beats import find_beats, pulse_wave
 from analysis.signals.eda import Conductance, split_eda
@@ -18,6 +18,7 @@ from analysis.signals.pulse_amplitude import pulse_amplitude
 from analysis.signals.sampling import single_channel, uncovered, values_at
 from analysis.signals.stretches import broken_line, numbers_only
 from protocol.errors import LabError
+from protocol.games import MARIO
 from protocol.progress import Progress, silent
 
 type Recipe = Literal["default", "toadstool"]
@@ -25,7 +26,6 @@ type Span = tuple[float, float]
 
 RATE = 4
 """Rows a second in every series."""
-EVENTS = {"life_lost": "Deaths", "flag_reached": "Flags", "status_up": "Power-ups"}
 
 
 class About(BaseModel):
@@ -33,6 +33,7 @@ class About(BaseModel):
 
     participant: str
     simulated: bool
+    game: str = MARIO
     play: Span
     """The whole recording, if it has no play."""
     baseline: Span | None
@@ -75,7 +76,7 @@ def derive(session: Session, marks: list[Mark], progress: Progress = silent) -> 
     if play is None:
         play = float(time[0]), float(time[-1]) + 1 / RATE
         notices.append("There is no play, so the whole recording stands in for it.")
-    marked = np.array([mark[:2] for mark in marks]).reshape(-1, 2)
+    marked = mark_spans(marks)
     motion = motion_spans(session.streams.get("acc"))
     if motion is None:
         motion = np.empty((0, 2))
@@ -105,10 +106,14 @@ def derive(session: Session, marks: list[Mark], progress: Progress = silent) -> 
     about = About(
         participant=session.info.participant,
         simulated=session.info.simulated,
+        game=session.info.rules.name,
         play=play,
         baseline=baseline,
         eda_unit="µS" if not eda else eda.spec.unit if eda.spec.calibrated else "uncalibrated",
-        events={name: [e.time for e in session.events if e.name == name] for name in EVENTS},
+        events={
+            name: [e.time for e in session.events if e.name == name]
+            for name in session.info.rules.about.key_events
+        },
         notices=notices,
     )
     published = published_at(bvp, play, time) if bvp else np.full(len(time), np.nan)

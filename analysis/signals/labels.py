@@ -17,7 +17,7 @@ from analysis.signals.sampling import single_channel, trace_at
 from protocol.errors import LabError
 from protocol.stages import FRAME_RATE
 
-__all__ = ["Labels", "Recipe", "Seconds", "Target", "make_labels", "per_second"]
+__all__ = ["Labels", "Recipe", "Seconds", "Target", "labels_of", "make_labels", "per_second"]
 
 type Target = Literal["amplitude", "eda", "arousal"]
 
@@ -52,7 +52,11 @@ class Seconds:
 
 def make_labels(folder: Path, target: Target = "amplitude", recipe: Recipe = "default") -> Labels:
     """A session's labels. Raises `LabError` if it has no game or no such signal."""
-    session = load_session(folder)
+    return labels_of(folder, load_session(folder), target, recipe)
+
+
+def labels_of(folder: Path, session: Session, target: Target, recipe: Recipe) -> Labels:
+    """`make_labels` for the session in `folder`, which has been loaded."""
     who, times = session.info.participant, session.game.time
     if not len(times):
         raise LabError(f"Participant {who} has no game frames.", "Choose another participant.")

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from acquisition.quality import measures
-from acquisition.streams import Floats, Stream
+from acquisition.streams import Floats, Ints, Stream
 from analysis.signals.sampling import sample_rate
 from analysis.signals.stretches import unbroken_stretches
 
@@ -28,7 +28,7 @@ def motion_spans(acc: Stream | None) -> Floats | None:
     return np.array(spans).reshape(-1, 2)
 
 
-def touching(start: Floats, end: Floats, spans: Floats) -> NDArray[np.bool_]:
+def touching[T: (Floats, Ints)](start: T, end: T, spans: T) -> NDArray[np.bool_]:
     """Which of the stretches from `start` to `end` touch one of `spans`, which may overlap."""
     begun = np.sort(spans[:, 0]).searchsorted(end, "right")
     touched: NDArray[np.bool_] = begun > np.sort(spans[:, 1]).searchsorted(start)

@@ -8,11 +8,12 @@ import numpy as np
 from acquisition.busy import refuse_while_recording
 from acquisition.storage.study_folder import StudyFolder, check_id
 from analysis.signals.cache import session_signals
-from analysis.signals.derive import EVENTS, Recipe
+from analysis.signals.derive import Recipe
 from analysis.signals.estimates import Estimate, estimate
-from analysis.signals.summary import AROUND_EVENTS, MEASURES, Summary, summarise
+from analysis.signals.summary import AROUND_EVENTS, MEASURES, OFFSETS, Summary, summarise
 from analysis.words import count
 from protocol.errors import LabError
+from protocol.games import GAMES
 from protocol.progress import Progress, shares, silent
 
 PERIODS = ("baseline", "play", "change")
@@ -84,6 +85,9 @@ def pool(summaries: list[Summary]) -> Pooled:
             f"No baseline phase, and so no change from it: {count(restless, 'participant')} "
             f"of {len(people)}."
         )
+    games = [game for name, game in GAMES.items() if any(p.about.game == name for p in people)]
+    if len(games) > 1:
+        notices.append(f"The means mix games: {' and '.join(game.title for game in games)}.")
     with_eda = [each for each in people if each.levels["eda_tonic"].play_usable] or people
     units = Counter(each.about.eda_unit for each in with_eda)
     eda_unit = max(units, key=lambda unit: (unit != "uncalibrated", units[unit]))
@@ -97,8 +101,13 @@ def pool(summaries: list[Summary]) -> Pooled:
         for name in MEASURES
     }
     responses = {
-        (event, name): estimate(np.array([p.responses[event, name].mean for p in alike[name]]))
-        for event in EVENTS
+        (event, name): estimate(
+            np.array(
+                [p.responses[event, name].mean for p in alike[name] if event in p.about.events]
+            ).reshape(-1, len(OFFSETS))
+        )
+        for game in games
+        for event in game.key_events
         for name in AROUND_EVENTS
     }
     return Pooled(not real, unit_of, levels, responses, notices)

@@ -12,11 +12,12 @@ from acquisition.storage.files import whole_folder
 from acquisition.storage.registry import Use
 from acquisition.storage.session_reader import load_session
 from acquisition.storage.study_folder import StudyFolder
+from analysis.export import new_or_empty
 from analysis.export.text import write_rows
 from analysis.signals.cache import session_signals
 from analysis.signals.estimates import Estimate
 from analysis.signals.heart import State
-from analysis.signals.labels import make_labels, per_second
+from analysis.signals.labels import labels_of, per_second
 from analysis.signals.study import PERIODS, StudySignals
 from analysis.signals.summary import OFFSETS, Summary
 from protocol.errors import LabError
@@ -56,22 +57,11 @@ def all_notices(result: StudySignals) -> list[str]:
     return [*result.problems, *own, *result.pooled.notices]
 
 
-def check_destination(out: Path) -> Path:
-    """The full path of `out`, which must be a new or empty folder."""
-    out = out.expanduser().resolve()
-    if out.exists() and (not out.is_dir() or any(out.iterdir())):
-        raise LabError(
-            f"{out} already exists, and tables never overwrite anything.",
-            "Name a new or empty folder.",
-        )
-    return out
-
-
 def save_tables(
     study: StudyFolder, result: StudySignals, out: Path, progress: Progress = silent
 ) -> Path:
     """Write every table into a new or empty folder, whole or not at all."""
-    out, people = check_destination(out), result.participants
+    out, people = new_or_empty(out), result.participants
     done, total = itertools.count(), len(_LONG_TABLES) * len(people)
 
     def long_rows(name: str) -> Iterator[Row]:
@@ -121,7 +111,9 @@ def _labels(summary: Summary) -> _Columns:
     session = load_session(summary.folder)
     if not len(session.game.time) or not summary.levels["amplitude"].play_usable:
         return {}
-    return vars(per_second(make_labels(summary.folder, "amplitude", summary.recipe), session))
+    return vars(
+        per_second(labels_of(summary.folder, session, "amplitude", summary.recipe), session)
+    )
 
 
 _LONG_TABLES: dict[str, Callable[[Summary], _Columns]] = {

@@ -50,6 +50,8 @@ def parse(arguments: list[str]) -> Namespace:
 
     exporting = command("export", "study:export", "write the study in a format", "study", "out")
     complete(exporting, "study:add_export_arguments", "export")
+    listing = command("sessions", "", "list the sessions, and choose what is exported", "study")
+    complete(listing, "sessions:add_arguments", "sessions")
     command("report", "study:report", "write a page per session and one for the study", "study")
 
     withdrawing = command("withdraw", "study:withdraw", "remove a participant for good", "study")
@@ -66,6 +68,9 @@ def parse(arguments: list[str]) -> Namespace:
     agent = kinds.add_parser("agent", help="learn to play a stage, with or without emotion")
     agent.add_argument("study", type=Path, metavar="STUDY")
     complete(agent, "train_agent:add_arguments", "train", "agent")
+    blend = kinds.add_parser("blend", help="search for play that blends skill with human arousal")
+    blend.add_argument("study", type=Path, metavar="STUDY")
+    complete(blend, "train_blend:add_arguments", "train", "blend")
 
     if not arguments:
         return Namespace(run="window:open_study", study=None)

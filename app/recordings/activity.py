@@ -5,14 +5,13 @@ from pathlib import Path
 
 from PySide6.QtCore import QUrl, Signal
 from PySide6.QtGui import QDesktopServices
-from PySide6.QtWidgets import QPlainTextEdit, QProgressBar, QSizePolicy, QWidget
+from PySide6.QtWidgets import QPlainTextEdit
 
 from app.controls import named
+from app.job_strip import JobStrip
 from app.jobs import Background, Job
 from app.recordings.work import WRITER, Outcome
-from app.widgets import button, card, column, label, row, set_role
-
-_STEPS = 1000
+from app.widgets import button
 
 
 def open_outside(path: Path) -> None:
@@ -20,38 +19,28 @@ def open_outside(path: Path) -> None:
     QDesktopServices.openUrl(QUrl.fromLocalFile(path))
 
 
-class Activity(QWidget):
+class Activity(JobStrip):
     """Runs one piece of work at a time. Each returns an `Outcome`."""
 
     started = Signal()
     ended = Signal(object)
 
     def __init__(self) -> None:
-        super().__init__()
+        super().__init__("Cancel", "Cancelling…")
         self.outcome: Outcome | None = None
         self._doing = ""
         self._shows = True, True
-        self._job: Job | None = None
         self._background = Background(self, WRITER)
-        self.title = label("", "strong", wrap=True)
-        self.title.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
-        self.bar = named(QProgressBar(textVisible=False), "Progress")
-        self.bar.setFixedHeight(8)
         self.lines = named(QPlainTextEdit(readOnly=True, tabChangesFocus=True), "Result")
-        self.stop = button("Cancel", self.cancel)
         self.open = button("Open", self._open)
-        self.dismiss = button("Dismiss", self.clear)
-        top = row(self.title, self.stop, self.open, self.dismiss)
-        top.setStretch(0, 1)
-        self._card = card(column(top, self.bar, self.lines), "info", margin=10)
-        self.setLayout(column(self._card))
-        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Maximum)
-        self.hide()
+        self._top.insertWidget(self._top.indexOf(self.dismiss), self.open)
+        self._rows.addWidget(self.lines)
+        self.setTabOrder(self.open, self.dismiss)
 
     @property
     def busy(self) -> bool:
         """Whether work is under way."""
-        return self._job is not None or self.changing
+        return super().busy or self.changing
 
     @property
     def changing(self) -> bool:
@@ -60,25 +49,13 @@ class Activity(QWidget):
 
     def start_job(self, name: str, title: str, work: Callable[..., Outcome]) -> None:
         """Run heavy work in a child process; see `Job` for `name` and `work`."""
-        self._job = job = Job(name, work, self)
-        job.progressed.connect(self._show_progress)
-        job.succeeded.connect(self._end)
-        job.failed.connect(self._fail)
-        job.cancelled.connect(self._cancelled)
-        job.start()
+        self._run(Job(name, work, self), self._end, self._fail, self._cancelled, f"{title}. ")
         self._begin(title)
 
     def start_change(self, title: str, work: Callable[[], Outcome]) -> None:
         """Run a short change to the study, which must not be cut off half-way."""
         self._background.run(work, self._end, self._fail)
         self._begin(title)
-
-    def cancel(self) -> None:
-        """Stop the job, if there is one."""
-        if self._job is not None:
-            self._job.cancel()
-            self.stop.setEnabled(False)
-            self.title.setText("Cancelling…")
 
     def clear(self) -> None:
         """Forget the last outcome."""
@@ -97,29 +74,16 @@ class Activity(QWidget):
 
     def _begin(self, title: str) -> None:
         self._doing, self.outcome = title, None
-        self.bar.setRange(0, 0)
-        self.stop.setEnabled(self._job is not None)
         self._show(Outcome(f"{title}…"))
         self.started.emit()
 
     def _show(self, state: Outcome) -> None:
-        self.title.setText(state.title)
         self.lines.setPlainText("\n".join(state.lines))
         rows = min(sum(1 + len(line) // 150 for line in state.lines), 6)
         self.lines.setFixedHeight(rows * self.fontMetrics().lineSpacing() + 26)
         self.lines.setVisible(bool(state.lines))
         self.open.setVisible(state.made is not None)
-        self.bar.setVisible(self.busy)
-        self.stop.setVisible(self.busy)
-        self.dismiss.setVisible(not self.busy)
-        set_role(self._card, state.level)
-        self._place()
-
-    def _show_progress(self, share: float, text: str) -> None:
-        if self.stop.isEnabled():
-            self.bar.setRange(0, _STEPS)
-            self.bar.setValue(round(share * _STEPS))
-            self.title.setText(f"{self._doing}, {share:.0%}. {text}")
+        self.say(state.title, state.level)
 
     def _cancelled(self) -> None:
         self._end(Outcome(f"{self._doing} was cancelled"))
@@ -128,9 +92,6 @@ class Activity(QWidget):
         self._end(Outcome(f"{self._doing} did not work", [problem], "fail"))
 
     def _end(self, outcome: Outcome) -> None:
-        if self._job is not None:
-            self._job.deleteLater()
-            self._job = None
         self.outcome = outcome
         self._show(outcome)
         self.ended.emit(outcome)

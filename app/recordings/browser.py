@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QDragEnterEvent, QDropEvent
+from PySide6.QtGui import QDragEnterEvent, QDropEvent, QShowEvent
 from PySide6.QtWidgets import QLineEdit, QStackedWidget, QWidget
 
 from acquisition.storage.study_folder import Listed, StudyFolder
@@ -76,7 +76,6 @@ class Browser(QWidget):
         bind(self, "Ctrl+F", self.filter.setFocus)
         bind(self, "F5", self.refresh)
         self._show_nothing("Reading the study…", "")
-        self.refresh()
 
     @property
     def loading(self) -> bool:
@@ -202,6 +201,9 @@ class Browser(QWidget):
 
         dialog.accepted.connect(begin)
         dialog.open()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self.refresh()
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         urls = event.mimeData().urls()

@@ -3,7 +3,7 @@
 from PySide6.QtWidgets import QMenu, QPlainTextEdit, QWidget
 
 from acquisition.storage.study_folder import Listed
-from analysis.words import clock, count
+from analysis.words import clock, progress_made
 from app.controls import named
 from app.recordings.table import Entry
 from app.recordings.work import owner
@@ -67,18 +67,13 @@ class Details(QWidget):
         self.review.setEnabled(bool(info))
         self.annotate.setEnabled(bool(info and (info.standing.frames or info.consent.video)))
         self.include.setVisible(bool(listed and not listed.included))
-        self.allow_video.setVisible(bool(listed and _on_hold(listed)))
+        self.allow_video.setVisible(bool(listed and listed.video_on_hold))
         self.folder.setEnabled(bool(entry))
         self.verify.setEnabled(bool(entry) and not working)
         for each in (self.include, self.allow_video):
             each.setEnabled(not working)
         self.withdraw.setEnabled(bool(owner(entry)) and not working)
         self.withdraw_video.setEnabled(any(each.info.consent.video for each in own))
-
-
-def _on_hold(session: Listed) -> bool:
-    consent = session.info.consent
-    return consent.obtained == "elsewhere" and consent.video and not session.video_allowed
 
 
 def _describe(session: Listed, repeats: int) -> str:
@@ -88,9 +83,8 @@ def _describe(session: Listed, repeats: int) -> str:
         role = "this one counts" if session.included else "another counts"
         lines.append(f"One of {repeats} sessions; {role}.")
     if frames := info.standing.frames:
-        cleared = count(sum(result.cleared for result in info.standing.finished), "stage")
-        deaths = count(info.standing.deaths, "death")
-        lines.append(f"{clock(frames / FRAME_RATE)} of play, {cleared} cleared, {deaths}")
+        played = f"{clock(frames / FRAME_RATE)} of {info.rules.about.title}"
+        lines += [played, progress_made(info)]
     else:
         lines.append("No game")
     lines += [

@@ -2,34 +2,17 @@
 
 import itertools
 import os
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
-from PySide6.QtWidgets import (
-    QButtonGroup,
-    QCheckBox,
-    QComboBox,
-    QDoubleSpinBox,
-    QFormLayout,
-    QLineEdit,
-    QRadioButton,
-    QSpinBox,
-    QWidget,
-)
+from PySide6.QtWidgets import QButtonGroup, QCheckBox, QComboBox, QLineEdit, QRadioButton, QWidget
 
-from analysis.export import FORMATS
+from analysis.export.formats import FORMATS
 from analysis.export.options import ExportOptions
+from analysis.export.text import unused_path
 from app.controls import named
 from app.recordings.dialogs import Question, choose
-from app.widgets import button, card, column, label, row, tooltip
-
-_FORMATS = {
-    "toadstool": ("Toadstool", "The dataset's folder: presses, sensor files, face video, forms."),
-    "bids": ("BIDS", "A BIDS dataset of signals and events."),
-    "table": ("Aligned table", "Signals, presses and events in one table, at one rate."),
-    "frames": ("Frames", "Game and face pictures with their labels, for machine learning."),
-}
+from app.training.form import SettingsForm
+from app.widgets import button, card, column, label, row
 
 
 class ExportDialog(Question):
@@ -40,26 +23,21 @@ class ExportDialog(Question):
         self._study_path, self._demo = study_path, demo
         self._place = Path.home() if demo else study_path.parent
         self.format = named(QComboBox(), "Format")
-        for name in FORMATS:
-            self.format.addItem(_FORMATS.get(name, (name,))[0], name)
+        for name, each in FORMATS.items():
+            self.format.addItem(each.title, name)
         self._about = label("", "muted")
         self.out = named(QLineEdit(placeholderText="A new or empty folder"), "New folder")
-        self._form = QFormLayout(verticalSpacing=8, horizontalSpacing=12)
-        self._form.addRow("Format", self.format)
-        self._form.addRow("", self._about)
-        self.fields: dict[str, QWidget] = {}
-        self._readers: dict[str, Callable[[], object]] = {}
-        for name, schema in ExportOptions.model_json_schema()["properties"].items():
-            if name.partition("_")[0] in FORMATS:
-                self.fields[name], self._readers[name] = _field(schema)
-                self.fields[name].setToolTip(tooltip(schema["description"]))
-                self._form.addRow(
-                    "" if schema["type"] == "boolean" else schema["title"], self.fields[name]
-                )
+        own = [name for name in ExportOptions.model_fields if name.partition("_")[0] in FORMATS]
+        self._form = SettingsForm(ExportOptions, own)
+        self.fields, rows = self._form.fields, self._form.rows
+        rows.insertRow(0, "Format", self.format)
+        rows.insertRow(1, "", self._about)
         browse = button("Choose…", lambda: choose(self, "Export into", self._move, folder=True))
-        self._form.addRow("New folder", row(self.out, browse))
+        rows.addRow("New folder", row(self.out, browse))
         self._answers = QButtonGroup(self)
         self.fill(self._form, self._simulated_question())
+        for before, after in itertools.pairwise([self.format, *self.fields.values(), self.out]):
+            self.setTabOrder(before, after)
         self.format.currentIndexChanged.connect(self._show_format)
         self.out.textChanged.connect(self._check)
         self._show_format()
@@ -78,8 +56,7 @@ class ExportDialog(Question):
 
     def options(self) -> ExportOptions:
         """What has been chosen."""
-        chosen = {name: read() for name, read in self._readers.items()}
-        chosen |= {
+        chosen = self._form.values() | {
             "format": self.format.currentData(),
             "include_simulated": self.simulated.isChecked(),
         }
@@ -91,9 +68,9 @@ class ExportDialog(Question):
 
     def _show_format(self) -> None:
         chosen = self.format.currentData()
-        self._about.setText(_FORMATS.get(chosen, ("",))[-1])
+        self._about.setText(FORMATS[chosen].summary)
         for name, field in self.fields.items():
-            self._form.setRowVisible(field, name.startswith(f"{chosen}_"))
+            self._form.rows.setRowVisible(field, name.startswith(f"{chosen}_"))
         if not self.out.isModified():
             self._move([self._place])
         self.adjustSize()
@@ -101,32 +78,8 @@ class ExportDialog(Question):
     def _move(self, places: list[Path]) -> None:
         (self._place,) = places
         stem = f"{self._study_path.name}-{self.format.currentData()}"
-        names = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
-        self.out.setText(
-            str(next(self._place / n for n in names if not (self._place / n).exists()))
-        )
+        self.out.setText(str(unused_path(self._place, stem)))
 
     def _check(self) -> None:
         named = bool(self.out.text().strip())
         self.go.setEnabled(named and not (self._demo and self._answers.checkedButton() is None))
-
-
-def _field(schema: dict[str, Any]) -> tuple[QWidget, Callable[[], object]]:
-    """An editor for an option with this JSON schema, and what reads it."""
-    title, default = schema["title"], schema["default"]
-    if "enum" in schema:
-        choices = named(QComboBox(), title)
-        choices.addItems(schema["enum"])
-        choices.setCurrentText(default)
-        return choices, choices.currentText
-    if schema["type"] == "boolean":
-        box = QCheckBox(title)
-        box.setChecked(default)
-        return box, box.isChecked
-    number = QSpinBox() if schema["type"] == "integer" else QDoubleSpinBox()
-    number.setAccessibleName(title)
-    number.setRange(schema["minimum"], schema["maximum"])
-    number.setValue(default)
-    if schema["minimum"] == 0:
-        number.setSpecialValueText("As recorded")
-    return number, number.value

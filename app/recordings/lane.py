@@ -7,16 +7,16 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen, QPixmap
 from PySide6.QtWidgets import QWidget
 
-from acquisition.events import DEVIATIONS, Event
+from acquisition.events import DEVIATIONS, FAULTS, MARKERS, Event
 from acquisition.storage.session import Session
 from analysis.words import clock
 from app.recordings.signal_rows import AXIS_WIDTH
 from app.theme import colours
+from protocol.games import EVENTS
 
 _STEPS = (0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1800, 3600)
 _TICK_PIXELS = 80
-TROUBLE = ("fault", "clock_step", "video_dropped", *DEVIATIONS)
-MARKERS = ("marker", "note", "wristband_button")
+TROUBLE = (*FAULTS, *DEVIATIONS)
 
 
 class Lane(QWidget):
@@ -96,7 +96,8 @@ class Lane(QWidget):
     def _draw_events(self, painter: QPainter) -> None:
         theme = colours()
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        signs = {"life_lost": ("cross", theme.fail), "flag_reached": ("flag", theme.good)}
+        roles = {"setback": ("cross", theme.fail), "success": ("flag", theme.good)}
+        signs = {name: roles[kind.role] for name, kind in EVENTS.items() if kind.role in roles}
         signs |= dict.fromkeys(TROUBLE, ("warning", theme.warn))
         signs |= dict.fromkeys(MARKERS, ("diamond", theme.accent))
         y = 2.5 * self._line + 2

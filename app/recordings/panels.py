@@ -5,25 +5,32 @@ from bisect import bisect_left, bisect_right
 from PySide6.QtCore import QModelIndex, QStringListModel, Qt, Signal
 from PySide6.QtWidgets import QComboBox, QListView, QWidget
 
-from acquisition.events import Event
+from acquisition.events import MARKERS, Event
 from acquisition.storage.session import Session
 from analysis.annotations import Mark, Trace
 from analysis.words import clock, date, event_text
 from app.controls import named
-from app.recordings.lane import MARKERS, TROUBLE
+from app.recordings.lane import TROUBLE
 from app.widgets import button, column, label, row
+from protocol.games.base import Game
 
-_KINDS: dict[str, tuple[str, ...] | None] = {
-    "Deaths and flags": ("life_lost", "flag_reached"),
-    "Deaths": ("life_lost",),
-    "Flags": ("flag_reached",),
-    "Stages": ("new_stage",),
+type _Kinds = dict[str, tuple[str, ...] | None]
+"""The names of events, by what a list of them is called."""
+
+_LAB_KINDS: _Kinds = {
     "Markers and notes": MARKERS,
     "Faults and deviations": TROUBLE,
     "Gaps in signals": ("gap",),
     "Phases": ("phase_start", "phase_end"),
     "All events": None,
 }
+
+
+def _game_kinds(game: Game) -> _Kinds:
+    marked = {k: each for k, each in game.events.items() if each.role in ("setback", "success")}
+    both = " and ".join(each.plural.lower() for each in marked.values()).capitalize()
+    kinds: _Kinds = {both: tuple(marked)} if marked else {}
+    return kinds | {each.plural: (name,) for name, each in game.events.items()}
 
 
 def timeline_events(session: Session) -> list[Event]:
@@ -66,13 +73,15 @@ class EventsPanel(QWidget):
 
     chosen = Signal(float)
 
-    def __init__(self, events: list[Event]) -> None:
+    def __init__(self, events: list[Event], game: Game) -> None:
         super().__init__()
-        self._events = events
+        self._events, self._kinds = events, _game_kinds(game) | _LAB_KINDS
         self._times: list[float] = []
         self.kind = named(QComboBox(), "Kind of event")
         present = {event.name for event in events}
-        self.kind.addItems([k for k, names in _KINDS.items() if not names or present & set(names)])
+        self.kind.addItems(
+            [k for k, names in self._kinds.items() if not names or present & set(names)]
+        )
         self.list = _Lines("Events")
         self.list.picked.connect(self._go)
         self.kind.currentTextChanged.connect(self._fill)
@@ -90,7 +99,7 @@ class EventsPanel(QWidget):
             self.chosen.emit(self._times[number])
 
     def _fill(self, kind: str) -> None:
-        names = _KINDS[kind]
+        names = self._kinds[kind]
         events = [event for event in self._events if not names or event.name in names]
         self._times = [event.time for event in events]
         lines = [f"{clock(event.time)}   {event_text(event)}" for event in events]

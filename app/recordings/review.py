@@ -8,7 +8,7 @@ from PySide6.QtGui import QHideEvent
 from PySide6.QtWidgets import QMenu, QSizePolicy, QSplitter, QWidget
 
 from analysis.annotations import Mark, Trace, load_traces, remove_trace
-from analysis.words import USUAL_STREAMS, clock, date, stream_title
+from analysis.words import clock, date, ordered_streams, stream_title
 from app.controls import bind, keyed
 from app.jobs import Background
 from app.recordings.dialogs import ask_text
@@ -56,7 +56,7 @@ class ReviewView(QWidget):
         self.player = Player(start, max(start, session.info.duration), self)
         self.timeline = Timeline(Lane(session, events), start, self.player.end)
         self.panes = video_panes(opened.folder, session)
-        self.events = EventsPanel(events)
+        self.events = EventsPanel(events, session.info.rules.about)
         self.annotations = AnnotationsPanel()
         self.transport = Transport(self.player, session, self.events)
         self.mark = keyed("Start bad stretch", "M", "Start or end a bad stretch", self._mark)
@@ -118,9 +118,10 @@ class ReviewView(QWidget):
         self.setLayout(whole)
 
     def _signals_button(self) -> QWidget:
-        streams = self._session.streams
-        names = [name for name in dict.fromkeys([*USUAL_STREAMS, *streams]) if name in streams]
-        names = [n for n in names if streams[n].values.size and streams[n].values.dtype != object]
+        streams = ordered_streams(self._session)
+        names = [
+            n for n, each in streams.items() if each.values.size and each.values.dtype != object
+        ]
         chooser = button("Signals")
         self.signals = QMenu(chooser)
         chooser.setMenu(self.signals)

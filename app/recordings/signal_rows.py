@@ -51,7 +51,7 @@ def trace_curves(traces: list[Trace]) -> tuple[str, list[Curve]]:
     if len(traces) > MAX_CHANNELS:
         title += f" (last {MAX_CHANNELS} of {len(traces)})"
     return title, [
-        Curve(each.rater, each.time, (each.value - each.value.min()) / (np.ptp(each.value) or 1))
+        Curve(each.rater, each.time, each.scaled())
         for each in traces[-MAX_CHANNELS:]
         if len(each.time)
     ]

@@ -56,13 +56,8 @@ class RecordingsTab(QWidget):
         if active != self._recording:
             self._recording = active
             if active:
-                self.activity.cancel()
+                self.activity.stop()
             self._rebuild()
-
-    def refresh(self) -> None:
-        """Read the list of sessions again."""
-        if self.browser:
-            self.browser.refresh()
 
     def _rebuild(self) -> None:
         self._close_view()

@@ -46,7 +46,7 @@ def _consent(each: Listed) -> Cell:
     consent = each.info.consent
     if consent.obtained == "here":
         return Cell("Data and video" if consent.video else "Data only")
-    if consent.video and not each.video_allowed:
+    if each.video_on_hold:
         return Cell("Elsewhere, video on hold", colour="warn")
     return Cell("Elsewhere, with video" if consent.video else "Elsewhere")
 

@@ -1,5 +1,6 @@
 """The controls under the videos, and their keys."""
 
+from bisect import bisect_left
 from collections.abc import Callable
 
 from PySide6.QtWidgets import QComboBox, QSizePolicy, QWidget
@@ -87,6 +88,7 @@ class Transport(QWidget):
         text = clock(position, 3)
         if len(game.time) and game.time[0] <= position <= game.time[-1]:
             frame = int(game.time.searchsorted(position, "right")) - 1
-            stage = info.rules.stage_at(sum(r.end_frame < frame for r in info.standing.finished))
-            text += f"   Stage {stage}   Frame {frame:,}{' (estimated)' if game.estimated else ''}"
+            stage = info.rules.stage_at(bisect_left(info.standing.end_frames, frame))
+            text += f"   {info.rules.about.stage_word.capitalize()} {stage}   Frame {frame:,}"
+            text += " (estimated)" * game.estimated
         self.where.setText(text)

@@ -1,9 +1,8 @@
-"""The average response around deaths, flags and power-ups."""
+"""The average response around a game's key events, such as deaths."""
 
 import numpy as np
 from PySide6.QtWidgets import QGridLayout, QWidget
 
-from analysis.signals.derive import EVENTS
 from analysis.signals.estimates import Estimate
 from analysis.signals.masks import runs
 from analysis.signals.summary import AROUND_EVENTS, OFFSETS
@@ -11,6 +10,7 @@ from analysis.signals.wording import measure_title
 from analysis.words import count
 from app.training.plot import GREY, Curve, Plot
 from app.widgets import column, label
+from protocol.games import EVENTS
 
 
 class EventPlots(QWidget):
@@ -18,17 +18,11 @@ class EventPlots(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.plots = {(event, name): Plot("") for event in EVENTS for name in AROUND_EVENTS}
+        self.plots: dict[tuple[str, str], Plot] = {}
         self._caption = label("", "muted", wrap=True)
-        grid = QGridLayout()
-        grid.setSpacing(10)
-        for (event, name), plot in self.plots.items():
-            across, down = list(EVENTS).index(event), AROUND_EVENTS.index(name)
-            grid.addWidget(plot, down, across)
-            grid.setColumnStretch(across, 1)
-            grid.setRowStretch(down, 1)
-            plot.canvas.setXRange(OFFSETS[0], OFFSETS[-1], padding=0.02)
-        layout = column(self._caption, grid)
+        self._grid = QGridLayout()
+        self._grid.setSpacing(10)
+        layout = column(self._caption, self._grid)
         layout.setStretch(1, 1)
         self.setLayout(layout)
 
@@ -40,15 +34,30 @@ class EventPlots(QWidget):
             f"Change from the {-OFFSETS[0]:.0f} s before the event, against seconds after it. "
             f"Lines are means over {counted}s; bands are 95% intervals, which need at least two."
         )
-        for (event, name), plot in self.plots.items():
-            response = responses[event, name]
+        self._arrange(list(dict.fromkeys(event for event, _ in responses)))
+        for (event, name), response in responses.items():
+            plot = self.plots[event, name]
             most = int(response.count.max())
             number = count(most, counted) if most else "none usable"
-            title = f"{EVENTS[event]}: {measure_title(name, units[name])} ({number})"
+            title = f"{EVENTS[event].plural}: {measure_title(name, units[name])} ({number})"
             plot.title.setText(title)
             plot.canvas.setAccessibleName(title)
             plot.canvas.getAxis("left").setStyle(showValues=bool(most))
             plot.show_curves(_curves(response, AROUND_EVENTS.index(name)) if most else [])
+
+    def _arrange(self, events: list[str]) -> None:
+        """Show a column for each of these, which differ from game to game."""
+        for event in events:
+            if (event, AROUND_EVENTS[0]) not in self.plots:
+                across = len(self.plots) // len(AROUND_EVENTS)
+                for down, name in enumerate(AROUND_EVENTS):
+                    self.plots[event, name] = plot = Plot("")
+                    plot.canvas.setXRange(OFFSETS[0], OFFSETS[-1], padding=0.02)
+                    self._grid.addWidget(plot, down, across)
+                    self._grid.setRowStretch(down, 1)
+        for number, ((event, _), plot) in enumerate(self.plots.items()):
+            plot.setVisible(event in events)
+            self._grid.setColumnStretch(number // len(AROUND_EVENTS), event in events)
 
 
 def _curves(response: Estimate, colour: int) -> list[Curve]:

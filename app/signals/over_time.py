@@ -3,7 +3,6 @@
 import numpy as np
 from PySide6.QtWidgets import QWidget
 
-from acquisition.events import GAME_EVENTS
 from analysis.signals.stages import Stage
 from analysis.signals.summary import Summary
 from analysis.signals.wording import measure_title
@@ -51,7 +50,8 @@ class OverTime(QWidget):
     def show_rows(self, details: Details, rows: Rows, span: tuple[float, float]) -> Timeline:
         """Show these rows, at first from the start to the end of `span`."""
         session, time = details.session, details.signals.time
-        events = sorted(each for each in session.events if each.name in GAME_EVENTS)
+        kinds = session.info.rules.about.events
+        events = sorted(each for each in session.events if each.name in kinds)
         self.timeline = timeline = Timeline(Lane(session, events), time[0], time[-1])
         timeline.marks = details.marks
         for number, (title, curves) in enumerate(rows):

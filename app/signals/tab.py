@@ -7,7 +7,7 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QComboBox, QStackedWidget, QWidget
 
 from acquisition.storage.study_folder import StudyFolder
-from analysis.export.text import unused
+from analysis.export.text import unused_path
 from app.controls import bind, named
 from app.recordings.activity import Activity
 from app.recordings.dialogs import choose
@@ -123,7 +123,7 @@ class SignalsTab(QWidget):
     def _drop(self) -> None:
         """Forget the results, and stop whatever work is being done on them."""
         self._wanted, self._outdated = None, self.busy
-        self.activity.cancel()
+        self.activity.stop()
         self.activity.clear()
         if self.results is not None:
             self._choice = self.results.choice
@@ -159,7 +159,7 @@ class SignalsTab(QWidget):
         """Save the tables in a new folder inside `place`."""
         if self._study and self.results and not self.busy:
             stem = f"{'demo' if self._demo else self._study.path.name}-signals"
-            out = place / unused(stem, (each.name for each in place.glob("*")), "-")
+            out = unused_path(place, stem)
             job = partial(work.save, self._study, self.results.result, out)
             self.activity.start_job("Saving tables", "Saving the tables", job)
             self.save.setEnabled(False)

@@ -7,7 +7,6 @@ from PySide6.QtWidgets import QStackedWidget, QWidget
 from acquisition.storage.study_folder import StudyFolder
 from analysis.learning.extra import can_train, how_to_install
 from app.training.control import RunControl
-from app.training.run_list import RunList
 from app.widgets import Banner, EmptyState, column, discard
 
 type PageMaker = Callable[[StudyFolder, RunControl, bool], QWidget]
@@ -62,11 +61,6 @@ class TrainingTab(QWidget):
             if active:
                 self.control.stop()
             self._rebuild()
-
-    def refresh(self) -> None:
-        """Read the list of runs again."""
-        for runs in self.page.findChildren(RunList) if self.page else ():
-            runs.refresh()
 
     def _rebuild(self) -> None:
         for control in self.page.findChildren(RunControl) if self.page else ():

@@ -1,12 +1,16 @@
-"""The games that a study can name. To add one, describe it with a `Game` and list it here."""
+"""The games that a study can name: one module each, named as in study.toml, with a `GAME`."""
 
-from protocol.games import endless, mario
+from importlib import import_module
+
 from protocol.games.base import Game
 
 MARIO = "mario"
 """The game of every study and session that names none."""
 
-GAMES: dict[str, Game] = {
-    MARIO: mario.GAME,
-    "endless": endless.GAME,
-}
+_NAMES = (
+    MARIO,
+    "endless",
+)
+GAMES: dict[str, Game] = {name: import_module(f"{__name__}.{name}").GAME for name in _NAMES}
+EVENTS = {name: kind for game in GAMES.values() for name, kind in game.events.items()}
+"""Every game's events."""

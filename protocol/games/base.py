@@ -15,7 +15,7 @@ class EventKind(NamedTuple):
 
     title: str
     plural: str
-    role: Literal["setback", "success", "bonus", "start", "other"] = "other"
+    role: Literal["setback", "success", "bonus", "other"] = "other"
     """Timelines mark the first three, and responses are averaged around them."""
 
 
@@ -25,7 +25,7 @@ class Game:
 
     title: str
     engine: str
-    """Its `acquisition.game.engine.Engine`, as "module:class"; loaded when it is played."""
+    """Its `protocol.games.engine.Engine`, as "module:class"; loaded when it is played."""
     controls: tuple[str, ...]
     """The names of the NES buttons that the controls test asks for."""
     instructions: str = ""

@@ -42,7 +42,7 @@ GAME = Game(
         "flag_reached": EventKind("Flag", "Flags", "success"),
         "status_up": EventKind("Power-up", "Power-ups", "bonus"),
         "status_down": EventKind("Power lost", "Power losses"),
-        "new_stage": EventKind("Stage", "Stages", "start"),
+        "new_stage": EventKind("Stage", "Stages"),
         "stage_timed_out": EventKind("Stage timed out", "Stages timed out"),
         "warp": EventKind("Warp", "Warps"),
     },

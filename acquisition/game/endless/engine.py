@@ -5,9 +5,8 @@ from numpy.typing import NDArray
 
 from acquisition.game.endless.picture import draw, middles
 from acquisition.game.endless.player import EndlessPlayer
-from acquisition.game.engine import Engine, Step
-from acquisition.storage.session import RAM_BYTES
 from protocol.endless import Endless
+from protocol.games.engine import RAM_BYTES, Engine, Step
 from protocol.stages import GameRules, Standing
 
 

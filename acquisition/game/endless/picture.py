@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from acquisition.game.endless.scenery import LANE_HEIGHT, LENGTH, TRACK_TOP, sky, strips
 from acquisition.game.endless.sprites import RUNNER, SWORD, THINGS, Sprite, rgb
-from acquisition.game.engine import WIDTH
 from protocol.endless import ATTACK_FRAMES, PIXEL, REACH, RUN_FRAMES, SWING_FRAMES, Endless, Kind
+from protocol.games.engine import WIDTH
 
 _FRONT = 56
 """The column just before the runner."""

@@ -1,7 +1,7 @@
 """A simulated player of Endless."""
 
-from acquisition.game.engine import SimulatedPlayer
 from protocol.endless import ATTACK, CONTACT, DOWN, REACH, UP, Endless, Kind
+from protocol.games.engine import SimulatedPlayer
 
 _WORTH = {Kind.COIN: 2, Kind.FAST_POTION: 1, Kind.SLOW_POTION: 1, Kind.OBSTACLE: -1}
 

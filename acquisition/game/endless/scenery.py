@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from acquisition.game.endless.sprites import Sprite, rgb
-from acquisition.game.engine import HEIGHT, WIDTH
+from protocol.games.engine import HEIGHT, WIDTH
 
 LENGTH = 512
 """Pixels after which a strip repeats."""

@@ -6,9 +6,9 @@ import numpy as np
 from gym_super_mario_bros import SuperMarioBrosEnv
 
 from acquisition.game.console import Unrewarded, make_stage
-from acquisition.game.engine import HEIGHT, WIDTH, Engine, Step
 from acquisition.game.mario.player import MarioPlayer
 from acquisition.game.mario.sprites import find_sprites
+from protocol.games.engine import HEIGHT, WIDTH, Engine, Step
 from protocol.stages import GameRules, Standing
 
 _WORLD, _STATUS = 0x075F, 0x0756  # RAM addresses

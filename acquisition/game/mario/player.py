@@ -3,7 +3,7 @@
 from collections import deque
 
 from acquisition.game.buttons import LEFT, RIGHT, A, B
-from acquisition.game.engine import SimulatedPlayer
+from protocol.games.engine import SimulatedPlayer
 
 # RAM addresses
 _AIRBORNE, _SPEED, _PAGE, _X, _ENEMIES, _SWIMMING = 0x1D, 0x57, 0x6D, 0x86, 0x0F, 0x704

@@ -18,6 +18,7 @@ from acquisition.devices.signals import E4, variant
 from acquisition.events import Event
 from acquisition.readers.csv_file import EARLIEST_UNIX
 from acquisition.streams import StreamSpec
+from analysis.export.text import unused
 from analysis.importing.recording import Found, Recording, button_presses, imported_stream
 from protocol.errors import LabError
 from protocol.progress import Progress
@@ -107,10 +108,7 @@ def _add(recording: Recording, loaded: _Loaded, origin: float) -> None:
         recording.events += button_presses(time)
     elif is_text and values.ndim == 1 and not spec.nominal_rate:
         recording.events += [Event(t, "marker", v) for t, v in zip(time, values, strict=True)]
-    name, number = spec.name, 1
-    while name in recording.streams:
-        number += 1
-        name = f"{spec.name}_{number}"
+    name = unused(spec.name, recording.streams)
     recording.streams[name] = imported_stream(variant(spec, name=name), time, values)
 
 

@@ -9,26 +9,18 @@ from acquisition.storage.session import FACE_VIDEO, GAME_VIDEO, Session
 from acquisition.storage.session_reader import load_session
 from acquisition.storage.study_folder import Listed, StudyFolder
 from acquisition.streams import Floats, Ints
-from analysis.export.frames.rows import choose_rows
+from analysis.export.formats.frames.rows import choose_rows
 from analysis.learning.affect.saved import Predictions, load_predictions
 from analysis.learning.runs import Run, Source
 from analysis.signals.estimates import Estimate, estimate
 from analysis.video_reader import Picture, VideoReader
 from protocol.stages import FRAME_RATE
 
-EVENTS = {"life_lost": "Deaths", "flag_reached": "Flags", "status_up": "Power-ups"}
 OFFSETS = np.arange(-5, 11)
 """Seconds of play after an event."""
 EXTREMES = 6
 _APART = 5
 """Seconds between two frames that are shown, so that they are not one scene."""
-_STAGE_TYPES = {
-    "Underground": ("1-2", "4-2"),
-    "Water": ("2-2", "7-2"),
-    "Athletic": tuple(f"{world}-3" for world in range(1, 8)),
-    "Night": ("3-1", "3-2", "6-1", "6-2"),
-    "Castle": tuple(f"{world}-4" for world in range(1, 9)),
-}
 
 
 @dataclass(frozen=True)
@@ -51,13 +43,10 @@ class Breakdown:
     """By type: the seconds, the mean prediction and the true mean."""
     around: dict[str, tuple[int, Estimate, Estimate]]
     """By event title: how many, and the prediction and the truth at `OFFSETS`."""
+    events: list[str]
+    """The titles of its game's key events, whether they happened or not."""
     highest: list[Moment]
     lowest: list[Moment]
-
-
-def stage_type(stage: str) -> str:
-    """Such as "Castle" for 1-4."""
-    return next((name for name, stages in _STAGE_TYPES.items() if stage in stages), "Overworld")
 
 
 def break_down(study: StudyFolder, run: Run, source: Source) -> Breakdown | None:
@@ -68,12 +57,11 @@ def break_down(study: StudyFolder, run: Run, source: Source) -> Breakdown | None
         return None
     session, tested = load_session(listed.folder), np.flatnonzero(found.fold >= 0)
     standing, rules = session.info.standing, session.info.rules
-    ends = [each.end_frame for each in standing.finished]
-    types = np.array([stage_type(rules.stage_at(k)) for k in range(len(ends) + 1)])
-    played = types[np.searchsorted(ends, found.first_frame[tested])]
+    types = np.array([rules.about.scenery(stage) for stage in standing.stages(rules)])
+    played = types[np.searchsorted(standing.end_frames, found.first_frame[tested])]
     by_stage = {
         name: (len(rows), float(found.predicted[rows].mean()), float(found.true[rows].mean()))
-        for name in ("Overworld", *_STAGE_TYPES)
+        for name in dict.fromkeys(types.tolist())
         if len(rows := tested[played == name])
     }
     ranked = tested[np.argsort(found.predicted[tested], kind="stable")]
@@ -82,7 +70,8 @@ def break_down(study: StudyFolder, run: Run, source: Source) -> Breakdown | None
         _moments(listed, session, found, _spread_out(found, order), source) if varies else []
         for order in (ranked[::-1], ranked)
     )
-    return Breakdown(found, by_stage, _around(session, found, tested), highest, lowest)
+    events = [kind.plural for kind in rules.about.key_events.values()]
+    return Breakdown(found, by_stage, _around(session, found, tested), events, highest, lowest)
 
 
 def _around(
@@ -93,13 +82,13 @@ def _around(
     places = found.first_frame[tested] // FRAME_RATE + before
     series[:, places] = found.predicted[tested], found.true[tested]
     around = {}
-    for name, title in EVENTS.items():
+    for name, kind in session.info.rules.about.key_events.items():
         seconds = np.array(
             [each.frame // FRAME_RATE for each in session.events if each.name == name]
         )
         if len(seconds):
             predicted, true = series[:, seconds[:, None] + OFFSETS + before]
-            around[title] = len(seconds), estimate(predicted), estimate(true)
+            around[kind.plural] = len(seconds), estimate(predicted), estimate(true)
     return around
 
 

@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from acquisition.game.engine import engine_of
 from acquisition.storage.session import FACE_VIDEO, GAME_VIDEO
 from acquisition.storage.session_reader import ram_blocks, read_info
 from acquisition.streams import Ints
@@ -14,6 +13,7 @@ from analysis.learning.affect.frames import Bytes, cached_frames
 from analysis.learning.affect.models import Model
 from analysis.learning.affect.selection import Player
 from analysis.learning.affect.splits import Mask
+from protocol.games.engine import engine_of
 from protocol.progress import Progress, shares
 from protocol.stages import FRAME_RATE
 

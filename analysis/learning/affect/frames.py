@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from acquisition.storage.files import sweep, whole_folder
 from acquisition.storage.session import DERIVED
 from acquisition.streams import Floats, Ints
-from analysis.export.frames.pictures import Pictures
+from analysis.export.formats.frames.pictures import Pictures
 from analysis.export.options import ExportOptions
 from protocol.progress import Progress
 

@@ -93,6 +93,7 @@ class Group:
         about = About(
             model=self._settings.model,
             inputs=self._settings.inputs,
+            game=self.players[0].listed.info.rules.name,
             target=self._settings.target,
             recipe=self._settings.labels,
             simulated=any(each.listed.info.simulated for each in self.players),

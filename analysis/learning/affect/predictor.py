@@ -16,6 +16,7 @@ from analysis.learning.affect.settings import KIND
 from analysis.learning.checkpoints import load_checkpoint, save_checkpoint
 from analysis.learning.runs import Run
 from protocol.errors import LabError
+from protocol.games import GAMES, MARIO
 
 _TRAIN_ANOTHER = "Train the default model or the thesis CNN on game frames, and choose that."
 
@@ -25,6 +26,7 @@ class About(BaseModel):
 
     model: str
     inputs: str
+    game: str = MARIO
     target: str
     recipe: str
     simulated: bool
@@ -69,10 +71,10 @@ class Predictor:
         return self.about.offset + self.about.scale * values
 
 
-def load_predictor(path: Path) -> Predictor:
+def load_predictor(path: Path, game: str = MARIO) -> Predictor:
     """Load a model's file, or a run's folder that holds one model.
 
-    Raises `LabError` with the reason if it cannot run on single game frames.
+    Raises `LabError` with the reason if it cannot run on single frames of `game`.
     """
     file = _only_model(Run(path)) if path.is_dir() else path
     if not file.exists():
@@ -86,6 +88,11 @@ def load_predictor(path: Path) -> Predictor:
         raise LabError(f"{file} holds an unknown model, {about.model}.", "Update Toadstool Lab.")
     if about.inputs != "game":
         raise LabError("This model needs face frames, and an agent has no face.", _TRAIN_ANOTHER)
+    if about.game != game:
+        raise LabError(
+            f"This model has never seen {GAMES[game].title}: its game is {about.game}.",
+            "Train one on sessions of the game that it is to judge.",
+        )
     model = load_model(about.model)
     if model.whole_second:
         raise LabError(

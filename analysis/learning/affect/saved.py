@@ -12,6 +12,7 @@ from acquisition.streams import Floats, Ints
 from analysis.learning.affect.scores import VERDICTS, Score, Tested
 from analysis.learning.affect.settings import KIND, AffectSettings
 from analysis.learning.runs import Run, RunInfo, Source, list_runs
+from protocol.games import MARIO
 
 _PREDICTIONS = "predictions.npz"
 
@@ -22,6 +23,8 @@ class Results(BaseModel):
     overall: Score | None = None
     participants: dict[str, Score] = {}
     notices: list[str] = []
+    games: dict[str, str] = {}
+    """The game that each participant played; Mario for any that it lacks."""
 
 
 @dataclass
@@ -72,6 +75,7 @@ class SavedModel:
     file: Path
     title: str
     sources: list[Source]
+    game: str
 
 
 def list_models(study: StudyFolder) -> list[SavedModel]:
@@ -92,7 +96,9 @@ def models_of(run: Run, info: RunInfo) -> list[SavedModel]:
         who = sources[0].participant
         score = results.overall if pooled else results.participants.get(who)
         parts = [f"{run.name}: {'all' if pooled else f'participant {who}'}", settings.model]
+        game = results.games.get(who, MARIO)
+        parts += [game] * (game != MARIO)
         parts += ["simulated"] * any(each.simulated for each in sources)
         parts += [VERDICTS[score.verdict].lower()] if score else []
-        models.append(SavedModel(model_file(run, number), ", ".join(parts), sources))
+        models.append(SavedModel(model_file(run, number), ", ".join(parts), sources, game))
     return [each for each in models if each.file.exists()]

@@ -9,7 +9,7 @@ from acquisition.storage.session import GAME_VIDEO
 from acquisition.storage.session_reader import load_session
 from acquisition.storage.study_folder import Listed, StudyFolder, check_id
 from acquisition.streams import Floats, Ints
-from analysis.export.frames.rows import BLACK, choose_rows
+from analysis.export.formats.frames.rows import BLACK, choose_rows
 from analysis.learning.affect.models import ZEROR
 from analysis.learning.affect.settings import AffectSettings
 from analysis.learning.runs import Source
@@ -62,7 +62,8 @@ def obstacle(listed: Listed, settings: AffectSettings) -> LabError | None:
     if settings.inputs != "game" and not listed.video_allowed:
         return LabError(
             f"{who} has no face video that may be used.",
-            "Choose game frames, or confirm an imported video's consent in the Recordings tab.",
+            "Choose game frames, or confirm an imported video's consent in the Recordings tab or "
+            "with `toadstool sessions`.",
         )
     needs_game = settings.inputs != "face" and settings.model != ZEROR
     if needs_game and not (listed.folder / GAME_VIDEO).exists():
@@ -101,6 +102,12 @@ def choose_players(
         raise LabError(
             "One model for all needs at least two participants with usable data.",
             "Choose more participants, or one model each.",
+        )
+    games = dict.fromkeys(each.listed.info.rules.about.title for each in players)
+    if settings.pooling == "all" and settings.inputs != "face" and len(games) > 1:
+        raise LabError(
+            f"One model cannot learn from the frames of {' and '.join(games)} at once.",
+            "Choose participants who played the same game, or one model each.",
         )
     return players, [f"Left out: {each.cause}" for each in left_out]
 

@@ -36,7 +36,9 @@ def train_affect(
     settings = settings.model_copy(update={"participants": tuple(e.participant for e in sources)})
     run = create_run(study, KIND, settings, settings.seed, sources)
     with run.working(part(progress, _LABELLING, 1)) as watched:
-        run.save_results(Results(notices=notices + _caveats(players, settings)).model_dump())
+        games = {each.listed.info.participant: each.listed.info.rules.name for each in players}
+        notices += _caveats(players, settings)
+        run.save_results(Results(notices=notices, games=games).model_dump())
         _work(run, settings, players, watched)
     return run
 

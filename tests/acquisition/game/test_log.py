@@ -8,12 +8,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from acquisition.game import log
-from acquisition.game.engine import Step
 from acquisition.game.log import FrameWriter, collect_game, journal_lock
 from acquisition.game.messages import GameStatus, Plan
 from acquisition.game.play import Play
 from acquisition.storage import journal
 from protocol.errors import LabError
+from protocol.games.engine import Step
 from protocol.stages import GameRules, Standing
 
 RULES = GameRules()

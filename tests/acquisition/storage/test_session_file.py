@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 from acquisition.storage.session_reader import load_session, ram_blocks
-from analysis.export import FORMATS, export_study
+from analysis.export import export_study
+from analysis.export.formats import FORMATS
 from analysis.export.options import ExportOptions
 from analysis.verify import verify_session
 from protocol.errors import LabError

@@ -5,7 +5,8 @@ import pytest
 
 from acquisition.busy import announce_recording
 from acquisition.storage.session import FACE_VIDEO, SESSION_FILE
-from analysis.export import FORMATS, export_study
+from analysis.export import export_study
+from analysis.export.formats import FORMATS
 from analysis.export.options import ExportOptions
 from protocol.errors import LabError
 from protocol.forms import Consent

@@ -260,7 +260,8 @@ def test_a_recording_hides_everyone_and_cancels_heavy_work(qtbot, show, add):
     click(tab.browser.details.verify)
     review(qtbot, tab)
     tab.set_recording(True)
-    tab.refresh()
+    tab.hide()
+    tab.show()
     qtbot.waitUntil(lambda: not tab.busy, timeout=WAIT)
     shown = [each.text() for each in tab.findChildren(QLabel) if each.isVisible()]
     assert shown == ["A session is being recorded", tab.notice.text.text()]

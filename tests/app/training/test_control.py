@@ -1,4 +1,4 @@
-from app.training.control import TimeLeft
+from app.job_strip import TimeLeft
 
 
 def test_time_left_follows_the_pace_and_ignores_work_done_before_a_resume():

@@ -8,8 +8,8 @@ from the picture alone.
 import torch
 from torch import nn
 
-from acquisition.game.engine import HEIGHT, WIDTH
 from analysis.learning.affect.models import Model
+from protocol.games.engine import HEIGHT, WIDTH
 
 _SIZE = 84
 _STATUS_ROWS = 12

@@ -9,10 +9,11 @@ from numpy.typing import NDArray
 
 from acquisition.storage.session import Session
 from acquisition.streams import Floats, Stream
-from analysis.annotations import load_marks
+from analysis.annotations import load_marks, mark_spans
 from analysis.export.resampling import band_limited, pick
 from analysis.export.selection import ExportedSession
 from analysis.export.timeline import moments
+from analysis.signals.masks import touching
 from protocol.stages import FRAME_RATE
 
 _CHUNK = 100_000
@@ -31,7 +32,7 @@ class SessionRows:
     ) -> None:
         self._exported, self._session, self._rate = exported, session, rate
         self._streams = {name: band_limited(stream, rate) for name, stream in streams.items()}
-        self._marks = np.array([mark[:2] for mark in load_marks(exported.folder)]).reshape(-1, 2)
+        self._marks = mark_spans(load_marks(exported.folder))
         self._events: dict[int, list[str]] = {}
         for entry in moments(session):
             text = f"{entry.name}: {entry.detail}" if entry.detail else entry.name
@@ -98,8 +99,7 @@ class SessionRows:
         idle = ~showing & (np.bincount(place[inside], minlength=len(rows)) == 0)
 
         frame = np.where(showing, latest, latest + 1)
-        ends = [result.end_frame for result in info.standing.finished]
-        stages = pa.array([info.rules.stage_at(position) for position in range(len(ends) + 1)])
+        ends, stages = info.standing.end_frames, pa.array(info.standing.stages(info.rules))
         return {
             "frame": pa.array(frame, mask=idle),
             "stage": stages.take(pa.array(np.searchsorted(ends, frame), mask=idle)),
@@ -111,6 +111,4 @@ class SessionRows:
         return np.asarray(np.floor((time + 1e-6) * self._rate), np.int64)
 
     def _touching(self, rows: NDArray[np.int64], spans: Floats) -> NDArray[np.bool_]:
-        begun, over = np.sort(self._row(spans), axis=0).T
-        touching: NDArray[np.bool_] = begun.searchsorted(rows, "right") > over.searchsorted(rows)
-        return touching
+        return touching(rows, rows, self._row(spans))

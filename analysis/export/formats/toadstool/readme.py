@@ -6,11 +6,12 @@ from importlib.metadata import version
 from importlib.resources import files
 from pathlib import Path
 
+from acquisition.events import BREAKS
 from acquisition.form_pdf import write_blank_consent, write_blank_questionnaire, write_protocol
 from acquisition.storage.session import Session
 from acquisition.streams import Stream
 from analysis.export.answers import Roster
-from analysis.export.e4_files import e4_file
+from analysis.export.formats.toadstool.e4_files import e4_file
 from analysis.export.streams import UNCALIBRATED_EDA, describe
 from analysis.export.text import write_lines
 from protocol.stages import GameRules
@@ -30,14 +31,11 @@ def remarks(
     """What a reader must know of a session: warnings, which the user also sees, and facts."""
     info, default = session.info, GameRules()
     sensors = {file: stream for name, stream in streams.items() if (file := e4_file(name, stream))}
-    other_rules = info.rules.stage_frame_limit != default.stage_frame_limit or any(
-        info.rules.stage_at(position) != default.stage_at(position)
-        for position in range(len(info.standing.finished) + 1)
-    )
+    other_order = info.standing.stages(info.rules) != info.standing.stages(default)
+    other_rules = other_order or info.rules.stage_frame_limit != default.stage_frame_limit
     played = session.game.time
     broken = len(played) and any(
-        event.name in ("paused", "resumed", "interrupted") and played[0] < event.time < played[-1]
-        for event in session.events
+        event.name in BREAKS and played[0] < event.time < played[-1] for event in session.events
     )
     absent = [
         file for file in ("ACC", "BVP", "EDA", "HR", "IBI", "TEMP") if f"{file}.csv" not in sensors

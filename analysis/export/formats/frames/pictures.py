@@ -13,7 +13,7 @@ import cv2
 import numpy as np
 
 from acquisition.streams import Floats, Ints
-from analysis.export.frames.rows import BLACK
+from analysis.export.formats.frames.rows import BLACK
 from analysis.export.options import ExportOptions
 from analysis.video_reader import Picture, VideoReader
 from protocol.progress import Progress

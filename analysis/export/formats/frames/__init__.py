@@ -5,9 +5,9 @@ from importlib.resources import files
 from pathlib import Path
 
 from acquisition.storage.session import GAME_VIDEO, Session
-from analysis.export.frames.labels import write_labels
-from analysis.export.frames.pictures import Pictures
-from analysis.export.frames.rows import BLACK, Rows, choose_rows
+from analysis.export.formats.frames.labels import write_labels
+from analysis.export.formats.frames.pictures import Pictures
+from analysis.export.formats.frames.rows import BLACK, Rows, choose_rows
 from analysis.export.options import ExportOptions
 from analysis.export.selection import ExportedSession
 from analysis.export.text import write_json, write_lines
@@ -35,7 +35,8 @@ def write_frames(
     if options.frames_of == "face" and not any(each.face for each in played):
         raise LabError(
             "No session has a face video that may be exported.",
-            "Export the game's pictures, or confirm imported videos in the Recordings tab.",
+            "Export the game's pictures, or confirm imported videos in the Recordings tab or "
+            "with `toadstool sessions`.",
         )
     _check_room(played, out, options, progress)
     for each, share in shares(played, progress):
@@ -87,8 +88,9 @@ def _write_session(
         each.write(folder, share, f"{each.name.capitalize()} pictures of {who}")
     about = {
         "participant": exported.label,
+        "game": exported.info.rules.name,
         "simulated": exported.info.simulated,
-        "license": session.study.study.license,
+        "license": exported.about().license,
         "rows": len(rows.time),
         "rate": options.frames_rate,
         "padded": options.frames_pad_black,

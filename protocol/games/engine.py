@@ -1,19 +1,22 @@
 """What every game's engine does. Live play, import and verification all step through one."""
 
+from __future__ import annotations
+
 import pkgutil
 import random
 from abc import ABC, abstractmethod
 from collections import deque
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from acquisition.game.buttons import NAMES
-from protocol.stages import GameRules, Standing
+if TYPE_CHECKING:
+    from protocol.stages import GameRules, Standing
 
 WIDTH, HEIGHT = 256, 240
+RAM_BYTES = 2048
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,7 +26,7 @@ class Step:
     frame: int
     """Its index, counted from 0."""
     ram: bytes
-    """The game's state as 2 KiB, right after the step and before any reset."""
+    """The game's state in `RAM_BYTES`, right after the step and before any reset."""
     screen: NDArray[np.uint8]
     """The picture as 240 × 256 × RGB. The next step may overwrite it."""
     events: list[tuple[str, str]]
@@ -41,7 +44,7 @@ class SimulatedPlayer:
     def practise(self) -> int:
         """The buttons for one frame of the controls test: each in turn."""
         if not self._planned:
-            self._planned += [held for button in NAMES for held in [button] * 18 + [0] * 8]
+            self._planned += [held for bit in range(8) for held in [1 << bit] * 18 + [0] * 8]
         return self._planned.popleft()
 
     def play(self, ram: bytes) -> int:
@@ -68,7 +71,7 @@ class Engine(ABC):
         self, rules: GameRules, standing: Standing | None = None, *, preload: bool = False
     ) -> None:
         self.rules = rules
-        self.standing = standing.model_copy(deep=True) if standing else Standing()
+        self.standing = standing.model_copy(deep=True) if standing else rules.start()
 
     @property
     def stage(self) -> str:

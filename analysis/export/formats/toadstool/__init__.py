@@ -4,19 +4,19 @@ from pathlib import Path
 
 import numpy as np
 
-from acquisition.events import GAME_EVENTS
+from acquisition.events import MEDIAEVAL_EVENTS
 from acquisition.storage.session import Session
 from acquisition.streams import Floats, Stream
 from analysis.export.answers import Roster, exported_score
-from analysis.export.avi import plan_video, write_avi
-from analysis.export.e4_files import e4_file, write_per_frame, write_raw
+from analysis.export.formats.toadstool.avi import plan_video, write_avi
+from analysis.export.formats.toadstool.e4_files import e4_file, write_per_frame, write_raw
+from analysis.export.formats.toadstool.readme import remarks, write_documents
 from analysis.export.options import ExportOptions
 from analysis.export.resampling import Regular, at_nominal_rate
 from analysis.export.selection import ExportedSession, one_by_one
 from analysis.export.streams import channel_names, describe, numeric_streams
 from analysis.export.text import number_lines, write_json, write_lines, write_rows
 from analysis.export.timeline import timeline
-from analysis.export.toadstool_readme import remarks, write_documents
 from protocol.progress import Progress, part
 from protocol.stages import FRAME_RATE
 
@@ -44,7 +44,7 @@ def write_toadstool(
     return notices + roster.notices()
 
 
-def play_span(session: Session) -> _Span | None:
+def _play_span(session: Session) -> _Span | None:
     """From the first game frame to the end of the last, on the session clock."""
     time = session.game.time
     if not len(time):
@@ -62,7 +62,7 @@ class _Participant:
         self._exported, self._session = exported, session
         self._folder = out / "participants" / f"participant_{exported.label}"
         self._zero = session.info.start_unix
-        self._play = play_span(session)
+        self._play = _play_span(session)
 
     def write(self, streams: dict[str, Stream], progress: Progress) -> dict[str, int]:
         """Write every file, and return the number of gaps in those that have any."""
@@ -113,7 +113,7 @@ class _Participant:
         marking = {"simulated": True} if info.simulated else {}
         write_json(self._path("session.json"), presses | marking, indent=None)
 
-        indices = [result.end_frame + 1 for result in info.standing.finished]
+        indices = [end + 1 for end in info.standing.end_frames]
         # Estimated times hold exactly the `missing` that was spread over their stage changes.
         spread = game.estimated and indices and indices[0] < frames
         seconds = game.time[-1] - game.time[0] + 1 / FRAME_RATE if spread else play[1] - play[0]
@@ -123,7 +123,7 @@ class _Participant:
         events = [
             {"event": event.name, "frame_number": event.frame + 1}
             for event in self._session.events
-            if event.name in GAME_EVENTS
+            if event.name in MEDIAEVAL_EVENTS
         ]
         write_json(self._path("events.json"), events, indent=None)
         times = np.round(self._zero + game.time, 6)

@@ -22,11 +22,10 @@ from analysis.export.timeline import timeline
 from protocol.progress import Progress
 from protocol.study import About
 
-_TASK = "mario"
 _TIME = {"Description": "Time on the session clock.", "Units": "s"}
 _FRAME = {"Description": "The game frame, counted from 0."}
 _README = """\
-People played Super Mario Bros. while a wristband recorded them. Written by Toadstool Lab.
+People played {games} while a wristband recorded them. Written by Toadstool Lab.
 
 Each participant has one recording in beh/. All its times are seconds on one clock.
 
@@ -50,17 +49,26 @@ def write_bids(
         roster.add(exported.label, session.info, session.study)
         folder = out / f"sub-{exported.label}" / "beh"
         folder.mkdir(parents=True)
-        _write_subject(folder / f"sub-{exported.label}_task-{_TASK}", exported, session)
+        _write_subject(folder / f"sub-{exported.label}_task-{_task(session)}", exported, session)
     _write_participants(out, roster)
     _write_questionnaire(out, roster)
-    _write_description(out, about, any(each.info.simulated for each in sessions))
+    _write_description(out, about, roster)
     return roster.notices()
+
+
+def _task(session: Session) -> str:
+    return _label(session.info.rules.name)
+
+
+def _label(name: str) -> str:
+    return re.sub(r"[^A-Za-z0-9]", "", name)
 
 
 def _write_subject(stem: Path, exported: ExportedSession, session: Session) -> None:
     common = {
-        "TaskName": _TASK,
-        "TaskDescription": "Playing Super Mario Bros.; events.tsv gives the phases around it.",
+        "TaskName": _task(session),
+        "TaskDescription": f"Playing {session.info.rules.about.title}; events.tsv gives the "
+        "phases around it.",
         "Simulated": session.info.simulated,
     }
     if instructions := [
@@ -91,7 +99,7 @@ def _write_subject(stem: Path, exported: ExportedSession, session: Session) -> N
         )
     labels = ["frames"]
     for name, stream in numeric_streams(exported, session).items():
-        labels.append(label := unused(re.sub(r"[^A-Za-z0-9]", "", name) or "stream", labels, ""))
+        labels.append(label := unused(_label(name) or "stream", labels, ""))
         described = {"Description": describe(stream), "Units": _unit(stream)}
         columns = dict.fromkeys(channel_names(name, stream), described)
         if stream.spec.nominal_rate:
@@ -162,7 +170,7 @@ def _write_participants(out: Path, roster: Roster) -> None:
             f"sub-{label}",
             "yes" if info.simulated else "no",
             info.outcome,
-            exported_score(info) if info.standing.frames else None,
+            exported_score(info),
             numbers.get(label, 1),
         )
         for label, info in roster.infos.items()
@@ -183,7 +191,8 @@ def _write_questionnaire(out: Path, roster: Roster) -> None:
     _write_table(out / "phenotype" / "questionnaire", columns, rows)
 
 
-def _write_description(out: Path, about: About, simulated: bool) -> None:
+def _write_description(out: Path, about: About, roster: Roster) -> None:
+    simulated = any(info.simulated for info in roster.infos.values())
     name = about.title.strip() or "Toadstool Lab study"
     description = {
         "Name": f"{name} (with SIMULATED sessions)" if simulated else name,
@@ -194,5 +203,6 @@ def _write_description(out: Path, about: About, simulated: bool) -> None:
     }
     write_json(out / "dataset_description.json", description)
     contact = [f"Contact: {about.contact}"] * bool(about.contact)
-    write_lines(out / "README", [str(description["Name"]), *contact, "", _README])
+    readme = _README.format(games=" or ".join(roster.games()))
+    write_lines(out / "README", [str(description["Name"]), *contact, "", readme])
     write_lines(out / "LICENSE", [about.license])

@@ -12,10 +12,10 @@ import pyarrow.parquet
 
 from acquisition.streams import Stream
 from analysis.export.answers import Roster
+from analysis.export.formats.table.rows import SessionRows
 from analysis.export.options import ExportOptions
 from analysis.export.selection import ExportedSession, one_by_one
 from analysis.export.streams import channel_names, describe, numeric_streams
-from analysis.export.table_rows import SessionRows
 from analysis.export.text import FORMULA, slug, unused, write_json, write_lines
 from protocol.progress import Progress, part
 
@@ -27,7 +27,7 @@ _CONTEXT = {
     "phase": (pa.string(), "The protocol's phase at that moment."),
     "marked_bad": (pa.bool_(), "Whether the row touches a stretch that was marked as bad."),
     "frame": (pa.int64(), "The first game frame on the screen in the row, counted from 0."),
-    "stage": (pa.string(), "That frame's stage."),
+    "stage": (pa.string(), "That frame's stage; in Endless, its run."),
     "buttons": (
         pa.uint8(),
         "Every button held in the row: the sum of A 1, B 2, Select 4, Start 8, up 16, down 32, "

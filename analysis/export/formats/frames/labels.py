@@ -8,15 +8,16 @@ import pyarrow as pa
 from numpy.typing import NDArray
 from pyarrow import csv
 
+from acquisition.game.buttons import LIVE, NAMES
 from acquisition.storage.session import Session
 from acquisition.streams import Floats
 from analysis.annotations import load_marks, load_traces, marked
-from analysis.export.frames.rows import BLACK, Rows
+from analysis.export.formats.frames.rows import BLACK, Rows
 from analysis.signals.beats import heart_streams
 from analysis.signals.derive import published_at
 from analysis.signals.sampling import single_channel, trace_at, uncovered, values_at
 
-_BUTTONS = {"a": 1, "b": 2, "up": 16, "down": 32, "left": 64, "right": 128}
+_BUTTONS = {name.lower(): bit for bit, name in sorted(NAMES.items()) if bit & LIVE}
 
 type _Columns = dict[str, NDArray[Any]]
 
@@ -49,10 +50,10 @@ def write_labels(path: Path, session: Session, folder: Path, rows: Rows) -> dict
 
 
 def _game(session: Session, rows: Rows) -> _Columns:
-    black, finished = rows.game == BLACK, session.info.standing.finished
+    black, standing = rows.game == BLACK, session.info.standing
     action = np.ma.array(session.game.action[rows.game], mask=black)
-    stages = np.array([session.info.rules.stage_at(n) for n in range(len(finished) + 1)], object)
-    stage = stages[np.searchsorted([result.end_frame for result in finished], rows.game)]
+    stages = np.array(standing.stages(session.info.rules), object)
+    stage = stages[np.searchsorted(standing.end_frames, rows.game)]
     stage[black] = None
 
     events = np.full(len(rows.time), "", object)
