@@ -84,7 +84,11 @@ def save_video(clip: Clip, path: Path, progress: Progress = silent) -> Path:
     plot_rows = slice(round((1 - bottom - height) * _HEIGHT), round((1 - bottom) * _HEIGHT))
     with whole_file(path) as temporary, av.open(temporary, "w", format="mp4") as output:
         stream = output.add_stream("libx264", FRAME_RATE, {"preset": "veryfast", "crf": "18"})
-        stream.width, stream.height, stream.pix_fmt = _GAME + _PANEL, _HEIGHT, "yuv420p"
+        stream.cctx.width, stream.cctx.height, stream.cctx.pix_fmt = (
+            _GAME + _PANEL,
+            _HEIGHT,
+            "yuv420p",
+        )
         for number, caption in enumerate(clip.captions):
             progress(number / count, "Saving the video")
             side, x = panel.copy(), round((left + width * number / max(1, count - 1)) * _PANEL)

@@ -115,6 +115,7 @@ class NewSweep(QWidget):
         for name in self.settings.lists.keys() & EMOTIONAL:
             self.settings.lists[name].setEnabled(emotional)
         self.controls.setEnabled(emotional)
+        self.settings.word_zero("episodes", "No limit" if self.settings.values()["steps"] else "")
         try:
             runs = self.chosen().settings()
         except LabError as error:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from acquisition.storage.study_folder import StudyFolder
 from analysis.learning.affect.saved import list_models
 from analysis.learning.runs import Run
+from protocol.games import MARIO
 
 
 @dataclass(frozen=True)
@@ -16,9 +17,10 @@ class Offer:
     needs_faces: bool
 
 
-def list_offers(study: StudyFolder) -> list[Offer]:
-    """Newest run first."""
+def list_offers(study: StudyFolder, game: str = MARIO) -> list[Offer]:
+    """Those that know the game, newest run first."""
     return [
         Offer(str(each.file), each.title, Run(each.file.parent).info().settings["inputs"] != "game")
         for each in list_models(study)
+        if each.game == game
     ]

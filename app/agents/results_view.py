@@ -59,7 +59,7 @@ class ResultsView(QWidget):
         self.plots["cleared"].title.setText("Finish rate, %")
         self.plots["cleared"].canvas.setYRange(0, 100)
         self.plots["cleared"].share_legend()
-        self.summary, self.thresholds = TextTable("Summary"), TextTable("Thresholds")
+        self.summary, self.thresholds = TextTable("Summary", 600), TextTable("Thresholds", 600)
         self.watch = WatchView(study)
         plots = column(self.plots["reward"].legend, row(*self.plots.values(), spacing=14))
         plots.setStretch(1, 1)

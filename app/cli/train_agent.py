@@ -13,12 +13,12 @@ from analysis.learning.agents.experiment import Experiment, read_experiment
 from analysis.learning.agents.files import Policy, list_policies
 from analysis.learning.agents.models import choose_model
 from analysis.learning.agents.results import WINDOWS, History, gather, history
-from analysis.learning.agents.runs import AGENTS, plan_runs, train_plans
+from analysis.learning.agents.runs import AGENTS, plan_runs
 from analysis.learning.agents.settings import KIND, AgentSettings
 from analysis.learning.extra import require_extra
 from analysis.learning.runs import Run, list_runs
 from analysis.learning.sweeps.grid import find_runs
-from analysis.learning.sweeps.running import resume_runs
+from analysis.learning.sweeps.running import resume_runs, train_plans
 from app.cli.options import add_options, read_options
 from app.cli.sweep_options import add_sweep_options, training
 from app.cli.terminal import print_table, progress_bar, tell
@@ -83,9 +83,9 @@ def _check(options: Namespace, settings: set[str]) -> None:
         if wrong:
             raise LabError(cause, "See the command's --help.")
     if options.export:
-        from analysis.signals.tables import check_destination
+        from analysis.export import new_or_empty
 
-        check_destination(options.export)
+        new_or_empty(options.export)
 
 
 def _train(options: Namespace, given: dict[str, Any]) -> tuple[StudyFolder, list[Run]]:
@@ -100,7 +100,7 @@ def _train(options: Namespace, given: dict[str, Any]) -> tuple[StudyFolder, list
         plans = plan_runs(study, experiment)
     with training(study, KIND, None) as progress:
         name = options.name or experiment.name
-        return study, train_plans(study, plans, progress, name, options.scheduler)
+        return study, train_plans(study, AGENTS, plans, progress, name, options.scheduler)
 
 
 def _save_video(study: StudyFolder, runs: list[Run], options: Namespace, model: str) -> None:

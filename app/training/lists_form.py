@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from pydantic import BaseModel
-from PySide6.QtWidgets import QLineEdit
+from PySide6.QtWidgets import QLineEdit, QSpinBox
 
 from analysis.learning.sweeps.grid import check_size
 from app.controls import named
@@ -51,6 +51,12 @@ class ListsForm(SettingsForm):
             field.setMaxLength(1000)
             field.textChanged.connect(self.changed)
             self.rows.addRow(schema["title"], field)
+
+    def word_zero(self, name: str, text: str) -> None:
+        """Say what a single number's 0 stands for now; without `text`, what its field says."""
+        field = self.fields[name]
+        assert isinstance(field, QSpinBox)
+        field.setSpecialValueText(text or self._schemas[name]["zero"])
 
     def axes(self) -> dict[str, list[Any]]:
         """The values for `grid`, without lists that are empty or disabled. It raises `LabError`."""

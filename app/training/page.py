@@ -1,7 +1,10 @@
 """The layout that the training tabs share."""
 
+from collections.abc import Callable
+from pathlib import Path
+
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QHBoxLayout, QLayout, QSplitter, QStackedWidget, QWidget
+from PySide6.QtWidgets import QFileDialog, QHBoxLayout, QLayout, QSplitter, QStackedWidget, QWidget
 
 from app.widgets import EmptyState, row
 
@@ -27,6 +30,18 @@ def tab_page(layout: QLayout) -> QWidget:
     layout.setContentsMargins(0, 8, 0, 0)
     page.setLayout(layout)
     return page
+
+
+def ask_where_to_save(
+    parent: QWidget, title: str, kind: str, suffix: str, save: Callable[[Path], object]
+) -> None:
+    """Ask for a file's name, without blocking."""
+    dialog = QFileDialog(parent, title, str(Path.home()), f"{kind} (*.{suffix})")
+    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+    dialog.setDefaultSuffix(suffix)
+    dialog.fileSelected.connect(lambda name: save(Path(name)))
+    dialog.open()
 
 
 class PageOrReason(QStackedWidget):

@@ -8,7 +8,7 @@ from pathlib import Path
 import pyqtgraph as pg
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QHideEvent, QImage
-from PySide6.QtWidgets import QFileDialog, QSizePolicy, QSlider, QWidget
+from PySide6.QtWidgets import QSizePolicy, QSlider, QWidget
 
 from analysis.learning.clips import Clip, ClipReader, save_video
 from analysis.words import clock
@@ -16,6 +16,7 @@ from app.controls import named
 from app.session.monitor.picture import PictureView
 from app.theme import colours
 from app.training.control import RunControl
+from app.training.page import ask_where_to_save
 from app.training.plot import Curve, Plot
 from app.widgets import button, column, label, row
 from protocol.stages import FRAME_RATE
@@ -125,9 +126,4 @@ class Playback(QWidget):
         self.save.setEnabled(self.clip is not None and not self.control.busy)
 
     def _ask_where(self) -> None:
-        dialog = QFileDialog(self, "Save the video", str(Path.home()), "Video (*.mp4)")
-        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
-        dialog.setDefaultSuffix("mp4")
-        dialog.fileSelected.connect(lambda name: self.save_as(Path(name)))
-        dialog.open()
+        ask_where_to_save(self, "Save the video", "Video", "mp4", self.save_as)

@@ -89,8 +89,8 @@ class Plot(QWidget):
             self._add(curve, QColor(colour))
             if curve.name:
                 mark = "■" if curve.bar_width else "- -" if curve.dashed else "━"
-                key = f"<b style='color: {colour}'>{mark}</b> {html.escape(curve.name)}"
-                keys.append(f"<span style='white-space: pre'>{key}</span>")
+                words = html.escape(f" {curve.name}").replace(" ", "&nbsp;")
+                keys.append(f"<b style='color: {colour}; white-space: pre'>{mark}</b>{words}")
         self.legend.setText(" &nbsp; ".join(keys))
         self.legend.setVisible(bool(keys) and not self._shares_legend)
 

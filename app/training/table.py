@@ -11,8 +11,11 @@ from PySide6.QtWidgets import (
     QTableWidgetItem,
 )
 
-_WIDEST = 260
+from app.widgets import tooltip
+
 _ROWS_MEASURED = 40
+_ALWAYS_FITS = 24
+"""Characters."""
 
 
 class _Roomy(QStyledItemDelegate):
@@ -23,9 +26,9 @@ class _Roomy(QStyledItemDelegate):
 
 
 class TextTable(QTableWidget):
-    """Read-only, with whole rows selected."""
+    """Read-only, with whole rows selected. A column has at most `widest` pixels."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, widest: int = 260) -> None:
         super().__init__()
         self.cells: list[Sequence[str]] = []
         self.setAccessibleName(name)
@@ -41,7 +44,7 @@ class TextTable(QTableWidget):
         header = self.horizontalHeader()
         header.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
         header.setHighlightSections(False)
-        header.setMaximumSectionSize(_WIDEST)
+        header.setMaximumSectionSize(widest)
         header.setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
         header.setResizeContentsPrecision(_ROWS_MEASURED)
         header.setStretchLastSection(True)
@@ -58,7 +61,9 @@ class TextTable(QTableWidget):
         for row, cells in enumerate(rows):
             if before[row : row + 1] != [cells]:
                 for number, text in enumerate(cells):
-                    self.setItem(row, number, QTableWidgetItem(text))
+                    self.setItem(row, number, item := QTableWidgetItem(text))
+                    if len(text) > _ALWAYS_FITS:
+                        item.setToolTip(tooltip(text))
         self.model().blockSignals(False)
         self.resizeColumnsToContents()
         self.viewport().update()

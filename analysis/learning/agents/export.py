@@ -10,8 +10,10 @@ import numpy as np
 from acquisition.storage.files import whole_folder
 from acquisition.storage.registry import Use
 from acquisition.storage.study_folder import StudyFolder
+from analysis.export import new_or_empty
 from analysis.export.text import write_rows
 from analysis.learning.agents import words
+from analysis.learning.agents.experiment import EMOTIONAL
 from analysis.learning.agents.results import (
     MEASURES,
     MOST_CURVES,
@@ -20,6 +22,7 @@ from analysis.learning.agents.results import (
     Condition,
     gather,
 )
+from analysis.learning.agents.settings import AgentSettings
 from analysis.learning.runs import Run
 from analysis.signals.estimates import Estimate
 from protocol.progress import Progress, silent
@@ -36,9 +39,7 @@ def export_results(
     study: StudyFolder, runs: Sequence[Run], out: Path, progress: Progress = silent
 ) -> Path:
     """Write them into a new or empty folder, whole or not at all."""
-    from analysis.signals.tables import check_destination
-
-    out, conditions = check_destination(out), gather([(run, run.info()) for run in runs])
+    out, conditions = new_or_empty(out), gather([(run, run.info()) for run in runs])
     named = list(zip(words.titles(conditions), conditions, strict=True))
     pages = list(itertools.batched(named, MOST_CURVES, strict=False))
     with whole_folder(out) as folder:
@@ -80,9 +81,12 @@ def _runs(named: Named) -> Rows:
     for title, condition in named:
         for seed in condition.seeds:
             info = seed.info
+            chosen = AgentSettings(**info.settings)
+            used = info.settings | vars(chosen.values)  # the preset's figure in place of a 0
+            used |= {} if chosen.affect_model else dict.fromkeys(EMOTIONAL)
             yield [
                 *(title, seed.run.name, info.sweep, info.state, info.simulated),
-                *(*map(info.settings.get, settings), seed.episodes, seed.steps),
+                *(*map(used.get, settings), seed.episodes, seed.steps),
                 *(_number(seed.latest(each, window)) for window in WINDOWS for each in MEASURES),
                 *(_number(seed.reached(*each, w)) for w in WINDOWS for each in THRESHOLDS),
             ]
@@ -129,6 +133,7 @@ def _draw(page: Named, window: int, stem: Path) -> None:
             low, high = panel.get_ylim()  # with few seeds, an interval would dwarf the curves
             room = (high - low) / 4
             panel.set_ylim((-2, 102) if scale == 100 else (low - room, high + room))
+            panel.locator_params(axis="y", nbins=7)
             for x, lower, upper, colour in bands:
                 panel.fill_between(x, lower, upper, color=colour, alpha=0.15, linewidth=0)
             unit = ", %" * (scale == 100)

@@ -10,6 +10,7 @@ from analysis.learning.affect.saved import list_models
 from analysis.learning.affect.settings import KIND as AFFECT
 from analysis.learning.runs import Source, list_runs
 from protocol.errors import LabError
+from protocol.games import MARIO
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,9 @@ class ChosenModel:
     sources: list[Source]
 
 
-def choose_models(study: StudyFolder, name: str, beside: Path = Path()) -> list[ChosenModel]:
+def choose_models(
+    study: StudyFolder, name: str, beside: Path = Path(), game: str = MARIO
+) -> list[ChosenModel]:
     """All the models of an affect run, RUN:ID for one participant's, or a file from `beside`.
 
     Raises `LabError`, with the reason, if there is none or an agent cannot use it.
@@ -36,7 +39,7 @@ def choose_models(study: StudyFolder, name: str, beside: Path = Path()) -> list[
                 f"“{name}” is neither an affect run of this study nor a file.",
                 f"Its affect runs are: {', '.join(each.name for each in runs) or 'none'}.",
             )
-        return [_checked(study, path)]
+        return [_checked(study, path, game)]
     models = [each for each in list_models(study) if each.file.parent == run.folder]
     if not models:
         raise LabError(
@@ -47,12 +50,12 @@ def choose_models(study: StudyFolder, name: str, beside: Path = Path()) -> list[
         models = [e for e in models if [source.participant for source in e.sources] == [who]]
         if not models:
             raise LabError(f"{run.name} has no model of “{who}” alone.", "Check the ID.")
-    return [_checked(study, each.file) for each in models]
+    return [_checked(study, each.file, game) for each in models]
 
 
-def choose_model(study: StudyFolder, name: str) -> ChosenModel:
+def choose_model(study: StudyFolder, name: str, game: str = MARIO) -> ChosenModel:
     """Like `choose_models`, where only one will do."""
-    first, *others = choose_models(study, name)
+    first, *others = choose_models(study, name, game=game)
     if others:
         run = first.file.parent.name
         names = ", ".join(f"{run}:{each.sources[0].participant}" for each in (first, *others))
@@ -60,7 +63,7 @@ def choose_model(study: StudyFolder, name: str) -> ChosenModel:
     return first
 
 
-def _checked(study: StudyFolder, file: Path) -> ChosenModel:
+def _checked(study: StudyFolder, file: Path, game: str) -> ChosenModel:
     from analysis.learning.affect.predictor import load_predictor
 
     # By content, so that a copy of one of the study's models still counts for its participants.
@@ -68,7 +71,7 @@ def _checked(study: StudyFolder, file: Path) -> ChosenModel:
     own = next(same, None)
     name = f"{own.file.parent.name}/{own.file.stem}" if own else file.name
     try:
-        simulated = load_predictor(file).about.simulated
+        simulated = load_predictor(file, game).about.simulated
     except LabError as error:
         raise LabError(f"An agent cannot use {name}. {error.cause}", error.remedy) from None
     if own is None:

@@ -12,7 +12,7 @@ from analysis.learning.extra import require_extra
 from analysis.learning.runs import Run
 from analysis.learning.sweeps.grid import Plan
 from analysis.learning.sweeps.kind import Kind
-from analysis.learning.sweeps.running import train_one, train_sweep
+from analysis.learning.sweeps.running import train_plans
 from protocol.progress import Progress, silent
 
 _PROCESS_BYTES = 900_000_000
@@ -52,18 +52,10 @@ def plan_runs(study: StudyFolder, experiment: Experiment) -> list[Plan]:
     ]
 
 
-def train_plans(
-    study: StudyFolder, plans: list[Plan], progress: Progress, name: str, scheduler: str
-) -> list[Run]:
-    """Make the runs and finish them. One alone, on this computer, is no sweep unless named."""
-    if len(plans) == 1 and not (name or scheduler):
-        return [train_one(study, AGENTS, plans[0], progress)]
-    return train_sweep(study, AGENTS, plans, progress, name=name, scheduler=scheduler)
-
-
 def train_agents(
     study: StudyFolder, wanted: Experiment | Path, progress: Progress = silent, scheduler: str = ""
 ) -> list[Run]:
     """Plan and train an experiment, or the one in a sweep file."""
     experiment = read_experiment(wanted) if isinstance(wanted, Path) else wanted
-    return train_plans(study, plan_runs(study, experiment), progress, experiment.name, scheduler)
+    plans = plan_runs(study, experiment)
+    return train_plans(study, AGENTS, plans, progress, experiment.name, scheduler)

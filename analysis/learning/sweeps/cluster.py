@@ -25,10 +25,9 @@ from protocol.errors import LabError
 from protocol.progress import Cancelled, Progress
 
 LEG_SECONDS = 600.0
-WAIT_SECONDS = 10.0
-"""For the scheduler to answer, and then for its first worker."""
+CONNECT_SECONDS = WORKER_WAIT_SECONDS = 10.0
 _SECONDS_TO_SAVE = 25
-_POLL_SECONDS = 0.25
+_POLL_SECONDS = 0.5
 _SAME_EVERYWHERE = "Install the same Python, Dask and Toadstool Lab here and on the whole cluster."
 
 
@@ -37,6 +36,7 @@ class Cluster:
 
     def __init__(self, client: Any, address: str, kind: Kind[Any]) -> None:
         self._client, self._address, self._kind = client, address, kind
+        self._threads = 0
 
     def slots(self) -> int:
         """See `Place`. While there is no worker, one run waits for the next."""
@@ -46,7 +46,8 @@ class Cluster:
         """How many the workers have now."""
         with suppress(Exception):  # a closing client fails in many ways
             if self._client.status == "running":
-                return int(self._client.scheduler_info(0)["total_threads"])
+                self._threads = int(self._client.scheduler_info(0)["total_threads"])
+                return self._threads
         raise LabError(
             f"The connection to the scheduler at {self._address} was lost.",
             "Finished runs are kept. Resume the others when it is back, or on this computer.",
@@ -83,12 +84,12 @@ class Cluster:
             while not future.done():
                 for share, text in reports.get(batch=True):  # noqa: B007 (the newest counts)
                     begun = True
-                progress(share, text if self.threads() else "Waiting for a worker")
+                progress(share, text if self._threads else "Waiting for a worker")
                 time.sleep(_POLL_SECONDS)
         except Cancelled:
             stop.set()
             with suppress(TimeoutError):
-                patience = _SECONDS_TO_SAVE if begun and self.threads() else _POLL_SECONDS
+                patience = _SECONDS_TO_SAVE if begun and self._threads else _POLL_SECONDS
                 if (results := _keep(leg, folder, *future.result(patience))) is not None:
                     return results
             raise
@@ -119,14 +120,15 @@ def connect(address: str, kind: Kind[Any], progress: Progress) -> Iterator[Clust
     with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"}):
         try:
             with warnings.catch_warnings(action="ignore", category=VersionMismatchWarning):
-                client = Client(address, timeout=WAIT_SECONDS, set_as_default=False)
+                client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
         except Exception as error:
             raise LabError(
                 f"No Dask scheduler can be reached at {address} ({str(error).rstrip('.')}).",
                 "Check that it is running, and its address: tcp://HOST:PORT or tls://HOST:PORT.",
             ) from None
         with client:
-            cluster, deadline = Cluster(client, address, kind), time.monotonic() + WAIT_SECONDS
+            cluster = Cluster(client, address, kind)
+            deadline = time.monotonic() + WORKER_WAIT_SECONDS
             while not cluster.threads():
                 progress(0, "Waiting for a worker")
                 if time.monotonic() > deadline:

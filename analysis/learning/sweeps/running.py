@@ -83,6 +83,20 @@ def train_sweep(
     return runs
 
 
+def train_plans(
+    study: StudyFolder,
+    kind: Kind[Any],
+    plans: Sequence[Plan],
+    progress: Progress,
+    name: str,
+    scheduler: str,
+) -> list[Run]:
+    """Make the runs and finish them. One alone, on this computer, is no sweep unless named."""
+    if len(plans) == 1 and not (name or scheduler):
+        return [train_one(study, kind, plans[0], progress)]
+    return train_sweep(study, kind, plans, progress, name=name, scheduler=scheduler)
+
+
 def resume_runs(
     kind: Kind[Any], runs: Sequence[Run], progress: Progress = silent, *, scheduler: str = ""
 ) -> list[Run]:

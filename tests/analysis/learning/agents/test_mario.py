@@ -9,8 +9,6 @@ from gym_super_mario_bros.actions import SIMPLE_MOVEMENT
 from nes_py.wrappers import JoypadSpace
 
 from acquisition.game.console import make_stage
-from analysis.learning.affect.models import load_model
-from analysis.learning.affect.predictor import About, save_model
 from analysis.learning.agents.emotion import Emotion
 from analysis.learning.agents.environment import Stage
 from analysis.learning.agents.files import AFFECT_MODEL, CHECKPOINT, list_policies
@@ -21,14 +19,7 @@ from analysis.learning.agents.training import train_in
 from analysis.learning.metrics import Metrics
 from protocol.errors import LabError
 from protocol.progress import Cancelled, silent
-
-
-def flat_model(file, value, target="amplitude", recipe="toadstool"):
-    """An untrained default network predicts its offset for every frame."""
-    words = {"model": "default", "inputs": "game", "target": target, "recipe": recipe}
-    numbers = {"offset": value, "scale": 1, "mean_prediction": value, "low": 0.2, "high": 0.6}
-    save_model(file, load_model("default").build(("game",)), About(**words, **numbers, simulated=1))
-    return file
+from tests.agent_runs import flat_model
 
 
 def test_a_stage_plays_as_the_plain_environment_does_and_pays_the_original_reward():

@@ -1,0 +1,49 @@
+"""Affect models and agents' runs for tests, without the training."""
+
+import json
+
+from analysis.learning.affect.saved import model_file
+from analysis.learning.affect.settings import AffectSettings
+from analysis.learning.agents.settings import AgentSettings
+from analysis.learning.metrics import METRICS
+from analysis.learning.runs import Source, create_run
+from protocol.progress import silent
+
+
+def flat_model(file, value, target="amplitude", recipe="toadstool", inputs="game"):
+    """An untrained default network predicts its offset for every frame."""
+    from analysis.learning.affect.models import load_model
+    from analysis.learning.affect.predictor import About, save_model
+
+    words = {"model": "default", "inputs": inputs, "target": target, "recipe": recipe}
+    numbers = {"offset": value, "scale": 1, "mean_prediction": value, "low": 0.2, "high": 0.6}
+    save_model(file, load_model("default").build(("game",)), About(**words, **numbers, simulated=1))
+    return file
+
+
+def _sources(people):
+    return [
+        Source(participant=who, session=f"of-{k}", simulated=True) for k, who in enumerate(people)
+    ]
+
+
+def add_affect_run(study, *people, inputs="game"):
+    """A finished run with a flat model for each of them: 0.28, 0.37, …"""
+    run = create_run(study, "affect", AffectSettings(inputs=inputs), 0, _sources(people))
+    with run.working(silent):
+        for number in range(len(people)):
+            flat_model(model_file(run, number), 0.28 + 0.09 * number, inputs=inputs)
+    return run
+
+
+def add_agent_run(study, rewards, *, who=None, sweep="made-up", **settings):
+    """A finished run with these episodes' rewards. One of 3,000 or more is a finish."""
+    chosen = AgentSettings(affect_model=f"model of {who}" if who else "", **settings)
+    rows = (
+        {"steps": 10 * n, "reward": r, "cleared": int(r >= 3000)} for n, r in enumerate(rewards, 1)
+    )
+    files = {METRICS: "".join(f"{json.dumps(each)}\n" for each in rows).encode()}
+    sources = _sources([who] if who else [])
+    run = create_run(study, "agent", chosen, chosen.seed, sources, files=files, sweep_name=sweep)
+    with run.working(silent):
+        return run
