@@ -13,6 +13,7 @@ TABS = {
     "Signals": "app.signals.tab:SignalsTab",
     "Affect": "app.affect.tab:AffectTab",
     "Agents": "app.agents.tab:AgentsTab",
+    "Go-Blend": "app.blend.tab:BlendTab",
 }
 
 

@@ -150,7 +150,9 @@ class Endless:
 
     def copy(self) -> Self:
         """The same run, to go on separately."""
-        return type(self)(*_numbers(self), self.things)
+        other = type(self)(*_numbers(self))
+        other.things = self.things
+        return other
 
     def to_bytes(self) -> bytes:
         """The whole state in `STATE_BYTES`: the numbers in order, then the things, then zeros."""

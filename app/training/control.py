@@ -22,7 +22,7 @@ class RunControl(JobStrip):
 
     def __init__(self, name: str = "Training", *, stopped: str = _STOPPED) -> None:
         super().__init__("Stop", "Stopping…")
-        self._name, self._stopped = name, stopped
+        self._name, self.stopped_text = name, stopped
 
     def start(self, work: Callable[..., object]) -> None:
         """Run `work` as `app.jobs.Job` does, unless other work is under way."""
@@ -39,7 +39,7 @@ class RunControl(JobStrip):
         self._change(problem, "fail")
 
     def _cancelled(self) -> None:
-        self._change(self._stopped)
+        self._change(self.stopped_text)
 
     def _change(self, text: str, role: str = "info") -> None:
         self.say(text, role)

@@ -23,6 +23,8 @@ _RECORDING = (
 class TrainingTab(QWidget):
     """Holds a page for the open study. During a recording it shows nothing of any participant."""
 
+    needs_torch = True
+
     def __init__(self, make_page: PageMaker, parent: QWidget | None = None) -> None:
         super().__init__(parent)
         self.page: QWidget | None = None
@@ -41,7 +43,7 @@ class TrainingTab(QWidget):
         layout.setContentsMargins(12, 10, 12, 4)
         self.setLayout(layout)
         missing = f"Training networks needs PyTorch, which is not installed. {how_to_install()}"
-        self.install.say("" if can_train() else missing)
+        self.install.say(missing if self.needs_torch and not can_train() else "")
 
     @property
     def busy(self) -> bool:

@@ -8,13 +8,14 @@ from acquisition.streams import Floats
 from analysis.learning.affect.frames import Bytes
 from analysis.learning.affect.predictor import load_predictor
 from analysis.learning.agents.rewards import PUBLISHED_AMPLITUDES
+from protocol.games import MARIO
 
 
 class Emotion:
     """Raises `LabError`, with the reason, for a model that an agent cannot use."""
 
-    def __init__(self, file: Path) -> None:
-        self._predictor = load_predictor(file)
+    def __init__(self, file: Path, game: str = MARIO) -> None:
+        self._predictor = load_predictor(file, game)
         self.size = self._predictor.size
 
     def calm(self, frames: Bytes) -> Floats:

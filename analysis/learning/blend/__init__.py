@@ -1,0 +1,1 @@
+"""Go-Blend: a search for trajectories that blend good play with human arousal."""

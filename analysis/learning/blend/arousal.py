@@ -1,0 +1,98 @@
+"""The arousal reward: how well h, an agent's arousal, follows a, the mean of people's."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+
+from acquisition.streams import Floats, Ints
+from analysis.learning.blend.game import Bytes, Console, Game, Moment
+from analysis.learning.blend.humans import Trace, mean_trace
+from protocol.stages import FRAME_RATE
+
+
+class Feeling[Seen](Protocol):
+    """A source of h."""
+
+    def see(self, console: Console, moment: Moment) -> Seen:
+        """Take from this moment what `arousal` needs."""
+
+    def arousal(self, seen: Sequence[Seen]) -> Floats:
+        """h, from 0 to 1, for each."""
+
+
+class NearestHuman:
+    """h is the arousal of the nearest human state, from any time. Equal states share their mean."""
+
+    def __init__(self, traces: Sequence[Trace]) -> None:
+        from scipy.spatial import KDTree
+
+        arousal = np.concatenate([each.arousal for each in traces])
+        known = np.isfinite(arousal)
+        states = np.concatenate([each.features for each in traces])[known]
+        states, which = np.unique(states, axis=0, return_inverse=True)
+        self._arousal: Floats = np.bincount(which, arousal[known]) / np.bincount(which)
+        self._index = KDTree(states)
+
+    def see(self, console: Console, moment: Moment) -> tuple[float, ...]:
+        """The state."""
+        return moment.features
+
+    def arousal(self, seen: Sequence[tuple[float, ...]]) -> Floats:
+        """Look them up."""
+        found: Floats = self._arousal[self._index.query(seen)[1]]
+        return found
+
+
+class AffectModel:
+    """h is what an affect model makes of the screen. This alone needs PyTorch."""
+
+    def __init__(self, file: Path, game: str) -> None:
+        import torch
+
+        from analysis.learning.agents.emotion import Emotion
+
+        torch.set_num_threads(1)  # the explorers have the cores
+        self._emotion = Emotion(file, game)
+
+    def see(self, console: Console, moment: Moment) -> Bytes:
+        """The screen, grey and shrunk by area."""
+        import cv2
+
+        grey, size = cv2.cvtColor(console.picture(), cv2.COLOR_RGB2GRAY), self._emotion.size
+        return np.asarray(cv2.resize(grey, (size, size), interpolation=cv2.INTER_AREA), np.uint8)
+
+    def arousal(self, seen: Sequence[Bytes]) -> Floats:
+        """Predict them."""
+        return np.clip(1 - self._emotion.calm(np.stack(seen)), 0, 1)
+
+
+class Target:
+    """The human mean a, by window of an attempt, and the rule by which h is held against it."""
+
+    def __init__(self, game: Game, traces: Sequence[Trace], *, ordinal: bool) -> None:
+        self.mean = mean_trace(traces)
+        """NaN where no one has data."""
+        self._back = FRAME_RATE // game.action_frames if ordinal else 0
+        longest = np.median([each.window.max() + 1 for each in traces])
+        self.length = game.length if game.timed else int(longest)
+        """The windows that a trajectory should last: the players' longest attempts' median."""
+
+    def rewards(self, felt: Floats, first: int = 0) -> Floats:
+        """The reward in each window from `first` on, given h in all; NaN where a is unknown.
+
+        It is 1 − |h − a|. The ordinal one compares their changes over the last second: 1 if both
+        rose or both fell, 0 if they went opposite ways, and ½ if just one stood still.
+        """
+        now = np.arange(first, len(felt))
+        mean = self.mean_at(now)
+        if not self._back:
+            return np.asarray(1 - np.abs(felt[now] - mean))
+        then = np.maximum(now - self._back, 0)
+        ways = np.sign(felt[now] - felt[then]) - np.sign(mean - self.mean_at(then))
+        return np.asarray(np.where(now > 0, 1 - np.abs(ways) / 2, np.nan))
+
+    def mean_at(self, windows: Ints) -> Floats:
+        """a, which is NaN past the longest attempt too."""
+        return np.where(windows < len(self.mean), self.mean.take(windows, mode="clip"), np.nan)

@@ -1,0 +1,92 @@
+"""Endless for the search."""
+
+from collections.abc import Iterable, Iterator
+
+from acquisition.game.endless.picture import draw
+from acquisition.storage.session import Session
+from analysis.learning.blend.game import Attempt, Bytes, Console, Moment
+from protocol.endless import (
+    ATTACK,
+    BEST_SCORE,
+    CONTACT,
+    DOWN,
+    HORIZON,
+    RUN_FRAMES,
+    UP,
+    Endless,
+    Kind,
+)
+from protocol.stages import FRAME_RATE
+
+_BAND = (HORIZON + CONTACT) // 3 + 1
+
+
+def _moment(state: Endless) -> Moment:
+    """The paper's cell: the lane, and each lane's near, middle and far as 0, item 1, obstacle 2."""
+    bands = [0] * 6
+    for at, lane, kind in state.things:
+        if (ahead := at - state.distance + CONTACT) > 0:
+            band = 3 * lane + ahead // _BAND
+            bands[band] = max(bands[band], 1 + (kind is Kind.OBSTACLE))
+    cell = (state.lane, *bands)
+    return Moment(
+        cell=cell,
+        standing=state.score / BEST_SCORE,
+        features=(*cell, state.speed / 8, state.score / 30, 2 * bool(state.hurt)),
+        spot=(state.frame / FRAME_RATE, state.score),
+        finished=state.over,
+    )
+
+
+class EndlessGame:
+    """A `Game`. Its spots are seconds and points."""
+
+    action_frames, timed, parallel = 15, True, False
+    length = RUN_FRAMES // action_frames
+    stride = 1 / BEST_SCORE
+    scenery: Bytes | None = None
+
+    def __init__(self) -> None:
+        self.actions = {steer | attack: 1.0 for steer in (0, UP, DOWN) for attack in (0, ATTACK)}
+
+    def console(self) -> Console:
+        """Another run."""
+        return _Console()
+
+    def attempts(self, session: Session) -> list[Attempt]:
+        """Runs follow one another without a break."""
+        frames = len(session.game.time)
+        return [
+            Attempt(start, min(frames, start + RUN_FRAMES), start + RUN_FRAMES <= frames)
+            for start in range(0, frames, RUN_FRAMES)
+        ]
+
+    def watch(self, ram: Iterable[Bytes]) -> Iterator[Moment]:
+        """A stored run."""
+        return (_moment(Endless.from_bytes(row.data)) for row in ram)
+
+
+class _Console:
+    def __init__(self) -> None:
+        self._state = Endless()
+
+    def save(self) -> Endless:
+        return self._state.copy()
+
+    def load(self, snapshot: Endless) -> None:
+        self._state = snapshot.copy()
+
+    def spell(self, action: int) -> bytes:
+        return bytes([action]) * EndlessGame.action_frames
+
+    def press(self, buttons: bytes) -> int:
+        buttons, step = buttons[: RUN_FRAMES - self._state.frame], self._state.step
+        for each in buttons:
+            step(each)
+        return len(buttons)
+
+    def look(self) -> Moment:
+        return _moment(self._state)
+
+    def picture(self) -> Bytes:
+        return draw(self._state)

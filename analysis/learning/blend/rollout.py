@@ -1,0 +1,119 @@
+"""Going on from a snapshot with a list of actions."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from acquisition.streams import Floats
+from analysis.learning.blend.arousal import Feeling, Target
+from analysis.learning.blend.game import Console, Game, Moment
+from analysis.learning.blend.trajectory import (
+    BEHAVIOUR,
+    FELT,
+    JUDGED,
+    MATCHED,
+    STANDING,
+    Trajectory,
+    arousal_reward,
+    blend,
+)
+
+
+class Stop(NamedTuple):
+    """A state on a rollout to which the search could return."""
+
+    actions: int
+    """How many led here from the game's first frame."""
+    cell: Hashable
+    snapshot: Any
+
+
+class Rollout(NamedTuple):
+    """The trajectory lacks a last action that lost the attempt."""
+
+    trajectory: Trajectory
+    first: int
+    """The index of its first new row."""
+    stops: list[Stop]
+    frames: int
+    lost: bool
+
+
+@dataclass(frozen=True)
+class Task:
+    """A game, and what is sought in it."""
+
+    game: Game
+    weight: float = 0
+    """λ."""
+    target: Target | None = None
+    feeling: Feeling[Any] | None = None
+    """Given whenever `target` is."""
+
+    @property
+    def length(self) -> int:
+        """The actions that a trajectory should last."""
+        return self.target.length if self.target else self.game.length
+
+    def worth(self, trajectory: Trajectory, first: int) -> Floats:
+        """What the trajectory would be worth if it ended at each row from `first` on.
+
+        It is Rλ, except that an unfinished one loses the share of Ra by which it is too short.
+        Otherwise one lucky step would beat every real attempt.
+        """
+        rows = trajectory.rows[first:]
+        share = np.minimum((first + 1 + np.arange(len(rows))) / self.length, 1)
+        share[-1] = 1 if trajectory.finished else share[-1]
+        return blend(self.weight, share * arousal_reward(rows), rows[:, BEHAVIOUR])
+
+    def upto(self, trajectory: Trajectory, actions: int) -> Trajectory:
+        """Its first actions."""
+        if actions == len(trajectory.rows):
+            return trajectory
+        frames = actions * self.game.action_frames
+        return Trajectory(trajectory.buttons[:frames], trajectory.rows[:actions])
+
+    def roll(
+        self, console: Console, before: Trajectory, actions: Sequence[int], *, picky: bool
+    ) -> Rollout:
+        """Play on from where `before` left the console. If `picky`, all stops are steady."""
+        buttons, frames, lost = [before.buttons], 0, False
+        moments: list[Moment] = []
+        seen, stops = [], []
+        for action in actions:
+            spelled = console.spell(action)
+            played = console.press(spelled)
+            frames += played
+            moment = console.look()
+            if lost := moment.lost:
+                break
+            buttons.append(spelled[:played])
+            moments.append(moment)
+            if self.feeling:
+                seen.append(self.feeling.see(console, moment))
+            if moment.finished:
+                break
+            if moment.steady or not picky:
+                stops.append(Stop(len(before.rows) + len(moments), moment.cell, console.save()))
+        after = before
+        if moments:
+            rows = self._extended(before, moments, seen)
+            after = Trajectory(b"".join(buttons), rows, moments[-1].finished)
+        return Rollout(after, len(before.rows), stops, frames, lost)
+
+    def _extended(self, before: Trajectory, moments: list[Moment], seen: list[Any]) -> Floats:
+        last, first = before.last, len(before.rows)
+        rows = np.concatenate([before.rows, np.zeros((len(moments), len(last)))])
+        new = rows[first:]
+        new[:, :BEHAVIOUR] = [(*each.spot, each.standing) for each in moments]
+        new[:, BEHAVIOUR] = new[:, STANDING]
+        if not self.game.timed:
+            new[:, BEHAVIOUR] = np.maximum.accumulate(new[:, STANDING]).clip(min=last[BEHAVIOUR])
+        if self.target and self.feeling:
+            new[:, FELT] = self.feeling.arousal(seen)
+            rewards = self.target.rewards(rows[:, FELT], first)
+            new[:, MATCHED] = last[MATCHED] + np.nancumsum(rewards)
+            new[:, JUDGED] = last[JUDGED] + np.cumsum(np.isfinite(rewards))
+        return rows

@@ -1,0 +1,70 @@
+"""What a run keeps of its search. None of it belongs to one participant."""
+
+import io
+from dataclasses import dataclass, fields
+from pathlib import Path
+from zipfile import BadZipFile
+
+import numpy as np
+from pydantic import BaseModel
+
+from acquisition.storage.files import whole_file
+from acquisition.streams import Floats
+from analysis.learning.blend.game import Bytes
+from protocol.errors import LabError
+
+FOUND = "search.npz"
+
+
+class Results(BaseModel):
+    """The best trajectory's figures, and what it took to find it."""
+
+    behaviour: float
+    arousal: float | None
+    """None without human traces, or if they cover none of its windows."""
+    blend: float
+    cleared: bool
+    """Whether it reaches the flag, or the end of Endless's two minutes."""
+    seconds: float
+    """Its length in game time."""
+    iterations: int
+    frames: int
+    """Played by the whole search."""
+    cells: int
+
+
+@dataclass(frozen=True)
+class Found:
+    """The best trajectory and the archive. It is renewed each second while the search runs."""
+
+    buttons: Bytes
+    """One per frame."""
+    seconds: Floats
+    """This and the next four have a row per action; times are from the attempt's start."""
+    path: Floats
+    behaviour: Floats
+    arousal: Floats
+    """Ra so far, or NaN."""
+    blend: Floats
+    spots: Floats
+    """This and the next have a row per cell."""
+    visits: Floats
+    scenery: Bytes
+    """The stage as RGB, black where it has not been seen. Empty if the game has no map."""
+
+
+def save_found(folder: Path, found: Found) -> None:
+    """Replace the run's file."""
+    with whole_file(folder / FOUND) as temporary, temporary.open("wb") as file:
+        np.savez_compressed(file, **vars(found))
+
+
+def load_found(folder: Path) -> Found | None:
+    """None before the search has begun."""
+    try:
+        with np.load(io.BytesIO((folder / FOUND).read_bytes())) as saved:
+            return Found(*(saved[each.name] for each in fields(Found)))
+    except FileNotFoundError:
+        return None
+    except (BadZipFile, EOFError, KeyError, ValueError):
+        raise LabError(f"{folder / FOUND} is damaged.", "Delete the run, and repeat it.") from None

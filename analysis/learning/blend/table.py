@@ -1,0 +1,132 @@
+"""The paper's table: Rb and Ra for each λ, beside the random agent and the humans."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from acquisition.storage.files import whole_file
+from acquisition.streams import Floats
+from analysis.export.text import write_rows
+from analysis.learning.blend.arousal import Target
+from analysis.learning.blend.saved import Results
+from analysis.learning.blend.settings import BlendSettings
+from analysis.learning.blend.sources import make_game, people_of, traces_of
+from analysis.learning.runs import Entry, differing_settings
+from analysis.learning.sweeps.grid import conditions
+from analysis.signals.estimates import Estimate, estimate
+from protocol.stages import FRAME_RATE
+
+MEASURES = "behaviour", "arousal", "blend", "cleared", "seconds"
+BEHAVIOUR, AROUSAL, BLEND, CLEARED, SECONDS = range(len(MEASURES))
+
+
+@dataclass(frozen=True)
+class Row:
+    """Runs that differ only in their seed, or the people whose traces they had."""
+
+    title: str
+    agent: str
+    """"search", "random" or "human"."""
+    settings: BlendSettings
+    simulated: bool
+    values: Floats
+    """The `MEASURES` of each finished run, or of each player; NaN where there is none."""
+    entries: Sequence[Entry] = ()
+
+    @property
+    def found(self) -> Estimate:
+        """Their means, with 95% intervals."""
+        return estimate(self.values)
+
+
+def make_table(entries: Sequence[Entry]) -> list[Row]:
+    """Rows for these runs. Runs on different people, games or rewards are never pooled."""
+    families: dict[str, list[Entry]] = {}
+    for run, info in sorted(entries, key=lambda each: each[1].created_unix):
+        shared = [info.settings[name] for name in ("game", "stage", "signal", "reward")]
+        families.setdefault(repr([shared, info.sources]), []).append((run, info))
+    rows = []
+    for family in families.values():
+        settings = BlendSettings(**family[0][1].settings)
+        prefix = f"{settings.where} ({family[0][0].name}): " * (len(families) > 1)
+        searches = [info for _, info in family if info.settings["preset"] != "random"]
+        differing = [n for n in differing_settings(searches) if n not in ("seed", "weight")]
+        own = [_agents(group, prefix, differing) for group in conditions(family)]
+        rows += sorted(own, key=lambda row: (row.agent == "random", row.settings.weight))
+        rows += _humans(family[0], prefix)
+    return rows
+
+
+def _agents(group: list[Entry], prefix: str, differing: list[str]) -> Row:
+    first = group[0][1]
+    settings = BlendSettings(**first.settings)
+    results = [Results(**info.results) for _, info in group if info.results]
+    values = np.array([[vars(each)[name] for name in MEASURES] for each in results], float)
+    values = values.reshape(-1, len(MEASURES))
+    agent, title = "search", f"λ = {settings.weight:g}"
+    title += "".join(f", {name.replace('_', ' ')} {first.settings[name]}" for name in differing)
+    if settings.preset == "random":
+        agent, title, values[:, BLEND] = "random", "Random agent", np.nan
+    return Row(prefix + title, agent, settings, first.simulated, values, group)
+
+
+def _humans(entry: Entry, prefix: str) -> list[Row]:
+    """A player's h is their own trace, and their figures are the means over their attempts."""
+    run, info = entry
+    settings = BlendSettings(**info.settings)
+    if not (traces := traces_of(run.folder, settings)):
+        return []
+    game = make_game(settings)
+    target, values = Target(game, traces, ordinal=settings.reward == "ordinal"), []
+    for trace in traces:
+        attempts = trace.attempts()
+        values.append(
+            [
+                _mean(trace.behaviour),
+                _mean(np.array([_mean(target.rewards(each)) for each in attempts])),
+                np.nan,
+                np.nan if game.timed else _mean(trace.behaviour == 1),
+                len(trace.window) / len(attempts) * game.action_frames / FRAME_RATE,
+            ]
+        )
+    simulated = any(each.simulated for each in people_of(run.folder))
+    title = "Players, with simulated ones" if simulated else "Humans"
+    return [Row(prefix + title, "human", settings, simulated, np.array(values))]
+
+
+def _mean(values: np.ndarray) -> float:
+    known = values[np.isfinite(values)]
+    return float(known.mean()) if len(known) else np.nan
+
+
+def records(rows: Sequence[Row]) -> list[dict[str, object]]:
+    """The table for CSV and JSON. Unknown numbers are None."""
+    made = []
+    for row in rows:
+        found, settings = row.found, row.settings
+        record: dict[str, object] = {
+            "row": row.title,
+            "agent": row.agent,
+            "where": settings.where,
+            "signal": settings.signal,
+            "reward": settings.reward,
+            "weight": settings.weight if row.agent == "search" else None,
+            "simulated": row.simulated,
+            "count": len(row.values),
+        }
+        for column, name in enumerate(MEASURES):
+            for end, values in (("", found.mean), ("_low_95", found.low), ("_high_95", found.high)):
+                value = float(values[column])
+                record[name + end] = round(value, 6) if np.isfinite(value) else None
+        made.append(record)
+    return made
+
+
+def save_table(rows: Sequence[Row], path: Path) -> Path:
+    """Write a CSV file, whole or not at all."""
+    made = records(rows)
+    with whole_file(path) as temporary:
+        write_rows(temporary, [made[0], *(each.values() for each in made)])
+    return path

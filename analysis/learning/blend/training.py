@@ -1,0 +1,102 @@
+"""One run's work in its folder. A stopped one starts over, and its seed brings it the same way."""
+
+import time
+from collections.abc import Generator
+from contextlib import closing, suppress
+from itertools import batched
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from analysis.learning.blend.saved import Found, Results, save_found
+from analysis.learning.blend.search import Search
+from analysis.learning.blend.settings import BlendSettings
+from analysis.learning.blend.sources import make_task, people_of, traces_of
+from analysis.learning.blend.strategies import ROLLOUT_ACTIONS, Counted, Uniform
+from analysis.learning.blend.trajectory import BEHAVIOUR, JUDGED, X, Y, arousal_reward, blend
+from analysis.learning.metrics import METRICS, Metrics
+from protocol.errors import LabError
+from protocol.progress import Progress
+from protocol.stages import FRAME_RATE
+
+_SAVE_SECONDS = 1
+_MOST_ROWS = 2_000
+
+
+def search_in(
+    folder: Path, settings: BlendSettings, cores: int, progress: Progress
+) -> dict[str, Any]:
+    """Search, and return the `Results`. On `Cancelled`, what was found so far is kept."""
+    traces = traces_of(folder, settings, progress)
+    if len(traces) < len(people_of(folder)):
+        raise LabError("A session of this run is no longer in the study.", "Start a new run.")
+    task, metrics = make_task(folder, settings, traces), Metrics(folder / METRICS)
+    metrics.rewind(0)
+    strategy = Counted(task) if settings.preset == "default" else Uniform(task)
+    search = Search(task, strategy, settings.budget, settings.seed, settings.explorers)
+    steps = (
+        _play_randomly(search, settings.seed) if settings.preset == "random" else search.run(cores)
+    )
+    every, logged, next_save = max(1, settings.budget // _MOST_ROWS), search.best, 0.0
+    try:
+        with closing(steps):
+            for _ in steps:
+                if search.iterations % every == 0 and search.best is not logged:
+                    logged = search.best
+                    metrics.append(**_results(search).model_dump())
+                if time.monotonic() >= next_save:
+                    with suppress(PermissionError):  # on Windows, while the window reads it
+                        save_found(folder, _found(search))
+                    next_save = time.monotonic() + _SAVE_SECONDS
+                behaviour = float(search.best.last[BEHAVIOUR])
+                share = max(search.iterations / search.budget, 0 if task.weight else behaviour)
+                progress(share, f"Iteration {search.iterations:,}, Rb {behaviour:.2f}")
+    finally:
+        save_found(folder, _found(search))
+        metrics.append(**_results(search).model_dump())
+    return _results(search).model_dump()
+
+
+def _play_randomly(search: Search, seed: int) -> Generator[None]:
+    """One attempt, as long as the searches' should be, unless it is lost sooner."""
+    task, console = search.task, search.task.game.console()
+    actions = np.random.default_rng(seed).choice(list(task.game.actions), task.length).tolist()
+    for some in batched(actions, ROLLOUT_ACTIONS, strict=False):
+        rollout = task.roll(console, search.best, some, picky=False)
+        search.best = rollout.trajectory
+        search.iterations += 1
+        search.frames += rollout.frames
+        yield
+        if rollout.lost or search.best.finished:
+            return
+
+
+def _results(search: Search) -> Results:
+    best, last = search.best, search.best.last
+    return Results(
+        behaviour=last[BEHAVIOUR],
+        arousal=float(arousal_reward(last)) if last[JUDGED] else None,
+        blend=float(blend(search.task.weight, arousal_reward(last), last[BEHAVIOUR])),
+        cleared=best.finished,
+        seconds=len(best.buttons) / FRAME_RATE,
+        iterations=search.iterations,
+        frames=search.frames,
+        cells=len(search.archive.entries),
+    )
+
+
+def _found(search: Search) -> Found:
+    (buttons, rows, _), game = search.best, search.task.game
+    frames = np.minimum((1 + np.arange(len(rows))) * game.action_frames, len(buttons))
+    return Found(
+        buttons=np.frombuffer(buttons, np.uint8),
+        seconds=frames / FRAME_RATE,
+        path=rows[:, [X, Y]],
+        behaviour=rows[:, BEHAVIOUR],
+        arousal=np.where(rows[:, JUDGED], arousal_reward(rows), np.nan),
+        blend=blend(search.task.weight, arousal_reward(rows), rows[:, BEHAVIOUR]),
+        spots=search.archive.figures["spot"][1:],  # the first is the start, which has no spot
+        visits=search.archive.visits[1:],
+        scenery=np.empty((0, 0, 3), np.uint8) if game.scenery is None else game.scenery,
+    )

@@ -1,0 +1,47 @@
+"""A run's best trajectory as a clip, with its arousal beside the human mean."""
+
+from collections.abc import Iterator
+from itertools import batched
+
+import numpy as np
+
+from analysis.learning.blend.saved import load_found
+from analysis.learning.blend.settings import BlendSettings
+from analysis.learning.blend.sources import make_task, people_of, traces_of
+from analysis.learning.blend.words import run_title
+from analysis.learning.clips import Clip, Picture, record_clip
+from analysis.learning.extra import require_extra
+from analysis.learning.runs import Run
+from protocol.errors import LabError
+from protocol.progress import Progress, silent
+
+
+def watch_best(run: Run, progress: Progress = silent) -> Clip:
+    """Replay its buttons. The curves come from those of its players who are still in the study."""
+    info, found = run.info(), load_found(run.folder)
+    if found is None or not len(found.buttons):
+        raise LabError(f"{run.name} has found no trajectory yet.", "Resume it first.")
+    settings = BlendSettings(**info.settings)
+    if settings.affect_model:
+        require_extra()
+    task = make_task(run.folder, settings, traces_of(run.folder, settings, progress))
+    console, size, felt = task.game.console(), task.game.action_frames, list[float]()
+
+    def frames() -> Iterator[tuple[Picture, str]]:
+        for action, buttons in enumerate(batched(found.buttons.tobytes(), size, strict=False)):
+            progress(action / len(found.seconds), "Replaying the trajectory")
+            caption, arousal = f"Rb {found.behaviour[action]:.2f}", found.arousal[action]
+            caption += f", Ra {arousal:.3f}" if np.isfinite(arousal) else ""
+            for each in buttons:
+                console.press(bytes([each]))
+                yield console.picture(), caption
+            if task.feeling:
+                felt.extend(task.feeling.arousal([task.feeling.see(console, console.look())]))
+
+    clip = record_clip(run_title(run, info) + ", simulated traces" * info.simulated, frames())
+    if task.target:
+        windows = np.arange(len(found.buttons)) // size
+        simulated = any(each.simulated for each in people_of(run.folder))
+        mean = "Mean with simulated players" if simulated else "Human mean"
+        clip.curves = {"Agent": np.array(felt)[windows], mean: task.target.mean_at(windows)}
+    return clip

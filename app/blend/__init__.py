@@ -1,0 +1,1 @@
+"""The Go-Blend tab."""

@@ -1,0 +1,184 @@
+"""What the selected runs found: the archive, the table, the curves and a playback."""
+
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QComboBox, QTabWidget, QWidget
+
+from analysis.learning.blend import words
+from analysis.learning.blend.saved import Found, load_found
+from analysis.learning.blend.table import Row, make_table, save_table
+from analysis.learning.blend.watching import watch_best
+from analysis.learning.runs import Entry
+from analysis.words import count
+from app.blend.archive_view import ArchiveView
+from app.blend.curves import REWARDS, reward_curves
+from app.controls import named
+from app.jobs import Background
+from app.training.page import PageOrReason, ask_where_to_save, tab_page
+from app.training.playback import Playback
+from app.training.plot import Curve, Plot
+from app.training.table import TextTable
+from app.widgets import Banner, button, column, label, row, set_role
+
+ARCHIVE, TABLE, CURVES, WATCH = range(4)
+_UNFINISHED = {
+    "new": "This run has not begun.",
+    "running": "Searching.",
+    "stopped": "Stopped. This is the best that it had found.",
+}
+_ABOUT_HUMANS = "Each player is part of the mean that they are held against, which raises their Ra."
+
+
+class ResultsView(QWidget):
+    """The archive and the playback are of one run at a time; it follows a sweep's running one."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.entries: Sequence[Entry] = ()
+        self.rows: list[Row] = []
+        self._picked, self._verdict = False, ""
+        self._background = Background(self)
+        self.headline = Banner("info")
+        self.which = named(QComboBox(), "Run")
+        self.which.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
+        self.which.activated.connect(self._pick)
+        self.archive = ArchiveView()
+        self._archive_page = PageOrReason(column(self.archive))
+        self.table, self.basis = TextTable("Results"), label("", "small", wrap=True)
+        self.save = button("Save as CSV…", self._ask_where)
+        under = row(self.basis, self.save)
+        under.setStretch(0, 1)
+        self.against = named(QComboBox(), "Against")
+        self.against.addItems(["Along the best trajectory", "Through the search"])
+        self.against.activated.connect(self._load_curves)
+        self.plots = {name: Plot(title, "Seconds") for name, title in REWARDS.items()}
+        for plot in self.plots.values():
+            plot.share_legend()
+        self._legend = label(wrap=True)
+        self._legend.setTextFormat(Qt.TextFormat.RichText)  # a plot's own, which escapes its names
+        over = row(self.against, self._legend, spacing=14)
+        over.setStretch(1, 1)
+        self.playback = Playback("Press Watch to replay the best trajectory.")
+        self.watch = button("Watch", self._watch)
+        self.playback.control.changed.connect(self._say)
+        self.tabs = QTabWidget()
+        self.tabs.addTab(self._archive_page, "Archive")
+        self.tabs.addTab(tab_page(column(self.table, under)), "Table")
+        self.tabs.addTab(tab_page(column(over, row(*self.plots.values(), spacing=10))), "Curves")
+        self.tabs.addTab(tab_page(column(row(self.watch, None), self.playback)), "Playback")
+        self.tabs.setCornerWidget(self.which)
+        self.tabs.currentChanged.connect(self._load_page)
+        self.setLayout(column(self.headline, self.tabs, spacing=2))
+
+    @property
+    def current(self) -> Entry:
+        """The run in the corner's list."""
+        return self.entries[self.which.currentIndex()]
+
+    def show_runs(self, entries: Sequence[Entry]) -> None:
+        """Show these as they are now, oldest first."""
+        runs, kept = [run for run, _ in entries], self.which.currentIndex()
+        if runs != [run for run, _ in self.entries]:
+            self._picked, self._verdict, self.rows, kept = False, "", [], 0
+            self.playback.show_clip(None)
+            self._archive_page.say("Loading…")
+            self.which.clear()
+            self.which.addItems([words.run_title(*each) for each in entries])
+        self.entries = entries
+        running = [k for k, (_, info) in enumerate(entries) if info.state == "running"]
+        follow = running and not self._picked and kept not in running
+        self.which.setCurrentIndex(running[0] if follow else kept)
+        self._load_page()
+        self._background.run(partial(_summary, entries), self._show_table, self._fail)
+
+    def follow(self) -> None:
+        """Show what the running searches have found since the last call."""
+        if not self._background.busy:
+            self._load_page()
+
+    def save_as(self, path: Path) -> None:
+        """Save the table as CSV."""
+        self._background.run(
+            partial(save_table, self.rows, path),
+            lambda saved: self.headline.say(f"The table is saved as {saved}."),
+            self._fail,
+        )
+
+    def _pick(self) -> None:
+        self._picked = True
+        self.playback.show_clip(None)
+        self._load_page()
+
+    def _load_page(self) -> None:
+        page = self.tabs.currentIndex()
+        self.which.setEnabled(len(self.entries) > 1 and page in (ARCHIVE, WATCH))
+        self._say()
+        if page == ARCHIVE:
+            load = partial(load_found, self.current[0].folder)
+            self._background.run(load, self._show_archive, self._archive_page.say)
+        self._load_curves()
+
+    def _say(self) -> None:
+        (_, info), states = self.current, [info.state for _, info in self.entries]
+        if len(states) > 1 and self.tabs.currentIndex() in (TABLE, CURVES):
+            said = f"{states.count('finished')} of {count(len(states), 'run')} finished."
+            said, problem = f"{said} {self._verdict}", False
+        else:
+            said = words.outcome(info) if info.results else _UNFINISHED.get(info.state, "")
+            said, problem = said or f"Failed. {info.problem}", bool(info.problem)
+        simulated = any(info.simulated for _, info in self.entries)
+        self.headline.say(f"{words.SIMULATED} " * simulated + said)
+        set_role(self.headline, "fail" if problem else "warn" if simulated else "info")
+        self.watch.setEnabled(info.state != "new" and not self.playback.control.busy)
+        self.save.setEnabled(bool(self.rows))
+
+    def _fail(self, problem: str) -> None:
+        self.headline.say(problem)
+        set_role(self.headline, "fail")
+
+    def _show_archive(self, found: Found | None) -> None:
+        self._archive_page.say("" if found else "The archive appears here once the search begins.")
+        if found:
+            self.archive.show_found(found)
+            if self.current[1].state == "running" and len(found.behaviour):
+                cells = count(len(found.spots), "cell")
+                said = f"Searching: {cells}, and Rb {found.behaviour[-1]:.2f} so far."
+                self.headline.say(self.headline.text.text().replace("Searching.", said))
+
+    def _show_table(self, summary: tuple[list[Row], str, str]) -> None:
+        self.rows, self._verdict, basis = summary
+        self.table.show_cells(words.TABLE_COLUMNS, words.table_rows(self.rows))
+        self.basis.setText(basis)
+        self._say()
+        self._load_curves()
+
+    def _load_curves(self) -> None:
+        if self.tabs.currentIndex() == CURVES:
+            by_iteration = bool(self.against.currentIndex())
+            load = partial(reward_curves, self.rows, by_iteration=by_iteration)
+            self._background.run(load, self._show_curves, self._fail)
+
+    def _show_curves(self, curves: dict[str, list[Curve]]) -> None:
+        for name, plot in self.plots.items():
+            plot.show_curves(curves[name])
+            plot.canvas.setLabel("bottom", ("Seconds", "Iterations")[self.against.currentIndex()])
+        absent = not any(each.settings.signal != "none" for each in self.rows)
+        self.plots["arousal"].title.setText(REWARDS["arousal"] + ": absent" * absent)
+        self._legend.setText(self.plots["behaviour"].legend.text())
+
+    def _watch(self) -> None:
+        self._picked = True
+        self.playback.load(partial(watch_best, self.current[0]))
+
+    def _ask_where(self) -> None:
+        ask_where_to_save(self, "Save the table", "Tables", "csv", self.save_as)
+
+
+def _summary(entries: Sequence[Entry]) -> tuple[list[Row], str, str]:
+    rows = make_table(entries)
+    said = dict.fromkeys(words.basis(*each) for each in entries)
+    basis = [*said][:2] + [_ABOUT_HUMANS] * any(each.agent == "human" for each in rows)
+    return rows, words.verdict(rows), " ".join(basis)

@@ -1,0 +1,64 @@
+"""The Go-Blend tab: a form for a search or a sweep, the runs so far, and what they found."""
+
+from functools import partial
+
+from PySide6.QtWidgets import QStackedWidget, QWidget
+
+from acquisition.storage.study_folder import StudyFolder
+from analysis.learning.blend import words
+from analysis.learning.blend.runs import SEARCHES, search_study
+from analysis.learning.blend.settings import BlendSettings
+from app.blend.new_search import NewSearch
+from app.blend.results_view import ResultsView
+from app.training.control import RunControl
+from app.training.page import form_beside_runs
+from app.training.sweep_list import SweepList
+from app.training.tab import TrainingTab
+from app.widgets import EmptyState
+
+_NO_RUN = (
+    "No run is selected",
+    "Press Search for a way through a stage. With a weight λ above 0, the search also tries to "
+    "be as aroused as this study's players were, moment by moment.",
+)
+
+
+class BlendPage(QWidget):
+    """One study's searches."""
+
+    def __init__(self, study: StudyFolder, control: RunControl, demo: bool) -> None:
+        super().__init__()
+        self._study, self._control = study, control
+        self.form = NewSearch(study, control, demo=demo)
+        self.form.wanted.connect(self._search)
+        columns, scheduler = words.RUN_COLUMNS, self.form.scheduler
+        self.runs = SweepList(study, SEARCHES, control, columns, words.run_row, scheduler)
+        self.view, self.details = ResultsView(), QStackedWidget()
+        self.details.addWidget(EmptyState(*_NO_RUN))
+        self.details.addWidget(self.view)
+        self.runs.changed.connect(self._show_selected)
+        self.runs.ticked.connect(self.view.follow)
+        self.setLayout(form_beside_runs(self.form, self.runs, self.details))
+
+    def _search(self, wanted: list[BlendSettings]) -> None:
+        name, scheduler = self.form.name.text().strip(), self.form.scheduler.text().strip()
+        self._control.start(
+            partial(search_study, self._study, wanted, name=name, scheduler=scheduler)
+        )
+
+    def _show_selected(self) -> None:
+        if selected := self.runs.selected():
+            self.view.show_runs(selected[::-1])
+        self.details.setCurrentIndex(bool(selected))
+
+
+class BlendTab(TrainingTab):
+    """Its `page` is a `BlendPage`."""
+
+    needs_torch = False
+
+    def __init__(self, parent: QWidget | None = None) -> None:
+        super().__init__(BlendPage, parent)
+        self.control.stopped_text = (
+            "Stopped. Resume starts a search over, and it goes the same way."
+        )

@@ -1,0 +1,214 @@
+"""Go-Blend against its targets. Run it alone on the machine.
+
+speed    Frames a second of whole runs on 1-1, saving included, over those of the same number of
+         threads that only step the same emulator, measured before and after; then the memory
+         with the archive full. At λ = 0 runs end at the flag, so seeds follow one another. With a
+         study, a run at λ = 0.5 on its human traces is measured too. Making the emulators is left
+         out on both sides.
+clears   `toadstool train blend` on 1-1 in a new study for each seed, timed from outside. Its
+         buttons are then replayed in a plain gym-super-mario-bros environment.
+stages   The default search on each stage until it clears it or the time is up, with that replay.
+endless  The command on Endless with the paper's budget, for the default search and the paper's,
+         and the random agent.
+table    The λ sweep on a copy of a study, with the random agent and the humans.
+"""
+
+import argparse
+import json
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import gym_super_mario_bros
+import psutil
+
+from acquisition.game.buttons import RIGHT, A, B
+from acquisition.game.console import Unrewarded, make_stage
+from acquisition.storage.study_folder import StudyFolder
+from analysis.learning.blend.archive import MOST_CELLS, Archive, Entry
+from analysis.learning.blend.mario import Mario
+from analysis.learning.blend.runs import plan_runs
+from analysis.learning.blend.saved import load_found
+from analysis.learning.blend.settings import KIND, BlendSettings
+from analysis.learning.blend.training import search_in
+from analysis.learning.blend.trajectory import Trajectory
+from analysis.learning.metrics import METRICS, Metrics
+from analysis.learning.sweeps.running import all_cores
+from protocol.progress import Cancelled
+from protocol.stages import ALL_STAGES
+
+_COMMAND = sys.executable, str(Path(__file__).parents[1] / "main.py"), "train", "blend"
+
+
+def clears_plainly(stage: str, buttons: bytes) -> bool:
+    """Whether a fresh, unchanged environment reaches this stage's flag on the last button."""
+    environment = gym_super_mario_bros.make(f"SuperMarioBros-{stage}-v0")
+    environment.reset()
+    for played, each in enumerate(buttons, 1):
+        _, _, over, _, info = environment.step(each)
+        if over:
+            there = f"{info['world']}-{info['stage']}" == stage
+            return played == len(buttons) and info["flag_get"] and there
+    return False
+
+
+def _command(study: Path, *options: object) -> tuple[dict[str, Any], float]:
+    began = time.perf_counter()
+    words = [*_COMMAND, str(study), *map(str, options), "--json"]
+    printed = subprocess.run(words, check=True, capture_output=True).stdout
+    return json.loads(printed.splitlines()[-1]), time.perf_counter() - began
+
+
+def _bare_speed(seconds: float) -> float:
+    def step(console: Any) -> int:
+        frames, end = 0, time.perf_counter() + seconds
+        while time.perf_counter() < end:
+            if console.step(RIGHT | B | A * (frames // 24 % 2))[2]:
+                console.reset()
+            frames += 1
+        return frames
+
+    consoles = [make_stage("1-1", Unrewarded) for _ in range(all_cores())]
+    with ThreadPoolExecutor(len(consoles)) as pool:
+        return sum(pool.map(step, consoles)) / seconds
+
+
+def _timed(folder: Path, settings: BlendSettings, seconds: float) -> tuple[int, float]:
+    """Run for at most that long; return the frames and the seconds after its first iterations."""
+    metrics, marks = Metrics(folder / METRICS), list[float]()
+
+    def progress(share: float, text: str) -> None:
+        if text.startswith("Iteration"):
+            marks.append(time.perf_counter())
+            if marks[-1] - marks[0] > seconds:
+                raise Cancelled
+
+    with suppress(Cancelled):
+        search_in(folder, settings, all_cores(), progress)
+    first = next(row for row in metrics.rows() if row["iterations"] >= settings.explorers)
+    last = metrics.rows()[-1]
+    span = marks[last["iterations"] - 1] - marks[first["iterations"] - 1]
+    return last["frames"] - first["frames"], span
+
+
+def speed(options: argparse.Namespace, scratch: Path) -> None:
+    """Speed and memory."""
+    before, speeds = _bare_speed(options.seconds / 2), {}
+    explorers, runs = all_cores() + 1, list[tuple[int, float]]()
+    while sum(seconds for _, seconds in runs) < options.seconds:
+        settings = BlendSettings(seed=len(runs), explorers=explorers)
+        runs.append(_timed(scratch, settings, options.seconds))
+    speeds["λ = 0"] = sum(frames for frames, _ in runs) / sum(seconds for _, seconds in runs)
+    if options.study:
+        study = StudyFolder(shutil.copytree(options.study, scratch / "study"))
+        (plan,), _ = plan_runs(study, [BlendSettings(weight=0.5, explorers=explorers)])
+        assert isinstance(plan.settings, BlendSettings)
+        frames, seconds = _timed(plan.create(study, KIND).folder, plan.settings, options.seconds)
+        speeds["λ = 0.5 with human traces"] = frames / seconds
+    bare = (before + _bare_speed(options.seconds / 2)) / 2
+    print(f"Bare emulator on {all_cores()} cores: {bare:,.0f} frames/s")
+    for name, value in speeds.items():
+        print(f"Search at {name}: {value:,.0f} frames/s, {value / bare:.0%} of it")
+    console, archive = Mario("1-1").console(), Archive()
+    for cell in range(MOST_CELLS):
+        archive.put(Entry(cell, Trajectory(), console.save()), 0, 0)
+    used = psutil.Process().memory_info().rss / 1e9
+    print(f"Memory after those runs, with a full archive of {MOST_CELLS:,} cells: {used:.2f} GB")
+
+
+def clears(options: argparse.Namespace, scratch: Path) -> None:
+    """1-1 over several seeds."""
+    for seed in range(options.seeds):
+        found, seconds = _command(scratch / str(seed), "--seed", seed)
+        print(
+            f"Seed {seed}: cleared {found['cleared']} in {seconds:.1f} s and {found['frames']:,} "
+            f"frames; plain replay clears: {clears_plainly('1-1', bytes(found['actions']))}",
+            flush=True,
+        )
+
+
+def stages(options: argparse.Namespace, scratch: Path) -> None:
+    """Every stage."""
+    times = []
+    for stage in options.stages:
+        began = time.perf_counter()
+
+        def progress(share: float, text: str, end: float = began + options.seconds) -> None:
+            if time.perf_counter() > end:
+                raise Cancelled
+
+        with suppress(Cancelled):
+            search_in(scratch, BlendSettings(stage=stage, seed=options.seed), all_cores(), progress)
+        seconds, last = time.perf_counter() - began, Metrics(scratch / METRICS).rows()[-1]
+        found = load_found(scratch)
+        replays = bool(found and last["cleared"] and clears_plainly(stage, found.buttons.tobytes()))
+        times += [seconds] * replays
+        print(
+            f"{stage}: Rb {last['behaviour']:.2f} in {seconds:.1f} s and {last['frames']:,} "
+            f"frames; plain replay clears: {replays}",
+            flush=True,
+        )
+    print(f"{len(times)} of {len(options.stages)} cleared within {options.seconds:g} s each")
+    if times:
+        print(f"Median {statistics.median(times):.1f} s, longest {max(times):.1f} s")
+
+
+def endless(options: argparse.Namespace, scratch: Path) -> None:
+    """Endless with the paper's budget."""
+    for preset in ("default", "paper", "random"):
+        runs = [
+            _command(scratch, "--game", "endless", "--preset", preset, "--seed", seed)
+            for seed in range(options.seeds)
+        ]
+        scores = [found["behaviour"] for found, _ in runs]
+        print(
+            f"{preset}: Rb {statistics.mean(scores):.3f} ({min(scores):.3f} to {max(scores):.3f}); "
+            f"the slowest command took {max(seconds for _, seconds in runs):.1f} s",
+            flush=True,
+        )
+
+
+def table(options: argparse.Namespace, scratch: Path) -> None:
+    """The λ table."""
+    study = shutil.copytree(options.study, scratch / "study")
+    names = "stage", "iterations", "seeds", "signal", "reward"
+    chosen = [f"--{name}={vars(options)[name]}" for name in names]
+    subprocess.run([*_COMMAND, str(study), "--sweep", *chosen], check=True)
+
+
+def main() -> None:
+    """Run the benchmark that is named."""
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    commands, add = parser.add_subparsers(required=True), {}
+    for each in (speed, clears, stages, endless, table):
+        command = commands.add_parser(each.__name__, help=each.__doc__)
+        command.set_defaults(run=each)
+        add[each] = command.add_argument
+    add[speed]("--seconds", type=float, default=20)
+    add[speed]("--study", type=Path, help="one with human traces for 1-1")
+    add[stages]("--seconds", type=float, default=180)
+    add[stages]("--stages", nargs="+", default=ALL_STAGES)
+    add[stages]("--seed", type=int, default=0)
+    add[table]("study", type=Path)
+    add[table]("--stage", default="1-1")
+    add[table]("--iterations", type=int, default=0)
+    add[table]("--signal", default="amplitude")
+    add[table]("--reward", default="level")
+    for each in (clears, endless, table):
+        add[each]("--seeds", type=int, default=5)
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        options.run(options, Path(scratch))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,129 @@
+import numpy as np
+import pytest
+
+from acquisition.storage.withdrawal import withdraw
+from analysis.annotations import Mark, save_marks
+from analysis.learning.blend import words
+from analysis.learning.blend.arousal import NearestHuman, Target
+from analysis.learning.blend.endless import EndlessGame
+from analysis.learning.blend.humans import Trace, mean_trace, read_trace
+from analysis.learning.blend.mario import Mario
+from analysis.learning.blend.runs import search_study
+from analysis.learning.blend.settings import BlendSettings
+from analysis.learning.blend.table import Row, make_table
+from analysis.learning.blend.watching import watch_best
+from analysis.signals.labels import make_labels
+from protocol.errors import LabError
+from tests.agent_runs import add_affect_run
+from tests.rated import add_rated
+from tests.synthetic import PLAY_START, name_game
+
+NAN = np.nan
+
+
+def trace(*attempts, features=None):
+    window = np.concatenate([np.arange(len(each)) for each in attempts])
+    states = np.array(features or window, float)[:, None]
+    return Trace(window, np.concatenate(attempts, dtype=float), states, np.zeros(len(attempts)))
+
+
+def test_each_player_counts_once_in_the_mean_and_masked_windows_not_at_all():
+    mean = mean_trace([trace([0, 0, NAN, 1], [0.4, NAN], [0.2]), trace([1, 0.5])])
+    assert mean == pytest.approx([0.6, 0.25, NAN, 1], nan_ok=True)
+
+
+def test_h_is_that_of_the_nearest_usable_state_from_any_time():
+    nearest = NearestHuman([trace([0.1, NAN, 0.9], features=[0, 5, 9]), trace([0.3], features=[0])])
+    assert nearest.arousal([(1,), (4,), (5,)]) == pytest.approx([0.2, 0.2, 0.9])
+
+
+def test_the_level_reward_is_the_papers_and_ends_with_the_human_data():
+    target = Target(EndlessGame(), [trace([0.5, NAN, 1])], ordinal=False)
+    rewards = target.rewards(np.array([0.5, 0.5, 0.25, 1]))
+    assert rewards == pytest.approx([1, NAN, 0.25, NAN], nan_ok=True)
+
+
+def test_the_ordinal_reward_ignores_the_level_and_gives_standing_still_a_half():
+    wave = 0.5 + np.sin(np.arange(40) / 3) / 2
+    target = Target(EndlessGame(), [trace(wave)], ordinal=True)
+    felt = wave / 10, 1 - wave, np.full(40, 0.5)
+    assert [np.nanmean(target.rewards(each)) for each in felt] == [1, 0, 0.5]
+
+
+def test_attempts_are_aligned_at_their_start_and_marked_stretches_left_out(study):
+    folder = add_rated(study, "1", lambda seconds: seconds, frames=260)
+    save_marks(folder, [Mark(PLAY_START + 0.52, PLAY_START + 0.68)])
+    found = read_trace(folder, Mario("1-1"), "arousal")
+    first, second, cut_off = found.attempts()
+    assert len(first) == len(second) > len(cut_off)
+    assert np.flatnonzero(np.isnan(first)).tolist() == [5, 6]
+    assert (first[0], second[0]) == pytest.approx((0.01, 0.42), abs=0.02)
+    assert np.array_equal(*(found.features[found.window == 9][:2]))
+    assert found.behaviour == pytest.approx([0.09, 0.09], abs=0.01)
+    assert read_trace(folder, Mario("1-2"), "arousal") is None
+
+
+def test_a_weak_pulse_is_high_arousal(study):
+    def fade(session):
+        bvp = session.streams["bvp"]
+        bvp.values = bvp.values * np.interp(bvp.time, [PLAY_START, PLAY_START + 10], [1, 0.4])
+
+    folder = add_rated(name_game(study, "endless"), "1", np.sin, edit=fade)
+    assert np.nanmean(make_labels(folder).value[:200]) > np.nanmean(make_labels(folder).value[400:])
+    arousal = read_trace(folder, EndlessGame(), "amplitude").arousal
+    assert np.nanmean(arousal[:10]) < 0.3 < 0.7 < np.nanmean(arousal[-10:])
+
+
+def test_weight_buys_arousal_and_a_withdrawal_takes_the_trace_away(study):
+    name_game(study, "endless")
+    folders = [add_rated(study, who, np.sin, seed=int(who)) for who in "12"]
+    add_rated(study, "3", np.cos, frames=60, simulated=True)
+    settings = {"game": "endless", "iterations": 300}
+    runs = [search_study(study, [BlendSettings(weight=w, **settings)])[0] for w in (0, 1)]
+    plain, felt = (run.info() for run in runs)
+    assert [each.participant for each in felt.sources] == ["1", "2"]
+    assert (felt.settings["signal"], felt.simulated) == ("arousal", False)
+    assert felt.results["arousal"] > plain.results["arousal"]
+    assert felt.results["behaviour"] < plain.results["behaviour"]
+    assert all((runs[1].derived(each) / "trace.npz").exists() for each in folders)
+
+    for who, players in (("1", [1]), ("2", [])):
+        withdraw(study, who)
+        rows = make_table([(runs[1], felt)])
+        assert [len(row.values) for row in rows if row.agent == "human"] == players
+    assert not list(study.path.rglob("trace.npz"))
+
+
+def test_simulated_traces_are_used_only_if_asked_for_and_then_marked(study):
+    add_rated(study, "1", np.sin, frames=100, simulated=True)
+    with pytest.raises(LabError, match="Participant 1 is simulated"):
+        search_study(study, [BlendSettings(weight=0.5)])
+    (run,) = search_study(study, [BlendSettings(weight=0.5, iterations=1, include_simulated=True)])
+    cells, clip = words.table_rows(make_table([(run, run.info())])), watch_best(run)
+    assert all("simulated" in each for each in (*next(zip(*cells, strict=True)), clip.title))
+    agent, mean = clip.curves.values()
+    assert list(clip.curves) == ["Agent", "Mean with simulated players"]
+    assert 1 - np.nanmean(np.abs(agent - mean)) == pytest.approx(run.info().results["arousal"])
+
+
+def test_an_affect_model_can_give_h(study):
+    pytest.importorskip("torch")
+    add_rated(study, "1", np.sin, frames=100)
+    model = add_affect_run(study, "7").name
+    (run,) = search_study(study, [BlendSettings(weight=1, iterations=1, affect_model=model)])
+    assert [each.participant for each in run.info().sources] == ["1", "7"]
+    assert run.info().simulated
+    assert watch_best(run).curves["Agent"] == pytest.approx(1 - (0.28 - 0.1) / 0.9)
+
+
+@pytest.mark.parametrize(
+    ("high", "said"),
+    [(0.9, ("Ra rises", "stands clear")), (0.7, ("does not clearly", "does not stand clear"))],
+)
+def test_the_verdict_follows_the_intervals(high, said):
+    def row(agent, weight, arousal):
+        values = np.tile(arousal + np.array([[-0.01], [0], [0.01]]), 5)
+        return Row("", agent, BlendSettings(weight=weight), False, values)
+
+    verdict = words.verdict([row("search", 0, 0.7), row("search", 1, high), row("random", 0, 0.7)])
+    assert all(each in verdict for each in said)

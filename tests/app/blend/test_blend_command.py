@@ -1,0 +1,67 @@
+import csv
+import json
+import subprocess
+import sys
+
+import av
+import pytest
+
+from app.cli import main
+from benchmarks.blend import clears_plainly
+from tests.synthetic import name_game
+
+WITHOUT_TORCH = (
+    "import sys; sys.modules['torch'] = None; from app.cli import main; sys.exit(main())"
+)
+
+
+def blend(capsys, study, *options):
+    status = main(["train", "blend", str(study), *map(str, options)])
+    out, err = capsys.readouterr()
+    return status, out.splitlines(), err
+
+
+def test_it_clears_1_1_in_a_new_study_without_pytorch(tmp_path):
+    words = [sys.executable, "-c", WITHOUT_TORCH, "train", "blend", tmp_path / "new", "--json"]
+    printed = subprocess.run(words, capture_output=True, check=True).stdout
+    found = json.loads(printed.splitlines()[-1])
+    assert (found["behaviour"], found["arousal"], found["cleared"]) == (1, None, True)
+    assert clears_plainly("1-1", bytes(found["actions"]))
+
+
+def test_a_sweep_gives_a_table_with_a_random_agent(capsys, study, tmp_path):
+    options = "--sweep", 0, "--seeds", 2, "--iterations", 500, "--csv", tmp_path / "table.csv"
+    status, out, _ = blend(capsys, name_game(study, "endless").path, *options, "--json")
+    runs = json.loads(out[-1])["runs"]
+    with (tmp_path / "table.csv").open(encoding="utf-8") as file:
+        search, chance = csv.DictReader(file)
+    assert (status, len(runs), search["row"], chance["row"]) == (0, 4, "λ = 0", "Random agent")
+    scores = [each["behaviour"] for each in runs if each["settings"]["preset"] == "default"]
+    assert float(search["behaviour"]) == pytest.approx(sum(scores) / 2, abs=1e-6)
+    assert float(search["behaviour"]) > 0.5 > 0.2 > float(chance["behaviour"])
+    assert (search["arousal"], search["where"]) == ("", "Endless")
+
+
+def test_a_best_trajectory_is_saved_as_video(capsys, study, tmp_path):
+    options = "--game", "endless", "--iterations", 1, "--video", tmp_path / "best.mp4", "--json"
+    status, out, _ = blend(capsys, study.path, *options, "--preset", "paper")
+    with av.open(tmp_path / "best.mp4") as video:
+        assert (status, video.streams.video[0].frames) == (0, len(json.loads(out[-1])["actions"]))
+
+
+@pytest.mark.parametrize(
+    ("options", "said"),
+    [
+        (["--weight", "0.5"], "needs human arousal traces for Mario 1-1"),
+        (["--weight", "nan"], "--weight"),
+        (["--sweep", "2"], "weight = 2"),
+        (["--sweep", "--seeds", "10000000000"], "at most"),
+        (["--seeds", "3"], "needs --sweep"),
+        (["--csv", "table.txt"], "new .csv file"),
+    ],
+)
+def test_what_cannot_work_is_refused_and_leaves_no_run(capsys, study, options, said):
+    status, _, err = blend(capsys, study.path, *options)
+    assert status == 1
+    assert said in err
+    assert not (study.path / "runs").exists()
