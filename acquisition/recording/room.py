@@ -10,7 +10,7 @@ from protocol.study import Study
 
 RESERVE = 100e6
 """Bytes kept free for the signals and the game: below this, face video is dropped."""
-_FACE, _GAME, _SIGNALS = 520e3, 200e3, 30e3  # upper bounds in bytes a second
+_FACE, _GAME, _SIGNALS = 520e3, 320e3, 30e3  # upper bounds in bytes a second
 
 
 def session_bytes(study: Study) -> int:

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from analysis.export.formats import FORMATS
+from analysis.learning.fields import choice
 from protocol.forms import one_of
 
 
@@ -31,17 +32,24 @@ class ExportOptions(BaseModel):
         title="Rows per second",
         description="Rows per second. Faster signals are low-pass filtered first.",
     )
-    table_file: Literal["csv", "parquet"] = Field(
-        "csv", title="File type", description="The table's file type."
+    table_file: Literal["csv", "parquet"] = choice(
+        "csv", "File type", "The table's file type.", csv="CSV", parquet="Parquet"
     )
 
-    frames_of: Literal["both", "game", "face"] = Field(
+    frames_of: Literal["both", "game", "face"] = choice(
         "both",
-        title="Pictures",
-        description="Which pictures to write. Faces are written only where consent allows.",
+        "Pictures",
+        "Which pictures to write. Faces are written only where consent allows.",
+        both="Game and face",
+        game="Game",
+        face="Face",
     )
-    frames_file: Literal["arrays", "png"] = Field(
-        "arrays", title="File type", description="NumPy arrays, or one PNG image per frame."
+    frames_file: Literal["arrays", "png"] = choice(
+        "arrays",
+        "File type",
+        "NumPy arrays, or one PNG image per frame.",
+        arrays="NumPy arrays",
+        png="PNG images",
     )
     frames_width: int = Field(
         84,

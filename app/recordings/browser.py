@@ -76,6 +76,7 @@ class Browser(QWidget):
         bind(self, "Ctrl+F", self.filter.setFocus)
         bind(self, "F5", self.refresh)
         self._show_nothing("Reading the study…", "")
+        self.refresh()
 
     @property
     def loading(self) -> bool:
@@ -179,7 +180,7 @@ class Browser(QWidget):
         )
 
     def _ask_export(self) -> None:
-        dialog = ExportDialog(self, self._study.path, demo=self._demo)
+        dialog = ExportDialog(self, self._study.path, self.table.games, demo=self._demo)
 
         def begin() -> None:
             export = partial(work.export, self._study, dialog.destination(), dialog.options())
@@ -203,7 +204,8 @@ class Browser(QWidget):
         dialog.open()
 
     def showEvent(self, event: QShowEvent) -> None:
-        self.refresh()
+        if not self.loading:
+            self.refresh()
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         urls = event.mimeData().urls()

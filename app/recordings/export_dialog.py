@@ -4,7 +4,15 @@ import itertools
 import os
 from pathlib import Path
 
-from PySide6.QtWidgets import QButtonGroup, QCheckBox, QComboBox, QLineEdit, QRadioButton, QWidget
+from PySide6.QtWidgets import (
+    QButtonGroup,
+    QCheckBox,
+    QComboBox,
+    QDoubleSpinBox,
+    QLineEdit,
+    QRadioButton,
+    QWidget,
+)
 
 from analysis.export.formats import FORMATS
 from analysis.export.options import ExportOptions
@@ -16,20 +24,27 @@ from app.widgets import button, card, column, label, row
 
 
 class ExportDialog(Question):
-    """In the demo, whose sessions are all simulated, it asks whether to include those."""
+    """It starts on a format that holds one of `games`.
 
-    def __init__(self, parent: QWidget, study_path: Path, *, demo: bool) -> None:
+    In the demo, whose sessions are all simulated, it asks whether to include those.
+    """
+
+    def __init__(self, parent: QWidget, study_path: Path, games: set[str], *, demo: bool) -> None:
         super().__init__(parent, "Export the sessions that count", "Export")
         self._study_path, self._demo = study_path, demo
         self._place = Path.home() if demo else study_path.parent
         self.format = named(QComboBox(), "Format")
         for name, each in FORMATS.items():
             self.format.addItem(each.title, name)
+        fits = [each.only_game in (None, *games) for each in FORMATS.values()]
+        self.format.setCurrentIndex(fits.index(True))
         self._about = label("", "muted")
         self.out = named(QLineEdit(placeholderText="A new or empty folder"), "New folder")
         own = [name for name in ExportOptions.model_fields if name.partition("_")[0] in FORMATS]
         self._form = SettingsForm(ExportOptions, own)
         self.fields, rows = self._form.fields, self._form.rows
+        for rate in self._form.findChildren(QDoubleSpinBox):
+            rate.setDecimals(2)
         rows.insertRow(0, "Format", self.format)
         rows.insertRow(1, "", self._about)
         browse = button("Choose…", lambda: choose(self, "Export into", self._move, folder=True))
@@ -73,6 +88,7 @@ class ExportDialog(Question):
             self._form.rows.setRowVisible(field, name.startswith(f"{chosen}_"))
         if not self.out.isModified():
             self._move([self._place])
+        self._form.rows.activate()
         self.adjustSize()
 
     def _move(self, places: list[Path]) -> None:

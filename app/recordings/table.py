@@ -69,6 +69,7 @@ _COLUMNS: dict[str, Callable[[Listed], Cell]] = {
     "Participant": lambda each: _participant(each.info.participant),
     "Date": lambda each: Cell(date(each.info.start_unix), each.info.start_unix),
     "Consent": _consent,
+    "Game": lambda each: Cell(each.info.rules.name.capitalize()),
     "Score": lambda each: (
         Cell(f"{each.info.score:,}", each.info.score)
         if each.info.standing.frames
@@ -146,6 +147,7 @@ class SessionTable(QTableView):
             "",
             "0000-00-00 00:00",
             "Elsewhere, video on hold",
+            "Endless",
             "00,000",
             "Duration",
             "Quality",
@@ -155,6 +157,11 @@ class SessionTable(QTableView):
         for number, text in enumerate(widest):
             header.resizeSection(number, self.fontMetrics().horizontalAdvance(text) + 34)
         self.selectionModel().selectionChanged.connect(self.changed)
+
+    @property
+    def games(self) -> set[str]:
+        """The names of the games that its sessions are of."""
+        return {each.info.rules.name for each in self.entries if isinstance(each, Listed)}
 
     def selected(self) -> Entry | None:
         """The selected session."""
@@ -166,6 +173,7 @@ class SessionTable(QTableView):
         known = {entry.folder for entry in self.entries}
         new = [entry.folder for entry in entries if entry.folder not in known] if known else []
         self.entries, self._rows = entries, [(entry, _cells(entry)) for entry in entries]
+        self.setColumnHidden(HEADINGS.index("Game"), len(self.games) < 2)
         self._arrange()
         if new:
             self.select(new[0])

@@ -28,8 +28,8 @@ def draw(run: Endless) -> NDArray[np.uint8]:
     _draw_runner(screen, run, travelled)
     screen[7:13, 47:209] = rgb("4d3f80")
     screen[8:12, 48 : 208 - 160 * run.frame // RUN_FRAMES] = rgb("ecd2a8")  # the time left
-    if (edge := min(run.frame, RUN_FRAMES - run.frame)) < _FADE_FRAMES:
-        return (screen.astype(np.uint16) * (edge + 8) // (_FADE_FRAMES + 8)).astype(np.uint8)
+    if (left := RUN_FRAMES - run.frame) < _FADE_FRAMES:
+        return (screen.astype(np.uint16) * (left + 8) // (_FADE_FRAMES + 8)).astype(np.uint8)
     return screen
 
 

@@ -225,7 +225,7 @@ def test_the_demo_asks_before_exporting_simulated_sessions(qtbot, show, add, tmp
     def answer(asked):
         assert not asked.go.isEnabled()
         assert not asked.fields["frames_rate"].isVisible()
-        asked.fields["table_file"].setCurrentText("parquet")
+        asked.fields["table_file"].setCurrentText("Parquet")
         click(asked.simulated)
 
     add(edit=no_pulse, simulated=True)
