@@ -33,6 +33,7 @@ class RunList(QWidget):
         headings: Sequence[str],
         describe: Callable[[Run, RunInfo], Sequence[str]],
         resume: Callable[..., object],
+        *buttons: QWidget,
     ) -> None:
         super().__init__()
         self.entries: list[Entry] = []
@@ -49,9 +50,8 @@ class RunList(QWidget):
         self.show_folder = button("Show folder", lambda: open_outside(self.selected()[0][0].folder))
         self.delete = button("Delete…", self._ask_to_delete, "danger")
         hint = label("Select several to compare them.", "small")
-        actions = self.resume, self.stop, self.show_folder, self.delete
-        self._heading = row(label("Runs", "heading"), hint, None, *actions)
-        self.setLayout(column(self._heading, self.table))
+        actions = *buttons, self.resume, self.stop, self.show_folder, self.delete
+        self.setLayout(column(row(label("Runs", "heading"), hint, None, *actions), self.table))
         control.changed.connect(self._note_selection)
         control.changed.connect(self.refresh)
         self._timer = QTimer(self, interval=1000)
@@ -107,8 +107,7 @@ class RunList(QWidget):
         kept = list({run for run, _ in self.selected()}.intersection(runs))
         self.table.blockSignals(True)
         self.entries = entries
-        if cells != self.table.cells:
-            self.table.show_cells(self._headings, cells)
+        self.table.show_cells(self._headings, cells)
         if runs != before:
             new = [run for run in runs[:1] if run not in before]
             self.select(self._with_kin(new) or kept or self._with_kin(runs[:1]))

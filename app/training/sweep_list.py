@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from itertools import pairwise
 from typing import Any
 
 from PySide6.QtWidgets import QLineEdit
@@ -41,14 +40,11 @@ class SweepList(RunList):
         describe: Callable[[Run, RunInfo], Sequence[str]],
         scheduler: QLineEdit,
     ) -> None:
-        super().__init__(study, kind.name, control, headings, describe, partial(resume_runs, kind))
-        self._scheduler = scheduler
-        self.whole_sweep = button("Select sweep", self._select_sweeps)
-        self.whole_sweep.setToolTip("Select every run of the selected run's sweep")
-        self._heading.insertWidget(self._heading.indexOf(self.resume), self.whole_sweep)
-        order = self.whole_sweep, self.resume, self.stop, self.show_folder, self.delete, self.table
-        for first, second in pairwise(order):
-            self.setTabOrder(first, second)
+        whole_sweep, resume = button("Select sweep"), partial(resume_runs, kind)
+        super().__init__(study, kind.name, control, headings, describe, resume, whole_sweep)
+        self._scheduler, self.whole_sweep = scheduler, whole_sweep
+        whole_sweep.setToolTip("Select every run of the selected run's sweep")
+        whole_sweep.clicked.connect(self._select_sweeps)
         self.changed.connect(self._enable)
         self._enable()
 

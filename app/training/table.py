@@ -31,6 +31,7 @@ class TextTable(QTableWidget):
     def __init__(self, name: str, widest: int = 260) -> None:
         super().__init__()
         self.cells: list[Sequence[str]] = []
+        self._headings: list[str] = []
         self.setAccessibleName(name)
         self.setEditTriggers(QTableWidget.EditTrigger.NoEditTriggers)
         self.setSelectionBehavior(QTableWidget.SelectionBehavior.SelectRows)
@@ -51,8 +52,10 @@ class TextTable(QTableWidget):
 
     def show_cells(self, headings: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
         """Replace the contents."""
+        if (list(headings), list(rows)) == (self._headings, self.cells):
+            return
         before = self.cells if len(headings) == self.columnCount() else []
-        self.cells = list(rows)
+        self._headings, self.cells = list(headings), list(rows)
         self.setColumnCount(len(headings))
         for number, heading in enumerate(headings):
             self.setHorizontalHeaderItem(number, QTableWidgetItem(heading))
