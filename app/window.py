@@ -112,8 +112,10 @@ class MainWindow(QWidget):
         self.editor.closed.connect(self._close_editor)
         self._pages.addWidget(self.editor)
         self._pages.setCurrentWidget(self.editor)
+        self.tabs.setEnabled(False)  # or a page that is still loading would take the keyboard
 
     def _close_editor(self) -> None:
+        self.tabs.setEnabled(True)
         self._pages.setCurrentWidget(self.tabs)
         discard(self._pages, self.editor)
         self.editor = None
