@@ -15,6 +15,7 @@ from acquisition.storage.study_folder import StudyFolder
 from analysis.export import export_study
 from analysis.export.options import ExportOptions
 from analysis.importing import import_source
+from analysis.replay import Presses, Replayer
 from analysis.report import write_reports
 from analysis.signals.study import analyse_study
 from analysis.verify import verify_session
@@ -23,6 +24,7 @@ from protocol.endless import RUN_FRAMES, Endless
 from protocol.errors import LabError
 from protocol.games import GAMES
 from protocol.games.engine import engine_of
+from protocol.progress import silent
 from protocol.stages import GameRules
 from protocol.study_file import default_text, parse_study
 from tests.running import until
@@ -36,8 +38,8 @@ def play(engine, frames):
     player, action, steps = engine.player(), 0, []
     for _ in range(frames):
         step = engine.step(action)
+        steps.append((step.ram, step.events, action))
         action = player.play(step.ram)
-        steps.append((step.ram, step.events))
     return steps
 
 
@@ -79,7 +81,7 @@ def test_the_instructions_give_the_rules_own_numbers():
 
 def test_runs_follow_one_another_and_their_points_add_up():
     engine = engine_of(RULES)(RULES)
-    rams, events = zip(*play(engine, RUN_FRAMES + 400), strict=True)
+    rams, events, actions = zip(*play(engine, RUN_FRAMES + 400), strict=True)
     first, second = Endless.from_bytes(rams[RUN_FRAMES - 1]), Endless.from_bytes(rams[-1])
     assert (first.over, second.frame) == (True, 400)
     assert engine.standing.score(RULES) == first.score + second.score > first.score > 100
@@ -89,6 +91,9 @@ def test_runs_follow_one_another_and_their_points_add_up():
         [("new_run", "2")],
     )
     assert {name for each in events for name, _ in each} <= set(RULES.about.events)
+    with Replayer(workers=2) as replayer:  # each run by itself, as verification does
+        ((_, replayed),) = replayer.replay([Presses(RULES, bytes(actions), (RUN_FRAMES,))], silent)
+    assert replayed.standing == engine.standing
 
 
 def test_the_picture_shows_the_track_but_never_the_score():

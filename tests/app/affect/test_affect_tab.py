@@ -6,6 +6,7 @@ from PySide6.QtWidgets import QMessageBox
 
 from analysis.learning.affect.settings import AffectSettings
 from analysis.learning.affect.training import train_affect
+from analysis.learning.extra import how_to_install
 from app.affect.tab import AffectTab
 from tests.players import add_player
 
@@ -108,7 +109,7 @@ def test_without_the_extra_it_says_how_to_install_it(study, opened, monkeypatch)
     monkeypatch.setitem(sys.modules, "timm", None)
     add_player(study)
     tab = opened()
-    assert "pip install" in tab.install.text.text()
+    assert how_to_install() in tab.install.text.text()
     assert not tab.page.form.train.isEnabled()
     tab.page.form.settings.set_value("model", "zeror")
     assert tab.page.form.train.isEnabled()
