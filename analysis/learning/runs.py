@@ -225,6 +225,16 @@ def create_run(
     return Run(folder)
 
 
+def note_results(study: StudyFolder, path: Path, infos: Sequence[RunInfo]) -> None:
+    """Note in the registry who is in these runs' results, which are being saved at `path`."""
+    if people := {s.participant: None for info in infos for s in info.sources if s.session}:
+        kind = f"{infos[0].kind} results"
+        with study.editing_registry() as registry:
+            registry.uses.append(
+                Use(kind=kind, path=str(path), unix=time.time(), participants=[*people])
+            )
+
+
 def list_runs(study: StudyFolder, kind: str) -> list[Entry]:
     """The readable runs of one kind, newest first."""
     found = []

@@ -15,7 +15,7 @@ from app.training.plot import Curve, Plot
 from app.widgets import column, label
 
 _GAP = 6
-_VISITS = 1, 4, 16
+_VISITS = 4, 16
 """Cells with at least this many visits get ever larger dots."""
 _CELL, _BEST, _EDGE = QColor("#ffe14d"), QColor("#ffffff"), QColor("#101010")
 """They lie on the game's own colours, whatever the theme."""
@@ -46,9 +46,10 @@ class StageMap(QWidget):
         pixels = found.scenery.tobytes()
         self.image = QImage(pixels, width, height, 3 * width, QImage.Format.Format_RGB888).copy()
         middle = np.array([TILE / 2, -STATUS_BAR])
+        sizes = np.digitize(found.visits, _VISITS)
         self.dots = [
-            _polygon(np.unique((found.spots[found.visits >= least] + middle) // 4 * 4, axis=0))
-            for least in _VISITS
+            _polygon(np.unique((found.spots[sizes == size] + middle) // 4 * 4, axis=0))
+            for size in range(len(_VISITS) + 1)
         ]
         leaps = np.flatnonzero(np.abs(np.diff(found.path, axis=0)).max(axis=1) > 4 * TILE) + 1
         self._best = [_polygon(part) for part in np.split(found.path + middle, leaps)]
@@ -62,16 +63,15 @@ class StageMap(QWidget):
             (min(n * self.width() / width, ((self.height() + _GAP) / n - _GAP) / height), n)
             for n in range(1, 7)
         )
-        length = math.ceil(width / strips)
+        length, pitch = math.ceil(width / strips), height * scale + _GAP
+        left, top = (self.width() - length * scale) / 2, (self.height() + _GAP - strips * pitch) / 2
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             for strip in range(strips):
                 part = QRectF(strip * length, 0, length, height)
                 painter.resetTransform()
-                painter.translate(
-                    (self.width() - length * scale) / 2, strip * (height * scale + _GAP)
-                )
+                painter.translate(left, top + strip * pitch)
                 painter.scale(scale, scale)
                 painter.translate(-part.left(), 0)
                 painter.setClipRect(part)
@@ -82,14 +82,14 @@ class StageMap(QWidget):
         def use(colour: QColor, pixels: float) -> None:
             painter.setPen(QPen(colour, pixels / scale, c=Qt.PenCapStyle.RoundCap))
 
-        for colour, extra in ((_EDGE, 1.5), (_CELL, 0)):
-            for size, dots in enumerate(self.dots):
-                use(colour, 3 + 1.5 * size + extra)
-                painter.drawPoints(dots)
         for colour, pixels in ((_EDGE, 3), (_BEST, 1.5)):
             use(colour, pixels)
             for part in self._best:
                 painter.drawPolyline(part)
+        for colour, extra in ((_EDGE, 1.5), (_CELL, 0)):
+            for size, dots in enumerate(self.dots):
+                use(colour, 4 + 2 * size + extra)
+                painter.drawPoints(dots)
 
 
 class ArchiveView(QStackedWidget):
@@ -99,8 +99,8 @@ class ArchiveView(QStackedWidget):
         super().__init__()
         self.map, self.plot = StageMap(), Plot("Score", "Game time, seconds")
         self.cells = pg.ScatterPlotItem(size=4, pen=None)
-        self.cells.setZValue(-1)
         self.plot.canvas.getViewBox().addItem(self.cells)
+        self.cells.setZValue(-1)
         page, layout = QWidget(), column(self.map, label(_KEY, "small", wrap=True), spacing=4)
         layout.setStretch(0, 1)
         page.setLayout(layout)

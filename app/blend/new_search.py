@@ -123,7 +123,7 @@ class NewSearch(QWidget):
             if weights:
                 text = f"{count(weights, 'weight')} and a random agent × {text}"
             if len(runs) == 1:
-                text = "One run. To sweep, give several weights, or seeds such as 0-4."
+                text = "One run. Several weights or seeds make a sweep."
         self.summary.setText(text)
         set_role(self.summary, "small" if runs else "error")
         self.search.setText(f"Search {len(runs)} times" if len(runs) > 1 else "Search")

@@ -27,9 +27,12 @@ ARCHIVE, TABLE, CURVES, WATCH = range(4)
 _UNFINISHED = {
     "new": "This run has not begun.",
     "running": "Searching.",
-    "stopped": "Stopped. This is the best that it had found.",
+    "stopped": "Stopped.",
 }
 _ABOUT_HUMANS = "Each player is part of the mean that they are held against, which raises their Ra."
+
+type _Summary = tuple[list[Row], list[tuple[str, ...]], str, str]
+"""The table, its cells, its verdict and what it rests on."""
 
 
 class ResultsView(QWidget):
@@ -39,7 +42,7 @@ class ResultsView(QWidget):
         super().__init__()
         self.entries: Sequence[Entry] = ()
         self.rows: list[Row] = []
-        self._picked, self._verdict = False, ""
+        self._picked, self._verdict, self._so_far = False, "", ""
         self._background = Background(self)
         self.headline = Banner("info")
         self.which = named(QComboBox(), "Run")
@@ -128,6 +131,8 @@ class ResultsView(QWidget):
             said, problem = f"{said} {self._verdict}", False
         else:
             said = words.outcome(info) if info.results else _UNFINISHED.get(info.state, "")
+            if not info.results and self.tabs.currentIndex() == ARCHIVE:
+                said += self._so_far * bool(said)
             said, problem = said or f"Failed. {info.problem}", bool(info.problem)
         simulated = any(info.simulated for _, info in self.entries)
         self.headline.say(f"{words.SIMULATED} " * simulated + said)
@@ -140,17 +145,17 @@ class ResultsView(QWidget):
         set_role(self.headline, "fail")
 
     def _show_archive(self, found: Found | None) -> None:
+        self._so_far = ""
         self._archive_page.say("" if found else "The archive appears here once the search begins.")
         if found:
             self.archive.show_found(found)
-            if self.current[1].state == "running" and len(found.behaviour):
-                cells = count(len(found.spots), "cell")
-                said = f"Searching: {cells}, and Rb {found.behaviour[-1]:.2f} so far."
-                self.headline.say(self.headline.text.text().replace("Searching.", said))
+            cells, best = count(len(found.spots), "cell"), found.behaviour[-1:].sum()
+            self._so_far = f" It has {cells}, and Rb {best:.2f} so far."
+            self._say()
 
-    def _show_table(self, summary: tuple[list[Row], str, str]) -> None:
-        self.rows, self._verdict, basis = summary
-        self.table.show_cells(words.TABLE_COLUMNS, words.table_rows(self.rows))
+    def _show_table(self, summary: _Summary) -> None:
+        self.rows, cells, self._verdict, basis = summary
+        self.table.show_cells(words.TABLE_COLUMNS, cells)
         self.basis.setText(basis)
         self._say()
         self._load_curves()
@@ -177,8 +182,8 @@ class ResultsView(QWidget):
         ask_where_to_save(self, "Save the table", "Tables", "csv", self.save_as)
 
 
-def _summary(entries: Sequence[Entry]) -> tuple[list[Row], str, str]:
+def _summary(entries: Sequence[Entry]) -> _Summary:
     rows = make_table(entries)
     said = dict.fromkeys(words.basis(*each) for each in entries)
     basis = [*said][:2] + [_ABOUT_HUMANS] * any(each.agent == "human" for each in rows)
-    return rows, words.verdict(rows), " ".join(basis)
+    return rows, words.table_rows(rows), words.verdict(rows), " ".join(basis)

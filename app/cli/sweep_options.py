@@ -1,12 +1,13 @@
 """What the commands that train have in common."""
 
-from argparse import ArgumentParser, _MutuallyExclusiveGroup
-from collections.abc import Iterator
+import json
+from argparse import ArgumentParser, Namespace, _MutuallyExclusiveGroup
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from acquisition.storage.study_folder import StudyFolder
-from analysis.learning.runs import list_runs
-from app.cli.terminal import stoppable_progress, tell
+from analysis.learning.runs import Run, RunInfo, list_runs
+from app.cli.terminal import print_table, stoppable_progress, tell
 from protocol.progress import Progress
 
 
@@ -25,6 +26,20 @@ def add_sweep_options(parser: ArgumentParser) -> _MutuallyExclusiveGroup:
     instead.add_argument("--resume", metavar="NAME", help="go on with a stopped run or sweep")
     instead.add_argument("--list", action="store_true", help="list the runs; train nothing")
     return instead
+
+
+def print_runs(
+    options: Namespace,
+    kind: str,
+    columns: Sequence[str],
+    describe: Callable[[Run, RunInfo], Sequence[str]],
+    figures: Callable[[Run, RunInfo], object],
+) -> None:
+    """What --list does."""
+    entries = list_runs(StudyFolder.open_or_create(options.study), kind)
+    print_table(columns, [describe(*each) for each in entries])
+    if options.json:
+        print(json.dumps({"runs": [figures(*each) for each in entries]}))
 
 
 @contextmanager

@@ -16,11 +16,11 @@ from analysis.learning.agents.results import WINDOWS, History, gather, history
 from analysis.learning.agents.runs import AGENTS, plan_runs
 from analysis.learning.agents.settings import KIND, AgentSettings
 from analysis.learning.extra import require_extra
-from analysis.learning.runs import Run, list_runs
+from analysis.learning.runs import Run
 from analysis.learning.sweeps.grid import find_runs
 from analysis.learning.sweeps.running import resume_runs, train_plans
 from app.cli.options import add_options, read_options
-from app.cli.sweep_options import add_sweep_options, training
+from app.cli.sweep_options import add_sweep_options, print_runs, training
 from app.cli.terminal import print_table, progress_bar, tell
 from protocol.errors import LabError
 from protocol.progress import part
@@ -44,10 +44,9 @@ def train(options: Namespace) -> None:
     given = read_options(options, AgentSettings).model_dump(exclude_unset=True)
     _check(options, set(given))
     if options.list:
-        entries = list_runs(StudyFolder.open_or_create(options.study), KIND)
-        print_table(words.RUN_COLUMNS, [words.run_row(*each) for each in entries])
-        if options.json:
-            print(json.dumps({"runs": [_figures(history(*each)) for each in entries]}))
+        print_runs(
+            options, KIND, words.RUN_COLUMNS, words.run_row, lambda *e: _figures(history(*e))
+        )
         return
     if (name := options.show or options.resume) is None:
         study, runs = _train(options, given)

@@ -11,11 +11,11 @@ from analysis.learning.blend.runs import SEARCHES, plan_runs, sweep_settings
 from analysis.learning.blend.saved import load_found
 from analysis.learning.blend.settings import KIND, PAPER_SEEDS, PAPER_WEIGHTS, BlendSettings
 from analysis.learning.blend.table import make_table, records, save_table
-from analysis.learning.runs import Entry, Run, RunInfo, list_runs
+from analysis.learning.runs import Entry, Run, RunInfo
 from analysis.learning.sweeps.grid import check_size, find_runs
 from analysis.learning.sweeps.running import resume_runs, train_plans
 from app.cli.options import add_options, read_options
-from app.cli.sweep_options import add_sweep_options, training
+from app.cli.sweep_options import add_sweep_options, print_runs, training
 from app.cli.terminal import print_table, progress_bar, tell
 from protocol.errors import LabError
 from protocol.progress import part
@@ -46,10 +46,7 @@ def train(options: Namespace) -> None:
     given = read_options(options, BlendSettings).model_dump(exclude_unset=True)
     _check(options, set(given))
     if options.list:
-        entries = list_runs(StudyFolder.open_or_create(options.study), KIND)
-        print_table(words.RUN_COLUMNS, [words.run_row(*each) for each in entries])
-        if options.json:
-            print(json.dumps({"runs": [_figures(*each) for each in entries]}))
+        print_runs(options, KIND, words.RUN_COLUMNS, words.run_row, _figures)
         return
     if (name := options.show or options.resume) is None:
         runs = _search(options, given)

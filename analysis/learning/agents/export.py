@@ -1,14 +1,12 @@
 """Agents' results as CSV tables and pictures, in a new folder."""
 
 import itertools
-import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 
 from acquisition.storage.files import whole_folder
-from acquisition.storage.registry import Use
 from acquisition.storage.study_folder import StudyFolder
 from analysis.export import new_or_empty
 from analysis.export.text import write_rows
@@ -23,7 +21,7 @@ from analysis.learning.agents.results import (
     gather,
 )
 from analysis.learning.agents.settings import AgentSettings
-from analysis.learning.runs import Run
+from analysis.learning.runs import Run, note_results
 from analysis.signals.estimates import Estimate
 from protocol.progress import Progress, silent
 
@@ -52,13 +50,7 @@ def export_results(
             for window in WINDOWS:
                 suffix = f"-part-{number + 1}" * (len(pages) > 1)
                 _draw(page, window, folder / f"curves-{window}{suffix}")
-        people = {s.participant: None for c in conditions for s in c.info.sources if s.session}
-        if people:
-            with study.editing_registry() as registry:
-                use = Use(
-                    kind="agent results", path=str(out), unix=time.time(), participants=[*people]
-                )
-                registry.uses.append(use)
+        note_results(study, out, [each.info for each in conditions])
     return out
 
 

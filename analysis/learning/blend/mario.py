@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from acquisition.game.buttons import DOWN, LEFT, RIGHT, A, B
-from acquisition.game.console import Unrewarded, make_stage
 from acquisition.storage.session import Session
 from analysis.learning.blend.game import Attempt, Bytes, Console, Moment
 from protocol.games.engine import HEIGHT, WIDTH
@@ -172,6 +171,8 @@ class Mario:
 
 class _Console:
     def __init__(self, game: Mario) -> None:
+        from acquisition.game.console import Unrewarded, make_stage
+
         self._game, self._nes = game, make_stage(game.stage, Unrewarded)
         self._ram = self._before = self._nes.ram.tobytes()
         self._route = _Route(_area(self._ram), _area(self._ram))

@@ -7,13 +7,14 @@ from pathlib import Path
 import numpy as np
 
 from acquisition.storage.files import whole_file
+from acquisition.storage.study_folder import StudyFolder
 from acquisition.streams import Floats
 from analysis.export.text import write_rows
 from analysis.learning.blend.arousal import Target
 from analysis.learning.blend.saved import Results
 from analysis.learning.blend.settings import BlendSettings
 from analysis.learning.blend.sources import make_game, people_of, traces_of
-from analysis.learning.runs import Entry, differing_settings
+from analysis.learning.runs import Entry, differing_settings, note_results
 from analysis.learning.sweeps.grid import conditions
 from analysis.signals.estimates import Estimate, estimate
 from protocol.stages import FRAME_RATE
@@ -129,4 +130,7 @@ def save_table(rows: Sequence[Row], path: Path) -> Path:
     made = records(rows)
     with whole_file(path) as temporary:
         write_rows(temporary, [made[0], *(each.values() for each in made)])
+        entries = [each for row in rows for each in row.entries]
+        study = StudyFolder(entries[0][0].folder.parents[1])
+        note_results(study, path.resolve(), [info for _, info in entries])
     return path

@@ -40,6 +40,7 @@ def test_a_sweep_gives_a_table_with_a_random_agent(capsys, study, tmp_path):
     assert float(search["behaviour"]) == pytest.approx(sum(scores) / 2, abs=1e-6)
     assert float(search["behaviour"]) > 0.5 > 0.2 > float(chance["behaviour"])
     assert (search["arousal"], search["where"]) == ("", "Endless")
+    assert json.loads(blend(capsys, study.path, "--list", "--json")[1][-1])["runs"] == runs[::-1]
 
 
 def test_a_best_trajectory_is_saved_as_video(capsys, study, tmp_path):

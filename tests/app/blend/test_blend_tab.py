@@ -66,6 +66,7 @@ def test_runs_are_compared_with_the_humans_and_played_back(study, opened, wait, 
         assert curve.y[-1] == pytest.approx(info.results["blend"])
     view.save_as(tmp_path / "table.csv")
     wait((tmp_path / "table.csv").exists)
+    assert study.registry().uses[-1].kind == "blend results"
     view.watch.click()
     wait(lambda: view.playback.clip is not None)
     assert list(view.playback.clip.curves) == ["Agent", "Human mean"]
