@@ -29,8 +29,8 @@ _GOAL_TILES = (
 _ASIDE = 3
 """In a side area, this many pixels count as one, so that no way back to the stage is a loss."""
 _LOOP, _LOOP_GRACE = 4 * WIDTH, 4 * TILE
-"""A castle's maze puts Mario this far back, unseen. He may go on a little: in 8-4 it happens just
-as he reaches the right pipe."""
+"""A castle's maze puts Mario this far back, unseen. In 8-4 he may go on a little, because it
+happens just as he reaches the right pipe."""
 
 # RAM addresses
 _HELD, _ENEMY_ALIVE, _IN_AIR, _X_SPEED, _PAGE, _X, _Y_SPEED = 0xD, 0xF, 0x1D, 0x57, 0x6D, 0x86, 0x9F
@@ -140,7 +140,8 @@ class Mario:
         coins = ram[_COINS] if ram[_AREA_TYPE] == _CASTLE else 0
         gaps = (abs(_x(ram, 1 + n) - x) for n in range(5) if ram[_ENEMY_ALIVE + n])
         warped = ram[_WORLD] + 1 != int(self.stage[0])
-        astray = warped or route.along > route.limit or ram[_RIGHT_TURNS] != ram[_TURNS]
+        sent_back = route.along > route.limit if self.stage == "8-4" else route.limit < math.inf
+        astray = warped or sent_back or ram[_RIGHT_TURNS] != ram[_TURNS]
         along = x if astray and not aside else route.along
         finished = cleared and not astray
         return Moment(

@@ -76,13 +76,13 @@ def ram():
     return console.ram.copy()
 
 
-def walk(ram, *places, world=1):
+def walk(ram, *places, world=1, stage="1-1"):
     """The moments at these (area, x), where area 0 is the stage's own."""
     rows = np.tile(ram, (len(places), 1))
     for row, (area, x) in zip(rows, places, strict=True):
         row[0xE7] ^= area
         row[[0x6D, 0x86, 0x75F]] = x // 256 % 256, x % 256, world - 1
-    return list(Mario("1-1").watch(rows))
+    return list(Mario(stage).watch(rows))
 
 
 def test_progress_goes_on_through_a_side_room(ram):
@@ -94,8 +94,10 @@ def test_progress_goes_on_through_a_side_room(ram):
 
 
 def test_a_maze_a_wrong_pipe_and_a_warp_lose_the_attempt(ram):
-    looped = walk(ram, (0, 990), (0, 1005), (0, -4), (0, 30), (0, 90))
-    assert [each.lost for each in looped] == [False] * 4 + [True]
-    assert max(each.standing for each in looped) < 0.35
+    loop = (0, 990), (0, 1005), (0, -4), (0, 30), (0, 90)
+    for stage, alive in (("4-4", 2), ("8-4", 4)):
+        looped = walk(ram, *loop, world=int(stage[0]), stage=stage)
+        assert [each.lost for each in looped] == [False] * alive + [True] * (5 - alive)
+        assert max(each.standing for each in looped) < 0.4
     assert walk(ram, (0, 2100), (0, 312))[-1].lost
     assert walk(ram, (0, 40), world=4)[0].lost
