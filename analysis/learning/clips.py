@@ -9,9 +9,11 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from acquisition.busy import refuse_while_recording
 from acquisition.storage.files import whole_file
 from acquisition.storage.video import Encoder, VideoPacket
 from acquisition.streams import Floats
+from analysis.learning.runs import Entry, note_results
 from protocol.errors import LabError
 from protocol.progress import Progress, silent
 from protocol.stages import FRAME_RATE
@@ -33,6 +35,8 @@ class Clip:
     """A few words for each frame, in ASCII."""
     curves: dict[str, Floats] = field(default_factory=dict)
     """Arousal from 0 to 1 at each frame; NaN breaks a line."""
+    origin: Entry | None = None
+    """The run whose sources the curves come from, so that a withdrawal can list the video."""
 
     @property
     def seconds(self) -> Floats:
@@ -42,6 +46,7 @@ class Clip:
 
 def record_clip(title: str, frames: Iterable[tuple[Picture, str]]) -> Clip:
     """Take each 240 × 256 RGB picture with its caption. The curves are added afterwards."""
+    refuse_while_recording("Playback")
     clip, encoder = Clip(title, [], []), Encoder.for_game()
     for picture, caption in frames:
         clip.packets.append(encoder.encode(picture))
@@ -68,17 +73,12 @@ class ClipReader:
         return np.asarray(frame.to_ndarray(format="rgb24"), np.uint8)
 
 
-def check_video_path(path: Path) -> None:
-    """Raise `LabError` unless it names an MP4 file in a folder that exists."""
+def save_video(clip: Clip, path: Path, progress: Progress = silent) -> Path:
+    """Write an MP4 file, whole or not at all: the game, and a line moving over the curves."""
     if path.suffix.lower() != ".mp4" or not path.parent.is_dir():
         raise LabError(
             f"A video cannot be saved as {path}.", "Name an .mp4 file in a folder that exists."
         )
-
-
-def save_video(clip: Clip, path: Path, progress: Progress = silent) -> Path:
-    """Write an MP4 file, whole or not at all: the game, and a line moving over the curves."""
-    check_video_path(path)
     reader, panel, count = ClipReader(clip), _panel(clip), len(clip.packets)
     left, bottom, width, height = _PLOT
     plot_rows = slice(round((1 - bottom - height) * _HEIGHT), round((1 - bottom) * _HEIGHT))
@@ -103,6 +103,9 @@ def save_video(clip: Clip, path: Path, progress: Progress = silent) -> Path:
             whole = np.hstack([game, side]).astype(np.uint8, copy=False)
             output.mux(stream.encode(av.VideoFrame.from_ndarray(whole, format="rgb24")))
         output.mux(stream.encode())
+        if clip.origin:
+            run, info = clip.origin
+            note_results(run.study, path, [info])
     return path
 
 

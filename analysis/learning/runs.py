@@ -81,6 +81,11 @@ class Run:
         return self.folder.name
 
     @property
+    def study(self) -> StudyFolder:
+        """The one that holds it."""
+        return StudyFolder(self.folder.parents[1])
+
+    @property
     def metrics(self) -> Metrics:
         """A new handle on its metrics file."""
         return Metrics(self.folder / METRICS)
@@ -144,8 +149,7 @@ class Run:
         """Remove the run and all that it derived. A running one is refused."""
         with self._held():
             (self.folder / RUN_FILE).unlink()  # Windows cannot move a folder with a held lock
-        study = StudyFolder(self.folder.parents[1])
-        for session in study.path.glob(f"*/{DERIVED}"):
+        for session in self.study.path.glob(f"*/{DERIVED}"):
             remove_folder(self.derived(session.parent))
         remove_folder(self.folder)
 
@@ -228,19 +232,36 @@ def create_run(
 def note_results(study: StudyFolder, path: Path, infos: Sequence[RunInfo]) -> None:
     """Note in the registry who is in these runs' results, which are being saved at `path`."""
     if people := {s.participant: None for info in infos for s in info.sources if s.session}:
-        kind = f"{infos[0].kind} results"
+        kind, where = f"{infos[0].kind} results", str(path.resolve())
         with study.editing_registry() as registry:
             registry.uses.append(
-                Use(kind=kind, path=str(path), unix=time.time(), participants=[*people])
+                Use(kind=kind, path=where, unix=time.time(), participants=[*people])
             )
 
 
-def list_runs(study: StudyFolder, kind: str) -> list[Entry]:
-    """The readable runs of one kind, newest first."""
-    found = []
+def who_withdrew(study: StudyFolder, sources: Sequence[Source]) -> list[str]:
+    """The participants among these whose session has been withdrawn."""
+    withdrawn = study.registry().withdrawn if sources else []
+    theirs = (each for each in sources if each.participant in withdrawn)
+    return [each.participant for each in theirs if not (study.path / each.session).exists()]
+
+
+def refuse_withdrawn(run: Run) -> None:
+    """Raise `LabError` if going on with it would use the data of someone who has withdrawn."""
+    if gone := who_withdrew(run.study, run.info().sources):
+        raise LabError(
+            f"The run uses data of participant {gone[0]}, who has withdrawn.", "Delete the run."
+        )
+
+
+def list_runs(study: StudyFolder, kind: str, unreadable: list[str] | None = None) -> list[Entry]:
+    """The readable runs of one kind, newest first. `unreadable` is told why others are not."""
+    found, unreadable = [], [] if unreadable is None else unreadable
     for file in (study.path / RUNS).glob(f"{kind}-*/{RUN_FILE}"):
-        with suppress(LabError):
+        try:
             found.append((Run(file.parent), Run(file.parent).info()))
+        except LabError as error:
+            unreadable.append(str(error))
     of_kind = (each for each in found if each[1].kind == kind)
     return sorted(of_kind, key=lambda each: each[1].created_unix, reverse=True)
 

@@ -1,6 +1,6 @@
 """Command-line options made from the same settings model that a dialog is built from."""
 
-from argparse import SUPPRESS, ArgumentParser, Namespace
+from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, Namespace
 from typing import Any
 
 from pydantic import BaseModel, ValidationError
@@ -27,7 +27,7 @@ def add_options(parser: ArgumentParser, model: type[BaseModel], *, but: str = ""
         elif field["type"] == "string":
             how = {"help": field["description"], "metavar": name.rpartition("_")[2].upper()}
         else:
-            how |= {"type": int if field["type"] == "integer" else float, "metavar": "N"}
+            how |= {"type": whole if field["type"] == "integer" else decimal, "metavar": "N"}
         parser.add_argument(_flag(name), default=SUPPRESS, **how)
 
 
@@ -40,6 +40,26 @@ def read_options[T: BaseModel](options: Namespace, model: type[T]) -> T:
         where = "".join(f"{_flag(str(name))}: " for name in mistake["loc"][:1])
         cause = f"{where}{mistake['msg'].removeprefix('Value error, ')}."
         raise LabError(cause, "See the command's --help.") from None
+
+
+def whole(text: str) -> int:
+    """An option's type for whole numbers."""
+    try:
+        return int(text)
+    except ValueError:
+        raise ArgumentTypeError(
+            f"“{text:.40}” is not a whole number; write digits only, as in 50000"
+        ) from None
+
+
+def decimal(text: str) -> float:
+    """An option's type for other numbers."""
+    try:
+        return float(text)
+    except ValueError:
+        raise ArgumentTypeError(
+            f"“{text:.40}” is not a number; write it with a point and no comma, as in 0.5"
+        ) from None
 
 
 def _flag(name: str) -> str:

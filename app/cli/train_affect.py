@@ -9,8 +9,9 @@ from analysis.learning.affect import words
 from analysis.learning.affect.saved import Results
 from analysis.learning.affect.settings import KIND, AffectSettings
 from analysis.learning.affect.training import resume_affect, train_affect
-from analysis.learning.runs import Run, find_run, list_runs
+from analysis.learning.runs import Run, RunInfo, find_run, list_runs
 from app.cli.options import add_options, read_options
+from app.cli.sweep_options import print_runs
 from app.cli.terminal import print_table, progress_bar, tell
 from protocol.errors import LabError
 
@@ -39,13 +40,10 @@ def train(options: Namespace) -> None:
     settings = read_options(options, AffectSettings)
     if settings.model_fields_set and (options.resume is not None or options.list):
         raise LabError("--resume and --list take no settings.", "Leave the other options out.")
-    study = StudyFolder.open_or_create(options.study)
     if options.list:
-        runs = list_runs(study, KIND)
-        print_table(words.RUN_COLUMNS, [words.run_row(*each) for each in runs])
-        if options.json:
-            print(json.dumps({"runs": [_figures(run) for run, _ in runs]}))
+        print_runs(options, KIND, words.RUN_COLUMNS, words.run_row, _figures)
         return
+    study = StudyFolder.open_or_create(options.study)
     try:
         with progress_bar() as progress:
             if options.resume is not None:
@@ -63,11 +61,10 @@ def train(options: Namespace) -> None:
     print(words.conclusion(results.overall))
     print(run.folder)
     if options.json:
-        print(json.dumps(_figures(run)))
+        print(json.dumps(_figures(run, run.info())))
 
 
-def _figures(run: Run) -> dict[str, Any]:
-    info = run.info()
+def _figures(run: Run, info: RunInfo) -> dict[str, Any]:
     results = Results(**info.results).model_dump()
     about = {"run": str(run.folder), "state": info.state, "simulated": info.simulated}
     return (results.pop("overall") or {}) | results | about | {"settings": info.settings}

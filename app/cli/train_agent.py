@@ -17,10 +17,16 @@ from analysis.learning.agents.runs import AGENTS, plan_runs
 from analysis.learning.agents.settings import KIND, AgentSettings
 from analysis.learning.extra import require_extra
 from analysis.learning.runs import Run
-from analysis.learning.sweeps.grid import find_runs
 from analysis.learning.sweeps.running import resume_runs, train_plans
-from app.cli.options import add_options, read_options
-from app.cli.sweep_options import add_sweep_options, print_runs, training
+from app.cli.options import add_options, read_options, whole
+from app.cli.sweep_options import (
+    add_sweep_options,
+    check_new_file,
+    named_runs,
+    print_runs,
+    refuse,
+    training,
+)
 from app.cli.terminal import print_table, progress_bar, tell
 from protocol.errors import LabError
 from protocol.progress import part
@@ -36,13 +42,13 @@ def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("--export", type=Path, metavar="FOLDER", help="save the results as CSV and pictures")
     add("--video", type=Path, metavar="FILE.mp4", help="with --show RUN: save an episode of play")
-    add("--policy", type=int, metavar="STEPS", help="the policy for --video (default: the last)")
+    add("--policy", type=whole, metavar="STEPS", help="the policy for --video (default: the last)")
 
 
 def train(options: Namespace) -> None:
     """Train, resume or look up; then print the results, and save what was asked for."""
     given = read_options(options, AgentSettings).model_dump(exclude_unset=True)
-    _check(options, set(given))
+    _check(options, given)
     if options.list:
         print_runs(
             options, KIND, words.RUN_COLUMNS, words.run_row, lambda *e: _figures(history(*e))
@@ -52,13 +58,13 @@ def train(options: Namespace) -> None:
         study, runs = _train(options, given)
     else:
         study = StudyFolder(options.study)
-        runs = [run for run, _ in find_runs(study, KIND, name)]
+        runs = named_runs(study, KIND, options)
         if options.resume:
             require_extra()
             with training(study, KIND, name) as progress:
                 resume_runs(AGENTS, runs, progress, scheduler=options.scheduler)
     if options.video:
-        _save_video(study, runs, options, given.get("affect_model", ""))
+        _save_video(study, runs[0], options, given.get("affect_model", ""))
     if options.export:
         from analysis.learning.agents.export import export_results
 
@@ -67,20 +73,22 @@ def train(options: Namespace) -> None:
     _print_results(runs, as_json=options.json)
 
 
-def _check(options: Namespace, settings: set[str]) -> None:
+def _check(options: Namespace, given: dict[str, Any]) -> None:
     """Refuse before the work what would fail, or be ignored, after it."""
-    looking = options.list or options.show is not None
-    unused = settings - {"affect_model"} if options.video else settings
-    for wrong, cause in (
-        ("" in (options.show, options.resume), "--show and --resume need a name."),
+    refuse(
+        options,
+        given.keys() - {"affect_model"} if options.video else set(given),
         (options.video and not options.show, "--video needs --show RUN."),
         (options.policy is not None and not options.video, "--policy needs --video."),
-        ((looking or options.resume) and (unused or options.name), "Settings are for new runs."),
-        (looking and options.scheduler, "--scheduler is for training."),
         (options.list and options.export, "--export needs --show NAME, not --list."),
-    ):
-        if wrong:
-            raise LabError(cause, "See the command's --help.")
+    )
+    limits = {name: given[name] for name in ("steps", "episodes") if name in given}
+    if limits and not any(limits.values()) and not options.sweep:
+        raise LabError(
+            f"--{min(limits)} 0 sets no limit, and the run has no other.",
+            "Give a number above 0, or leave it out for 2,000 episodes.",
+        )
+    check_new_file(options.video, ".mp4")
     if options.export:
         from analysis.export import new_or_empty
 
@@ -102,27 +110,22 @@ def _train(options: Namespace, given: dict[str, Any]) -> tuple[StudyFolder, list
         return study, train_plans(study, AGENTS, plans, progress, name, options.scheduler)
 
 
-def _save_video(study: StudyFolder, runs: list[Run], options: Namespace, model: str) -> None:
+def _save_video(study: StudyFolder, run: Run, options: Namespace, model: str) -> None:
     from analysis.learning.agents.watching import watch_policy
-    from analysis.learning.clips import check_video_path, save_video
+    from analysis.learning.clips import save_video
 
-    check_video_path(options.video)
-    if options.video.exists():
-        raise LabError(f"{options.video} exists already.", "Name a new file.")
     with progress_bar() as progress:
-        clip = watch_policy(study, _policy(runs, options.policy), model, part(progress, 0, 0.5))
+        clip = watch_policy(study, _policy(run, options.policy), model, part(progress, 0, 0.5))
         tell([f"The video is {save_video(clip, options.video, part(progress, 0.5, 1))}."])
 
 
-def _policy(runs: list[Run], steps: int | None) -> Policy:
-    if len(runs) > 1:
-        raise LabError("A video is of one run.", f"Show one of them, such as {runs[0].name}.")
-    saved = list_policies(runs[0].folder)
+def _policy(run: Run, steps: int | None) -> Policy:
+    saved = list_policies(run.folder)
     if wanted := [each for each in saved if steps in (None, each.steps)]:
         return wanted[-1]
     there = ", ".join(str(each.steps) for each in saved)
     raise LabError(
-        f"{runs[0].name} has no such policy.",
+        f"{run.name} has no such policy.",
         f"It has them at these steps: {there}." if saved else "Resume it first.",
     )
 

@@ -12,12 +12,19 @@ from analysis.learning.blend.saved import load_found
 from analysis.learning.blend.settings import KIND, PAPER_SEEDS, PAPER_WEIGHTS, BlendSettings
 from analysis.learning.blend.table import make_table, records, save_table
 from analysis.learning.runs import Entry, Run, RunInfo
-from analysis.learning.sweeps.grid import check_size, find_runs
+from analysis.learning.sweeps.grid import check_size
 from analysis.learning.sweeps.running import resume_runs, train_plans
-from app.cli.options import add_options, read_options
-from app.cli.sweep_options import add_sweep_options, print_runs, training
+from app.cli.options import add_options, decimal, read_options, whole
+from app.cli.sweep_options import (
+    add_sweep_options,
+    check_new_file,
+    named_runs,
+    print_runs,
+    refuse,
+    training,
+)
 from app.cli.terminal import print_table, progress_bar, tell
-from protocol.errors import LabError
+from protocol.games import MARIO
 from protocol.progress import part
 
 
@@ -28,7 +35,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     instead = add_sweep_options(parser).add_argument
     instead(
         "--sweep",
-        type=float,
+        type=decimal,
         nargs="*",
         metavar="LAMBDA",
         help="search with each of these weights (default: 0 0.25 0.5 0.75 1) over several seeds, "
@@ -36,7 +43,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     instead("--show", metavar="NAME", help="give a run's or a sweep's results; search nothing")
     add = parser.add_argument
-    add("--seeds", type=int, metavar="N", help="a sweep's seeds, from --seed on (default: 5)")
+    add("--seeds", type=whole, metavar="N", help="a sweep's seeds, from --seed on (default: 5)")
     add("--csv", type=Path, metavar="FILE.csv", help="save the table")
     add("--video", type=Path, metavar="FILE.mp4", help="save one run's best trajectory")
 
@@ -44,7 +51,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def train(options: Namespace) -> None:
     """Search, resume or look up; then print the results, and save what was asked for."""
     given = read_options(options, BlendSettings).model_dump(exclude_unset=True)
-    _check(options, set(given))
+    _check(options, given)
     if options.list:
         print_runs(options, KIND, words.RUN_COLUMNS, words.run_row, _figures)
         return
@@ -52,9 +59,7 @@ def train(options: Namespace) -> None:
         runs = _search(options, given)
     else:
         study = StudyFolder(options.study)
-        runs = [run for run, _ in find_runs(study, KIND, name)]
-        if options.video and len(runs) > 1:
-            raise LabError("A video is of one run.", f"Show one of them, such as {runs[0].name}.")
+        runs = named_runs(study, KIND, options)
         if options.resume:
             with training(study, KIND, name) as progress:
                 resume_runs(SEARCHES, runs, progress, scheduler=options.scheduler)
@@ -63,27 +68,22 @@ def train(options: Namespace) -> None:
     _report([(run, run.info()) for run in runs], options)
 
 
-def _check(options: Namespace, settings: set[str]) -> None:
+def _check(options: Namespace, given: dict[str, Any]) -> None:
     """Refuse before the work what would fail, or be ignored, after it."""
-    looking, sweep = options.list or options.show is not None, options.sweep is not None
-    for wrong, cause in (
-        ("" in (options.show, options.resume), "--show and --resume need a name."),
-        ((looking or options.resume) and (settings or options.name), "Settings are for new runs."),
-        (looking and options.scheduler, "--scheduler is for searching."),
+    sweep, chosen = options.sweep is not None, BlendSettings(**given)
+    refuse(
+        options,
+        set(given),
+        (chosen.game != MARIO and chosen.stage != "1-1", "Endless has no stages: drop --stage."),
+        (chosen.preset == "random" and chosen.weight, "The random agent takes no --weight."),
         (options.list and (options.csv or options.video), "--csv and --video need --show NAME."),
-        (sweep and "weight" in settings, "A sweep's weights follow --sweep, not --weight."),
+        (sweep and "weight" in given, "A sweep's weights follow --sweep, not --weight."),
         (sweep and options.video, "A video is of one run: after the sweep, use --show RUN."),
         (options.seeds is not None and not sweep, "--seeds needs --sweep."),
         (options.seeds is not None and options.seeds < 1, "--seeds needs a number above 0."),
-    ):
-        if wrong:
-            raise LabError(cause, "See the command's --help.")
-    for path, suffix in ((options.csv, ".csv"), (options.video, ".mp4")):
-        if path and (path.exists() or path.suffix.lower() != suffix or not path.parent.is_dir()):
-            raise LabError(
-                f"Nothing can be saved as {path}.",
-                f"Name a new {suffix} file in a folder that exists.",
-            )
+    )
+    check_new_file(options.csv, ".csv")
+    check_new_file(options.video, ".mp4")
 
 
 def _search(options: Namespace, given: dict[str, Any]) -> list[Run]:
@@ -93,7 +93,7 @@ def _search(options: Namespace, given: dict[str, Any]) -> list[Run]:
         check_size(seeds)
         axes |= {"weight": options.sweep or PAPER_WEIGHTS, "seed": range(first, first + seeds)}
     with StudyFolder.created_on_success(options.study) as study, progress_bar() as progress:
-        axes.setdefault("game", [study.definition().game.name])
+        axes.setdefault("game", [MARIO if "stage" in given else study.definition().game.name])
         plans, notices = plan_runs(study, sweep_settings(axes), progress)
     tell(notices)
     with training(study, KIND, None) as progress:

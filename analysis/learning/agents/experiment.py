@@ -56,6 +56,8 @@ def _plainest(settings: AgentSettings) -> AgentSettings:
 def read_experiment(file: Path) -> Experiment:
     """Read a TOML file in which each setting is a value or a list of values."""
     remedy = "Correct the sweep file."
+    if not file.is_file():
+        raise LabError(f"There is no sweep file at {file}.", "Check its path and its extension.")
     if file.stat().st_size > _MOST_BYTES:
         raise LabError(f"{file.name} is larger than {_MOST_BYTES // 1000} kB.", "Check the path.")
     try:

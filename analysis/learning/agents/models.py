@@ -8,7 +8,7 @@ from pathlib import Path
 from acquisition.storage.study_folder import StudyFolder
 from analysis.learning.affect.saved import list_models
 from analysis.learning.affect.settings import KIND as AFFECT
-from analysis.learning.runs import Source, list_runs
+from analysis.learning.runs import Source, list_runs, who_withdrew
 from protocol.errors import LabError
 from protocol.games import MARIO
 
@@ -79,11 +79,9 @@ def _checked(study: StudyFolder, file: Path, game: str) -> ChosenModel:
         return ChosenModel(
             f"file-{hashlib.sha256(file.read_bytes()).hexdigest()[:8]}", file, [outside]
         )
-    withdrawn = study.registry().withdrawn
-    for source in own.sources:
-        if source.participant in withdrawn and not (study.path / source.session).exists():
-            raise LabError(
-                f"{name} learned from participant {source.participant}, who has withdrawn.",
-                "Delete that affect run, and choose another model.",
-            )
+    if gone := who_withdrew(study, own.sources):
+        raise LabError(
+            f"{name} learned from participant {gone[0]}, who has withdrawn.",
+            "Delete that affect run, and choose another model.",
+        )
     return ChosenModel(name, file, own.sources)

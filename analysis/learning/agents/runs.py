@@ -20,9 +20,7 @@ _PROCESS_BYTES = 900_000_000
 
 
 def _memory(settings: AgentSettings) -> int:
-    from analysis.learning.agents.training import buffer_bytes
-
-    return _PROCESS_BYTES + buffer_bytes(settings)
+    return _PROCESS_BYTES + settings.buffer_bytes
 
 
 AGENTS = Kind(

@@ -87,6 +87,11 @@ class AgentSettings(BaseModel):
             buffer=self.buffer or preset.buffer,
         )
 
+    @property
+    def buffer_bytes(self) -> int:
+        """The memory that the run's frames will take."""
+        return min(self.values.buffer, self.steps or 10**9) * self.image_size**2
+
     def share_done(self, steps: int, episodes: int) -> float:
         """How much of the run lies behind; it ends at 1."""
         most_episodes = self.episodes or (0 if self.steps else 2_000)

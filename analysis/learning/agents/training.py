@@ -18,7 +18,7 @@ from analysis.learning.agents.environment import Stage
 from analysis.learning.agents.files import AFFECT_MODEL, CHECKPOINT, Policy
 from analysis.learning.agents.settings import AgentSettings
 from analysis.learning.checkpoints import load_checkpoint, save_checkpoint
-from analysis.learning.metrics import Metrics
+from analysis.learning.metrics import METRICS, Metrics
 from protocol.errors import LabError
 from protocol.progress import Cancelled, Progress
 
@@ -50,7 +50,7 @@ def train_in(
     It appends a row to metrics.jsonl for each episode. `Cancelled` from `progress` saves a
     checkpoint first, from which the run goes on exactly as if it had never stopped.
     """
-    preset, metrics = settings.values, Metrics(folder / "metrics.jsonl")
+    preset, metrics = settings.values, Metrics(folder / METRICS)
     _check_memory(settings)
     emotion = Emotion(folder / AFFECT_MODEL) if settings.affect_model else None
     with agent_threads(cores) as threads:
@@ -92,13 +92,8 @@ def train_in(
     return {"steps": agent.steps, "episodes": agent.episodes, "seconds": seconds}
 
 
-def buffer_bytes(settings: AgentSettings) -> int:
-    """The memory that the run's frames will take."""
-    return min(settings.values.buffer, settings.steps or 10**9) * settings.image_size**2
-
-
 def _check_memory(settings: AgentSettings) -> None:
-    needed, there = buffer_bytes(settings), psutil.virtual_memory().total
+    needed, there = settings.buffer_bytes, psutil.virtual_memory().total
     if needed > 0.8 * there:
         raise LabError(
             f"The buffer needs {needed / 1e9:.1f} GB, and this computer has {there / 1e9:.1f} GB.",

@@ -11,7 +11,7 @@ from analysis.learning.agents.models import choose_model
 from analysis.learning.agents.settings import AgentSettings
 from analysis.learning.clips import Clip, Picture, record_clip
 from analysis.learning.extra import require_extra
-from analysis.learning.runs import Run
+from analysis.learning.runs import Run, who_withdrew
 from analysis.words import count
 from protocol.progress import Progress, silent
 
@@ -22,7 +22,8 @@ _LONGEST_FRAMES = 400 * 24
 def watch_policy(
     study: StudyFolder, policy: Policy, model: str = "", progress: Progress = silent
 ) -> Clip:
-    """One episode. Arousal is by `model`, as `choose_model` reads it, or else by the run's own."""
+    """One episode. Arousal is by `model`, as `choose_model` reads it, or else by the run's own,
+    unless that learned from someone who has withdrawn."""
     require_extra()
     from analysis.learning.agents.playback import play_policy
 
@@ -33,6 +34,8 @@ def watch_policy(
         chosen = choose_model(study, model)
         file = chosen.file
         info.sources, info.settings["affect_model"] = chosen.sources, chosen.name
+    elif who_withdrew(study, info.sources):
+        info.sources = []
     arousal: list[float | None] = []
 
     def frames() -> Iterator[tuple[Picture, str]]:
@@ -47,4 +50,5 @@ def watch_policy(
     clip = record_clip(title, frames())
     if info.sources:
         clip.curves[f"Predicted arousal: {words.whose(info)}"] = np.array(arousal, float)
+        clip.origin = run, info
     return clip

@@ -129,6 +129,8 @@ def caveats(conditions: Sequence[Condition]) -> list[str]:
     failed = [f"{e.run.name} failed. {e.info.problem}" for e in seeds if e.info.state == "failed"]
     notes = ["An affect model learned from simulated data."] * any(e.info.simulated for e in seeds)
     notes += [f"Unfinished: {unfinished} of {count(len(seeds), 'run')}."] * bool(unfinished)
+    if not unfinished and not any(seed.episodes for seed in seeds):
+        notes.append("No episode ended, so there are no results. Train for more steps.")
     if len(conditions) > 1 and any(len(each.seeds) == 1 for each in conditions):
         notes.append("One seed gives no interval, so a difference may be chance.")
     return notes + failed[:1]

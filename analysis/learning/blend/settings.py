@@ -23,7 +23,7 @@ class BlendSettings(BaseModel):
     game: str = choice(
         MARIO,
         "Game",
-        "The game to search; without this, the one that the study names.",
+        "The game to search; without this or a stage, the one that the study names.",
         **{name: GAMES[name].title for name in SEARCHED},
     )
     stage: str = choice("1-1", "Stage", "Mario's stage.", **{s: s for s in ALL_STAGES})

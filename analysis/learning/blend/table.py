@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 
 from acquisition.storage.files import whole_file
-from acquisition.storage.study_folder import StudyFolder
 from acquisition.streams import Floats
 from analysis.export.text import write_rows
 from analysis.learning.blend.arousal import Target
@@ -61,6 +60,10 @@ def make_table(entries: Sequence[Entry]) -> list[Row]:
 
 
 def _agents(group: list[Entry], prefix: str, differing: list[str]) -> Row:
+    """A repeated seed goes the same way and is no new evidence, so it counts once."""
+    unfinished_first = sorted(group, key=lambda each: bool(each[1].results))
+    by_seed = {each[1].seed: each for each in unfinished_first}
+    group = [by_seed[seed] for seed in sorted(by_seed)]
     first = group[0][1]
     settings = BlendSettings(**first.settings)
     results = [Results(**info.results) for _, info in group if info.results]
@@ -131,6 +134,5 @@ def save_table(rows: Sequence[Row], path: Path) -> Path:
     with whole_file(path) as temporary:
         write_rows(temporary, [made[0], *(each.values() for each in made)])
         entries = [each for row in rows for each in row.entries]
-        study = StudyFolder(entries[0][0].folder.parents[1])
-        note_results(study, path.resolve(), [info for _, info in entries])
+        note_results(entries[0][0].study, path, [info for _, info in entries])
     return path

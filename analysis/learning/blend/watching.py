@@ -11,7 +11,7 @@ from analysis.learning.blend.sources import make_task, people_of, traces_of
 from analysis.learning.blend.words import run_title
 from analysis.learning.clips import Clip, Picture, record_clip
 from analysis.learning.extra import require_extra
-from analysis.learning.runs import Run
+from analysis.learning.runs import Run, who_withdrew
 from protocol.errors import LabError
 from protocol.progress import Progress, silent
 
@@ -22,9 +22,12 @@ def watch_best(run: Run, progress: Progress = silent) -> Clip:
     if found is None or not len(found.buttons):
         raise LabError(f"{run.name} has found no trajectory yet.", "Resume it first.")
     settings = BlendSettings(**info.settings)
-    if settings.affect_model:
+    traces = traces_of(run.folder, settings, progress)
+    if settings.affect_model and who_withdrew(run.study, info.sources):
+        traces = []  # the model may be theirs
+    elif settings.affect_model:
         require_extra()
-    task = make_task(run.folder, settings, traces_of(run.folder, settings, progress))
+    task = make_task(run.folder, settings, traces)
     console, size, felt = task.game.console(), task.game.action_frames, list[float]()
 
     def frames() -> Iterator[tuple[Picture, str]]:
@@ -44,4 +47,5 @@ def watch_best(run: Run, progress: Progress = silent) -> Clip:
         simulated = any(each.simulated for each in people_of(run.folder))
         mean = "Mean with simulated players" if simulated else "Human mean"
         clip.curves = {"Agent": np.array(felt)[windows], mean: task.target.mean_at(windows)}
+        clip.origin = run, info
     return clip

@@ -19,6 +19,7 @@ from distributed.versions import VersionMismatchWarning
 
 from acquisition.storage.files import whole_file
 from analysis.learning.metrics import METRICS
+from analysis.learning.runs import Run, refuse_withdrawn
 from analysis.learning.sweeps.kind import Kind, Results, Task
 from analysis.learning.sweeps.leg import Files, Leg, own_version, run_leg
 from protocol.errors import LabError
@@ -58,6 +59,7 @@ class Cluster:
         kind, results = self._kind, None
         seconds = LEG_SECONDS if kind.checkpoint else math.inf
         while results is None:
+            refuse_withdrawn(Run(folder))  # each leg sends their model anew
             going = (folder / name for name in (*kind.models, kind.checkpoint, METRICS))
             files = {each.name: each.read_bytes() for each in going if each.is_file()}
             leg = Leg(f"{kind.name}-{uuid.uuid4().hex}", task, files, seconds, own_version())

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from filelock import FileLock
 from pydantic import BaseModel, ValidationError
 
 from acquisition.storage.study_folder import StudyFolder
@@ -70,6 +71,21 @@ def create_sweep(
 ) -> list[Run]:
     """Make all the runs or none. Without a name, the sweep is called sweep-N."""
     check_size(len(plans))
+    runs: list[Run] = []
+    with FileLock(study.path / ".sweeps.lock"):  # or two at once would take one name, and merge
+        name = _free_name(study, kind, name)
+        try:
+            for plan in plans:
+                progress(0, f"Making run {len(runs) + 1} of {len(plans)}")
+                runs.append(plan.create(study, kind, name))
+        except BaseException:
+            for run in runs:
+                run.delete()
+            raise
+    return runs
+
+
+def _free_name(study: StudyFolder, kind: str, name: str) -> str:
     taken = {info.sweep for _, info in list_runs(study, kind)}
     unused = (each for n in itertools.count(1) if (each := f"sweep-{n}") not in taken)
     name = " ".join(name.split()) or next(unused)
@@ -77,16 +93,7 @@ def create_sweep(
         raise LabError(f"A sweep's name has at most {LONGEST_NAME} characters.", "Shorten it.")
     if name in taken:
         raise LabError(f"There is a sweep named “{name}”.", "Resume it, or choose another name.")
-    runs: list[Run] = []
-    try:
-        for plan in plans:
-            progress(0, f"Making run {len(runs) + 1} of {len(plans)}")
-            runs.append(plan.create(study, kind, name))
-    except BaseException:
-        for run in runs:
-            run.delete()
-        raise
-    return runs
+    return name
 
 
 def find_runs(study: StudyFolder, kind: str, name: str) -> list[Entry]:

@@ -14,7 +14,7 @@ import psutil
 from acquisition.busy import refuse_while_recording
 from acquisition.storage.study_folder import StudyFolder
 from analysis.learning.extra import require_extra
-from analysis.learning.runs import Run
+from analysis.learning.runs import Run, refuse_withdrawn
 from analysis.learning.sweeps.grid import Plan, create_sweep
 from analysis.learning.sweeps.kind import Kind, Results, Task
 from analysis.learning.sweeps.process import do_apart
@@ -134,6 +134,7 @@ def _finish(
 ) -> None:
     with run.working(progress) as watched:
         if not (info := run.info()).results:  # or another sweep has finished it meanwhile
+            refuse_withdrawn(run)
             run.save_results(do(kind.task(info.settings), run.folder, watched))
 
 

@@ -50,6 +50,7 @@ def test_ctrl_c_saves_a_run_which_resumes_and_plays_in_a_video(
     assert len(frames) > 10
     assert (frames[0].width, frames[0].height) == (1024, 480)
     assert "exists already" in agent(capsys, study.path, *options)[2]
+    assert study.registry().uses[-1].path == str((tmp_path / "play.mp4").resolve())
 
 
 def _soon_over(stage):
@@ -68,6 +69,13 @@ def test_a_sweep_is_listed_and_shown_without_pytorch(capsys, study, tmp_path, mo
     assert "not reached" in out[-3]
 
 
+def test_a_damaged_run_is_named_where_it_is_missed(capsys, study):
+    runs = [add_agent_run(study, [100], seed=seed) for seed in range(2)]
+    (runs[0].folder / "run.json").write_text("{")
+    for options in (["--list"], ["--show", "made-up"], ["--show", "agent-1"]):
+        assert f"{runs[0].folder / 'run.json'} is damaged" in agent(capsys, study.path, *options)[2]
+
+
 @pytest.mark.parametrize(
     ("options", "said"),
     [
@@ -75,6 +83,7 @@ def test_a_sweep_is_listed_and_shown_without_pytorch(capsys, study, tmp_path, mo
         (["--weight", "2"], "--weight"),
         (["--resume", "agent-1", "--seed", "1"], "Settings are for new runs"),
         (["--video", "x.mp4"], "needs --show"),
+        (["--steps", "0"], "above 0"),
         (["--show", "x"], "is not a study"),
     ],
 )

@@ -6,6 +6,7 @@ import sys
 import av
 import pytest
 
+from acquisition.busy import announce_recording
 from app.cli import main
 from benchmarks.blend import clears_plainly
 from tests.synthetic import name_game
@@ -50,6 +51,26 @@ def test_a_best_trajectory_is_saved_as_video(capsys, study, tmp_path):
         assert (status, video.streams.video[0].frames) == (0, len(json.loads(out[-1])["actions"]))
 
 
+def test_a_stage_means_mario_in_a_study_of_endless_too(capsys, study):
+    options = "--stage", "1-2", "--weight", 1
+    assert "for Mario 1-2" in blend(capsys, name_game(study, "endless").path, *options)[2]
+
+
+def test_no_video_is_made_during_a_recording(capsys, study, tmp_path):
+    blend(capsys, study.path, "--game", "endless", "--iterations", 1)
+    lock = announce_recording("test")
+    status, _, err = blend(capsys, study.path, "--show", "blend-1", "--video", tmp_path / "a.mp4")
+    lock.release()
+    assert status == 1
+    assert "is recording" in err
+
+
+def test_a_decimal_comma_is_explained(capsys, study):
+    with pytest.raises(SystemExit):
+        blend(capsys, study.path, "--weight", "0,5")
+    assert "with a point" in capsys.readouterr().err
+
+
 @pytest.mark.parametrize(
     ("options", "said"),
     [
@@ -59,6 +80,8 @@ def test_a_best_trajectory_is_saved_as_video(capsys, study, tmp_path):
         (["--sweep", "--seeds", "10000000000"], "at most"),
         (["--seeds", "3"], "needs --sweep"),
         (["--csv", "table.txt"], "new .csv file"),
+        (["--game", "endless", "--stage", "1-2"], "Endless has no stages"),
+        (["--preset", "random", "--weight", "1"], "takes no --weight"),
     ],
 )
 def test_what_cannot_work_is_refused_and_leaves_no_run(capsys, study, options, said):

@@ -12,6 +12,7 @@ from analysis.learning.blend.runs import search_study
 from analysis.learning.blend.settings import BlendSettings
 from analysis.learning.blend.table import Row, make_table
 from analysis.learning.blend.watching import watch_best
+from analysis.learning.clips import save_video
 from analysis.signals.labels import make_labels
 from protocol.errors import LabError
 from tests.agent_runs import add_affect_run
@@ -114,6 +115,25 @@ def test_an_affect_model_can_give_h(study):
     assert [each.participant for each in run.info().sources] == ["1", "7"]
     assert run.info().simulated
     assert watch_best(run).curves["Agent"] == pytest.approx(1 - (0.28 - 0.1) / 0.9)
+    with study.editing_registry() as registry:
+        registry.withdrawn.append("7")
+    assert not watch_best(run).curves
+
+
+def test_a_withdrawal_lists_the_video_that_shows_their_arousal(study, tmp_path):
+    add_rated(name_game(study, "endless"), "1", np.sin, frames=60)
+    (run,) = search_study(study, [BlendSettings(game="endless", preset="paper", iterations=1)])
+    clip = watch_best(run)
+    del clip.captions[2:]  # saves seconds
+    video = save_video(clip, tmp_path / "best.mp4")
+    assert str(video.resolve()) in [use.path for use in withdraw(study, "1")]
+
+
+def test_a_repeated_seed_counts_once_in_the_table(study):
+    wanted = [BlendSettings(game="endless", iterations=3, seed=seed) for seed in (0, 1, 0)]
+    runs = [search_study(study, [each])[0] for each in wanted]
+    (row,) = make_table([(run, run.info()) for run in runs])
+    assert len(row.values) == len(row.entries) == 2
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ import pytest
 
 pytest.importorskip("distributed")
 
-from analysis.learning.runs import list_runs
+from analysis.learning.runs import Source, list_runs
 from analysis.learning.sweeps import cluster as client_side
 from analysis.learning.sweeps.grid import Plan, find_runs
 from analysis.learning.sweeps.running import resume_runs, train_sweep
@@ -67,6 +67,20 @@ def test_a_sweep_stopped_on_the_cluster_goes_on_here(study, tmp_path, address):
     gate.touch()
     resume_runs(COUNTING, [run])
     assert run.info().results["first"] == 2
+
+
+def test_no_leg_goes_out_after_a_withdrawal(study, tmp_path, address, monkeypatch):
+    monkeypatch.setattr(client_side, "LEG_SECONDS", 0)
+
+    def progress(share, text):
+        if (study.path / "runs/counting-1/count").exists():
+            with study.editing_registry() as registry:
+                registry.withdrawn = ["1"]
+
+    source = Source(participant="1", session="gone")
+    plans = [Plan(Counting(gate=str(tmp_path / "never")), [source], {"model": b"theirs"})]
+    with pytest.raises(LabError, match="who has withdrawn"):
+        train_sweep(study, COUNTING, plans, progress, scheduler=address)
 
 
 def test_a_run_that_crashes_or_outgrows_the_workers_fails_alone(study, address):

@@ -1,12 +1,16 @@
+from concurrent.futures import ThreadPoolExecutor, wait
+
 import pytest
 
-from analysis.learning.runs import list_runs
+from acquisition.storage.withdrawal import withdraw
+from analysis.learning.runs import Source, list_runs
 from analysis.learning.sweeps import running
 from analysis.learning.sweeps.grid import Plan, conditions, create_sweep, find_runs, grid
 from analysis.learning.sweeps.running import ThisComputer, resume_runs, train_sweep
 from protocol.errors import LabError
 from protocol.progress import Cancelled, silent
 from tests.counting import COUNTING, Counting
+from tests.synthetic import make_session
 
 
 def states(study, name="sweep-1"):
@@ -84,3 +88,26 @@ def test_recordings_never_go_to_a_scheduler(study):
     runs = create_sweep(study, "counting", plans, "", silent)
     with pytest.raises(LabError, match="never go to a cluster"):
         resume_runs(COUNTING, runs, scheduler="nowhere")
+
+
+def test_two_sweeps_that_are_made_at_once_stay_apart(study):
+    plans, second = [Plan(Counting())], []
+    with ThreadPoolExecutor() as pool:
+
+        def meanwhile(share, text):
+            second.append(pool.submit(create_sweep, study, "counting", plans, "", silent))
+            wait(second, 0.3)
+
+        create_sweep(study, "counting", plans, "", meanwhile)
+    assert [info.sweep for _, info in list_runs(study, "counting")] == ["sweep-2", "sweep-1"]
+
+
+def test_after_a_withdrawal_only_the_other_participants_runs_resume(study, monkeypatch):
+    monkeypatch.setattr(running, "do_apart", lambda task, *rest: task.do(*rest))
+    sessions = {who: make_session(study, who, frames=1, video=False).name for who in "12"}
+    plans = [Plan(Counting(), [Source(participant=k, session=v)]) for k, v in sessions.items()]
+    runs = create_sweep(study, "counting", plans, "", silent)
+    withdraw(study, "1")
+    with pytest.raises(LabError, match="participant 1, who has withdrawn"):
+        resume_runs(COUNTING, runs)
+    assert states(study) == ["failed", "finished"]
