@@ -10,6 +10,7 @@ from acquisition.storage.registry import Registry
 from acquisition.storage.session import FACE_VIDEO, Session, SessionInfo, VideoTrack
 from acquisition.storage.session_reader import load_session
 from acquisition.storage.study_folder import Listed, StudyFolder
+from analysis.cores import Work, each_result
 from analysis.export.formats import Format
 from protocol.errors import LabError
 from protocol.games import GAMES
@@ -100,8 +101,19 @@ def one_by_one(
 ) -> Iterator[tuple[ExportedSession, Progress]]:
     """Each session with its share of the progress."""
     for each, own in shares(sessions, progress):
-        own(0, f"Exporting participant {each.info.participant}")
+        own(0, _doing(each))
         yield each, own
+
+
+def on_every_core[R](
+    write: Work[ExportedSession, R], sessions: list[ExportedSession], progress: Progress
+) -> list[R]:
+    """What `write` returns for each session. It must pickle, and touch only that one's files."""
+    return list(each_result(write, sessions, progress, _doing))
+
+
+def _doing(session: ExportedSession) -> str:
+    return f"Exporting participant {session.info.participant}"
 
 
 def confirm_still_allowed(study: StudyFolder, sessions: list[ExportedSession]) -> None:

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from acquisition.storage.files import sweep, write_text
 from acquisition.storage.session import SESSION_FILE
 from acquisition.storage.study_folder import REPORTS, Listed, StudyFolder
 from analysis.annotations import MARKS_FILE, TRACE_FILES
+from analysis.cores import each_result
 from analysis.report.pages import SESSION_PAGE, STUDY_PAGE, Summary, session_page, study_page
 from protocol.errors import LabError
 from protocol.progress import Progress, silent
@@ -53,26 +55,37 @@ def _update(study: StudyFolder, definition: Study, reports: Path, progress: Prog
         if page.name not in sessions:
             page.unlink()
     made = {name: each for name, each in _made(reports).items() if name in sessions}
-    found, maker = [], version("toadstool-lab")
+    maker = version("toadstool-lab")
+    prints = {name: _fingerprint(each, definition, maker) for name, each in sessions.items()}
+    made = {n: e for n, e in made.items() if e[0] == prints[n] and (reports / n).exists()}
+    stale = {name: each for name, each in sessions.items() if name not in made}
+    pages = each_result(partial(_page, definition), list(stale.values()), progress, _doing)
     try:
-        for done, (name, listed) in enumerate(sessions.items()):
-            progress(done / len(sessions), f"Report on participant {listed.info.participant}")
-            fingerprint, page = _fingerprint(listed, definition, maker), reports / name
-            if name not in made or made[name][0] != fingerprint or not page.exists():
-                try:
-                    text, summary = session_page(listed, definition)
-                except LabError as error:
-                    unreadable.append(error)
-                    page.unlink(missing_ok=True)
-                    continue
-                write_text(page, text)
-                made[name] = fingerprint, summary
-            found.append((listed, made[name][1]))
+        for name, result in zip(stale, pages, strict=True):
+            if isinstance(result, LabError):
+                unreadable.append(result)
+                (reports / name).unlink(missing_ok=True)
+            else:
+                write_text(reports / name, result[0])
+                made[name] = prints[name], result[1]
     finally:
+        pages.close()
         write_text(reports / _MADE_FILE, _MADE.dump_json(made).decode())
+    found = [(each, made[name][1]) for name, each in sessions.items() if name in made]
     progress(1, "Report on the study")
     problems = [str(error).replace(f"{study.path}{os.sep}", "") for error in unreadable]
     write_text(reports / STUDY_PAGE, study_page(study, definition, found, problems))
+
+
+def _doing(listed: Listed) -> str:
+    return f"Report on participant {listed.info.participant}"
+
+
+def _page(definition: Study, listed: Listed, _: Progress) -> tuple[str, Summary] | LabError:
+    try:
+        return session_page(listed, definition)
+    except LabError as error:
+        return error
 
 
 def _made(reports: Path) -> dict[str, tuple[str, Summary]]:

@@ -2,11 +2,13 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from acquisition.busy import refuse_while_recording
-from acquisition.storage.study_folder import StudyFolder, check_id
+from acquisition.storage.study_folder import Listed, StudyFolder, check_id
+from analysis.cores import each_result
 from analysis.signals.cache import session_signals
 from analysis.signals.derive import Recipe
 from analysis.signals.estimates import Estimate, estimate
@@ -14,7 +16,7 @@ from analysis.signals.summary import AROUND_EVENTS, MEASURES, OFFSETS, Summary, 
 from analysis.words import count
 from protocol.errors import LabError
 from protocol.games import GAMES
-from protocol.progress import Progress, shares, silent
+from protocol.progress import Progress, silent
 
 PERIODS = ("baseline", "play", "change")
 
@@ -61,17 +63,21 @@ def analyse_study(
             raise LabError(f"The study has no participant “{wanted}” that can be read.", remedy)
         failures = []
     listed.sort(key=lambda each: (len(each.info.participant), each.info.participant))
-    summaries = []
-    for each, own in shares(listed, progress):
-        own(0, f"Participant {each.info.participant}")
-        try:
-            summaries.append(summarise(each.folder, session_signals(each.folder, own), recipe))
-        except LabError as error:
-            failures.append(error)
+    work = partial(_summary, recipe)
+    found = list(each_result(work, listed, progress, lambda e: f"Participant {e.info.participant}"))
+    summaries = [each for each in found if isinstance(each, Summary)]
+    failures += [each for each in found if isinstance(each, LabError)]
     if not summaries:
         empty = LabError("The study has no session.", "Record or import one first.")
         raise failures[0] if failures else empty
     return StudySignals(recipe, summaries, pool(summaries), list(map(str, failures)))
+
+
+def _summary(recipe: Recipe, session: Listed, progress: Progress) -> Summary | LabError:
+    try:
+        return summarise(session.folder, session_signals(session.folder, progress), recipe)
+    except LabError as error:
+        return error
 
 
 def pool(summaries: list[Summary]) -> Pooled:

@@ -5,6 +5,7 @@ import itertools
 import math
 import re
 from collections.abc import Iterable
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
@@ -15,12 +16,12 @@ from acquisition.streams import Stream
 from analysis.export.answers import Roster, exported_score
 from analysis.export.options import ExportOptions
 from analysis.export.resampling import at_nominal_rate
-from analysis.export.selection import ExportedSession, one_by_one
+from analysis.export.selection import ExportedSession, on_every_core
 from analysis.export.streams import channel_names, describe, numeric_streams
 from analysis.export.text import number_lines, slug, unused, write_json, write_lines, write_rows
 from analysis.export.timeline import timeline
 from protocol.progress import Progress
-from protocol.study import About
+from protocol.study import About, Study
 
 _TIME = {"Description": "Time on the session clock.", "Units": "s"}
 _FRAME = {"Description": "The game frame, counted from 0."}
@@ -44,16 +45,21 @@ def write_bids(
 ) -> list[str]:
     """Write one subject per session, and the files that describe the dataset."""
     about, roster = sessions[0].about(), Roster()
-    for exported, _ in one_by_one(sessions, progress):
-        session = exported.load()
-        roster.add(exported.label, session.info, session.study)
-        folder = out / f"sub-{exported.label}" / "beh"
-        folder.mkdir(parents=True)
-        _write_subject(folder / f"sub-{exported.label}_task-{_task(session)}", exported, session)
+    studies = on_every_core(partial(_write_folder, out), sessions, progress)
+    for exported, study in zip(sessions, studies, strict=True):
+        roster.add(exported.label, exported.info, study)
     _write_participants(out, roster)
     _write_questionnaire(out, roster)
     _write_description(out, about, roster)
     return roster.notices()
+
+
+def _write_folder(out: Path, exported: ExportedSession, _: Progress) -> Study:
+    """Write a subject's files, and return the study that the session ran under."""
+    session, folder = exported.load(), out / f"sub-{exported.label}" / "beh"
+    folder.mkdir(parents=True)
+    _write_subject(folder / f"sub-{exported.label}_task-{_task(session)}", exported, session)
+    return session.study
 
 
 def _task(session: Session) -> str:

@@ -1,5 +1,6 @@
 """The Toadstool dataset's folder. Times in its files are UNIX seconds."""
 
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -13,12 +14,13 @@ from analysis.export.formats.toadstool.e4_files import e4_file, write_per_frame,
 from analysis.export.formats.toadstool.readme import remarks, write_documents
 from analysis.export.options import ExportOptions
 from analysis.export.resampling import Regular, at_nominal_rate
-from analysis.export.selection import ExportedSession, one_by_one
+from analysis.export.selection import ExportedSession, on_every_core
 from analysis.export.streams import channel_names, describe, numeric_streams
 from analysis.export.text import number_lines, write_json, write_lines, write_rows
 from analysis.export.timeline import timeline
 from protocol.progress import Progress, part
 from protocol.stages import FRAME_RATE
+from protocol.study import Study
 
 type _Span = tuple[float, float]
 
@@ -30,18 +32,25 @@ def write_toadstool(
     about, roster = sessions[0].about(), Roster()
     said: dict[str, list[str]] = {}
     notices = []
-    for exported, own_progress in one_by_one(sessions, progress):
-        session = exported.load()
-        streams = numeric_streams(exported, session)
-        gaps = _Participant(out, exported, session).write(streams, own_progress)
-        roster.add(exported.label, session.info, session.study)
-        warnings, facts = remarks(session, streams, gaps)
+    written = on_every_core(partial(_write_participant, out), sessions, progress)
+    for exported, (study, warnings, facts) in zip(sessions, written, strict=True):
+        roster.add(exported.label, exported.info, study)
         said[exported.label] = warnings + facts
         notices += [f"Participant {exported.label}: {warning}" for warning in warnings]
     progress(1, "Writing the forms")
     roster.write_answers(out / "questionnaire_answers.csv")
     write_documents(out, about, roster, said)
     return notices + roster.notices()
+
+
+def _write_participant(
+    out: Path, exported: ExportedSession, progress: Progress
+) -> tuple[Study, list[str], list[str]]:
+    """Return the study that the session ran under, and the warnings and facts for the README."""
+    session = exported.load()
+    streams = numeric_streams(exported, session)
+    gaps = _Participant(out, exported, session).write(streams, progress)
+    return session.study, *remarks(session, streams, gaps)
 
 
 def _play_span(session: Session) -> _Span | None:
