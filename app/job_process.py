@@ -9,7 +9,7 @@ from multiprocessing.connection import Connection
 import psutil
 
 from acquisition.busy import refuse_while_recording
-from protocol.errors import explain
+from app.error_log import explain_and_log
 from protocol.progress import Cancelled
 
 _REPORT_SECONDS = 0.05
@@ -54,4 +54,4 @@ def run_job(
     except Cancelled:
         pass
     except Exception as error:
-        send("failed", explain(error))
+        send("failed", explain_and_log(error))

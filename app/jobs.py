@@ -10,9 +10,34 @@ from typing import Any
 
 import psutil
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
+from shiboken6 import isValid
 
+from app.error_log import explain_and_log
 from app.job_process import run_job
 from protocol.errors import explain
+
+_turns: deque[tuple[QObject, Callable[[], object]]] = deque()
+
+
+def in_turn(owner: QObject, call: Callable[[], object]) -> None:
+    """Queue work that only the window's thread can do. Input is handled between the calls.
+
+    It is dropped if `owner` has been deleted by then.
+    """
+    _turns.append((owner, call))
+    if len(_turns) == 1:
+        QTimer.singleShot(1, _take_turn)
+
+
+def _take_turn() -> None:
+    owner, call = _turns[0]
+    try:
+        if isValid(owner):
+            call()
+    finally:
+        _turns.popleft()
+        if _turns:
+            QTimer.singleShot(1, _take_turn)
 
 
 class Job(QObject):
@@ -138,7 +163,7 @@ class Background(QObject):
         while self._waiting and self._waiting[0][0].done():
             future, done, failed = self._waiting.popleft()
             if error := future.exception():
-                failed(explain(error))
+                failed(explain_and_log(error))
             else:
                 done(future.result())
         if not self._waiting:

@@ -1,22 +1,44 @@
 """Starts the application, and keeps tracebacks away from its users."""
 
+import gc
+import pkgutil
 import sys
 import threading
-import traceback
-from contextlib import suppress
-from datetime import datetime
 from pathlib import Path
 
+from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication
 
-from acquisition.machine import home
 from app import launcher, theme
+from app.error_log import explain_and_log
+from app.tabs import LOADER, TABS
 from app.window import MainWindow
-from protocol.errors import explain
+
+PRELOADED = (
+    "app.session.running",
+    "app.study_editor.editor",
+    "app.devices.dialog",
+    *TABS.values(),
+    "acquisition.form_pdf",
+)
+"""What is imported on a thread once the window is up, in the order in which it is needed."""
+_QUIET_MILLISECONDS = 200
+_TURN_SECONDS = 0.0005
+"""How long a thread waits for the interpreter. Painting asks for it again at every widget."""
 
 
 def run(study: Path | None, *, demo: bool) -> int:
     """Show the main window until it is closed."""
+    _window = start(study, demo=demo)
+    status = QApplication.exec()
+    LOADER.shutdown(cancel_futures=True)
+    return status
+
+
+def start(study: Path | None, *, demo: bool) -> MainWindow:
+    """Set the application up and show its window. The caller runs the event loop."""
+    sys.setswitchinterval(_TURN_SECONDS)
+    gc.freeze()  # a collection stops every thread, and need not visit the libraries
     app = QApplication(sys.argv[:1])
     app.setApplicationName(launcher.NAME)
     app.setDesktopFileName(launcher.ID)  # by which Wayland finds the window's icon
@@ -29,7 +51,15 @@ def run(study: Path | None, *, demo: bool) -> int:
     elif study:
         window.open_study(study)
     window.show_fitted()
-    return app.exec()
+    QTimer.singleShot(_QUIET_MILLISECONDS, window, _preload)
+    return window
+
+
+def _preload() -> None:
+    """A failure is met again, and shown, when the screen is opened."""
+    for name in PRELOADED:
+        LOADER.submit(pkgutil.resolve_name, name)
+        LOADER.submit(gc.freeze)
 
 
 def report(window: MainWindow, error: BaseException | None) -> None:
@@ -37,7 +67,4 @@ def report(window: MainWindow, error: BaseException | None) -> None:
     if isinstance(error, KeyboardInterrupt):
         window.close()
     elif error:
-        with suppress(OSError):  # a full disk may be the very failure
-            details = "".join(traceback.format_exception(error))
-            (home() / "error.log").write_text(f"{datetime.now()}\n{details}", encoding="utf-8")
-        window.failed.emit(explain(error))
+        window.failed.emit(explain_and_log(error))

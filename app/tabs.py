@@ -1,12 +1,17 @@
 """The tabs beside Session. Each is loaded when it is first shown, so the window opens quickly."""
 
 import pkgutil
-from typing import Protocol
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import Any, Protocol
 
+from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
 from acquisition.storage.study_folder import StudyFolder
-from app.widgets import Banner, column
+from app.jobs import Background
+from app.widgets import Banner, EmptyState, column
 
 TABS = {
     "Recordings": "app.recordings.tab:RecordingsTab",
@@ -15,6 +20,8 @@ TABS = {
     "Agents": "app.agents.tab:AgentsTab",
     "Go-Blend": "app.blend.tab:BlendTab",
 }
+"""They are imported on a thread, so none may make a `QObject` as it loads."""
+LOADER = ThreadPoolExecutor(1, "loading")
 
 
 class Tab(Protocol):
@@ -34,21 +41,45 @@ class Tab(Protocol):
 class LazyTab(QWidget):
     """Holds one of `TABS` under a banner that repeats the running session's alarms."""
 
+    loaded = Signal()
+    """Its code is there: `visit` it again if it is still wanted."""
+
     def __init__(self, title: str) -> None:
         super().__init__()
         self.title = title
         self.content: Tab | None = None
+        self._make: Callable[[QWidget], Any] | None = None
+        self._study: StudyFolder | None = None
+        self._loader = Background(self, LOADER)
         self.alarms = Banner("fail")
         self.alarms.hide()
+        self._notice = EmptyState("", "")
         self._layout = column(self.alarms, spacing=0)
+        self._layout.addWidget(self._notice, 1)
         self.setLayout(self._layout)
 
     def visit(self, study: StudyFolder | None, *, demo: bool, recording: bool) -> None:
-        """Load the tab, unless it is loaded."""
-        if self.content:
+        """Load the tab, or bring it up to date. While hidden, it is not rebuilt for any change."""
+        if not self._make:
+            self._notice.say("", "Loading…")
+            failed = partial(self._notice.say, "This tab cannot be loaded")
+            self._loader.run(partial(pkgutil.resolve_name, TABS[self.title]), self._keep, failed)
             return
-        widget = pkgutil.resolve_name(TABS[self.title])(self)
-        widget.set_recording(recording)
-        widget.set_study(study, demo=demo)
-        self._layout.addWidget(widget, 1)
-        self.content = widget
+        if not self.content:
+            self.content = widget = self._make(self)
+            self._notice.hide()
+            self._layout.addWidget(widget, 1)
+        self.content.set_recording(recording)
+        if study is not self._study:
+            self._study = study
+            self.content.set_study(study, demo=demo)
+
+    def leave_study(self) -> None:
+        """Let go of the study's files."""
+        if self.content and self._study:
+            self._study = None
+            self.content.set_study(None, demo=False)
+
+    def _keep(self, make: Callable[[QWidget], Any]) -> None:
+        self._make = make
+        self.loaded.emit()

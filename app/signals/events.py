@@ -41,8 +41,6 @@ class EventPlots(QWidget):
             number = count(most, counted) if most else "none usable"
             title = f"{EVENTS[event].plural}: {measure_title(name, units[name])} ({number})"
             plot.title.setText(title)
-            plot.canvas.setAccessibleName(title)
-            plot.canvas.getAxis("left").setStyle(showValues=bool(most))
             plot.show_curves(_curves(response, AROUND_EVENTS.index(name)) if most else [])
 
     def _arrange(self, events: list[str]) -> None:
@@ -51,8 +49,7 @@ class EventPlots(QWidget):
             if (event, AROUND_EVENTS[0]) not in self.plots:
                 across = len(self.plots) // len(AROUND_EVENTS)
                 for down, name in enumerate(AROUND_EVENTS):
-                    self.plots[event, name] = plot = Plot("")
-                    plot.canvas.setXRange(OFFSETS[0], OFFSETS[-1], padding=0.02)
+                    self.plots[event, name] = plot = Plot("", x_range=(OFFSETS[0], OFFSETS[-1]))
                     self._grid.addWidget(plot, down, across)
                     self._grid.setRowStretch(down, 1)
         for number, ((event, _), plot) in enumerate(self.plots.items()):

@@ -54,6 +54,7 @@ class OverTime(QWidget):
         events = sorted(each for each in session.events if each.name in kinds)
         self.timeline = timeline = Timeline(Lane(session, events), time[0], time[-1])
         timeline.marks = details.marks
+        timeline.show_span(span[0], span[1] - span[0])  # first, so that only its dots are made
         for number, (title, curves) in enumerate(rows):
             timeline.add_row(title, title, curves, number)
             if len(curves[0].time) <= len(time):  # thinning would join what a mask has broken
@@ -61,7 +62,6 @@ class OverTime(QWidget):
             for item in timeline.rows[title].listDataItems():
                 item.setSymbolSize(_DOT_PIXELS)
         timeline.clicked.connect(timeline.set_position)
-        timeline.show_span(span[0], span[1] - span[0])
         self._replace(timeline)
         return timeline
 

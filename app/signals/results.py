@@ -1,5 +1,6 @@
 """The results for the whole study, or for the participant chosen from a list."""
 
+from collections.abc import Callable
 from functools import partial
 
 from PySide6.QtWidgets import QCheckBox, QHeaderView, QListWidget, QTabWidget, QWidget
@@ -28,6 +29,7 @@ class Results(QWidget):
         super().__init__()
         self.result = result
         self._details: Details | None = None
+        self._undrawn: dict[QWidget, Callable[[], None]] = {}
         self._loader = Background(self)
         self.people = named(QListWidget(), "Participants")
         self.people.setFixedWidth(210)
@@ -56,6 +58,7 @@ class Results(QWidget):
         self.setLayout(row(self.people, self.views, spacing=12))
 
         self.people.currentRowChanged.connect(self._show_chosen)
+        self.views.currentChanged.connect(self._draw_view)
         self.relative.toggled.connect(self._show_measures)
         first = int(len(result.participants) == 1)
         self.people.setCurrentRow(names.index(choice[0]) if choice[0] in names else first)
@@ -116,11 +119,19 @@ class Results(QWidget):
             self._say("The session cannot be read", details)
         else:
             self._details = details
-            self._show_measures()
-            if details.stages:
-                self.stages.show_stages(details)
-            else:
-                self.stages.say("There is no pulse wave", "Pulse amplitude needs a BVP stream.")
+            self._undrawn = {self.measures: self._show_measures, self.stages: self._show_stages}
+            self._draw_view()
+
+    def _draw_view(self) -> None:
+        """Time plots are slow to make, so each page's wait until it is turned to."""
+        if draw := self._undrawn.pop(self.views.currentWidget(), None):
+            draw()
+
+    def _show_stages(self) -> None:
+        if self._details and self._details.stages:
+            self.stages.show_stages(self._details)
+        elif self._details:
+            self.stages.say("There is no pulse wave", "Pulse amplitude needs a BVP stream.")
 
     def _show_measures(self) -> None:
         if not ((details := self._details) and (chosen := self._chosen)):

@@ -51,6 +51,7 @@ def test_a_study_from_summary_to_saved_tables(qtbot, tab, study, tmp_path):
     settle(qtbot, tab)
     assert "no baseline phase" in results.notices.text.text()
     assert not results.relative.isEnabled()
+    results.views.setCurrentWidget(results.stages)
     assert results.stages.timeline is None
 
     results.people.setCurrentRow(names(results).index("Participant 1"))
@@ -64,11 +65,14 @@ def test_a_study_from_summary_to_saved_tables(qtbot, tab, study, tmp_path):
         0, abs=0.5
     )
     assert np.ptp(results.measures.timeline.lane.span) == pytest.approx(120, abs=1)
+    results.views.setCurrentWidget(results.stages)
     assert len(results.stages.timeline.rows) == 5
+    results.views.setCurrentWidget(results.measures)
 
     tab.recipe.setCurrentIndex(1)
     results = settle(qtbot, tab)
     assert results.choice == ("Participant 1", results.views.indexOf(results.measures))
+    results.views.setCurrentWidget(results.stages)
     assert len(results.stages.timeline.rows) == 4
 
     click(tab.save)
