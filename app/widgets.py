@@ -38,6 +38,7 @@ def label(text: str = "", role: str = "", *, wrap: bool = False) -> QLabel:
 def button(text: str, on_click: Callable[[], object] | None = None, role: str = "") -> QPushButton:
     """A push button. Roles: primary, danger, quiet."""
     made = QPushButton(literal(text))
+    made.setAutoDefault(True)  # Enter presses it while it has the focus
     made.setProperty("role", role)
     if on_click:
         made.clicked.connect(lambda: on_click())
@@ -46,9 +47,7 @@ def button(text: str, on_click: Callable[[], object] | None = None, role: str = 
 
 def primary_button(text: str, on_click: Callable[[], object] | None = None) -> QPushButton:
     """The one button on a screen that moves things on."""
-    made = button(text, on_click, "primary")
-    made.setAutoDefault(True)  # Enter presses it while it has the focus
-    return made
+    return button(text, on_click, "primary")
 
 
 def literal(text: str) -> str:
@@ -116,10 +115,26 @@ def scrolling(layout: QLayout) -> QScrollArea:
     page = QWidget()
     page.setObjectName("page")
     page.setLayout(layout)
-    area = QScrollArea()
+    area = _ScrollArea()
     area.setWidgetResizable(True)
     area.setWidget(page)
+    area.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
     return area
+
+
+class _ScrollArea(QScrollArea):
+    """Tab stops here only to scroll what it cannot otherwise reach."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.verticalScrollBar().rangeChanged.connect(self._choose_focus_policy)
+
+    def _choose_focus_policy(self, _: int, overflow: int) -> None:
+        policy, page = Qt.FocusPolicy, self.widget()
+        controls = page and any(
+            each.focusPolicy() & policy.TabFocus for each in page.findChildren(QWidget)
+        )
+        self.setFocusPolicy(policy.StrongFocus if overflow and not controls else policy.ClickFocus)
 
 
 def clear(layout: QLayout) -> None:
@@ -200,9 +215,14 @@ class EmptyState(QWidget):
         self.text = label(text, "muted", wrap=True)
         for each in (self.title, self.text):
             each.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        layout = column(None, self.title, self.text, row(None, *actions, None), None, spacing=12)
+        self._texts = column(self.title, self.text, spacing=12)
+        layout = column(None, self._texts, row(None, *actions, None), None, spacing=12)
         layout.setContentsMargins(32, 16, 32, 16)
         self.setLayout(layout)
+
+    def add_below_text(self, part: QLayout) -> None:
+        """Put something between the text and the actions."""
+        self._texts.addLayout(part)
 
     def say(self, title: str, text: str) -> None:
         """Show other words."""

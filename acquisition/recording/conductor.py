@@ -243,6 +243,7 @@ class Conductor:
             outcome=outcome,
             dropped_video_frames=earlier.dropped_video_frames + (face.dropped if face else 0),
             dropped_records=earlier.dropped_records + journal.dropped.total(),
+            stored_bytes=self._recorder.stored_bytes,
             waiting=journal.lag,
         )
         self._recorder.heartbeat(beat)

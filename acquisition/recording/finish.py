@@ -89,6 +89,7 @@ def _write(
         write_session(folder, session, game.ram)
         write_text(folder / LOG_FILE, _log(session))
         videos_sealed.result()
+        progress(0.9, "Filing the signed consent form")
     seal(folder, SESSION_FILE, LOG_FILE)
     filed.result()
     return list(session.info.notices)

@@ -16,7 +16,9 @@ def last_heartbeat(last: dict[str, Record]) -> records.Heartbeat | None:
     return records.Heartbeat.model_validate_json(last[records.HEARTBEAT].data)
 
 
-def describe_break(last: dict[str, Record], frame_times: Floats | None = None) -> Event:
+def describe_break(
+    last: dict[str, Record], frame_times: Floats | None = None, *, resumed: bool = False
+) -> Event:
     """The event that marks where a journal broke off, with how far each stream had got."""
     ends = {
         channel.removeprefix(records.SAMPLES): record.time
@@ -26,7 +28,8 @@ def describe_break(last: dict[str, Record], frame_times: Floats | None = None) -
     if frame_times is not None and len(frame_times):
         ends["game"] = frame_times[-1]
     moment = max([0.0, *ends.values(), *(record.time for record in last.values())])
-    detail = f"Recording broke off at {moment:.2f} s; whatever came later is lost."
+    lost = "nothing was recorded during the break" if resumed else "whatever came later is lost"
+    detail = f"Recording broke off at {moment:.2f} s; {lost}."
     if ends:
         detail += f" Last stored: {', '.join(f'{name} {end:.2f} s' for name, end in ends.items())}."
     if (beat := last_heartbeat(last)) and beat.waiting > 0.5:

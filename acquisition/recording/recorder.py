@@ -20,8 +20,8 @@ from protocol.study import DeviceSettings
 class Recorder:
     """The only way from a device to the disk. Times that it is given are on the host clock."""
 
-    def __init__(self, origin: float, run: int) -> None:
-        self.origin, self.run = origin, run
+    def __init__(self, origin: float, run: int, earlier_bytes: int = 0) -> None:
+        self.origin, self.run, self._earlier_bytes = origin, run, earlier_bytes
         self.live = Live()
         self.journal: Journal | None = None
         self.face: FaceWriter | None = None
@@ -30,6 +30,11 @@ class Recorder:
         """The latest events. Those from before consent are stored when it is given."""
         self._specs: dict[str, StreamSpec] = {}
         self._lock = threading.Lock()
+
+    @property
+    def stored_bytes(self) -> int:
+        """What is on disk, from before an interruption too."""
+        return self._earlier_bytes + (self.journal.stored_bytes if self.journal else 0)
 
     def start_storing(self, path: Path) -> None:
         """Open the journal."""

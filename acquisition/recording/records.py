@@ -39,6 +39,7 @@ class Heartbeat(BaseModel):
     """Set once the session has ended and only needs saving."""
     dropped_video_frames: int = 0
     dropped_records: int = 0
+    stored_bytes: int = 0
     waiting: float = 0
     """For how many seconds data had been waiting for the disk."""
 

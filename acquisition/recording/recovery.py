@@ -75,14 +75,17 @@ def pick_up(session: Unfinished, simulated: bool) -> tuple[Opening, Heartbeat, R
     if not opening or not beat or beat.outcome:
         raise LabError(f"{session.folder.name} cannot be resumed.", "Save it as it is.")
     if simulated and not opening.simulated:
-        raise LabError("A real session cannot go on with simulated devices.", "Leave the demo.")
-    broke_off = describe_break(last)
+        raise LabError(
+            "A real session cannot go on with simulated devices.",
+            "Leave the demo or the rehearsal.",
+        )
+    broke_off = describe_break(last, resumed=True)
     origin, detail = beat.origin, broke_off.detail
     by_wall_clock = last[HEARTBEAT].time + time.time() - beat.unix
     if abs(now() - origin - by_wall_clock) > 1:  # a restart, sleep or a change of the date
         origin = now() - max(by_wall_clock, broke_off.time)
         detail += " The length of the break was taken from the computer's date and time."
-    recorder = Recorder(origin, beat.run + 1)
+    recorder = Recorder(origin, beat.run + 1, beat.stored_bytes)
     recorder.start_storing(session.streams_path)
     detail += f" It was taken up again at {now() - origin:.2f} s."
     recorder.event(broke_off.name, detail, origin + broke_off.time)

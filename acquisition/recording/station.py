@@ -51,11 +51,6 @@ class Station:
         self.checks = Checks(recorder.live, session, rate, self._needed_bytes)
         self.watch = Watch(recorder, self.checks, self._planned_bytes)
 
-    @property
-    def stored_bytes(self) -> int:
-        """What the recorder has put on disk."""
-        return self.recorder.journal.stored_bytes if self.recorder.journal else 0
-
     def open(self, *, camera: bool) -> None:
         """Start the game process and the devices."""
         self.game.start()
@@ -146,4 +141,4 @@ class Station:
         self.game.close()
 
     def _needed_bytes(self) -> int:
-        return max(self._planned_bytes - self.stored_bytes, 0)
+        return max(self._planned_bytes - self.recorder.stored_bytes, 0)

@@ -64,7 +64,7 @@ class Steps:
             alarms=tuple(station.watch.alarms.values()),
             verdicts=station.checks.verdicts,
             game=station.game.status,
-            stored_bytes=station.stored_bytes,
+            stored_bytes=station.recorder.stored_bytes,
             events=station.recorder.latest_events(20),
         )
 

@@ -9,7 +9,7 @@ from acquisition.recording.finish import Saved
 from app.jobs import Background
 from app.session.handover import Handover
 from app.session.waiting import Waiting
-from app.widgets import button, primary_button
+from app.widgets import Banner, button, centred, column, primary_button
 
 
 class Ending(Waiting):
@@ -25,6 +25,9 @@ class Ending(Waiting):
         self.skip = button("Skip the annotation", lambda: self._conclude("skipped"))
         self.done = primary_button("Next participant", lambda: self.dismissed.emit())
         super().__init__(self.retry, self.later, self.annotate, self.skip, self.done)
+        self._notices = Banner("warn")
+        self._notices.hide()
+        self.add_below_text(centred(column(self._notices), 720))
         self.stage: Literal["", "saving", "failed", "annotation", "done"] = ""
         self.annotation = "ahead"
         """The annotation's state in the step list."""
@@ -84,7 +87,8 @@ class Ending(Waiting):
             if self._conductor.view().ended == "aborted":
                 title += ", up to the abort"
             where = f"The session is in the study's folder, as {self._saved.folder.name}."
-            text = "\n".join([f"{where} Review it in the Recordings tab.", *self._saved.notices])
+            text = f"{where} Review it in the Recordings tab."
+            self._notices.say("\n".join(self._saved.notices))
         elif self._conductor.view().ended == "refused":
             title = "The participant declined"
             text = "Take the wristband off. Only the fact of a refusal is kept."

@@ -172,10 +172,12 @@ def test_closing_asks_first_and_the_session_can_be_resumed(operator):
     operator.sees("and reached “Rest”")
     operator.click("Resume")
     operator.sees("Paused after an interruption.")
+    assert operator.view.stored_bytes > stored
     operator.click("Resume (F10)")
     operator.click("Abort")
     operator.click("Abort the session")
     operator.sees("Participant 1 is saved, up to the abort")
+    operator.sees("nothing was recorded during the break")
     assert "aborted" in [row.state for row in operator.running.side.steps.rows]
 
     _, session = operator.saved()
