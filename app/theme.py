@@ -3,6 +3,7 @@
 import os
 from dataclasses import asdict, dataclass
 from importlib.resources import files
+from pathlib import Path
 from string import Template
 
 from PySide6.QtCore import Qt
@@ -122,4 +123,5 @@ def _paint(app: QApplication) -> None:
     scales = {"small": 0.9, "heading": 1.1, "reading": 1.25, "title": 1.7, "display": 2.4}
     sizes = {name: f"{app.font().pointSizeF() * scale:.1f}pt" for name, scale in scales.items()}
     sheet = Template((files("resources") / "theme.qss").read_text(encoding="utf-8"))
-    app.setStyleSheet(sheet.substitute(asdict(theme) | sizes))
+    folder = Path(str(files("resources"))).as_posix()
+    app.setStyleSheet(sheet.substitute(asdict(theme) | sizes, resources=folder))

@@ -7,11 +7,11 @@ from itertools import pairwise
 from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
-from acquisition.storage.study_folder import StudyFolder
+from acquisition.storage.study_folder import STUDY_FILE, StudyFolder
 from analysis.words import count
 from app.controls import bind
 from app.jobs import Background
-from app.studies import edit_elsewhere
+from app.places import open_outside
 from app.study_editor import source
 from app.study_editor.disk import read_file, replace_file
 from app.study_editor.entries import plain_list
@@ -61,7 +61,9 @@ class StudyEditor(QWidget):
         self._pages = QStackedWidget()
         self._pages.addWidget(self.source)
         self.source.edited.connect(self._check)
-        self.source.elsewhere_asked.connect(partial(edit_elsewhere, self, study))
+        self.source.elsewhere_asked.connect(
+            partial(open_outside, self, study.path / STUDY_FILE, "a text editor")
+        )
         self.contents.setCurrentRow(0)
         self.contents.currentRowChanged.connect(self._turn)
 
@@ -125,8 +127,8 @@ class StudyEditor(QWidget):
 
     def _explain(self, sessions: int) -> None:
         self._meaning.setText(
-            f"This study has {count(sessions, 'session')}. No recording changes: each keeps the "
-            "protocol that it ran under, so a change can make later sessions differ from them."
+            f"This study has {count(sessions, 'session')}. A change applies to later ones only, "
+            "and can make them harder to compare with what is already recorded."
             if sessions
             else "No session has been saved yet. Each will keep the version that it ran under."
         )

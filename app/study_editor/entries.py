@@ -15,7 +15,6 @@ from protocol.study_draft import Values
 
 _LIST_STYLE = """
 QListView { border-radius: 6px; padding: 4px; background: palette(base); }
-QListView:focus { border-color: palette(highlight); }
 QListView::item { padding: 6px 4px; }
 """
 

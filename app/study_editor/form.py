@@ -50,7 +50,6 @@ class Form(QWidget):
         for field in fields:
             self._add(field)
         self._area = scrolling(column(self._rows, None))
-        self._area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setLayout(column(self._area))
         self.mark([])
 

@@ -122,7 +122,6 @@ class Pick(QComboBox):
             self.addItem(text, value)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setSizeAdjustPolicy(self.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-        self.setMinimumHeight(self.fontMetrics().height() + 14)
 
     def load(self, value: Any) -> None:
         self.setCurrentIndex(self.findData(value))

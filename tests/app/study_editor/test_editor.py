@@ -187,7 +187,7 @@ def test_a_change_on_disk_is_taken_up_or_else_never_overwritten_unasked(desk, fi
 def test_nothing_is_saved_while_a_session_has_the_study(desk, study):
     make_session(study, "1", frames=0, video=False)
     desk.edit()
-    desk.sees("This study has 1 session. No recording changes")
+    desk.sees("This study has 1 session. A change applies to later")
     desk.fill("Title", "Later")
     with study.locked():
         desk.click("Save")
