@@ -5,14 +5,13 @@ from functools import partial
 from pathlib import Path
 
 from pydantic import BaseModel
-from PySide6.QtCore import Qt, QUrl, Signal
-from PySide6.QtGui import QDesktopServices
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QFileDialog, QWidget
 
 from acquisition.machine import home, recall, remember
-from acquisition.storage.study_folder import STUDY_FILE, StudyFolder
+from acquisition.storage.study_folder import StudyFolder
 from app import theme
-from app.widgets import button, column, label, primary_button, row, show_message, tooltip
+from app.widgets import button, column, label, primary_button, row, tooltip
 from protocol.study_file import default_text
 
 _RECENT = 6
@@ -62,21 +61,6 @@ def ask_for_folder(parent: QWidget, chosen: Callable[[Path], object], *, new: bo
     dialog.setOption(QFileDialog.Option.ShowDirsOnly)
     dialog.fileSelected.connect(lambda path: chosen(Path(path)))
     dialog.open()
-
-
-def edit_elsewhere(parent: QWidget, study: StudyFolder) -> None:
-    """Open `study.toml` in the system's editor."""
-    _open(parent, study.path / STUDY_FILE, "a text editor")
-
-
-def show_folder(parent: QWidget, study: StudyFolder) -> None:
-    """Open the study's folder in the system's file manager."""
-    _open(parent, study.path, "a file manager")
-
-
-def _open(parent: QWidget, path: Path, program: str) -> None:
-    if not QDesktopServices.openUrl(QUrl.fromLocalFile(path)):
-        show_message(parent, "No program opened it", f"Open {path} in {program}.")
 
 
 class Welcome(QWidget):

@@ -9,6 +9,7 @@ from PySide6.QtGui import QCloseEvent
 from PySide6.QtWidgets import QMenu, QStackedWidget, QTabWidget, QWidget
 
 from acquisition.storage.study_folder import StudyFolder
+from app.places import open_outside
 from app.session.tab import SessionTab
 from app.studies import (
     Welcome,
@@ -16,7 +17,6 @@ from app.studies import (
     demo_study,
     note_opened,
     recent_studies,
-    show_folder,
 )
 from app.tabs import TABS, LazyTab, Tab
 from app.widgets import Banner, button, column, confirm, discard, label, literal, row, show_error
@@ -51,11 +51,13 @@ class MainWindow(QWidget):
         self.session = SessionTab(lambda: self._working)
         self.session.active_changed.connect(self._note_recording)
         self.session.edit_asked.connect(self.edit_study)
+        self.session.rehearsal_asked.connect(self._rehearse)
         self.tabs = QTabWidget()
         self.tabs.addTab(self.session, "Session")
         self.others = {title: LazyTab(title) for title in TABS}
         for title, tab in self.others.items():
             self.session.alarmed.connect(tab.alarms.say)
+            tab.loaded.connect(self._visit_tab)
             self.tabs.addTab(tab, title)
         self.tabs.currentChanged.connect(self._show_tab)
         self.tabs.setCornerWidget(self._corner())
@@ -125,17 +127,24 @@ class MainWindow(QWidget):
         self.study, self._demo = study, demo
         name = "Demo" if demo else study.path.name
         self.setWindowTitle(f"{name} – Toadstool Lab")
-        self._badge.setVisible(demo)
         short = self.fontMetrics().elidedText(name, Qt.TextElideMode.ElideMiddle, 300)
         self._study_button.setText(literal(f"Study: {short}"))
-        self.session.set_study(study, demo=demo)
-        for tab in self._loaded.values():
-            tab.set_study(study, demo=demo)
+        self._rehearse(False)
+        for tab in self.others.values():
+            tab.leave_study()
         self.tabs.setCurrentWidget(self.session)
         self._pages.setCurrentWidget(self.tabs)
 
+    def _rehearse(self, rehearsal: bool) -> None:
+        assert self.study
+        self._badge.setText(
+            f"{'Demo' if self._demo else 'Rehearsal'}: devices and player are simulated"
+        )
+        self._badge.setVisible(self._demo or rehearsal)
+        self.session.set_study(self.study, demo=self._demo, rehearsal=rehearsal)
+
     def _corner(self) -> QWidget:
-        self._badge = label("Demo: devices and player are simulated", "badge")
+        self._badge = label(role="badge")
         self._study_button = button("Study", role="quiet")
         self._menu = QMenu(self)
         self._menu.aboutToShow.connect(self._fill_menu)
@@ -150,7 +159,7 @@ class MainWindow(QWidget):
         assert self.study
         self._menu.clear()
         self._menu.addAction("Edit the study", self.edit_study).setEnabled(not self.session.active)
-        self._menu.addAction("Show the folder", partial(show_folder, self, self.study))
+        self._menu.addAction("Show the folder", partial(open_outside, self, self.study.path))
         self._menu.addSeparator()
         switches = [
             self._menu.addAction("Create a study…", self._ask_to_create),
@@ -172,14 +181,19 @@ class MainWindow(QWidget):
         ask_for_folder(self, self.open_study, new=False)
 
     def _show_tab(self) -> None:
+        if self.tabs.currentWidget() is self.session:
+            self.session.refresh()
+        self._visit_tab()
+
+    def _visit_tab(self) -> None:
         if isinstance(tab := self.tabs.currentWidget(), LazyTab):
             tab.visit(self.study, demo=self._demo, recording=self.session.active)
-        else:
-            self.session.refresh()
 
     def _note_recording(self, active: bool) -> None:
-        for tab in self._loaded.values():
-            tab.set_recording(active)
+        if active:
+            for tab in self._loaded.values():
+                tab.set_recording(True)
+        self._visit_tab()
 
     @property
     def _loaded(self) -> dict[str, Tab]:

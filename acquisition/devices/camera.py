@@ -21,7 +21,7 @@ _BACKEND = {"win32": cv2.CAP_MSMF, "darwin": cv2.CAP_AVFOUNDATION}.get(sys.platf
 _RETRY = 0.5
 _MAX_AGE = 1.0
 _REMEDY = "Plug the camera in, close other programs that use it, and allow this one to use it."
-_WITHOUT = " For a study without video, set camera = false in study.toml."
+_WITHOUT = " For a study without video, turn it off in the study's editor (camera = false)."
 
 
 class Capture(Protocol):

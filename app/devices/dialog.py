@@ -1,7 +1,7 @@
 """The Devices dialog: scan, pick, see live data, remember."""
 
 from PySide6.QtCore import Qt, QTimer
-from PySide6.QtWidgets import QDialog, QPushButton, QWidget
+from PySide6.QtWidgets import QDialog, QWidget
 
 from app.devices.delay_dialog import DelayDialog
 from app.devices.joypad_dialog import JoypadDialog
@@ -13,7 +13,7 @@ from protocol.study import DeviceSettings
 
 _DEMO = (
     "These devices are simulated, and every kind can be tried here. Nothing is remembered: "
-    "the demo's session uses the simulated wristband."
+    "a simulated session uses the simulated wristband."
 )
 
 
@@ -77,8 +77,6 @@ class DevicesDialog(QDialog):
             layout.insertWidget(0, Banner("info", _DEMO))
         layout.setContentsMargins(16, 16, 16, 16)
         self.setLayout(layout)
-        for each in self.findChildren(QPushButton):
-            each.setAutoDefault(False)
         self.save_button.setDefault(True)
         self.wristband.route.setFocus()
         self.resize(1180, 660)

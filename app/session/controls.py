@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import partial
 
 from PySide6.QtCore import Signal
-from PySide6.QtGui import QMouseEvent
+from PySide6.QtGui import QKeyEvent, QMouseEvent
 from PySide6.QtWidgets import QPushButton, QWidget
 
 from acquisition.clock import now
@@ -23,7 +23,11 @@ _REASON = "Reason, for the session's log (optional)"
 
 
 class _SingleClickButton(QPushButton):
-    """A double click must not pass two steps."""
+    """Neither a double click nor a key that is held down may pass two steps."""
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if not event.isAutoRepeat():
+            super().keyPressEvent(event)
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
         event.accept()
@@ -44,7 +48,7 @@ class Controls(QWidget):
         self.advice = label(wrap=True)
         self.countdown = label(role="display")
         self.state = label(role="badge")
-        self.next = _SingleClickButton()
+        self.next = _SingleClickButton(autoDefault=True)
         set_role(self.next, "primary")
         self.next.clicked.connect(self._advance)
         self.pause = button("", self.toggle_pause)

@@ -21,7 +21,7 @@ class Arrangement(Enum):
     )
     PREVIEW = (
         "All in this window",
-        "For the demo: fill in the forms here, and watch the simulated player.",
+        "Fill in the forms here, and watch the simulated player.",
     )
 
     def screen(self, window: QWidget) -> QScreen | None:
@@ -36,8 +36,8 @@ class Arrangement(Enum):
         raise LabError("There is no second display.", "Connect one, or choose “One laptop”.")
 
 
-def usual_arrangement(*, demo: bool) -> Arrangement:
+def usual_arrangement(*, simulated: bool) -> Arrangement:
     """The arrangement that suits the displays connected now."""
     if len(QGuiApplication.screens()) > 1:
         return Arrangement.TWO_DISPLAYS
-    return Arrangement.PREVIEW if demo else Arrangement.ONE_LAPTOP
+    return Arrangement.PREVIEW if simulated else Arrangement.ONE_LAPTOP

@@ -20,7 +20,7 @@ class Prompt(QFrame):
         self.entry = QLineEdit(maxLength=MAX_TEXT)
         self.entry.textChanged.connect(self._check)
         self.yes = button("", self._accept)
-        self.no = button("Cancel", self.hide)
+        self.no = button("Cancel", self._withdraw)
         self._required = False
         self._on_yes: Callable[[str], object] = str
         self.entry.returnPressed.connect(lambda: self.yes.click() if self._required else None)
@@ -60,12 +60,17 @@ class Prompt(QFrame):
     def _check(self) -> None:
         self.yes.setEnabled(not self._required or bool(self.entry.text().strip()))
 
-    def _accept(self) -> None:
+    def _withdraw(self) -> None:
+        if parent := self.parentWidget():
+            parent.setFocus()  # or a second Enter would press whichever button comes next
         self.hide()
+
+    def _accept(self) -> None:
+        self._withdraw()
         self._on_yes(self.entry.text().strip())
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() == Qt.Key.Key_Escape:
-            self.hide()
+            self._withdraw()
         else:
             super().keyPressEvent(event)

@@ -98,7 +98,10 @@ class RunningSession(QWidget):
         by_keyboard = view.game.controller == KEYBOARD and not self.conductor.simulated
         playing = view.phase.kind == "play" and not view.ended
         self._keyboard.setVisible(playing and by_keyboard and not self.handover.shared)
-        self._main.setCurrentWidget(self._main_page(view))
+        page = self._main_page(view)
+        if self._main.currentWidget() is self._preview and page is self.monitor:
+            self.controls.setFocus()  # or the form would leave it to the tabs
+        self._main.setCurrentWidget(page)
         if not view.ended:
             self.controls.display(view)
         if self.monitor.isVisible():
@@ -174,6 +177,8 @@ class RunningSession(QWidget):
             if view.phase.kind == "play":
                 self.conductor.pause()
             self.handover.cover(False)
+            if view.can_advance and not view.ended:
+                self.controls.next.setFocus()
         elif self._may_hand_over(view):
             self.handover.cover(True)
 
@@ -191,7 +196,7 @@ class RunningSession(QWidget):
 
     def _note_covered(self, covered: bool) -> None:
         self._curtained |= covered
-        self.setFocus()  # so that a key meant for the game presses no button
+        self.controls.setFocus()  # so that a key meant for the game presses no button
         if covered:
             self._main.setCurrentWidget(self._curtain)
         elif self.ending.stage:

@@ -1,5 +1,6 @@
 """The page before a session: who is next, on which displays, and what was left unfinished."""
 
+import itertools
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -39,9 +40,14 @@ class StartPage(QWidget):
     recover_asked = Signal(object)
     devices_asked = Signal()
     edit_asked = Signal()
+    rehearsal_asked = Signal(bool)
+    """Whether a rehearsal should begin or end."""
 
-    def __init__(self, study: StudyFolder, background: Background, *, demo: bool) -> None:
+    def __init__(
+        self, study: StudyFolder, background: Background, *, demo: bool, rehearsal: bool
+    ) -> None:
         super().__init__()
+        simulated, self._rehearsal = demo or rehearsal, rehearsal
         self._study, self._background = study, background
         self._taken: list[str] = []
         self._unsaved: list[str] = []
@@ -53,10 +59,19 @@ class StartPage(QWidget):
         self.arrangements = {
             each: QRadioButton(each.value[0])
             for each in Arrangement
-            if demo or each is not Arrangement.PREVIEW
+            if simulated or each is not Arrangement.PREVIEW
         }
-        self.arrangements[usual_arrangement(demo=demo)].setChecked(True)
-        self.start = primary_button("Start the session", self._start)
+        self.arrangements[usual_arrangement(simulated=simulated)].setChecked(True)
+        self.start = primary_button(
+            "Start the rehearsal" if rehearsal else "Start the session", self._start
+        )
+        self.rehearse = button(
+            "Back to real sessions" if rehearsal else "Rehearse",
+            partial(self.rehearsal_asked.emit, not rehearsal),
+        )
+        self.rehearse.setToolTip("A rehearsal runs this study with simulated devices.")
+        if demo:
+            self.rehearse.hide()
         self.participant.returnPressed.connect(self.start.click)
         self.devices = button("Devices…", self.devices_asked.emit)
         self.mistake = Banner("fail")
@@ -94,11 +109,11 @@ class StartPage(QWidget):
             displays.addWidget(choice)
             displays.addWidget(meaning)
         form = column(
-            label("Next participant", "title"),
+            label("Rehearsal" if self._rehearsal else "Next participant", "title"),
             column(label("Participant ID", "strong"), self.participant, self.id_note, spacing=4),
             column(label("Displays", "strong"), displays, spacing=6),
             None,
-            row(self.start, self.devices, None),
+            row(self.start, self.devices, None, self.rehearse),
             spacing=16,
         )
         protocol = column(label("Protocol", "heading"), self._title, self._steps, None)
@@ -113,7 +128,12 @@ class StartPage(QWidget):
 
     def _read(self) -> tuple[Study, str, list[str]]:
         taken = [each.info.participant for each in self._study.sessions([])]
-        return self._study.definition(), self._study.next_participant(), taken
+        if self._rehearsal:  # which uses up no participant's number
+            names = (f"rehearsal-{number}" for number in itertools.count(1))
+            proposed = next(name for name in names if name not in taken + self._unsaved)
+        else:
+            proposed = self._study.next_participant()
+        return self._study.definition(), proposed, taken
 
     def _find_interrupted(self) -> "list[Interrupted]":
         from acquisition.recording.recovery import find_interrupted
@@ -148,16 +168,17 @@ class StartPage(QWidget):
         self._describe_id()
 
     def _display_interrupted(self, found: "list[Interrupted]") -> None:
+        self._unsaved = [each.participant for each in found]
         if not self._swept:  # that search may have freed the number of an empty session
             self._swept = True
             self._background.run(self._read, self._display_study, self._display_mistake)
-        self._unsaved = [each.participant for each in found]
         self._describe_id()
         clear(self._interrupted)
         for each in found:
             text = f"The session of participant {each.participant} was not saved. {each.problem}"
             if each.opening:
                 text += f"It began on {date(each.opening.start_unix)}, and reached “{each.step}”."
+                text += " Its devices are simulated." * each.opening.simulated
             banner = Banner("warn", text)
             if each.can_resume:
                 banner.add_action(primary_button("Resume", partial(self.start_asked.emit, each)))

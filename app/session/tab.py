@@ -34,6 +34,7 @@ class SessionTab(QStackedWidget):
     """Whether the participant has this display, so that the window must show nothing."""
     alarmed = Signal(str)
     edit_asked = Signal()
+    rehearsal_asked = Signal(bool)
 
     start_page: StartPage
     _study: StudyFolder
@@ -44,7 +45,7 @@ class SessionTab(QStackedWidget):
         self.active = False
         """Whether a session is being started, recorded or saved."""
         self._other_work = other_work
-        self._demo = False
+        self._simulate = False
         self._background = Background(self)
         self._leave_again: Callable[[], None] | None = None
         """Set while a stopped session holds data that the disk has refused."""
@@ -52,18 +53,21 @@ class SessionTab(QStackedWidget):
         self._waiting = Waiting(self._retry)
         self.addWidget(self._waiting)
 
-    def set_study(self, study: StudyFolder, *, demo: bool) -> None:
-        """Get ready for a study's next participant."""
-        self._study, self._demo = study, demo
+    def set_study(self, study: StudyFolder, *, demo: bool, rehearsal: bool) -> None:
+        """Get ready for a study's next participant. A rehearsal simulates as the demo does."""
+        self._study, self._simulate = study, demo or rehearsal
         self.dismiss()
         if earlier := self.findChild(StartPage):
             self.removeWidget(earlier)
             earlier.setParent(None)
-        self.start_page = StartPage(study, self._background, demo=demo)
+        self.start_page = StartPage(study, self._background, demo=demo, rehearsal=rehearsal)
         self.start_page.start_asked.connect(self._start)
         self.start_page.recover_asked.connect(self._recover)
         self.start_page.devices_asked.connect(self._choose_devices)
         self.start_page.edit_asked.connect(self.edit_asked)
+        self.start_page.rehearsal_asked.connect(
+            self.rehearsal_asked, Qt.ConnectionType.QueuedConnection
+        )
         self.addWidget(self.start_page)
         self._show_start_page()
 
@@ -111,14 +115,22 @@ class SessionTab(QStackedWidget):
         shared = arrangement is Arrangement.ONE_LAPTOP
         self._work(
             "Opening the devices",
-            partial(_conductor, self._study, session, index, demo=self._demo, shared=shared),
+            partial(
+                _conductor, self._study, session, index, simulate=self._simulate, shared=shared
+            ),
             partial(self._run, display=display, shared=shared),
         )
 
     def _run(self, conductor: "Conductor", *, display: QScreen | None, shared: bool) -> None:
         from app.session.running import RunningSession
 
-        running = RunningSession(conductor, display, self._background, shared=shared, parent=self)
+        try:
+            running = RunningSession(
+                conductor, display, self._background, shared=shared, parent=self
+            )
+        except Exception:  # with no page, nobody could end the session or close the window
+            self._work("Closing the devices", conductor.leave, lambda _: self._show_start_page())
+            raise
         self.running = running
         running.alarmed.connect(self.alarmed)
         running.handover.covered.connect(self.covered)
@@ -150,7 +162,7 @@ class SessionTab(QStackedWidget):
         except (LabError, OSError):
             self._show_start_page()  # which names the mistake
             return
-        dialog = DevicesDialog(settings, self._demo, self)
+        dialog = DevicesDialog(settings, self._simulate, self)
         dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         if then:
             dialog.finished.connect(lambda _: then())
@@ -217,7 +229,7 @@ def _conductor(
     session: "str | Interrupted",
     display: int | None,
     *,
-    demo: bool,
+    simulate: bool,
     shared: bool,
 ) -> "Conductor":
     from acquisition.devices.rig import assemble
@@ -226,7 +238,7 @@ def _conductor(
 
     opening = None if isinstance(session, str) else session.opening
     definition = opening.study if opening else study.definition()
-    simulate = opening.simulated if opening else demo
+    simulate = opening.simulated if opening else simulate
     rig = assemble(definition.devices, simulate=simulate)
     game = GameProcess(
         definition.game,

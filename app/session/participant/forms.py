@@ -42,6 +42,8 @@ class Page(QWidget):
         footer = row(self.complaint, self.next)
         footer.setStretch(0, 1)
         self.setLayout(column(self._area, centred(footer, _PAGE_WIDTH), spacing=12))
+        for line in self.findChildren(QLineEdit):
+            line.returnPressed.connect(self.focusNextChild)
 
     def showEvent(self, event: QShowEvent) -> None:
         self._area.setFocus()
@@ -58,6 +60,8 @@ class Page(QWidget):
         self.complaint.setText(self._unanswered if wrong else "")
         if wrong:
             self._area.ensureWidgetVisible(wrong[0])
+            if answer := wrong[0].findChild(QLineEdit) or wrong[0].findChild(QRadioButton):
+                answer.setFocus()
         return not wrong
 
 
@@ -81,9 +85,11 @@ class Choices(QWidget):
         return None if self._group.checkedId() < 0 else self._group.checkedId()
 
 
-def _asked(text: str, answer: QWidget) -> QFrame:
+def _asked(text: str, answer: QWidget, limits: str = "") -> QFrame:
     answer.setAccessibleName(text)
-    return card(column(label(text, "strong", wrap=True), answer))
+    answer.setAccessibleDescription(limits)
+    line = row(answer, label(limits, "muted"), None, spacing=12) if limits else answer
+    return card(column(label(text, "strong", wrap=True), line))
 
 
 class ConsentPage(Page):
@@ -148,7 +154,8 @@ class QuestionnairePage(Page):
         self._questions = study.questionnaire.questions
         self.fields = {each.key: _field(each) for each in self._questions}
         self._parts = {
-            each.key: _asked(each.text, self.fields[each.key]) for each in self._questions
+            each.key: _asked(each.text, self.fields[each.key], _limits(each))
+            for each in self._questions
         }
         title = label(study.questionnaire.title, "title", wrap=True)
         super().__init__(study, title, *self._parts.values())
@@ -171,10 +178,14 @@ def _field(question: Question) -> Choices | QLineEdit:
         return Choices(question.choices)
     field = QLineEdit(maxLength=MAX_TEXT)
     if question.kind == "number":
-        field.setPlaceholderText(f"{question.minimum:.10g} – {question.maximum:.10g}")
         field.setInputMethodHints(Qt.InputMethodHint.ImhFormattedNumbersOnly)
         field.setMaximumWidth(220)
     return field
+
+
+def _limits(question: Question) -> str:
+    """Shown beside a number, so that they can still be read when it is refused."""
+    return f"{question.minimum:.10g} – {question.maximum:.10g}" if question.kind == "number" else ""
 
 
 def _valid(question: Question, entry: str) -> bool:

@@ -1,5 +1,6 @@
 import pytest
 from PySide6.QtCore import QPoint, Qt
+from PySide6.QtWidgets import QPushButton
 
 from acquisition.devices.choices import Choices, Unit, choose, load_choices
 from acquisition.devices.rig import assemble
@@ -121,3 +122,13 @@ def test_a_click_on_a_name_ticks_it_and_a_click_on_its_box_unticks_it(qtbot, wai
         place = QPoint(x, panel.list.visualItemRect(panel.list.item(row)).center().y())
         qtbot.mouseClick(panel.list.viewport(), Qt.MouseButton.LeftButton, pos=place)
         assert panel.ticked == [units[each] for each in ticked]
+
+
+def test_enter_on_cancel_saves_nothing(show, wait, qtbot):
+    dialog = show(NO_CAMERA, simulate=True)
+    wait(dialog.isActiveWindow)
+    [cancel] = [each for each in dialog.findChildren(QPushButton) if each.text() == "Cancel"]
+    cancel.setFocus()
+    with qtbot.waitSignal(dialog.finished, timeout=60_000) as finished:
+        qtbot.keyClick(cancel, Qt.Key.Key_Return)
+    assert finished.args == [dialog.DialogCode.Rejected]

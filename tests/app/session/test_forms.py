@@ -54,6 +54,8 @@ def test_the_questionnaire_holds_back_an_impossible_answer(qtbot):
     page.next.click()
     assert not given and page.fields["age"].parent().property("role") == "fail"
     assert page.fields["sex"].parent().property("role") == "card"
+    assert page.focusWidget() is page.fields["age"]
+    assert "1 – 120" in [each.text() for each in page.fields["age"].parent().findChildren(QLabel)]
 
     page.fields["age"].setText("31")
     page.fields["years_active"].setText("2,5")

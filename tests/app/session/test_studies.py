@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QFileDialog
 from acquisition.machine import home
 from app.launch import report
 from app.studies import demo_study
-from tests.at_the_window import on_screen
+from tests.at_the_window import on_screen, protocol
 
 
 def test_a_new_study_is_created_and_remembered(operator, tmp_path):
@@ -71,6 +71,20 @@ def test_an_uncaught_failure_is_put_in_words(operator):
     thread.join()
     operator.sees("Unexpected ValueError: <b>odd.")
     assert "ValueError" in (home() / "error.log").read_text()
+
+
+def test_a_page_that_cannot_be_built_lets_go_of_the_session(operator, monkeypatch):
+    def broken(*arguments):
+        raise ValueError("no monitor")
+
+    monkeypatch.setattr("app.session.running.Monitor", broken)
+    operator.open_demo(protocol())
+    monkeypatch.setattr(sys, "excepthook", lambda _, error, __: report(operator.window, error))
+    operator.click("Start the session")
+    operator.sees("Unexpected ValueError: no monitor.")
+    operator.until(lambda: operator.buttons("Start the session"))
+    with operator.study.locked():
+        assert operator.window.close()
 
 
 def test_the_demo_is_the_default_protocol_cut_short():
