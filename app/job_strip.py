@@ -15,7 +15,7 @@ _LEAP = 0.05
 
 
 class TimeLeft:
-    """Estimates from the pace so far. Times are seconds on any one clock."""
+    """Estimates from the pace since the first step, not the start-up. Times are in seconds."""
 
     def __init__(self) -> None:
         self._started: float | None = None
@@ -25,8 +25,9 @@ class TimeLeft:
         """Note the share done; return, say, "about 3 min left", or nothing if it is too soon."""
         step, self._share = share - self._share, share
         if self._started is None:
-            self._started = now
-        elif 0 < step < _LEAP:
+            self._started = now if step > 0 else None
+            return ""
+        if 0 < step < _LEAP:
             self._worked += step
         if now - self._started < 3 or not self._worked:
             return ""

@@ -13,6 +13,7 @@ from analysis.learning.affect.settings import AffectSettings
 from analysis.learning.extra import can_train
 from app.controls import named
 from app.jobs import Background
+from app.recordings.table import id_order
 from app.training.control import RunControl
 from app.training.form import SettingsForm
 from app.widgets import button, card, column, label, primary_button, row, tooltip
@@ -34,6 +35,7 @@ class NewRun(QWidget):
         self._background = Background(self)
         self.people = named(QListWidget(), "Participants")
         self.people.setMinimumHeight(60)
+        self.people.setWordWrap(True)
         self.people.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Ignored)
         self.people.itemChanged.connect(self._note_tick)
         names = [name for name in AffectSettings.model_fields if name != "participants"]
@@ -41,7 +43,7 @@ class NewRun(QWidget):
         self.settings.set_value("include_simulated", demo)
         self.settings.changed.connect(self._list_people)
         self.problem = label("", "small", wrap=True)
-        self.train = primary_button("Train", lambda: self.wanted.emit(self.chosen()))
+        self.train = primary_button("Train", self._train)
         everyone = button("All", partial(self._tick_all, True), "quiet")
         no_one = button("None", partial(self._tick_all, False), "quiet")
         heading = row(label("Participants", "heading"), None, everyone, no_one, spacing=0)
@@ -60,8 +62,14 @@ class NewRun(QWidget):
     def showEvent(self, event: QShowEvent) -> None:
         self._background.run(partial(self._study.sessions, []), self._found, self.problem.setText)
 
+    def _train(self) -> None:
+        """With no one unticked, the run leaves out whoever lacks the data, instead of failing."""
+        anyone = {} if self._unticked else {"participants": ()}
+        self.wanted.emit(self.chosen().model_copy(update=anyone))
+
     def _found(self, sessions: list[Listed]) -> None:
         self._sessions = [each for each in sessions if each.included]
+        self._sessions.sort(key=lambda each: id_order(each.info.participant))
         self._list_people()
 
     def _list_people(self) -> None:
@@ -69,12 +77,12 @@ class NewRun(QWidget):
         self.people.clear()
         for listed in self._sessions:
             who, problem = listed.info.participant, obstacle(listed, settings)
-            item = QListWidgetItem(who + " (simulated)" * listed.info.simulated)
+            item = QListWidgetItem(f"Participant {who}" + " (simulated)" * listed.info.simulated)
             item.setData(_ID, who)
             ticked = not problem and who not in self._unticked
             item.setCheckState(Qt.CheckState.Checked if ticked else Qt.CheckState.Unchecked)
             if problem:
-                item.setText(problem.cause.removeprefix("Participant ").removesuffix("."))
+                item.setText(problem.cause.removesuffix("."))
                 item.setFlags(Qt.ItemFlag.NoItemFlags)
                 item.setToolTip(tooltip(str(problem)))
             self.people.addItem(item)

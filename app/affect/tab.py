@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from PySide6.QtWidgets import QStackedWidget, QWidget
+from PySide6.QtWidgets import QWidget
 
 from acquisition.storage.study_folder import StudyFolder
 from analysis.learning.affect import words
@@ -12,19 +12,17 @@ from app.affect.comparing import ComparingView
 from app.affect.new_run import NewRun
 from app.affect.run_view import RunView
 from app.training.control import RunControl
-from app.training.page import form_beside_runs
+from app.training.page import RunsPage
 from app.training.run_list import RunList
 from app.training.tab import TrainingTab
-from app.widgets import EmptyState
 
 _NO_RUN = (
-    "No run is selected",
     "Choose participants and a model, then press Train. Each result stands beside ZeroR, which "
-    "only predicts the mean, with a verdict on whether the model learned anything.",
+    "only predicts the mean, with a verdict on whether the model learned anything."
 )
 
 
-class AffectPage(QWidget):
+class AffectPage(RunsPage):
     """One study's affect runs."""
 
     def __init__(self, study: StudyFolder, control: RunControl, demo: bool) -> None:
@@ -34,17 +32,14 @@ class AffectPage(QWidget):
         self.form.wanted.connect(self._train)
         self.runs = RunList(study, KIND, control, words.RUN_COLUMNS, words.run_row, resume_affect)
         self.view, self.comparing = RunView(study), ComparingView()
-        self.details = QStackedWidget()
-        for each in (EmptyState(*_NO_RUN), self.view, self.comparing):
-            self.details.addWidget(each)
-        self.runs.changed.connect(self._show_selected)
         self.runs.ticked.connect(self.view.follow)
-        self.setLayout(form_beside_runs(self.form, self.runs, self.details))
+        self.lay_out(self.form, self.runs, _NO_RUN, self.view, self.comparing)
 
     def _train(self, settings: AffectSettings) -> None:
         self._control.start(partial(train_affect, self._study, settings))
 
-    def _show_selected(self) -> None:
+    def show_selected(self) -> None:
+        """One run, or several side by side."""
         selected = self.runs.selected()
         if len(selected) == 1:
             self.view.show_run(*selected[0])

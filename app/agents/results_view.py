@@ -7,7 +7,7 @@ import numpy as np
 from PySide6.QtWidgets import QComboBox, QTabWidget, QWidget
 
 from acquisition.storage.study_folder import StudyFolder
-from analysis.export.text import slug, unused
+from analysis.export.text import slug, unused_path
 from analysis.learning.agents import words
 from analysis.learning.agents.export import export_results
 from analysis.learning.agents.results import MEASURES, WINDOWS
@@ -16,7 +16,7 @@ from app.agents.figures import Figures, work_out
 from app.agents.watch import WatchView
 from app.controls import named
 from app.jobs import Background
-from app.recordings.dialogs import choose
+from app.places import choose_folder
 from app.training.control import RunControl
 from app.training.page import PageOrReason, tab_page
 from app.training.plot import Plot
@@ -47,9 +47,7 @@ class ResultsView(QWidget):
         for each in WINDOWS:
             self.span.addItem(f"Window: {each:,} episodes", each)
         self.span.currentIndexChanged.connect(self._read)
-        self.export = button(
-            "Export…", lambda: choose(self, "Export into", self._into, folder=True)
-        )
+        self.export = button("Export…", lambda: choose_folder(self, "Export into", self._into))
         self.exporting = RunControl("An export", stopped="")
         self.exporting.changed.connect(lambda: self.export.setEnabled(not self.exporting.busy))
         self.exporting.succeeded.connect(
@@ -57,7 +55,7 @@ class ResultsView(QWidget):
         )
         self.plots = {measure: Plot(title, "Episode") for measure, title in MEASURES.items()}
         self.plots["cleared"].title.setText("Finish rate, %")
-        self.plots["cleared"].canvas.setYRange(0, 100)
+        self.plots["cleared"].y_range = 0, 100
         self.plots["cleared"].share_legend()
         self.summary, self.thresholds = TextTable("Summary", 600), TextTable("Thresholds", 600)
         self.watch = WatchView(study)
@@ -101,20 +99,19 @@ class ResultsView(QWidget):
         self.notice.say(" ".join(figures.caveats))
         failed, simulated = any(e.problem for e in infos), any(e.simulated for e in infos)
         set_role(self.notice, "fail" if failed else "warn" if simulated else "info")
-        for measure, plot in self.plots.items():
-            plot.show_curves(figures.curves[measure])
         if rewards := [np.asarray(each.y) for each in figures.curves["reward"]]:
             means = np.concatenate([[0], *rewards])  # with few seeds, intervals would dwarf them
-            self.plots["reward"].canvas.setYRange(means.min(), means.max(), padding=0.15)
+            self.plots["reward"].y_range = 1.1 * means.min(), 1.1 * means.max()
+        for measure, plot in self.plots.items():
+            plot.show_curves(figures.curves[measure])
         self._curves.say("" if rewards else "The curves begin when the first episode has ended.")
         self.summary.show_cells(words.SUMMARY_COLUMNS, figures.summary)
         self.thresholds.show_cells(words.THRESHOLD_COLUMNS, figures.thresholds)
         if self._stale:
             self._read()
 
-    def _into(self, places: list[Path]) -> None:
+    def _into(self, place: Path) -> None:
         run, info = self._entries[0]
-        stem = f"results-{slug(info.sweep or run.name)}"
-        out = places[0] / unused(stem, (each.name for each in places[0].glob("results-*")), "-")
+        out = unused_path(place, f"results-{slug(info.sweep or run.name)}")
         runs = [run for run, _ in self._entries]
         self.exporting.start(partial(export_results, self._study, runs, out))

@@ -1,6 +1,5 @@
 """Choosing a saved policy, and watching it play."""
 
-from collections.abc import Sequence
 from functools import partial
 
 from PySide6.QtWidgets import QComboBox, QWidget
@@ -10,9 +9,9 @@ from analysis.learning.agents.files import Policy, list_policies
 from analysis.learning.agents.watching import watch_policy
 from analysis.learning.runs import Run
 from analysis.words import count
-from app.agents.offers import Offer
 from app.controls import named
 from app.jobs import Background
+from app.training.offers import ModelChoice
 from app.training.playback import Playback
 from app.widgets import column, primary_button, row
 
@@ -24,7 +23,9 @@ class WatchView(QWidget):
         super().__init__()
         self._study, self._runs, self._policies = study, list[Run](), list[Policy]()
         self._background = Background(self)
-        self.run, self.model = named(QComboBox(), "Run"), named(QComboBox(), "Affect model")
+        self.run = named(QComboBox(), "Run")
+        own = "Arousal by the run's own model, if it has one"
+        self.model = ModelChoice("Affect model", own, "Arousal by ")
         self.policy = named(QComboBox(placeholderText="No policy is saved yet"), "Policy")
         for box, letters in ((self.run, 9), (self.policy, 26), (self.model, 20)):
             box.setSizeAdjustPolicy(
@@ -38,18 +39,7 @@ class WatchView(QWidget):
         choices = row(self.run, self.policy, self.model, self.watch)
         choices.setStretch(2, 1)
         self.setLayout(column(choices, self.playback))
-        self.offer([])
         self._enable()
-
-    def offer(self, offers: Sequence[Offer]) -> None:
-        """The affect models that can stand in for a run's own."""
-        chosen = self.model.currentData()
-        self.model.clear()
-        self.model.addItem("Arousal by the run's own model, if it has one", "")
-        for each in offers:
-            if not each.needs_faces:
-                self.model.addItem(f"Arousal by {each.title}", each.file)
-        self.model.setCurrentIndex(max(0, self.model.findData(chosen)))
 
     def show_runs(self, runs: list[Run]) -> None:
         """Offer these runs' policies."""
@@ -85,4 +75,5 @@ class WatchView(QWidget):
 
     def _load(self) -> None:
         policy = self._policies[self.policy.currentIndex()]
-        self.playback.load(partial(watch_policy, self._study, policy, self.model.currentData()))
+        work = partial(watch_policy, self._study, policy, self.model.currentData())
+        self.playback.load(work, f"{self.run.currentText()}-{policy.steps}-steps")

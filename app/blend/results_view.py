@@ -7,6 +7,7 @@ from pathlib import Path
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QComboBox, QTabWidget, QWidget
 
+from analysis.export.text import slug
 from analysis.learning.blend import words
 from analysis.learning.blend.saved import Found, load_found
 from analysis.learning.blend.table import Row, make_table, save_table
@@ -17,11 +18,12 @@ from app.blend.archive_view import ArchiveView
 from app.blend.curves import REWARDS, reward_curves
 from app.controls import named
 from app.jobs import Background
-from app.training.page import PageOrReason, ask_where_to_save, tab_page
+from app.places import choose_new_file
+from app.training.page import PageOrReason, tab_page
 from app.training.playback import Playback
 from app.training.plot import Curve, Plot
 from app.training.table import TextTable
-from app.widgets import Banner, button, column, label, row, set_role
+from app.widgets import Banner, button, column, label, primary_button, row, set_role
 
 ARCHIVE, TABLE, CURVES, WATCH = range(4)
 _UNFINISHED = {
@@ -36,7 +38,7 @@ type _Summary = tuple[list[Row], list[tuple[str, ...]], str, str]
 
 
 class ResultsView(QWidget):
-    """The archive and the playback are of one run at a time; it follows a sweep's running one."""
+    """The archive and the playback are of one run at a time; it follows the running search."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -65,13 +67,13 @@ class ResultsView(QWidget):
         over = row(self.against, self._legend, spacing=14)
         over.setStretch(1, 1)
         self.playback = Playback("Press Watch to replay the best trajectory.")
-        self.watch = button("Watch", self._watch)
+        self.watch = primary_button("Watch", self._watch)
         self.playback.control.changed.connect(self._say)
         self.tabs = QTabWidget()
         self.tabs.addTab(self._archive_page, "Archive")
         self.tabs.addTab(tab_page(column(self.table, under)), "Table")
         self.tabs.addTab(tab_page(column(over, row(*self.plots.values(), spacing=10))), "Curves")
-        self.tabs.addTab(tab_page(column(row(self.watch, None), self.playback)), "Playback")
+        self.tabs.addTab(tab_page(column(row(self.watch, None), self.playback)), "Watch")
         self.tabs.setCornerWidget(self.which)
         self.tabs.currentChanged.connect(self._load_page)
         self.setLayout(column(self.headline, self.tabs, spacing=2))
@@ -91,7 +93,11 @@ class ResultsView(QWidget):
             self.which.clear()
             self.which.addItems([words.run_title(*each) for each in entries])
         self.entries = entries
-        running = [k for k, (_, info) in enumerate(entries) if info.state == "running"]
+        running = [
+            k
+            for k, (_, info) in enumerate(entries)
+            if info.state == "running" and info.settings["preset"] != "random"
+        ]
         follow = running and not self._picked and kept not in running
         self.which.setCurrentIndex(running[0] if follow else kept)
         self._load_page()
@@ -168,18 +174,22 @@ class ResultsView(QWidget):
 
     def _show_curves(self, curves: dict[str, list[Curve]]) -> None:
         for name, plot in self.plots.items():
+            plot.x_title = ("Seconds", "Iterations")[self.against.currentIndex()]
             plot.show_curves(curves[name])
-            plot.canvas.setLabel("bottom", ("Seconds", "Iterations")[self.against.currentIndex()])
         absent = not any(each.settings.signal != "none" for each in self.rows)
-        self.plots["arousal"].title.setText(REWARDS["arousal"] + ": absent" * absent)
+        self.plots["behaviour"].title.setText(REWARDS["behaviour"] + " (Ra is absent)" * absent)
+        for name in ("arousal", "blend"):
+            self.plots[name].setHidden(absent)
         self._legend.setText(self.plots["behaviour"].legend.text())
 
     def _watch(self) -> None:
         self._picked = True
-        self.playback.load(partial(watch_best, self.current[0]))
+        self.playback.load(partial(watch_best, self.current[0]), self.current[0].name)
 
     def _ask_where(self) -> None:
-        ask_where_to_save(self, "Save the table", "Tables", "csv", self.save_as)
+        run, info = self.entries[0]
+        name = f"table-{slug(info.sweep or run.name)}.csv"
+        choose_new_file(self, "Save the table", name, self.save_as)
 
 
 def _summary(entries: Sequence[Entry]) -> _Summary:

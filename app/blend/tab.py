@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from PySide6.QtWidgets import QStackedWidget, QWidget
+from PySide6.QtWidgets import QWidget
 
 from acquisition.storage.study_folder import StudyFolder
 from analysis.learning.blend import words
@@ -11,19 +11,17 @@ from analysis.learning.blend.settings import BlendSettings
 from app.blend.new_search import NewSearch
 from app.blend.results_view import ResultsView
 from app.training.control import RunControl
-from app.training.page import form_beside_runs
+from app.training.page import RunsPage
 from app.training.sweep_list import SweepList
 from app.training.tab import TrainingTab
-from app.widgets import EmptyState
 
 _NO_RUN = (
-    "No run is selected",
     "Press Search for a way through a stage. With a weight λ above 0, the search also tries to "
-    "be as aroused as this study's players were, moment by moment.",
+    "be as aroused as this study's players were, moment by moment."
 )
 
 
-class BlendPage(QWidget):
+class BlendPage(RunsPage):
     """One study's searches."""
 
     def __init__(self, study: StudyFolder, control: RunControl, demo: bool) -> None:
@@ -33,12 +31,9 @@ class BlendPage(QWidget):
         self.form.wanted.connect(self._search)
         columns, scheduler = words.RUN_COLUMNS, self.form.scheduler
         self.runs = SweepList(study, SEARCHES, control, columns, words.run_row, scheduler)
-        self.view, self.details = ResultsView(), QStackedWidget()
-        self.details.addWidget(EmptyState(*_NO_RUN))
-        self.details.addWidget(self.view)
-        self.runs.changed.connect(self._show_selected)
+        self.view = ResultsView()
         self.runs.ticked.connect(self.view.follow)
-        self.setLayout(form_beside_runs(self.form, self.runs, self.details))
+        self.lay_out(self.form, self.runs, _NO_RUN, self.view)
 
     def _search(self, wanted: list[BlendSettings]) -> None:
         name, scheduler = self.form.name.text().strip(), self.form.scheduler.text().strip()
@@ -46,7 +41,8 @@ class BlendPage(QWidget):
             partial(search_study, self._study, wanted, name=name, scheduler=scheduler)
         )
 
-    def _show_selected(self) -> None:
+    def show_selected(self) -> None:
+        """The selected runs' results."""
         if selected := self.runs.selected():
             self.view.show_runs(selected[::-1])
         self.details.setCurrentIndex(bool(selected))

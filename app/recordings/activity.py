@@ -1,22 +1,16 @@
 """The strip under the table: the work in progress, then what came of it."""
 
 from collections.abc import Callable
-from pathlib import Path
 
-from PySide6.QtCore import QUrl, Signal
-from PySide6.QtGui import QDesktopServices
+from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QPlainTextEdit
 
 from app.controls import named
 from app.job_strip import JobStrip
 from app.jobs import Background, Job
+from app.places import open_outside
 from app.recordings.work import WRITER, Outcome
 from app.widgets import button
-
-
-def open_outside(path: Path) -> None:
-    """Show a folder in the file manager, or a page in the browser."""
-    QDesktopServices.openUrl(QUrl.fromLocalFile(path))
 
 
 class Activity(JobStrip):
@@ -98,4 +92,4 @@ class Activity(JobStrip):
 
     def _open(self) -> None:
         if self.outcome and self.outcome.made:
-            open_outside(self.outcome.made)
+            open_outside(self, self.outcome.made)

@@ -14,7 +14,7 @@ from acquisition.game.joypad_reader import JoypadReader
 from acquisition.storage.session import Session
 from acquisition.storage.session_reader import load_session
 from analysis.annotations import save_trace
-from app.controls import named
+from app.controls import bind, named
 from app.jobs import Background
 from app.recordings.player import Player, VideoPane, video_panes
 from app.recordings.ranktrace import Sampler, TraceView
@@ -89,6 +89,8 @@ class AnnotateView(QWidget):
         layout.addLayout(row(self.play, self.progress, self.done, spacing=16))
         self.setLayout(layout)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        if not for_participant:
+            bind(self, "Esc", self._ask_to_leave)
         self.player.moved.connect(self._show_position)
         self.player.playing_changed.connect(self._show_playing)
         self._reader.run(partial(load_session, session_folder), self._begin, self.problem.say)
@@ -169,6 +171,15 @@ class AnnotateView(QWidget):
         if direction and (pressed & (UP | DOWN) or now() >= self._repeat_at):
             self._repeat_at = now() + (_FIRST_REPEAT if pressed & (UP | DOWN) else _REPEAT)
             self._move(direction)
+
+    def _ask_to_leave(self) -> None:
+        self.player.pause()
+        leave = partial(self._save, leaving=True)
+        if self.complete or not self.sampler.times:
+            leave()
+        else:
+            detail = "The trace so far is kept as unfinished. It cannot be continued."
+            confirm(self, "Stop annotating?", detail, "Stop", leave, role="")
 
     def _save(self, *, leaving: bool = False) -> None:
         """Store the trace as it is now. A viewing that never began leaves no file."""

@@ -12,8 +12,9 @@ from acquisition.storage.study_folder import Listed, StudyFolder
 from analysis.words import count
 from app.controls import bind, named
 from app.jobs import Background
+from app.places import open_outside
 from app.recordings import work
-from app.recordings.activity import Activity, open_outside
+from app.recordings.activity import Activity
 from app.recordings.details import Details
 from app.recordings.dialogs import ImportDialog, ask_text
 from app.recordings.export_dialog import ExportDialog
@@ -94,6 +95,8 @@ class Browser(QWidget):
             return
         self.table.show_entries(entries)
         self._pages.setCurrentIndex(1)
+        if (focused := self.window().focusWidget()) is None or focused.isAncestorOf(self):
+            self.table.setFocus()
 
     def _show_nothing(self, title: str, text: str) -> None:
         self.table.show_entries([])
@@ -120,7 +123,7 @@ class Browser(QWidget):
         self._update()
         self.refresh()
         if outcome.made and outcome.made.suffix == ".html" and self.isVisible():
-            open_outside(outcome.made)
+            open_outside(self, outcome.made)
 
     def _with_session(self, action: Callable[[Listed], None], *_: object) -> None:
         if isinstance(selected := self.table.selected(), Listed):
@@ -172,7 +175,7 @@ class Browser(QWidget):
 
     def _open_folder(self) -> None:
         if selected := self.table.selected():
-            open_outside(selected.folder)
+            open_outside(self, selected.folder)
 
     def _report(self) -> None:
         self._activity.start_job(

@@ -4,12 +4,13 @@ from collections.abc import Callable
 from pathlib import Path
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QCheckBox, QDialog, QFileDialog, QLineEdit, QListWidget, QWidget
+from PySide6.QtWidgets import QCheckBox, QDialog, QLineEdit, QListWidget, QWidget
 
 from acquisition.storage.study_folder import MAX_ID_LENGTH, Listed
 from analysis.annotations import MAX_TEXT_LENGTH
 from analysis.words import date
 from app.controls import named
+from app.places import choose_files, choose_folder
 from app.widgets import Item, button, column, label, literal, primary_button, row
 
 
@@ -55,18 +56,6 @@ def ask_text(
     question.open()
 
 
-def choose(
-    parent: QWidget, title: str, on_chosen: Callable[[list[Path]], object], *, folder: bool
-) -> None:
-    """Let the operator pick a folder, or files."""
-    dialog = QFileDialog(parent, title)
-    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-    mode = QFileDialog.FileMode
-    dialog.setFileMode(mode.Directory if folder else mode.ExistingFiles)
-    dialog.filesSelected.connect(lambda names: on_chosen([Path(name) for name in names]))
-    dialog.open()
-
-
 class ImportDialog(Question):
     """What to import, for whom, and whether to attach it to the selected session."""
 
@@ -97,8 +86,8 @@ class ImportDialog(Question):
         self.fill(
             label(kinds, "muted", wrap=True),
             row(
-                button("Choose files…", lambda: choose(self, "Import", self._take, folder=False)),
-                button("Choose a folder…", lambda: choose(self, "Import", self._take, folder=True)),
+                button("Choose files…", lambda: choose_files(self, "Import", self._take)),
+                button("Choose a folder…", self._ask_for_folder),
                 None,
             ),
             self._list,
@@ -108,9 +97,14 @@ class ImportDialog(Question):
         )
         self._take(sources)
 
+    def _ask_for_folder(self) -> None:
+        choose_folder(self, "Import", lambda folder: self._take([folder]))
+
     def _take(self, sources: list[Path]) -> None:
         self.sources = sources
         self._list.clear()
         self._list.addItems([str(source) for source in sources] or ["Nothing chosen yet"])
         self._list.setEnabled(bool(sources))
         self.go.setEnabled(bool(sources))
+        if sources:
+            self.go.setFocus()  # or Enter would open the chooser again

@@ -18,7 +18,8 @@ from analysis.export.formats import FORMATS
 from analysis.export.options import ExportOptions
 from analysis.export.text import unused_path
 from app.controls import named
-from app.recordings.dialogs import Question, choose
+from app.places import choose_folder
+from app.recordings.dialogs import Question
 from app.training.form import SettingsForm
 from app.widgets import button, card, column, label, row
 
@@ -47,7 +48,7 @@ class ExportDialog(Question):
             rate.setDecimals(2)
         rows.insertRow(0, "Format", self.format)
         rows.insertRow(1, "", self._about)
-        browse = button("Choose…", lambda: choose(self, "Export into", self._move, folder=True))
+        browse = button("Choose…", lambda: choose_folder(self, "Export into", self._move))
         rows.addRow("New folder", row(self.out, browse))
         self._answers = QButtonGroup(self)
         self.fill(self._form, self._simulated_question())
@@ -87,12 +88,12 @@ class ExportDialog(Question):
         for name, field in self.fields.items():
             self._form.rows.setRowVisible(field, name.startswith(f"{chosen}_"))
         if not self.out.isModified():
-            self._move([self._place])
+            self._move(self._place)
         self._form.rows.activate()
         self.adjustSize()
 
-    def _move(self, places: list[Path]) -> None:
-        (self._place,) = places
+    def _move(self, place: Path) -> None:
+        self._place = place
         stem = f"{self._study_path.name}-{self.format.currentData()}"
         self.out.setText(str(unused_path(self._place, stem)))
 

@@ -21,6 +21,7 @@ from acquisition.storage.study_folder import Listed
 from analysis.words import clock, date
 from app.recordings.work import Unreadable
 from app.theme import colours
+from app.training.table import list_like
 
 type Entry = Listed | Unreadable
 type _Index = QModelIndex | QPersistentModelIndex
@@ -37,9 +38,9 @@ class Cell(NamedTuple):
     colour: str = ""
 
 
-def _participant(text: str) -> Cell:
+def id_order(participant: str) -> str:
     """Sorts "P2" before "P10"."""
-    return Cell(text, re.sub(r"[0-9]+", lambda digits: digits[0].zfill(64), text.casefold()))
+    return re.sub(r"[0-9]+", lambda digits: digits[0].zfill(64), participant.casefold())
 
 
 def _consent(each: Listed) -> Cell:
@@ -66,7 +67,7 @@ def _outcome(info: SessionInfo) -> Cell:
 
 
 _COLUMNS: dict[str, Callable[[Listed], Cell]] = {
-    "Participant": lambda each: _participant(each.info.participant),
+    "Participant": lambda each: Cell(each.info.participant, id_order(each.info.participant)),
     "Date": lambda each: Cell(date(each.info.start_unix), each.info.start_unix),
     "Consent": _consent,
     "Game": lambda each: Cell(each.info.rules.name.capitalize()),
@@ -128,17 +129,9 @@ class SessionTable(QTableView):
         self._words: list[str] = []
         self._model = _Model(self)
         self.setModel(self._model)
-        self.setAccessibleName("Sessions")
-        self.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
+        list_like(self, "Sessions")
         self.setSelectionMode(QTableView.SelectionMode.SingleSelection)
-        self.setShowGrid(False)
-        self.setWordWrap(False)
-        self.setAlternatingRowColors(True)
-        self.setTabKeyNavigation(False)
-        self.verticalHeader().hide()
         header = self.horizontalHeader()
-        header.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
-        header.setHighlightSections(False)
         header.setSortIndicatorShown(True)
         header.setSortIndicator(0, Qt.SortOrder.AscendingOrder)
         header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)

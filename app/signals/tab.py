@@ -9,8 +9,8 @@ from PySide6.QtWidgets import QComboBox, QStackedWidget, QWidget
 from acquisition.storage.study_folder import StudyFolder
 from analysis.export.text import unused_path
 from app.controls import bind, named
+from app.places import choose_folder
 from app.recordings.activity import Activity
-from app.recordings.dialogs import choose
 from app.recordings.work import Outcome
 from app.signals import work
 from app.signals.results import Results
@@ -153,7 +153,7 @@ class SignalsTab(QWidget):
         self.recipe.setEnabled(True)
 
     def _ask_to_save(self) -> None:
-        choose(self, "Save the tables in", lambda places: self.save_in(places[0]), folder=True)
+        choose_folder(self, "Save the tables in", self.save_in)
 
     def save_in(self, place: Path) -> None:
         """Save the tables in a new folder inside `place`."""

@@ -15,6 +15,8 @@ _STOPPED = "Stopped. Resume goes on from where a run stopped."
 class RunControl(JobStrip):
     """Runs one piece of work at a time. It is hidden while it has nothing to say."""
 
+    starting = Signal()
+    """Emitted just before `changed`, when work starts."""
     changed = Signal()
     """Work has started or ended."""
     succeeded = Signal(object)
@@ -29,6 +31,7 @@ class RunControl(JobStrip):
         if not self.busy:
             job = Job(self._name, work, self, grace=_SECONDS_TO_SAVE)
             self._run(job, self._succeed, self._fail, self._cancelled)
+            self.starting.emit()
             self._change("Starting…")
 
     def _succeed(self, result: object) -> None:

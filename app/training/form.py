@@ -1,5 +1,6 @@
 """A form for the choices, numbers and switches of a pydantic model."""
 
+from functools import cache
 from typing import Any
 
 from pydantic import BaseModel
@@ -9,6 +10,11 @@ from PySide6.QtWidgets import QCheckBox, QComboBox, QDoubleSpinBox, QFormLayout,
 from app.widgets import tooltip
 
 type Editor = QComboBox | QCheckBox | QSpinBox | QDoubleSpinBox
+
+
+@cache
+def _field_schemas(model: type[BaseModel]) -> dict[str, Any]:
+    return dict(model.model_json_schema()["properties"])
 
 
 class SettingsForm(QWidget):
@@ -26,9 +32,9 @@ class SettingsForm(QWidget):
         self.rows.setContentsMargins(0, 0, 0, 0)
         self.rows.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
         self.setLayout(self.rows)
-        schemas = model.model_json_schema()["properties"]
+        self._schemas = _field_schemas(model)
         for name in names:
-            schema = schemas[name]
+            schema = self._schemas[name]
             self.fields[name] = field = self._editor(schema)
             field.setAccessibleName(schema["title"])
             field.setToolTip(tooltip(schema["description"]))

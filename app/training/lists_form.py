@@ -1,10 +1,10 @@
 """A form in which a number can have several values, for a sweep."""
 
 import re
-from typing import Any
+from typing import Any, cast
 
 from pydantic import BaseModel
-from PySide6.QtWidgets import QLineEdit, QSpinBox
+from PySide6.QtWidgets import QLineEdit, QSpinBox, QWidget
 
 from analysis.learning.sweeps.grid import check_size
 from app.controls import named
@@ -41,7 +41,7 @@ class ListsForm(SettingsForm):
     def __init__(self, model: type[BaseModel], names: list[str], lists: list[str]) -> None:
         super().__init__(model, names)
         self.lists: dict[str, QLineEdit] = {}
-        self._schemas = model.model_json_schema()["properties"]
+        self.setStyleSheet("ListsForm > QLineEdit { padding: 3px 6px; }")  # as high as the rest
         for name in lists:
             schema = self._schemas[name]
             empty = schema.get("zero") or f"{schema['default']:g}"
@@ -51,6 +51,15 @@ class ListsForm(SettingsForm):
             field.setMaxLength(1000)
             field.textChanged.connect(self.changed)
             self.rows.addRow(schema["title"], field)
+
+    def insert_after(self, before: QWidget, widget: QWidget, title: str = "") -> None:
+        """Add a row under that of `before`, and next to it in the Tab key's order."""
+        place = cast(tuple[int, object], self.rows.getWidgetPosition(before))[0] + 1
+        if title:
+            self.rows.insertRow(place, title, widget)
+        else:
+            self.rows.insertRow(place, widget)
+        self.setTabOrder(before, widget)
 
     def word_zero(self, name: str, text: str) -> None:
         """Say what a single number's 0 stands for now; without `text`, what its field says."""

@@ -1,27 +1,36 @@
 """The layout that the training tabs share."""
 
-from collections.abc import Callable
-from pathlib import Path
-
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFileDialog, QHBoxLayout, QLayout, QSplitter, QStackedWidget, QWidget
+from PySide6.QtWidgets import QLayout, QSplitter, QStackedWidget, QWidget
 
+from app.training.run_list import RunList
 from app.widgets import EmptyState, row
 
 _FORM_WIDTH = 330
 
 
-def form_beside_runs(form: QWidget, runs: QWidget, details: QWidget) -> QHBoxLayout:
-    """The form on the left; on the right, the runs over what the selected ones show."""
-    form.setFixedWidth(_FORM_WIDTH * form.fontMetrics().height() // 16)
-    right = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False, handleWidth=8)
-    right.addWidget(runs)
-    right.addWidget(details)
-    right.setStretchFactor(1, 1)
-    right.setSizes([170, 500])
-    layout = row(form, right, spacing=14)
-    layout.setStretch(1, 1)
-    return layout
+class RunsPage(QWidget):
+    """A form on the left; on the right, the runs over what the selected ones show."""
+
+    def lay_out(self, form: QWidget, runs: RunList, hint: str, *views: QWidget) -> None:
+        """`details` holds the `hint`, for while no run is selected, and then the `views`."""
+        self.details = QStackedWidget()
+        for each in (EmptyState("No run is selected", hint), *views):
+            self.details.addWidget(each)
+        form.setFixedWidth(_FORM_WIDTH * form.fontMetrics().height() // 16)
+        right = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False, handleWidth=8)
+        right.addWidget(runs)
+        right.addWidget(self.details)
+        right.setStretchFactor(1, 1)
+        right.setSizes([170, 500])
+        layout = row(form, right, spacing=14)
+        layout.setStretch(1, 1)
+        self.setLayout(layout)
+        runs.changed.connect(self.show_selected)
+
+    def show_selected(self) -> None:
+        """Fill one of the views, and bring it to the front."""
+        raise NotImplementedError
 
 
 def tab_page(layout: QLayout) -> QWidget:
@@ -30,18 +39,6 @@ def tab_page(layout: QLayout) -> QWidget:
     layout.setContentsMargins(0, 8, 0, 0)
     page.setLayout(layout)
     return page
-
-
-def ask_where_to_save(
-    parent: QWidget, title: str, kind: str, suffix: str, save: Callable[[Path], object]
-) -> None:
-    """Ask for a file's name, without blocking."""
-    dialog = QFileDialog(parent, title, str(Path.home()), f"{kind} (*.{suffix})")
-    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-    dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
-    dialog.setDefaultSuffix(suffix)
-    dialog.fileSelected.connect(lambda name: save(Path(name)))
-    dialog.open()
 
 
 class PageOrReason(QStackedWidget):

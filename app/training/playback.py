@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
 import pyqtgraph as pg
@@ -13,10 +13,10 @@ from PySide6.QtWidgets import QSizePolicy, QSlider, QWidget
 from analysis.learning.clips import Clip, ClipReader, save_video
 from analysis.words import clock
 from app.controls import named
+from app.places import choose_new_file
 from app.session.monitor.picture import PictureView
 from app.theme import colours
 from app.training.control import RunControl
-from app.training.page import ask_where_to_save
 from app.training.plot import Curve, Plot
 from app.widgets import button, column, label, row
 from protocol.stages import FRAME_RATE
@@ -30,15 +30,13 @@ class Playback(QWidget):
         super().__init__()
         self.clip: Clip | None = None
         self._reader: ClipReader | None = None
-        self._hint, self._began = hint, 0.0
+        self._hint, self._began, self._name = hint, 0.0, "play"
         self.control = RunControl("Playback", stopped="")
         self.control.succeeded.connect(self._done)
         self.control.changed.connect(self._enable)
         self.picture = named(PictureView(QImage.Format.Format_RGB888), "The game")
         self.plot = Plot("Arousal", "Seconds")
-        self.plot.canvas.setYRange(0, 1)
-        self._cursor = pg.InfiniteLine()
-        self.plot.canvas.getViewBox().addItem(self._cursor, ignoreBounds=True)
+        self.plot.y_range = 0, 1
         self.play = button("Play", self.toggle)
         self.play.setMinimumWidth(84)
         self.slider = named(QSlider(Qt.Orientation.Horizontal), "Position")
@@ -59,9 +57,14 @@ class Playback(QWidget):
         self.setLayout(whole)
         self.show_clip(None)
 
-    def load(self, work: Callable[..., Clip]) -> None:
-        """Make a clip in another process, as `app.jobs.Job` does, and then play it."""
+    def load(self, work: Callable[..., Clip], name: str) -> None:
+        """Make a clip in another process, as `app.jobs.Job` does, and then play it.
+
+        `name` is proposed for its video.
+        """
         if not self.control.busy:
+            self._name = name
+            self.setFocus()  # kept for Play, unless the user goes elsewhere meanwhile
             self.show_clip(None)
             self.control.start(work)
 
@@ -72,10 +75,12 @@ class Playback(QWidget):
         self.plot.title.setText(clip.title if clip else "Arousal")
         self.slider.setRange(0, len(clip.packets) - 1 if clip else 0)
         self.slider.setValue(0)
-        self._cursor.setPen(colours().muted)
         curves = enumerate(clip.curves.items()) if clip else ()
         self.plot.show_curves([Curve(n, clip.seconds, y, k) for k, (n, y) in curves if clip])
-        self.plot.canvas.setXRange(0, max(1, self.slider.maximum() / FRAME_RATE))
+        self.plot.setVisible(clip is not None)
+        if clip:
+            self.plot.canvas.setXRange(0, max(1, self.slider.maximum() / FRAME_RATE))
+            self._cursor.setPen(colours().muted)
         self._show_frame(0)
         self._enable()
 
@@ -97,6 +102,11 @@ class Playback(QWidget):
     def hideEvent(self, event: QHideEvent) -> None:
         self._pause()
 
+    @cached_property
+    def _cursor(self) -> pg.InfiniteLine:
+        self.plot.canvas.getViewBox().addItem(line := pg.InfiniteLine(), ignoreBounds=True)
+        return line
+
     def _pause(self) -> None:
         self._timer.stop()
         self.play.setText("Play")
@@ -110,13 +120,16 @@ class Playback(QWidget):
         clip, seconds = self.clip, number / FRAME_RATE
         self.picture.display(self._reader.picture(number) if self._reader else None, self._hint)
         self.caption.setText(f"{clock(seconds, 1)}   {clip.captions[number]}" if clip else "")
-        self._cursor.setValue(seconds)
+        if clip:
+            self._cursor.setValue(seconds)
 
     def _done(self, made: Clip | Path) -> None:
         if isinstance(made, Path):
             self.control.say(f"The video is saved as {made}.")
             return
         self.show_clip(made)
+        if self.hasFocus():
+            self.play.setFocus()
         if self.isVisible():
             self.toggle()
 
@@ -126,4 +139,4 @@ class Playback(QWidget):
         self.save.setEnabled(self.clip is not None and not self.control.busy)
 
     def _ask_where(self) -> None:
-        ask_where_to_save(self, "Save the video", "Video", "mp4", self.save_as)
+        choose_new_file(self, "Save the video", f"{self._name}.mp4", self.save_as)

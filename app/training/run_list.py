@@ -10,11 +10,13 @@ from PySide6.QtWidgets import QWidget
 from acquisition.storage.study_folder import StudyFolder
 from analysis.learning.runs import Entry, Run, RunInfo, list_runs
 from analysis.words import count
+from app.controls import bind
 from app.jobs import Background
-from app.recordings.activity import open_outside
+from app.places import open_outside
 from app.training.control import RunControl
 from app.training.table import TextTable
-from app.widgets import button, column, confirm, label, row, show_message
+from app.widgets import Banner, button, column, confirm, label, row, show_message
+from protocol.errors import LabError
 
 
 class RunList(QWidget):
@@ -47,11 +49,16 @@ class RunList(QWidget):
         self.table.itemSelectionChanged.connect(self._note_selection)
         self.resume = button("Resume", self._resume_selected)
         self.stop = button("Stop", self._stop_selected)
-        self.show_folder = button("Show folder", lambda: open_outside(self.selected()[0][0].folder))
+        self.show_folder = button("Show folder", self._show_folder)
         self.delete = button("Delete…", self._ask_to_delete, "danger")
-        hint = label("Select several to compare them.", "small")
+        self._hint = label("Reading…", "small")
         actions = *buttons, self.resume, self.stop, self.show_folder, self.delete
-        self.setLayout(column(row(label("Runs", "heading"), hint, None, *actions), self.table))
+        self.problem = Banner("fail")
+        self.problem.hide()
+        top = row(label("Runs", "heading"), self._hint, None, *actions)
+        self.setLayout(column(top, self.problem, self.table))
+        bind(self, "F5", self.refresh)
+        control.starting.connect(self._take_focus)
         control.changed.connect(self._note_selection)
         control.changed.connect(self.refresh)
         self._timer = QTimer(self, interval=1000)
@@ -80,10 +87,14 @@ class RunList(QWidget):
 
     def refresh(self) -> None:
         """Read the runs again. One that is new to the list is selected."""
-        self._background.run(self._read, self._show, self._unreadable)
+        self._background.run(self._read, self._show, self.problem.say)
 
     def showEvent(self, event: QShowEvent) -> None:
         self.refresh()
+
+    def _take_focus(self) -> None:
+        """The button that was pressed is about to be disabled, and its neighbour is no better."""
+        self.table.setFocus()
 
     def _tick(self) -> None:
         running = self._control.busy or any(info.state == "running" for _, info in self.entries)
@@ -92,17 +103,22 @@ class RunList(QWidget):
             if any(info.state == "running" for _, info in self.selected()):
                 self.ticked.emit()
 
-    def _read(self) -> tuple[list[Entry], list[Sequence[str]]]:
-        entries = self._list()
-        return entries, [self._describe(*each) for each in entries]
+    def _read(self) -> tuple[list[Entry], list[Sequence[str]], str]:
+        """The runs, their cells, and what is wrong with one that had to be left out."""
+        entries, cells, problem = [], [], ""
+        for run, info in self._list():
+            try:
+                cells.append(self._describe(run, info))
+            except (LabError, OSError, KeyError, ValueError):
+                problem = f"{run.name} is damaged and not listed. Restore or remove {run.folder}."
+            else:
+                entries.append((run, info))
+        return entries, cells, problem
 
-    def _unreadable(self, problem: str) -> None:
-        self.table.show_cells(["The runs cannot be read"], [])
-        self.entries = []
-        show_message(self, "The runs cannot be read", problem)
-
-    def _show(self, found: tuple[list[Entry], list[Sequence[str]]]) -> None:
-        entries, cells = found
+    def _show(self, found: tuple[list[Entry], list[Sequence[str]], str]) -> None:
+        entries, cells, problem = found
+        self.problem.say(problem)
+        self._hint.setText("Select several to compare them." * (len(entries) > 1))
         before, runs = [run for run, _ in self.entries], [run for run, _ in entries]
         kept = list({run for run, _ in self.selected()}.intersection(runs))
         self.table.blockSignals(True)
@@ -134,6 +150,9 @@ class RunList(QWidget):
 
     def _resume_selected(self) -> None:
         self._control.start(partial(self._resume, self.selected()[0][0]))
+
+    def _show_folder(self) -> None:
+        open_outside(self, self.selected()[0][0].folder)
 
     def _stop_selected(self) -> None:
         for run, info in self.selected():

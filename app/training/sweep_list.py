@@ -1,4 +1,4 @@
-"""A list of runs that come in sweeps, and the field that says where they train."""
+"""A list of runs that come in sweeps."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -10,22 +10,9 @@ from acquisition.storage.study_folder import StudyFolder
 from analysis.learning.runs import Run, RunInfo
 from analysis.learning.sweeps.kind import Kind
 from analysis.learning.sweeps.running import resume_runs
-from app.controls import named
 from app.training.control import RunControl
 from app.training.run_list import RunList
-from app.widgets import button, tooltip
-
-_ABOUT_SCHEDULER = (
-    "A Dask scheduler's address, such as tls://HOST:8786, for new and resumed runs. Give only "
-    "one that you trust: it receives the models, and can run code on this computer."
-)
-
-
-def scheduler_field() -> QLineEdit:
-    """Empty for local processes."""
-    field = named(QLineEdit(placeholderText="None: this computer"), "Dask scheduler")
-    field.setToolTip(tooltip(_ABOUT_SCHEDULER))
-    return field
+from app.widgets import button
 
 
 class SweepList(RunList):
@@ -64,4 +51,4 @@ class SweepList(RunList):
 
     def _resume_selected(self) -> None:
         runs = [run for run, _ in reversed(self.selected())]
-        self._control.start(partial(self._resume, runs, scheduler=self._scheduler.text()))
+        self._control.start(partial(self._resume, runs, scheduler=self._scheduler.text().strip()))

@@ -7,6 +7,7 @@ from PySide6.QtWidgets import (
     QHeaderView,
     QStyledItemDelegate,
     QStyleOptionViewItem,
+    QTableView,
     QTableWidget,
     QTableWidgetItem,
 )
@@ -25,6 +26,22 @@ class _Roomy(QStyledItemDelegate):
         return super().sizeHint(option, index) + QSize(12, 0)
 
 
+def list_like(table: QTableView, name: str) -> None:
+    """Give a table the look of a list with columns. The Tab key leaves it."""
+    table.setAccessibleName(name)
+    table.setEditTriggers(QTableView.EditTrigger.NoEditTriggers)
+    table.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
+    table.setShowGrid(False)
+    table.setWordWrap(False)
+    table.setAlternatingRowColors(True)
+    table.setTabKeyNavigation(False)
+    table.verticalHeader().hide()
+    header = table.horizontalHeader()
+    header.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
+    header.setHighlightSections(False)
+    header.setStyleSheet("::section { padding-left: 3px; padding-right: 13px; }")  # as the cells
+
+
 class TextTable(QTableWidget):
     """Read-only, with whole rows selected. A column has at most `widest` pixels."""
 
@@ -32,19 +49,10 @@ class TextTable(QTableWidget):
         super().__init__()
         self.cells: list[Sequence[str]] = []
         self._headings: list[str] = []
-        self.setAccessibleName(name)
-        self.setEditTriggers(QTableWidget.EditTrigger.NoEditTriggers)
-        self.setSelectionBehavior(QTableWidget.SelectionBehavior.SelectRows)
+        list_like(self, name)
         self.setItemDelegate(_Roomy(self))
-        self.setShowGrid(False)
-        self.setWordWrap(False)
-        self.setAlternatingRowColors(True)
-        self.setTabKeyNavigation(False)
-        self.verticalHeader().hide()
         self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 9)
         header = self.horizontalHeader()
-        header.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
-        header.setHighlightSections(False)
         header.setMaximumSectionSize(widest)
         header.setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
         header.setResizeContentsPrecision(_ROWS_MEASURED)

@@ -9,6 +9,7 @@ from analysis.learning.affect.training import train_affect
 from analysis.learning.extra import how_to_install
 from app.affect.tab import AffectTab
 from tests.players import add_player
+from tests.synthetic import make_session
 
 PATIENCE = 180_000
 
@@ -103,6 +104,20 @@ def test_a_failure_is_shown_in_words(qtbot, study, opened):
     tab.page.form.train.click()
     qtbot.waitUntil(lambda: not tab.busy, timeout=PATIENCE)
     assert "Annotate the session" in tab.control.text.text()
+
+
+def test_with_everyone_ticked_one_without_the_data_is_left_out(qtbot, study, opened):
+    add_player(study, "10")
+    make_session(study, "9", frames=60)
+    tab = opened(demo=True)
+    form, view = tab.page.form, tab.page.view
+    assert form.chosen().participants == ("9", "10")
+    form.settings.set_value("model", "zeror")
+    form.settings.set_value("labels", "toadstool")
+    form.train.click()
+    qtbot.waitUntil(lambda: not tab.busy, timeout=PATIENCE)
+    assert tab.control.text.text() == ""
+    qtbot.waitUntil(lambda: "Left out: Participant 9" in view.about.text(), timeout=PATIENCE)
 
 
 def test_without_the_extra_it_says_how_to_install_it(study, opened, monkeypatch):

@@ -6,6 +6,7 @@ import pytest
 from PySide6.QtCore import Qt
 
 from analysis.learning.clips import record_clip
+from analysis.learning.metrics import METRICS
 from app.agents.tab import AgentsTab
 from app.training.lists_form import read_numbers
 from app.training.playback import Playback
@@ -45,15 +46,15 @@ def test_the_form_counts_its_runs_and_trains_them(qtbot, study, opened):
     form.models.item(1).setCheckState(Qt.CheckState.Checked)
     form.settings.lists["weight"].setText("0.25, 0.5")
     form.settings.lists["seed"].setText("0-2")
-    assert (form.summary.text(), form.train.text()) == ("5 conditions × 3 seeds.", "Train 15 runs")
+    assert (form.summary.text(), form.go.text()) == ("5 conditions × 3 seeds.", "Start 15 runs")
     form.settings.lists["weight"].setText("5")
-    assert not form.train.isEnabled()
+    assert not form.go.isEnabled()
 
     form.settings.lists["weight"].clear()
     form.settings.lists["seed"].clear()
     form.controls.setChecked(False)
     form.settings.set_value("steps", 12)
-    form.train.click()
+    form.go.click()
     qtbot.waitUntil(lambda: not tab.busy, timeout=PATIENCE)
     assert tab.control.text.text() == ""
     qtbot.waitUntil(view.watch.watch.isEnabled, timeout=PATIENCE)
@@ -83,6 +84,15 @@ def test_the_newest_sweep_is_shown_whole_with_intervals(qtbot, study, opened):
     assert len(runs.selected()) == 1
     runs.whole_sweep.click()
     assert len(runs.selected()) == 6
+
+
+def test_a_damaged_run_is_named_and_hides_no_other(qtbot, study, opened):
+    add_agent_run(study, [1])
+    (add_agent_run(study, [1], seed=1).folder / METRICS).write_bytes(b"\0\0\n")
+    tab = opened()
+    runs = tab.page.runs
+    qtbot.waitUntil(lambda: "agent-2 is damaged" in runs.problem.text.text(), timeout=PATIENCE)
+    assert [each[0] for each in runs.table.cells] == ["agent-1"]
 
 
 def test_playback_shows_each_frame_exactly_in_any_order(qtbot):

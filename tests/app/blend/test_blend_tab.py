@@ -37,17 +37,30 @@ def test_the_form_searches_and_the_archive_lies_on_the_stage(opened, wait):
     form.paper.click()
     assert form.summary.text() == "5 weights and a random agent × 5 seeds."
     form.settings.lists["weight"].setText("2")
-    assert not form.search.isEnabled()
+    assert not form.go.isEnabled()
     for each in form.settings.lists.values():
         each.clear()
     form.settings.set_value("iterations", 3)
-    form.search.click()
+    form.go.setFocus()
+    form.go.click()
+    assert tab.focusWidget() is tab.page.runs.table
     wait(lambda: "Ra absent" in view.headline.text.text() and bool(view.archive.map.dots))
     stage = view.archive.map
     sky, unseen = stage.image.pixelColor(100, 4), stage.image.pixelColor(3000, 4)
     assert (sky.blue() > 200, unseen.name()) == (True, "#000000")
     assert len(stage.dots[0]) > 0
     assert not stage.grab().isNull()
+
+
+def test_the_tab_key_goes_down_the_form(opened):
+    tab = opened()
+    form = tab.page.form
+    fields = [*form.settings.fields.values(), *form.settings.lists.values(), form.model]
+    fields = sorted([*fields, form.name, form.scheduler], key=lambda each: each.y())
+    fields[0].setFocus()
+    for each in (*fields[1:], form.go, form.paper):
+        tab.focusNextChild()
+        assert tab.focusWidget() is each
 
 
 def test_runs_are_compared_with_the_humans_and_played_back(study, opened, wait, tmp_path):
@@ -70,6 +83,20 @@ def test_runs_are_compared_with_the_humans_and_played_back(study, opened, wait, 
     view.watch.click()
     wait(lambda: view.playback.clip is not None)
     assert list(view.playback.clip.curves) == ["Agent", "Human mean"]
+
+
+def test_a_sweep_without_traces_stays_on_its_search_and_draws_only_rb(study, opened, wait):
+    for preset in ("default", "random"):
+        search_study(study, [BlendSettings(game="endless", preset=preset, iterations=2)])
+    tab = opened()
+    runs, view = tab.page.runs, tab.page.view
+    wait(lambda: len(runs.entries) == 2)
+    search, (chance, info) = reversed(runs.entries)
+    view.show_runs([search, (chance, info.model_copy(update={"state": "running"}))])
+    assert view.current == search
+    view.tabs.setCurrentIndex(CURVES)
+    wait(lambda: len(view.plots["behaviour"].curves) == 2)
+    assert [name for name, plot in view.plots.items() if plot.isVisible()] == ["behaviour"]
 
 
 def test_a_stopped_search_keeps_its_best_and_resumes_to_the_same_end(study):

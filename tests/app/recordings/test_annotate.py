@@ -15,7 +15,15 @@ from acquisition.storage.session_reader import load_session
 from analysis.annotations import load_traces
 from app.recordings.annotate import AnnotateView
 from app.recordings.ranktrace import Sampler, TraceView
-from tests.app.recordings.operating import WAIT, click, click_text, dialog, scroll, show_frames
+from tests.app.recordings.operating import (
+    WAIT,
+    click,
+    click_text,
+    dialog,
+    press,
+    scroll,
+    show_frames,
+)
 from tests.virtual_joypad import RemoteJoypad
 
 Key = Qt.Key
@@ -65,6 +73,22 @@ def test_a_rater_traces_a_whole_replay(qtbot, show, add):
     assert trace.time[[0, -1]].tolist() == frames[[0, -1]].tolist()
     assert np.isin(trace.time, frames).all()
     assert trace.value.tolist() == np.where(trace.time < on_screen, 0, 2).tolist()
+
+
+def test_the_table_has_the_keyboard_and_escape_leaves_an_annotation_after_asking(qtbot, show, add):
+    folder, tab = add(), show()
+    assert tab.focusWidget() is tab.browser.table
+    tab.browser.annotation_wanted.emit(folder, "R1")
+    view = tab.view
+    qtbot.waitUntil(view.play.isEnabled, timeout=WAIT)
+    show_frames(qtbot, view)
+    QTest.keyClick(view, Key.Key_Space)
+    play_to(qtbot, view, 10)
+    press(qtbot, view, Key.Key_Escape)
+    assert not view.player.playing
+    click_text(dialog(tab), "Stop")
+    qtbot.waitUntil(lambda: tab.view is None, timeout=WAIT)
+    assert [each.complete for each in load_traces(folder)] == [False]
 
 
 def test_a_participant_sees_the_game_and_the_studys_words_alone(watch, add, study):

@@ -180,6 +180,7 @@ def test_a_source_and_a_place_to_export_can_be_picked(show, add, tmp_path):
     assert not asked.go.isEnabled()
     pick(asked, "Choose a folder…")
     assert asked.sources == [tmp_path / "picked"]
+    assert asked.focusWidget() is asked.go
     click_text(asked, "Cancel")
     click(tab.browser.exporter)
     asked = dialog(tab)
