@@ -18,6 +18,8 @@ from app.widgets import column, label
 
 GREY = 5
 """The colour for a baseline."""
+_FEW = 10
+"""With fewer epochs or episodes than this, the axis would mark fractions of one."""
 _KEYS = "Scroll, or press + and −, to zoom. Drag, or press ← and →, to move. 0 shows everything."
 
 
@@ -153,6 +155,9 @@ class Plot(QWidget):
         canvas.getAxis("left").setStyle(showValues=bool(self.curves))
         ticks = [list(enumerate(self._categories))] if self._categories else None
         canvas.getAxis("bottom").setTicks(ticks)
+        places = np.concatenate([[], *(np.asarray(curve.x) for curve in self.curves)])
+        counted = len(places) and np.ptp(places) < _FEW and not (places % 1).any()
+        canvas.getAxis("bottom").setTickSpacing(levels=[(1, 0)] if counted else None)
         if self.x_title:
             canvas.setLabel("bottom", html.escape(self.x_title))
         if self.y_range:
@@ -179,7 +184,7 @@ class Plot(QWidget):
                 self.canvas.addItem(item)
         style = Qt.PenStyle.DashLine if curve.dashed else Qt.PenStyle.SolidLine
         few = len(x) < 400  # Qt draws wide smooth lines slowly
-        pen = pg.mkPen(colour, width=2 if few else 1, style=style)
+        pen = pg.mkPen(colour, width=2 * self.devicePixelRatioF() if few else 1, style=style)
         line = self.canvas.plot(x, y, pen=pen, connect="finite", antialias=few)
         if len(x) == 1:
             line.setData(x, y, symbol="o", symbolSize=6, symbolBrush=colour, symbolPen=None)
