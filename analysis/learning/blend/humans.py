@@ -1,12 +1,11 @@
 """People's attempts at a game or stage, with their arousal in each time window."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from acquisition.storage.files import whole_file
 from acquisition.storage.session_reader import load_session, ram_blocks
 from acquisition.streams import Floats, Ints
 from analysis.learning.blend.game import Attempt, Bytes, Game
@@ -75,15 +74,3 @@ def mean_trace(traces: Sequence[Trace]) -> Floats:
         total += np.bincount(trace.window[known], trace.arousal[known], length) / counts.clip(min=1)
         players += counts > 0
     return total / np.where(players, players, np.nan)
-
-
-def save_trace(path: Path, trace: Trace) -> None:
-    """Write it as one file."""
-    with whole_file(path) as temporary, temporary.open("wb") as file:
-        np.savez_compressed(file, **vars(trace))
-
-
-def load_trace(path: Path) -> Trace:
-    """Read what `save_trace` wrote."""
-    with np.load(path) as saved:
-        return Trace(*(saved[each.name] for each in fields(Trace)))

@@ -1,7 +1,8 @@
 """What a run keeps of its search. None of it belongs to one participant."""
 
 import io
-from dataclasses import dataclass, fields
+from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 from zipfile import BadZipFile
 
@@ -53,18 +54,33 @@ class Found:
     """The stage as RGB, black where it has not been seen. Empty if the game has no map."""
 
 
+def save_arrays(path: Path, record: object) -> None:
+    """Replace a file with the arrays that are a dataclass's fields."""
+    with whole_file(path) as temporary, temporary.open("wb") as file:
+        np.savez_compressed(file, **vars(record))
+
+
+def load_arrays[T](path: Path, kind: Callable[..., T]) -> T | None:
+    """The reverse of `save_arrays`; None if there is no such file."""
+    try:
+        with np.load(io.BytesIO(path.read_bytes())) as saved:
+            return kind(**saved)
+    except FileNotFoundError:
+        return None
+    except (BadZipFile, EOFError, TypeError, ValueError):
+        raise damaged(path) from None
+
+
+def damaged(path: Path) -> LabError:
+    """The failure for one of a run's files that cannot be read."""
+    return LabError(f"{path} is damaged.", "Restore it, or delete the run and repeat it.")
+
+
 def save_found(folder: Path, found: Found) -> None:
     """Replace the run's file."""
-    with whole_file(folder / FOUND) as temporary, temporary.open("wb") as file:
-        np.savez_compressed(file, **vars(found))
+    save_arrays(folder / FOUND, found)
 
 
 def load_found(folder: Path) -> Found | None:
     """None before the search has begun."""
-    try:
-        with np.load(io.BytesIO((folder / FOUND).read_bytes())) as saved:
-            return Found(*(saved[each.name] for each in fields(Found)))
-    except FileNotFoundError:
-        return None
-    except (BadZipFile, EOFError, KeyError, ValueError):
-        raise LabError(f"{folder / FOUND} is damaged.", "Delete the run, and repeat it.") from None
+    return load_arrays(folder / FOUND, Found)

@@ -7,15 +7,16 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from pydantic import TypeAdapter
+from pydantic import TypeAdapter, ValidationError
 
 from acquisition.storage.study_folder import Listed, StudyFolder
 from analysis.learning.blend.arousal import AffectModel, NearestHuman, Target
 from analysis.learning.blend.endless import EndlessGame
 from analysis.learning.blend.game import Game
-from analysis.learning.blend.humans import Trace, load_trace, read_trace, save_trace
+from analysis.learning.blend.humans import Trace, read_trace
 from analysis.learning.blend.mario import Mario
 from analysis.learning.blend.rollout import Task
+from analysis.learning.blend.saved import damaged, load_arrays, save_arrays
 from analysis.learning.blend.settings import BlendSettings
 from analysis.learning.runs import Run, Source
 from analysis.signals.labels import Target as Signal
@@ -81,7 +82,10 @@ def find_people(study: StudyFolder, settings: BlendSettings, progress: Progress)
 def people_of(folder: Path) -> list[Source]:
     """Whose traces the run in `folder` was made with."""
     file = folder / PEOPLE
-    return SOURCES.validate_json(file.read_bytes()) if file.exists() else []
+    try:
+        return SOURCES.validate_json(file.read_bytes()) if file.exists() else []
+    except ValidationError:
+        raise damaged(file) from None
 
 
 def traces_of(folder: Path, settings: BlendSettings, progress: Progress = silent) -> list[Trace]:
@@ -92,14 +96,14 @@ def traces_of(folder: Path, settings: BlendSettings, progress: Progress = silent
         progress(0, f"Reading participant {source.participant}")
         session = folder.parents[1] / source.session
         file = Run(folder).derived(session) / "trace.npz"
-        if file.exists():
-            traces.append(load_trace(file))
+        if kept := load_arrays(file, Trace):
+            traces.append(kept)
         elif session.exists() and (
             new := read_trace(session, make_game(settings), settings.signal)
         ):
             for each in reversed(file.parents[:3]):  # never the session's, if it has just gone
                 each.mkdir(exist_ok=True)
-            save_trace(file, new)
+            save_arrays(file, new)
             traces.append(new)
     return traces
 

@@ -29,7 +29,7 @@ def search_in(
 ) -> dict[str, Any]:
     """Search, and return the `Results`. On `Cancelled`, what was found so far is kept."""
     traces = traces_of(folder, settings, progress)
-    if len(traces) < len(people_of(folder)):
+    if len(traces) < len(people_of(folder)) or (settings.weight and not traces):
         raise LabError("A session of this run is no longer in the study.", "Start a new run.")
     task, metrics = make_task(folder, settings, traces), Metrics(folder / METRICS)
     metrics.rewind(0)

@@ -11,10 +11,12 @@ from analysis.learning.blend.mario import Mario
 from analysis.learning.blend.runs import search_study
 from analysis.learning.blend.settings import BlendSettings
 from analysis.learning.blend.table import Row, make_table
+from analysis.learning.blend.training import search_in
 from analysis.learning.blend.watching import watch_best
 from analysis.learning.clips import save_video
 from analysis.signals.labels import make_labels
 from protocol.errors import LabError
+from protocol.progress import silent
 from tests.agent_runs import add_affect_run
 from tests.rated import add_rated
 from tests.synthetic import PLAY_START, name_game
@@ -127,6 +129,18 @@ def test_a_withdrawal_lists_the_video_that_shows_their_arousal(study, tmp_path):
     del clip.captions[2:]  # saves seconds
     video = save_video(clip, tmp_path / "best.mp4")
     assert str(video.resolve()) in [use.path for use in withdraw(study, "1")]
+
+
+def test_a_run_that_lost_its_traces_says_so_and_never_searches_without_them(study):
+    session = add_rated(name_game(study, "endless"), "1", np.sin, frames=60)
+    (run,) = search_study(study, [BlendSettings(game="endless", weight=1, iterations=1)])
+    for file in (run.derived(session) / "trace.npz", run.folder / "people.json"):
+        file.write_text("[")
+        with pytest.raises(LabError, match=f"{file.name} is damaged"):
+            make_table([(run, run.info())])
+    (run.folder / "people.json").unlink()
+    with pytest.raises(LabError, match="no longer in the study"):
+        search_in(run.folder, BlendSettings(**run.info().settings), 1, silent)
 
 
 def test_a_repeated_seed_counts_once_in_the_table(study):
