@@ -48,7 +48,7 @@ def resume_affect(run: Run, progress: Progress = silent, labeller: Labeller = ma
     info = run.info()
     if info.state == "finished":
         return run
-    settings, study = AffectSettings(**info.settings), StudyFolder(run.folder.parents[1])
+    settings, study = AffectSettings(**info.settings), run.study
     if settings.model != ZEROR:
         require_extra()
     with run.working(progress) as watched:
@@ -84,6 +84,7 @@ def _work(run: Run, settings: AffectSettings, players: list[Player], progress: P
         furthest = max(furthest, share)
         progress(furthest, text)
 
+    onward(0, "Loading the model")
     teams = [players] if settings.pooling == "all" else [[each] for each in players]
     groups = [Group(run, settings, number, team) for number, team in enumerate(teams)]
     tested = {}
