@@ -1,5 +1,6 @@
 """A wristband, a kind of phase, a game and an export format each take one file and one line."""
 
+import os
 import shutil
 import subprocess
 import sys
@@ -118,7 +119,8 @@ def extended(tmp_path_factory):
 
     def toadstool(*arguments):
         command = [sys.executable, root / "main.py", *arguments]
-        return subprocess.run(command, capture_output=True, encoding="utf-8", errors="replace")
+        options = {"env": os.environ | {"PYTHONPATH": str(root)}, "errors": "replace"}
+        return subprocess.run(command, capture_output=True, encoding="utf-8", **options)
 
     return toadstool
 

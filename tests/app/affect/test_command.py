@@ -63,4 +63,4 @@ def test_without_the_extra_zeror_works_and_the_rest_says_how_to_install_it(study
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     figures = json.loads(done.stdout.splitlines()[-1])
     assert figures["rmse"] == figures["zeror_rmse"] > 0
-    assert "pip install" in done.stderr
+    assert "uv sync --extra train" in done.stderr
