@@ -52,11 +52,12 @@ def reword(study: Study) -> Study:
     """
     default = tomllib.loads(default_text())
     (told,) = (each["participant"] for each in default["phases"] if each["kind"] == "instructions")
-    about = default["study"]["title"], default["consent"]["information"]
+    title, information = default["study"]["title"], default["consent"]["information"]
     texts = {
         name: [
             game.instructions or told,
-            *(t.replace(GAMES[MARIO].title, game.title) for t in about),
+            title.replace(GAMES[MARIO].title, game.title),
+            information.replace(GAMES[MARIO].title, game.title.rstrip(".") + "."),  # ends a line
         ]
         for name, game in GAMES.items()
     }

@@ -130,7 +130,8 @@ class StartPage(QWidget):
         taken = [each.info.participant for each in self._study.sessions([])]
         if self._rehearsal:  # which uses up no participant's number
             names = (f"rehearsal-{number}" for number in itertools.count(1))
-            proposed = next(name for name in names if name not in taken + self._unsaved)
+            used = {*taken, *self._unsaved, *self._study.registry().withdrawn}
+            proposed = next(name for name in names if name not in used)
         else:
             proposed = self._study.next_participant()
         return self._study.definition(), proposed, taken

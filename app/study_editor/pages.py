@@ -144,7 +144,13 @@ _GAME = (
     ),
     Field("clear_points", "Points for a stage", Number, applies=_MARIO),
     Field("death_penalty", "Less for each lost life", Number, applies=_MARIO),
-    Field("minimum_points", "But never under", Number, applies=_MARIO),
+    Field(
+        "minimum_points",
+        "But never under",
+        Number,
+        "If you change the points, change them in the instructions too.",
+        _MARIO,
+    ),
 )
 _SCOPES = {"machine": "On this computer", "link": "On its subnet", "site": "On the whole site"}
 _FILMED = _when("camera", True)
@@ -208,7 +214,7 @@ PAGES = (
         Listing("question", _QUESTION, lambda question: question["text"], _add_question),
         "questions",
     ),
-    Page("Game", "If you change the points, change them in the instructions too.", "game", _GAME),
+    Page("Game", "What participants play, and by which rules.", "game", _GAME),
     Page("Devices", "The units themselves are picked on each computer.", "devices", _DEVICES),
     Page("Annotation", "An optional step after play.", "annotation", _ANNOTATION),
     Page("Short texts", "The other words that participants see, for translation.", "text", _TEXT),

@@ -78,3 +78,8 @@ def test_a_long_right_to_left_form_is_mirrored_and_fits_a_laptop(qtbot):
     assert yes.text() == "نعم" and yes.x() > no.x()
     assert screen.height() == 768 and not page.next.visibleRegion().isEmpty()
     assert all(each.textFormat() == Qt.TextFormat.PlainText for each in page.findChildren(QLabel))
+
+
+def test_the_consent_form_names_another_game_in_a_whole_sentence(qtbot):
+    page, _ = shown(qtbot, ConsentPage(parse_study('[game]\nname = "endless"')))
+    assert any("and then Endless.\n" in each.text() for each in page.findChildren(QLabel))
