@@ -129,7 +129,8 @@ def _draw(page: Named, window: int, stem: Path) -> None:
             for x, lower, upper, colour in bands:
                 panel.fill_between(x, lower, upper, color=colour, alpha=0.15, linewidth=0)
             unit = ", %" * (scale == 100)
-            panel.set_title(f"{heading}{unit}: mean of the last {window:,} episodes, 95% interval")
+            banded = ", 95% interval" * any(len(each.seeds) > 1 for _, each in page)
+            panel.set_title(f"{heading}{unit}: mean of the last {window:,} episodes{banded}")
         panels[-1].legend(loc="upper left", bbox_to_anchor=(0, -0.2), ncols=2)
         for suffix in (".png", ".svg"):
             figure.savefig(
