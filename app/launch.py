@@ -4,6 +4,7 @@ import gc
 import pkgutil
 import sys
 import threading
+from contextlib import suppress
 from pathlib import Path
 
 from PySide6.QtCore import QTimer
@@ -51,15 +52,17 @@ def start(study: Path | None, *, demo: bool) -> MainWindow:
     elif study:
         window.open_study(study)
     window.show_fitted()
-    QTimer.singleShot(_QUIET_MILLISECONDS, window, _preload)
+    QTimer.singleShot(_QUIET_MILLISECONDS, window, lambda: LOADER.submit(_preload, *PRELOADED))
     return window
 
 
-def _preload() -> None:
-    """A failure is met again, and shown, when the screen is opened."""
-    for name in PRELOADED:
-        LOADER.submit(pkgutil.resolve_name, name)
-        LOADER.submit(gc.freeze)
+def _preload(name: str, *others: str) -> None:
+    """One at a time, so that a tab that is clicked meanwhile comes next."""
+    with suppress(ImportError):  # it is met again, and shown, when the screen is opened
+        pkgutil.resolve_name(name)
+    gc.freeze()
+    if others:
+        LOADER.submit(_preload, *others)
 
 
 def report(window: MainWindow, error: BaseException | None) -> None:

@@ -6,11 +6,11 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any, Protocol
 
-from PySide6.QtCore import Signal
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QWidget
 
 from acquisition.storage.study_folder import StudyFolder
-from app.jobs import Background
+from app.jobs import Background, in_turn
 from app.widgets import Banner, EmptyState, column
 
 TABS = {
@@ -73,12 +73,28 @@ class LazyTab(QWidget):
         if study is not self._study:
             self._study = study
             self.content.set_study(study, demo=demo)
+        if self.hasFocus():  # which it took while it had nothing else to offer
+            in_turn(self, self._pass_focus)
 
-    def leave_study(self) -> None:
-        """Let go of the study's files."""
-        if self.content and self._study:
-            self._study = None
-            self.content.set_study(None, demo=False)
+    def put_away(self, *, recording: bool) -> None:
+        """Have a hidden tab stop its work for a recording, or else let go of its study."""
+
+        def now() -> None:
+            if not self.content or self.isVisible():
+                return
+            if recording:
+                self.content.set_recording(True)
+            else:
+                self._study = None
+                self.content.set_study(None, demo=False)
+
+        in_turn(self, now)
+
+    def _pass_focus(self) -> None:
+        for control in self.findChildren(QWidget):
+            takes_keys = control.focusPolicy() & Qt.FocusPolicy.TabFocus
+            if self.hasFocus() and takes_keys and control.isVisible():
+                control.setFocus()
 
     def _keep(self, make: Callable[[QWidget], Any]) -> None:
         self._make = make

@@ -131,7 +131,7 @@ class MainWindow(QWidget):
         self._study_button.setText(literal(f"Study: {short}"))
         self._rehearse(False)
         for tab in self.others.values():
-            tab.leave_study()
+            tab.put_away(recording=False)
         self.tabs.setCurrentWidget(self.session)
         self._pages.setCurrentWidget(self.tabs)
 
@@ -191,8 +191,8 @@ class MainWindow(QWidget):
 
     def _note_recording(self, active: bool) -> None:
         if active:
-            for tab in self._loaded.values():
-                tab.set_recording(True)
+            for tab in self.others.values():
+                tab.put_away(recording=True)
         self._visit_tab()
 
     @property

@@ -65,8 +65,10 @@ def record(watch: Watch) -> None:
     view = running.conductor.view
     with watch.action("Session: device check"):
         watch.until(lambda: {each.state for each in view().devices} == {"live"})
+        while view().phase.kind == "check":
+            watch.click("Next:")
+            watch.pause(0.6)
     with watch.action("Session: forms"):
-        watch.click("Next:")
         while view().phase.kind in ("consent", "questionnaire"):
             watch.until(lambda: watch.buttons("Continue"))
             form = running.handover.screen

@@ -162,7 +162,8 @@ class StartPage(QWidget):
         self._describe_id()
         if not self.participant.isModified():
             self.participant.setText(proposed)
-            self.start.setFocus()
+            if self.isVisibleTo(self.window()):  # or Enter in another tab would start a session
+                self.start.setFocus()
 
     def _display_mistake(self, why: str) -> None:
         self.mistake.say(why)

@@ -37,11 +37,13 @@ def test_what_loads_on_a_thread_makes_no_qt_object():
 
 def test_a_hidden_tab_catches_up_when_it_is_visited(qtbot, window, tmp_path):
     tab = window.others["Recordings"]
+    qtbot.waitUntil(window.session.start_page.start.hasFocus, timeout=PATIENCE)
     window.tabs.setCurrentWidget(tab)
     qtbot.waitUntil(lambda: "No sessions yet" in on_screen(), timeout=PATIENCE)
+    qtbot.waitUntil(lambda: tab.content.isAncestorOf(window.focusWidget()), timeout=PATIENCE)
 
     window.open_study(StudyFolder.open_or_create(tmp_path / "other").path)
-    assert tab.content.browser is None
+    qtbot.waitUntil(lambda: tab.content.browser is None, timeout=PATIENCE)
     window.tabs.setCurrentWidget(tab)
     assert tab.content.browser is not None
 
