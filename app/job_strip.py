@@ -2,11 +2,13 @@
 
 import time
 from collections.abc import Callable
+from pathlib import Path
 
 from PySide6.QtWidgets import QProgressBar, QSizePolicy, QWidget
 
 from app.controls import named
 from app.jobs import Job
+from app.places import open_outside
 from app.widgets import button, card, column, label, row, set_role
 
 _STEPS = 1000
@@ -52,8 +54,10 @@ class JobStrip(QWidget):
         self.bar = named(QProgressBar(textVisible=False), "Progress")
         self.bar.setFixedHeight(8)
         self.stop_button = button(stop, self.stop)
+        self._made: Path | None = None
+        self.open = button("Open", self._open)
         self.dismiss = button("Dismiss", self.clear)
-        self._top = row(self.text, self.time_left, self.stop_button, self.dismiss)
+        self._top = row(self.text, self.time_left, self.stop_button, self.open, self.dismiss)
         self._top.setStretch(0, 1)
         self._rows = column(self._top, self.bar, spacing=6)
         self._card = card(self._rows, "info", margin=8)
@@ -79,8 +83,10 @@ class JobStrip(QWidget):
         if not self.busy:
             self.say("")
 
-    def say(self, text: str, role: str = "info") -> None:
-        """Show this text, or hide if there is none."""
+    def say(self, text: str, role: str = "info", made: Path | None = None) -> None:
+        """Show this text, or hide if there is none. What the work `made` can be opened."""
+        self._made = made
+        self.open.setVisible(made is not None)
         self.text.setText(text)
         self.time_left.clear()
         set_role(self._card, role)
@@ -90,6 +96,10 @@ class JobStrip(QWidget):
         self.stop_button.setEnabled(self._job is not None)
         self.dismiss.setVisible(not self.busy)
         self._place()
+
+    def _open(self) -> None:
+        if self._made:
+            open_outside(self, self._made)
 
     def _place(self) -> None:
         self.setVisible(bool(self.text.text()))

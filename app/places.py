@@ -21,8 +21,9 @@ class _Chooser(QFileDialog):
 
     def ask(self, chosen: Callable[[list[Path]], object]) -> None:
         def answer(names: list[str]) -> None:
-            _Chooser._last = str(Path(names[0]).parent)
-            chosen([Path(name) for name in names])
+            paths = [Path(name) for name in names]
+            _Chooser._last = str(paths[0] if paths[0].is_dir() else paths[0].parent)
+            chosen(paths)
 
         self.filesSelected.connect(answer)
         self.open()
@@ -60,7 +61,7 @@ def choose_new_file(parent: QWidget, title: str, name: str, save: Callable[[Path
 
 
 def open_outside(parent: QWidget, path: Path, program: str = "") -> None:
-    """Show a folder in the file manager or a page in the browser, or else say where it is."""
+    """Show a folder in the file manager or a file in its program, or else say where it is."""
     if not QDesktopServices.openUrl(QUrl.fromLocalFile(path)):
-        program = program or ("a file manager" if path.is_dir() else "a browser")
+        program = program or ("a file manager" if path.is_dir() else "a program of your choice")
         show_message(parent, "No program opened it", f"Open {path} in {program}.")

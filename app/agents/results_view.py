@@ -51,7 +51,7 @@ class ResultsView(QWidget):
         self.exporting = RunControl("An export", stopped="")
         self.exporting.changed.connect(lambda: self.export.setEnabled(not self.exporting.busy))
         self.exporting.succeeded.connect(
-            lambda out: self.exporting.say(f"The results are in {out}.")
+            lambda out: self.exporting.say(f"The results are in {out}.", made=out)
         )
         self.plots = {measure: Plot(title, "Episode") for measure, title in MEASURES.items()}
         self.plots["cleared"].title.setText("Finish rate, %")

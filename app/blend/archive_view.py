@@ -99,7 +99,6 @@ class ArchiveView(QStackedWidget):
         super().__init__()
         self.map, self.plot = StageMap(), Plot("Score", "Game time, seconds")
         self.cells = pg.ScatterPlotItem(size=4, pen=None)
-        self.cells.setZValue(-1)
         page, layout = QWidget(), column(self.map, label(_KEY, "small", wrap=True), spacing=4)
         layout.setStretch(0, 1)
         page.setLayout(layout)
@@ -114,6 +113,7 @@ class ArchiveView(QStackedWidget):
             return
         if self.cells.scene() is None:
             self.plot.canvas.getViewBox().addItem(self.cells)
+            self.cells.setZValue(-1)
         tint = QColor(colours().curves[1])
         tint.setAlpha(110)
         self.cells.setData(pos=np.unique(found.spots, axis=0), brush=tint)

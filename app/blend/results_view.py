@@ -70,11 +70,11 @@ class ResultsView(QWidget):
         self.watch = primary_button("Watch", self._watch)
         self.playback.control.changed.connect(self._say)
         self.tabs = QTabWidget()
+        self.tabs.setCornerWidget(self.which)
         self.tabs.addTab(self._archive_page, "Archive")
         self.tabs.addTab(tab_page(column(self.table, under)), "Table")
         self.tabs.addTab(tab_page(column(over, row(*self.plots.values(), spacing=10))), "Curves")
         self.tabs.addTab(tab_page(column(row(self.watch, None), self.playback)), "Watch")
-        self.tabs.setCornerWidget(self.which)
         self.tabs.currentChanged.connect(self._load_page)
         self.setLayout(column(self.headline, self.tabs, spacing=2))
 
@@ -123,7 +123,7 @@ class ResultsView(QWidget):
 
     def _load_page(self) -> None:
         page = self.tabs.currentIndex()
-        self.which.setEnabled(len(self.entries) > 1 and page in (ARCHIVE, WATCH))
+        self.which.setVisible(len(self.entries) > 1 and page in (ARCHIVE, WATCH))
         self._say()
         if page == ARCHIVE:
             load = partial(load_found, self.current[0].folder)

@@ -8,9 +8,7 @@ from PySide6.QtWidgets import QPlainTextEdit
 from app.controls import named
 from app.job_strip import JobStrip
 from app.jobs import Background, Job
-from app.places import open_outside
 from app.recordings.work import WRITER, Outcome
-from app.widgets import button
 
 
 class Activity(JobStrip):
@@ -26,10 +24,7 @@ class Activity(JobStrip):
         self._shows = True, True
         self._background = Background(self, WRITER)
         self.lines = named(QPlainTextEdit(readOnly=True, tabChangesFocus=True), "Result")
-        self.open = button("Open", self._open)
-        self._top.insertWidget(self._top.indexOf(self.dismiss), self.open)
         self._rows.addWidget(self.lines)
-        self.setTabOrder(self.open, self.dismiss)
 
     @property
     def busy(self) -> bool:
@@ -76,8 +71,7 @@ class Activity(JobStrip):
         rows = min(sum(1 + len(line) // 150 for line in state.lines), 6)
         self.lines.setFixedHeight(rows * self.fontMetrics().lineSpacing() + 26)
         self.lines.setVisible(bool(state.lines))
-        self.open.setVisible(state.made is not None)
-        self.say(state.title, state.level)
+        self.say(state.title, state.level, state.made)
 
     def _cancelled(self) -> None:
         self._end(Outcome(f"{self._doing} was cancelled"))
@@ -89,7 +83,3 @@ class Activity(JobStrip):
         self.outcome = outcome
         self._show(outcome)
         self.ended.emit(outcome)
-
-    def _open(self) -> None:
-        if self.outcome and self.outcome.made:
-            open_outside(self, self.outcome.made)

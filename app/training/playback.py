@@ -33,7 +33,7 @@ class Playback(QWidget):
         self._hint, self._began, self._name = hint, 0.0, "play"
         self.control = RunControl("Playback", stopped="")
         self.control.succeeded.connect(self._done)
-        self.control.changed.connect(self._enable)
+        self.control.changed.connect(self._update)
         self.picture = named(PictureView(QImage.Format.Format_RGB888), "The game")
         self.plot = Plot("Arousal", "Seconds")
         self.plot.y_range = 0, 1
@@ -72,17 +72,16 @@ class Playback(QWidget):
         """Show its first frame."""
         self._pause()
         self.clip, self._reader = clip, ClipReader(clip) if clip else None
-        self.plot.title.setText(clip.title if clip else "Arousal")
         self.slider.setRange(0, len(clip.packets) - 1 if clip else 0)
         self.slider.setValue(0)
         curves = enumerate(clip.curves.items()) if clip else ()
         self.plot.show_curves([Curve(n, clip.seconds, y, k) for k, (n, y) in curves if clip])
         self.plot.setVisible(clip is not None)
         if clip:
+            self.plot.title.setText(clip.title + ". Arousal is absent." * (not clip.curves))
             self.plot.canvas.setXRange(0, max(1, self.slider.maximum() / FRAME_RATE))
             self._cursor.setPen(colours().muted)
-        self._show_frame(0)
-        self._enable()
+        self._update()
 
     def toggle(self) -> None:
         """Play or pause. At the end, it plays again from the start."""
@@ -118,14 +117,15 @@ class Playback(QWidget):
 
     def _show_frame(self, number: int) -> None:
         clip, seconds = self.clip, number / FRAME_RATE
-        self.picture.display(self._reader.picture(number) if self._reader else None, self._hint)
+        hint = "" if self.control.busy else self._hint
+        self.picture.display(self._reader.picture(number) if self._reader else None, hint)
         self.caption.setText(f"{clock(seconds, 1)}   {clip.captions[number]}" if clip else "")
         if clip:
             self._cursor.setValue(seconds)
 
     def _done(self, made: Clip | Path) -> None:
         if isinstance(made, Path):
-            self.control.say(f"The video is saved as {made}.")
+            self.control.say(f"The video is saved as {made}.", made=made)
             return
         self.show_clip(made)
         if self.hasFocus():
@@ -133,10 +133,11 @@ class Playback(QWidget):
         if self.isVisible():
             self.toggle()
 
-    def _enable(self) -> None:
+    def _update(self) -> None:
         for each in (self.play, self.slider):
             each.setEnabled(self.clip is not None)
         self.save.setEnabled(self.clip is not None and not self.control.busy)
+        self._show_frame(self.slider.value())
 
     def _ask_where(self) -> None:
         choose_new_file(self, "Save the video", f"{self._name}.mp4", self.save_as)

@@ -75,6 +75,7 @@ class Plot(QWidget):
         self.setLayout(layout)
         if zoom:
             self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+            self.setAccessibleName(title)
             layout.addWidget(label(_KEYS, "small", wrap=True))
         self._renew()
 
@@ -183,7 +184,7 @@ class Plot(QWidget):
             for item in (*edges, pg.FillBetweenItem(*edges, brush=tint)):
                 self.canvas.addItem(item)
         style = Qt.PenStyle.DashLine if curve.dashed else Qt.PenStyle.SolidLine
-        few = len(x) < 400  # Qt draws wide smooth lines slowly
+        few = len(x) < 500  # Qt draws wide smooth lines slowly
         pen = pg.mkPen(colour, width=2 * self.devicePixelRatioF() if few else 1, style=style)
         line = self.canvas.plot(x, y, pen=pen, connect="finite", antialias=few)
         if len(x) == 1:

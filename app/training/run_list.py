@@ -104,16 +104,16 @@ class RunList(QWidget):
                 self.ticked.emit()
 
     def _read(self) -> tuple[list[Entry], list[Sequence[str]], str]:
-        """The runs, their cells, and what is wrong with one that had to be left out."""
-        entries, cells, problem = [], [], ""
-        for run, info in self._list():
+        """The runs, their cells, and what is wrong with the first few that are left out."""
+        entries, cells, problems = [], [], list[str]()
+        for run, info in self._list(problems):
             try:
                 cells.append(self._describe(run, info))
             except (LabError, OSError, KeyError, ValueError):
-                problem = f"{run.name} is damaged and not listed. Restore or remove {run.folder}."
+                problems.append(f"{run.name} is damaged. Restore or remove {run.folder}.")
             else:
                 entries.append((run, info))
-        return entries, cells, problem
+        return entries, cells, "\n".join(problems[:2])
 
     def _show(self, found: tuple[list[Entry], list[Sequence[str]], str]) -> None:
         entries, cells, problem = found

@@ -38,6 +38,7 @@ class TrainingTab(QWidget):
         self._pages.addWidget(self.notice)
         self._strip = QWidget()
         self._strip.setLayout(column(self.control))
+        self.control.setContentsMargins(0, 0, 0, 8)  # without it, the spacing makes up the margin
         layout = column(self.install, self._pages, self._strip)
         layout.setStretch(1, 1)
         layout.setContentsMargins(12, 10, 12, 4)

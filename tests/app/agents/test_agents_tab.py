@@ -89,9 +89,11 @@ def test_the_newest_sweep_is_shown_whole_with_intervals(qtbot, study, opened):
 def test_a_damaged_run_is_named_and_hides_no_other(qtbot, study, opened):
     add_agent_run(study, [1])
     (add_agent_run(study, [1], seed=1).folder / METRICS).write_bytes(b"\0\0\n")
+    (add_agent_run(study, [1], seed=2).folder / "run.json").write_bytes(b"{")
     tab = opened()
     runs = tab.page.runs
     qtbot.waitUntil(lambda: "agent-2 is damaged" in runs.problem.text.text(), timeout=PATIENCE)
+    assert "agent-3" in runs.problem.text.text()
     assert [each[0] for each in runs.table.cells] == ["agent-1"]
 
 
@@ -105,9 +107,13 @@ def test_playback_shows_each_frame_exactly_in_any_order(qtbot):
         playback.slider.setValue(number)
         assert (playback.picture.picture == pictures[number]).all()
         assert playback.caption.text().endswith(f"Frame {number}")
+    assert playback.plot.title.text() == "Colours"
     playback.play.click()
     qtbot.waitUntil(lambda: playback.play.text() == "Play", timeout=PATIENCE)
     assert playback.slider.value() == 129
+    clip.curves.clear()
+    playback.show_clip(clip)
+    assert playback.plot.title.text() == "Colours. Arousal is absent."
 
 
 def test_the_tab_loads_neither_pytorch_nor_dask():
