@@ -9,6 +9,7 @@ from PySide6.QtGui import QCloseEvent
 from PySide6.QtWidgets import QMenu, QStackedWidget, QTabWidget, QWidget
 
 from acquisition.storage.study_folder import StudyFolder
+from app.jobs import Background
 from app.places import open_outside
 from app.session.tab import SessionTab
 from app.studies import (
@@ -41,6 +42,7 @@ class MainWindow(QWidget):
         self.editor: StudyEditor | None = None
         self._demo = False
         self._may_close = False
+        self._disk = Background(self)
 
         self.welcome = Welcome()
         self.welcome.create_asked.connect(self._ask_to_create)
@@ -89,7 +91,7 @@ class MainWindow(QWidget):
             create = partial(self.create_study, path)
             confirm(self, "Create a study here?", error.cause, "Create study", create, role="")
         else:
-            note_opened(study)
+            self._disk.run(partial(note_opened, study), lambda _: None, self.failed.emit)
             self._use(study, demo=False)
 
     def create_study(self, path: Path) -> None:

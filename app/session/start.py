@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QLineEdit, QRadioButton, QWidget
 
 from acquisition.storage.study_folder import MAX_ID_LENGTH, StudyFolder, check_id
 from analysis.words import count, date
-from app.jobs import Background
+from app.jobs import Background, in_turn
 from app.session.displays import Arrangement, usual_arrangement
 from app.session.step_list import StepList
 from app.widgets import (
@@ -98,6 +98,9 @@ class StartPage(QWidget):
     def refresh(self) -> None:
         """Read the study file and the sessions again, and look for interrupted ones."""
         self.problem.hide()
+        in_turn(self, self._look)  # reading many sessions would slow the page's first painting
+
+    def _look(self) -> None:
         self._background.run(self._read, self._display_study, self._display_mistake)
         self._background.run(self._find_interrupted, self._display_interrupted, self.problem.say)
 

@@ -15,23 +15,24 @@ from protocol.errors import LabError
 from tests.synthetic import make_session
 
 ROOT = Path(__file__).parents[3]
-FORMAT_1 = ROOT / "tests/fixtures/format-1"
 
 
-def test_a_format_1_session_opens_whole(study, tmp_path):
-    """Every later version must pass this with the fixture unchanged."""
-    session = load_session(FORMAT_1)
+@pytest.mark.parametrize(("version", "game"), [(1, "mario"), (2, "endless")])
+def test_a_session_of_each_released_format_opens_whole(study, tmp_path, version, game):
+    """Every later version must pass this with the fixtures unchanged."""
+    fixture = ROOT / f"tests/fixtures/format-{version}"
+    session = load_session(fixture)
     assert (session.info.participant, session.info.simulated) == ("1", True)
     assert set(session.streams) == {"bvp", "eda", "acc", "temp"}
-    with h5py.File(FORMAT_1 / "session.h5", locking=False) as file:
-        assert file.attrs["format_version"] == 1
-        assert np.array_equal(np.concatenate(list(ram_blocks(FORMAT_1))), file["game/ram"])
+    with h5py.File(fixture / "session.h5", locking=False) as file:
+        assert file.attrs["format_version"] == version
+        assert np.array_equal(np.concatenate(list(ram_blocks(fixture))), file["game/ram"])
         assert np.array_equal(session.streams["bvp"].stamps.arrival, file["streams/bvp/arrival"])
         assert len(session.video.time) == len(file["video/time"]) > 0
         assert len(session.events) == len(file["events/time"])
-    assert verify_session(FORMAT_1) == []
-    shutil.copytree(FORMAT_1, study.new_session_path("1"))
-    for name in FORMATS:
+    assert verify_session(fixture) == []
+    shutil.copytree(fixture, study.new_session_path("1"))
+    for name in (name for name, each in FORMATS.items() if each.only_game in (None, game)):
         options = ExportOptions(format=name, include_simulated=True)
         assert export_study(study, tmp_path / name, options).participants == ["1"]
 
