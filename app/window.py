@@ -131,9 +131,9 @@ class MainWindow(QWidget):
         self.setWindowTitle(f"{name} – Toadstool Lab")
         short = self.fontMetrics().elidedText(name, Qt.TextElideMode.ElideMiddle, 300)
         self._study_button.setText(literal(f"Study: {short}"))
-        self._rehearse(False)
         for tab in self.others.values():
             tab.put_away(recording=False)
+        self._rehearse(False)
         self.tabs.setCurrentWidget(self.session)
         self._pages.setCurrentWidget(self.tabs)
 
