@@ -15,7 +15,7 @@ from analysis.learning.sweeps.kind import Kind
 from analysis.learning.sweeps.running import train_plans
 from protocol.progress import Progress, silent
 
-_PROCESS_BYTES = 900_000_000
+_PROCESS_BYTES = 1_300_000_000
 """PyTorch, the emulators and a checkpoint while it is written."""
 
 

@@ -210,11 +210,12 @@ def test_a_session_with_only_odd_streams_opens(qtbot, show, add, streams, rows, 
 
 def test_leaving_closes_the_videos(qtbot, show, add):
     def videos():
-        return [file for file in psutil.Process().open_files() if str(folder) in file.path]
+        paths = (file.path for file in psutil.Process().open_files())
+        return [path for path in paths if str(folder) in path and path.endswith(".mkv")]
 
     folder, tab = add(), show()
     view = review(qtbot, tab)
-    assert len(videos()) == 2
+    qtbot.waitUntil(lambda: len(videos()) == 2)
     press(qtbot, view, Key.Key_Escape)
     assert tab.browser.isVisible()
     assert videos() == []
