@@ -23,6 +23,11 @@ _MOST_WORKERS = 4
 _stop = threading.Event()
 
 
+def all_cores() -> int:
+    """How many this process may use."""
+    return os.process_cpu_count() or 1
+
+
 def each_result[T, R](
     work: Work[T, R], items: Sequence[T], progress: Progress, doing: Callable[[T], str]
 ) -> Generator[R]:
@@ -30,7 +35,7 @@ def each_result[T, R](
 
     Close it if you may stop early: no worker is left once that returns.
     """
-    workers, began = min(os.process_cpu_count() or 1, _MOST_WORKERS), 0.0
+    workers, began = min(all_cores(), _MOST_WORKERS), 0.0
     for done, (item, own) in enumerate(shares(items, progress)):
         left = len(items) - done
         if done == 1:  # the first one loaded the libraries, and says nothing of the pace

@@ -1,7 +1,6 @@
 """Replaying button presses on every core: the emulator and the encoder both release the GIL."""
 
 import marshal
-import os
 import threading
 import uuid
 import zlib
@@ -18,6 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from acquisition.storage.video import Encoder, VideoPacket
+from analysis.cores import all_cores
 from protocol.games.engine import HEIGHT, RAM_BYTES, WIDTH, Step, engine_of
 from protocol.progress import Progress
 from protocol.stages import GameRules, StageResult, Standing
@@ -135,7 +135,7 @@ class Replayer:
     def __init__(self, scratch: Path | None = None, workers: int | None = None) -> None:
         """With a `scratch` folder, RAM and pictures are kept there until they have been read."""
         self._scratch = scratch
-        self._workers = workers or os.process_cpu_count() or 1
+        self._workers = workers or all_cores()
         self._pool = ThreadPoolExecutor(self._workers, "replay")
         self._futures: dict[_Piece, Future[Replayed]] = {}
 

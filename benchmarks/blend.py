@@ -32,6 +32,7 @@ import psutil
 from acquisition.game.buttons import RIGHT, A, B
 from acquisition.game.console import Unrewarded, make_stage
 from acquisition.storage.study_folder import StudyFolder
+from analysis.cores import all_cores
 from analysis.learning.blend.archive import MOST_CELLS, Archive, Entry
 from analysis.learning.blend.mario import Mario
 from analysis.learning.blend.runs import plan_runs
@@ -40,7 +41,6 @@ from analysis.learning.blend.settings import KIND, BlendSettings
 from analysis.learning.blend.training import search_in
 from analysis.learning.blend.trajectory import Trajectory
 from analysis.learning.metrics import METRICS, Metrics
-from analysis.learning.sweeps.running import all_cores
 from protocol.progress import Cancelled
 from protocol.stages import ALL_STAGES
 

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from analysis.export.formats import FORMATS
-from analysis.learning.fields import choice
+from analysis.learning.fields import choice, number
 from protocol.forms import one_of
 
 
@@ -25,12 +25,12 @@ class ExportOptions(BaseModel):
         description="Export simulated sessions too, marked as such.",
     )
 
-    table_rate: float = Field(
+    table_rate: float = number(
         64,
-        ge=0.01,
-        le=1000,
-        title="Rows per second",
-        description="Rows per second. Faster signals are low-pass filtered first.",
+        0.01,
+        1000,
+        "Rows per second",
+        "Rows per second. Faster signals are low-pass filtered first.",
     )
     table_file: Literal["csv", "parquet"] = choice(
         "csv", "File type", "The table's file type.", csv="CSV", parquet="Parquet"
@@ -51,29 +51,29 @@ class ExportOptions(BaseModel):
         arrays="NumPy arrays",
         png="PNG images",
     )
-    frames_width: int = Field(
+    frames_width: int = number(
         84,
-        ge=0,
-        le=1920,
-        title="Width",
-        description="In pixels; 0 keeps each video's own width.",
-        json_schema_extra={"zero": "As recorded"},
+        0,
+        1920,
+        "Width",
+        "In pixels; 0 keeps each video's own width.",
+        zero="As recorded",
     )
-    frames_height: int = Field(
+    frames_height: int = number(
         84,
-        ge=0,
-        le=1080,
-        title="Height",
-        description="In pixels; 0 keeps each video's own height.",
-        json_schema_extra={"zero": "As recorded"},
+        0,
+        1080,
+        "Height",
+        "In pixels; 0 keeps each video's own height.",
+        zero="As recorded",
     )
     frames_colour: bool = Field(False, title="Colour", description="Write RGB instead of grey.")
-    frames_rate: float = Field(
+    frames_rate: float = number(
         30,
-        ge=0.01,
-        le=60,
-        title="Frames per second",
-        description="Frames per second of play; 60 gives every game frame.",
+        0.01,
+        60,
+        "Frames per second",
+        "Frames per second of play; 60 gives every game frame.",
     )
     frames_pad_black: bool = Field(
         False,

@@ -5,7 +5,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from analysis.learning.affect.models import MODELS
-from analysis.learning.fields import choice
+from analysis.learning.fields import choice, number
 
 KIND = "affect"
 type Split = Literal["guarded", "paper", "thesis"]
@@ -60,22 +60,22 @@ class AffectSettings(BaseModel):
         paper="Paper's folds: no guard",
         thesis="Every 4th second: optimistic",
     )
-    guard_seconds: int = Field(
+    guard_seconds: int = number(
         30,
-        ge=0,
-        le=600,
-        title="Guard, seconds",
-        description="Seconds left out between data that trains and data that judges.",
-    )
-    epochs: int = Field(
         0,
-        ge=0,
-        le=10_000,
-        title="Most epochs",
-        description="The most epochs for one fold; 0 keeps the model's own limit.",
-        json_schema_extra={"zero": "The model's own"},
+        600,
+        "Guard, seconds",
+        "Seconds left out between data that trains and data that judges.",
     )
-    seed: int = Field(0, ge=0, le=2**31 - 1, title="Seed", description="The random seed.")
+    epochs: int = number(
+        0,
+        0,
+        10_000,
+        "Most epochs",
+        "The most epochs for one fold; 0 keeps the model's own limit.",
+        zero="The model's own",
+    )
+    seed: int = number(0, 0, 2**31 - 1, "Seed", "The random seed.")
     evaluate_only: bool = Field(
         False,
         title="Evaluate only: keep no weights",

@@ -1,6 +1,5 @@
 """Working through runs. Where they are trained changes nothing else about them."""
 
-import os
 import threading
 import time
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -13,6 +12,7 @@ import psutil
 
 from acquisition.busy import refuse_while_recording
 from acquisition.storage.study_folder import StudyFolder
+from analysis.cores import all_cores
 from analysis.learning.extra import require_extra
 from analysis.learning.runs import Run, refuse_withdrawn
 from analysis.learning.sweeps.grid import Plan, create_sweep
@@ -51,11 +51,6 @@ class ThisComputer:
     def do(self, task: Task, folder: Path, progress: Progress) -> Results:
         """See `Place`."""
         return do_apart(task, folder, self._cores, progress)
-
-
-def all_cores() -> int:
-    """How many this process may use."""
-    return os.process_cpu_count() or 1
 
 
 def train_one(study: StudyFolder, kind: Kind[Any], plan: Plan, progress: Progress = silent) -> Run:

@@ -13,6 +13,7 @@ import cv2
 import numpy as np
 
 from acquisition.streams import Floats, Ints
+from analysis.cores import all_cores
 from analysis.export.formats.frames.rows import BLACK
 from analysis.export.options import ExportOptions
 from analysis.video_reader import Picture, VideoReader
@@ -67,7 +68,7 @@ class Pictures:
         arrays = self.options.frames_file == "arrays"
         store = self._array_store(folder) if arrays else self._png_store(folder)
         rows = len(self.frames)
-        threads = min(os.process_cpu_count() or 1, _MOST_THREADS)
+        threads = min(all_cores(), _MOST_THREADS)
         step = min(_ROWS_PER_TASK, math.ceil(rows / threads))
         done, stop = np.zeros(rows, bool), threading.Event()
 
