@@ -9,7 +9,7 @@ from fpdf import FPDF
 
 from acquisition.storage.files import whole_file
 from protocol.forms import Consent, Signature, right_to_left
-from protocol.study import Study
+from protocol.study import StudyDefinition
 
 _FONTS = Path(matplotlib.get_data_path(), "fonts", "ttf")
 _LINE, _BOX_HEIGHT = 5.5, 30  # millimetres
@@ -18,7 +18,7 @@ _LINE, _BOX_HEIGHT = 5.5, 30  # millimetres
 class _Form(FPDF):
     """An A4 document of plain text in any script that this computer has a font for."""
 
-    def __init__(self, study: Study, title: str) -> None:
+    def __init__(self, study: StudyDefinition, title: str) -> None:
         super().__init__(format="A4")
         self.set_margin(20)
         self.add_font("main", "", _FONTS / "DejaVuSans.ttf")
@@ -105,7 +105,7 @@ class _Form(FPDF):
 
 def write_signed_consent(
     path: Path,
-    study: Study,
+    study: StudyDefinition,
     participant: str,
     consent: Consent,
     signature: Signature,
@@ -126,14 +126,14 @@ def write_signed_consent(
     form.save(path)
 
 
-def write_blank_consent(path: Path, study: Study) -> None:
+def write_blank_consent(path: Path, study: StudyDefinition) -> None:
     """Write the consent form, unanswered and unsigned."""
     form = _consent_form(study, None)
     form.paragraph(f"{study.text.date}: {'_' * 30}")
     form.save(path)
 
 
-def write_blank_questionnaire(path: Path, study: Study) -> None:
+def write_blank_questionnaire(path: Path, study: StudyDefinition) -> None:
     """Write the questionnaire, unanswered."""
     form = _Form(study, study.questionnaire.title)
     for number, question in enumerate(study.questionnaire.questions, 1):
@@ -142,7 +142,7 @@ def write_blank_questionnaire(path: Path, study: Study) -> None:
     form.save(path)
 
 
-def write_protocol(path: Path, study: Study) -> None:
+def write_protocol(path: Path, study: StudyDefinition) -> None:
     """Write the phases with their planned lengths and instructions, and the game's rules."""
     form = _Form(study, "Protocol")
     for number, phase in enumerate(study.phases, 1):
@@ -163,7 +163,7 @@ def write_protocol(path: Path, study: Study) -> None:
     form.save(path)
 
 
-def _consent_form(study: Study, consent: Consent | None) -> _Form:
+def _consent_form(study: StudyDefinition, consent: Consent | None) -> _Form:
     """The form down to just below its empty signature box."""
     wording, answers = study.consent, (study.text.yes, study.text.no)
     form = _Form(study, wording.title)

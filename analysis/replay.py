@@ -20,7 +20,7 @@ from acquisition.storage.video import Encoder, VideoPacket
 from analysis.cores import all_cores
 from protocol.games.engine import HEIGHT, RAM_BYTES, WIDTH, Step, engine_of
 from protocol.progress import Progress
-from protocol.stages import GameRules, StageResult, Standing
+from protocol.stages import GameRules, Scorecard, StageResult
 
 _BLOCK_FRAMES = 32
 
@@ -40,7 +40,7 @@ class Presses:
 class Replayed:
     """What a run of consecutive frames gave."""
 
-    standing: Standing
+    scorecard: Scorecard
     events: list[tuple[int, str, str]] = field(default_factory=list)
     """As (frame, name, detail)."""
     checksums: array[int] = field(default_factory=lambda: array("I"))
@@ -105,10 +105,10 @@ class _Piece:
 
     def play(self, scratch: Path | None) -> Replayed:
         earlier = StageResult(stage="", end_frame=self.start - 1, cleared=False, deaths=0)
-        before = Standing(frames=self.start, finished=[earlier] * self.position)
+        before = Scorecard(frames=self.start, finished=[earlier] * self.position)
         spool = _Spool(scratch) if scratch else None
         with closing(engine_of(self.game.rules)(self.game.rules, before)) as engine:
-            result = Replayed(engine.standing)
+            result = Replayed(engine.scorecard)
             for action in self.game.actions[self.start : self.stop]:
                 if self.abandoned.is_set():
                     break
@@ -123,9 +123,9 @@ class _Piece:
             result.spools.append(spool.path)
         return result
 
-    def leads_on(self, standing: Standing) -> bool:
+    def leads_on(self, scorecard: Scorecard) -> bool:
         """Whether it ended where, and with the stage that, the next piece takes for granted."""
-        ended = (len(standing.finished), standing.stage_start)
+        ended = (len(scorecard.finished), scorecard.stage_start)
         return self.stop == len(self.game.actions) or ended == (self.position + 1, self.stop)
 
 
@@ -170,15 +170,15 @@ class Replayer:
         return [_Piece(game, position, *span) for position, span in enumerate(pairwise(edges))]
 
     def _join(self, pieces: list[_Piece], progress: Progress) -> Replayed:
-        whole = Replayed(Standing())
+        whole = Replayed(Scorecard())
         for piece in pieces:
             part = self._await(piece, progress)
-            if misled := not piece.leads_on(part.standing):
+            if misled := not piece.leads_on(part.scorecard):
                 self._abandon(pieces[piece.position :])
                 rest = _Piece(piece.game, piece.position, piece.start, len(piece.game.actions))
                 part = self._await(self._begin(rest), progress)
-            finished = whole.standing.finished + part.standing.finished[piece.position :]
-            whole.standing = part.standing.model_copy(update={"finished": finished})
+            finished = whole.scorecard.finished + part.scorecard.finished[piece.position :]
+            whole.scorecard = part.scorecard.model_copy(update={"finished": finished})
             whole.events += part.events
             whole.checksums += part.checksums
             whole.spools += part.spools

@@ -8,7 +8,7 @@ import numpy as np
 
 from acquisition.busy import refuse_while_recording
 from acquisition.storage.checksums import damage
-from acquisition.storage.session import FACE_VIDEO, GAME_VIDEO, SESSION_FILE, Session
+from acquisition.storage.session import FACE_VIDEO, GAME_VIDEO, SESSION_FILE, SessionData
 from acquisition.storage.session_reader import load_session, ram_blocks
 from analysis.replay import Presses, Replayed, Replayer
 from protocol.errors import LabError
@@ -34,7 +34,7 @@ def verify_session(folder: Path, progress: Progress = silent) -> list[str]:
     if (folder / FACE_VIDEO).exists() and not session.info.consent.video:
         problems.append(f"{FACE_VIDEO} is there although video was not consented to.")
     if len(session.game.action):
-        starts = tuple(end + 1 for end in session.info.standing.end_frames)
+        starts = tuple(end + 1 for end in session.info.scorecard.end_frames)
         game = Presses(session.info.rules, session.game.action.tobytes(), starts)
         with Replayer() as replayer:
             ((_, replayed),) = replayer.replay([game], part(progress, 0.04, 1))
@@ -42,7 +42,7 @@ def verify_session(folder: Path, progress: Progress = silent) -> list[str]:
     return problems
 
 
-def _time_problems(session: Session) -> list[str]:
+def _time_problems(session: SessionData) -> list[str]:
     tracks = {"the game": session.game.time, "the face video": session.video.time}
     tracks |= {f"stream {name}": stream.time for name, stream in session.streams.items()}
     return [
@@ -65,7 +65,7 @@ def _video_problems(path: Path, frames: int) -> list[str]:
     return []
 
 
-def _replay_problems(session: Session, stored: list[int], replayed: Replayed) -> list[str]:
+def _replay_problems(session: SessionData, stored: list[int], replayed: Replayed) -> list[str]:
     problems = []
     if len(stored) != len(replayed.checksums):
         problems.append(
@@ -81,11 +81,12 @@ def _replay_problems(session: Session, stored: list[int], replayed: Replayed) ->
     if differing := listed ^ {(frame, name) for frame, name, _ in replayed.events}:
         frame, name = min(differing)
         problems.append(f"The game events differ from the replay, first {name} on frame {frame}.")
-    info, standing, game = session.info, replayed.standing, session.info.rules.about
-    if standing != info.standing:
+    info, scorecard, game = session.info, replayed.scorecard, session.info.rules.about
+    if scorecard != info.scorecard:
         problems.append(
-            f"The {game.stage_word} results differ: {info.score} points and {info.standing.deaths} "
-            f"{game.death_word}s in {info.standing.frames:,} frames are stored, but the replay "
-            f"gives {standing.score(info.rules)} and {standing.deaths} in {standing.frames:,}."
+            f"The {game.stage_word} results differ: {info.score} points and "
+            f"{info.scorecard.deaths} {game.death_word}s in {info.scorecard.frames:,} frames are "
+            "stored, but the replay "
+            f"gives {scorecard.score(info.rules)} and {scorecard.deaths} in {scorecard.frames:,}."
         )
     return problems

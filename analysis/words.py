@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from acquisition.events import Event
-from acquisition.storage.session import Session, SessionInfo
+from acquisition.storage.session import SessionData, SessionInfo
 from acquisition.streams import TITLES, Stream, StreamSpec
 from protocol.games import EVENTS
 
@@ -27,9 +27,9 @@ def count(number: int, noun: str) -> str:
 
 def progress_made(info: SessionInfo) -> str:
     """Such as "2 stages cleared, 5 deaths"."""
-    game, standing = info.rules.about, info.standing
-    cleared = count(sum(result.cleared for result in standing.finished), game.stage_word)
-    return f"{cleared} {game.cleared_word}, {count(standing.deaths, game.death_word)}"
+    game, scorecard = info.rules.about, info.scorecard
+    cleared = count(sum(result.cleared for result in scorecard.finished), game.stage_word)
+    return f"{cleared} {game.cleared_word}, {count(scorecard.deaths, game.death_word)}"
 
 
 def event_text(event: Event) -> str:
@@ -39,7 +39,7 @@ def event_text(event: Event) -> str:
     return f"{name}: {' '.join(event.detail.split())}" if event.detail else name
 
 
-def ordered_streams(session: Session) -> dict[str, Stream]:
+def ordered_streams(session: SessionData) -> dict[str, Stream]:
     """The wristband's usual streams, then any others."""
     return {
         name: session.streams[name] for name in TITLES if name in session.streams

@@ -77,9 +77,9 @@ def airborne(folder: Path, target: str, recipe: str) -> Labels:
 def dark_stage(folder: Path, target: str, recipe: str) -> Labels:
     """1 on a stage with a black sky."""
     info = read_info(folder)
-    ends = [each.end_frame for each in info.standing.finished]
+    ends = [each.end_frame for each in info.scorecard.finished]
     dark = np.array([info.rules.stage_at(k) in DARK for k in range(len(ends) + 1)], float)
-    value = dark[np.searchsorted(ends, np.arange(info.standing.frames))]
+    value = dark[np.searchsorted(ends, np.arange(info.scorecard.frames))]
     return Labels(value, np.ones(len(value), bool))
 
 

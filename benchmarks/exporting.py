@@ -30,7 +30,7 @@ from acquisition.readers.e4_export import read_e4_export
 from acquisition.storage.session import (
     FACE_VIDEO,
     GameTrack,
-    Session,
+    SessionData,
     SessionInfo,
     VideoTrack,
 )
@@ -46,15 +46,15 @@ from protocol.games.engine import RAM_BYTES
 REAL = Path(__file__).parents[2] / "shared/data/toadstool/participants/participant_0"
 
 
-def new_session(path: Path) -> tuple[StudyFolder, Path, Session]:
+def new_session(path: Path) -> tuple[StudyFolder, Path, SessionData]:
     study = StudyFolder.open_or_create(path)
     (folder := study.new_session_path("0")).mkdir()
     consent = Consent(data=True, video=True)
     info = SessionInfo(participant="0", start_unix=1.6e9, outcome="imported", consent=consent)
-    return study, folder, Session(info, study.definition(), study.text())
+    return study, folder, SessionData(info, study.definition(), study.text())
 
 
-def signal_study(path: Path, repeat: int) -> tuple[StudyFolder, Session]:
+def signal_study(path: Path, repeat: int) -> tuple[StudyFolder, SessionData]:
     study, folder, session = new_session(path)
     e4 = read_e4_export(REAL / "participant_0_sensor_raw")
     for name, stream in e4.streams.items():
@@ -86,7 +86,7 @@ def video_study(path: Path, seconds: int) -> tuple[StudyFolder, Path]:
     return study, folder / FACE_VIDEO
 
 
-def with_pandas(session: Session, times: Floats, out: Path) -> None:
+def with_pandas(session: SessionData, times: Floats, out: Path) -> None:
     table = pd.DataFrame({"time": times})
     for name, stream in session.streams.items():
         signal = pd.DataFrame(stream.values).add_prefix(name).assign(time=stream.time)

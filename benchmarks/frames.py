@@ -21,7 +21,7 @@ import cv2
 import numpy as np
 
 from acquisition.game.console import make_stage
-from acquisition.storage.session import GAME_VIDEO, Session
+from acquisition.storage.session import GAME_VIDEO, SessionData
 from acquisition.storage.session_reader import load_session
 from acquisition.storage.study_folder import StudyFolder
 from analysis.export import export_study
@@ -49,11 +49,11 @@ def import_start(source: Path, frames: int, scratch: Path) -> StudyFolder:
     return study
 
 
-def replay_to_png(session: Session, frames: int, out: Path) -> float:
+def replay_to_png(session: SessionData, frames: int, out: Path) -> float:
     """The baseline's frames a second."""
     out.mkdir()
     rules, actions = session.info.rules, session.game.action[:frames].tolist()
-    stage_ends = [result.end_frame for result in session.info.standing.finished]
+    stage_ends = [result.end_frame for result in session.info.scorecard.finished]
     environment = make_stage(rules.stage_at(0))
     started = time.perf_counter()
     for frame, action in enumerate(actions):
@@ -80,7 +80,7 @@ def export_seconds(study: StudyFolder, out: Path, **chosen: object) -> float:
     return seconds
 
 
-def time_seeks(folder: Path, session: Session) -> None:
+def time_seeks(folder: Path, session: SessionData) -> None:
     """Print the time to the first picture, and that of 300 random seeks."""
     started = time.perf_counter()
     with VideoReader(folder / GAME_VIDEO, session.game.time) as reader:

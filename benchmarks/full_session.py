@@ -72,7 +72,7 @@ def compare(folder: Path, out: Path) -> dict[str, bool]:
     """Whether each thing that was stored, and then exported, equals what it should."""
     session, played = load_session(folder), read_e4_export(E4).streams
     expected = json.loads((DATA / "toadstool/expected.json").read_text())["participant_0"]
-    frames, standing = len(session.game.time), session.info.standing
+    frames, scorecard = len(session.game.time), session.info.scorecard
     checks = {
         "presses": session.game.action.tolist() == json.loads(PRESSES.read_text())["obs"][:frames],
         "RAM checksums": all(
@@ -80,13 +80,13 @@ def compare(folder: Path, out: Path) -> dict[str, bool]:
             for frame, checksum in expected["ram_crc32_after_frame"].items()
             if int(frame) < frames
         ),
-        "stage results": [each.model_dump() for each in standing.finished]
+        "stage results": [each.model_dump() for each in scorecard.finished]
         == [each for each in expected["finished_stages"] if each["end_frame"] < frames],
         "verify": toadstool("verify", folder).returncode == 0,
     }
     if frames == expected["frames"]:
         checks["score"] = session.info.score == expected["score_at_1000_per_clear"]
-        checks["deaths"] = standing.deaths == expected["deaths"]
+        checks["deaths"] = scorecard.deaths == expected["deaths"]
 
     toadstool("export", folder.parent, out, "--include-simulated").check_returncode()
     exported = out / "participants/participant_0/participant_0"

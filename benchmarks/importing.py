@@ -27,7 +27,7 @@ from acquisition.game.console import make_stage
 from acquisition.storage.session_reader import load_session, ram_blocks
 from acquisition.storage.study_folder import StudyFolder
 from analysis.importing import import_source
-from protocol.stages import FRAME_RATE, GameRules, Standing
+from protocol.stages import FRAME_RATE, GameRules, Scorecard
 
 DATA = Path(__file__).parents[2] / "shared" / "data" / "toadstool"
 
@@ -57,14 +57,14 @@ def bare_replay(games: list[list[int]]) -> None:
     """Step through the presses and keep nothing."""
     rules = GameRules()
     for actions in games:
-        standing, environment = Standing(), make_stage(rules.stage_at(0))
+        scorecard, environment = Scorecard(), make_stage(rules.stage_at(0))
         for frames, action in enumerate(actions, 1):
             _, _, over, _, info = environment.step(action)
             if over:
-                standing.frames = frames
-                if standing.end_attempt(rules, cleared=info["flag_get"]):
+                scorecard.frames = frames
+                if scorecard.end_attempt(rules, cleared=info["flag_get"]):
                     environment.close()
-                    environment = make_stage(standing.stage(rules))
+                    environment = make_stage(scorecard.stage(rules))
                 else:
                     environment.reset()
         environment.close()
@@ -81,13 +81,13 @@ def timed(work: Callable[[], object], cores: list[int]) -> tuple[float, float]:
 def accuracy(folder: Path, expected: dict[str, Any]) -> tuple[bool, str]:
     """Whether a session meets the targets as far as it goes, and its figures."""
     session = load_session(folder)
-    standing, frames = session.info.standing, len(session.game.time)
+    scorecard, frames = session.info.scorecard, len(session.game.time)
     stages = [each for each in expected["finished_stages"] if each["end_frame"] < frames]
-    checks = {"stage results": [each.model_dump() for each in standing.finished] == stages}
+    checks = {"stage results": [each.model_dump() for each in scorecard.finished] == stages}
     if frames == expected["frames"]:
-        checks["deaths"] = standing.deaths == expected["deaths"]
+        checks["deaths"] = scorecard.deaths == expected["deaths"]
         checks["recorded score"] = session.info.recorded_score == expected["recorded_score"]
-        points = GameRules().score(standing.finished)
+        points = GameRules().score(scorecard.finished)
         checks["points"] = points == expected["score_at_1000_per_clear"]
     sums = {int(k): crc for k, crc in expected["ram_crc32_after_frame"].items() if int(k) < frames}
     checks[f"RAM at {len(sums)} frames"] = all(
@@ -111,7 +111,7 @@ def report_accuracy(study: StudyFolder) -> bool:
     passed = []
     for listed in study.sessions():
         name = f"participant_{listed.info.participant}"
-        if name in expected and listed.info.standing.frames:
+        if name in expected and listed.info.scorecard.frames:
             ok, figures = accuracy(listed.folder, expected[name])
             passed.append(ok)
             print(f"{name}, {figures}")

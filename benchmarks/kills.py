@@ -25,7 +25,7 @@ import numpy as np
 import psutil
 
 from acquisition.recording.recovery import find_interrupted, recover
-from acquisition.storage.session import Session
+from acquisition.storage.session import SessionData
 from acquisition.storage.session_reader import load_session
 from acquisition.storage.study_folder import StudyFolder
 from analysis.verify import verify_session
@@ -106,7 +106,7 @@ def _kill(process: subprocess.Popen, victim: str) -> float:
     return moment
 
 
-def _losses(session: Session, killed: float, victim: str) -> dict[str, float]:
+def _losses(session: SessionData, killed: float, victim: str) -> dict[str, float]:
     deliveries = {}
     if victim != "game" and session.info.outcome == "interrupted":
         deliveries = {name: each.stamps.arrival for name, each in session.streams.items()}

@@ -36,7 +36,7 @@ from acquisition.storage.session import (
     GAME_VIDEO,
     SESSION_FILE,
     GameTrack,
-    Session,
+    SessionData,
     SessionInfo,
     VideoTrack,
 )
@@ -51,7 +51,7 @@ from app.recordings.review import ReviewView
 from app.recordings.tab import RecordingsTab
 from protocol.forms import Consent
 from protocol.games.engine import RAM_BYTES
-from protocol.stages import StageResult, Standing
+from protocol.stages import Scorecard, StageResult
 
 PLAY_START = 25 * 60
 LOOP_SECONDS = 10
@@ -91,10 +91,12 @@ def make_session(study: StudyFolder, minutes: float) -> Path:
         simulated=True,
         outcome="completed",
         consent=Consent(data=True, video=True),
-        standing=Standing(frames=len(game_time), finished=results),
+        scorecard=Scorecard(frames=len(game_time), finished=results),
     )
     track = GameTrack(game_time, np.zeros(len(game_time), np.uint8))
-    session = Session(info, definition, study.text(), streams, track, VideoTrack(face_time), events)
+    session = SessionData(
+        info, definition, study.text(), streams, track, VideoTrack(face_time), events
+    )
     blocks = np.array_split(game_time, 100)
     write_session(folder, session, (np.zeros((len(b), RAM_BYTES), np.uint8) for b in blocks))
     return folder

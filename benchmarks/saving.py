@@ -39,7 +39,7 @@ def game_records(path: Path) -> list[bytes]:
     ram = bytes(2048)
     for _ in range(600):
         step = game.step(action := player.play(ram))
-        writer.add(0, action, step, 0, game.standing)
+        writer.add(0, action, step, 0, game.scorecard)
         ram = step.ram
     writer.journal.close()
     return [record.data for record in read_records(path, CHANNEL)]

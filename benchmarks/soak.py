@@ -26,7 +26,7 @@ from acquisition.recording.recorder import Recorder
 from acquisition.storage.checksums import damage
 from acquisition.storage.session_reader import load_session
 from acquisition.storage.study_folder import StudyFolder
-from acquisition.storage.unfinished import Opening, Unfinished
+from acquisition.storage.unfinished import SessionHeader, Unfinished
 from benchmarks.usage import Usage
 from protocol.forms import Consent, Signature
 from tests.running import COMMAND
@@ -39,7 +39,7 @@ def begin(study: StudyFolder) -> tuple[Unfinished, Recorder]:
     """A simulated session that has consent, on a clock that the caller makes up."""
     definition, session = study.definition(), Unfinished.begin(study, "soak")
     session.open(
-        Opening(
+        SessionHeader(
             participant="soak",
             study_path=study.path,
             study=definition,
@@ -75,7 +75,7 @@ def record(study: StudyFolder, minutes_before: float, minutes_of_play: float) ->
             continue
         action = player.play(ram)
         step = game.step(action)
-        writer.add(seconds, action, step, 0, game.standing)
+        writer.add(seconds, action, step, 0, game.scorecard)
         ram, sent["game"] = step.ram, sent["game"] + 1
         if tick % 2 == 0:
             recorder.frame(Frame(scene[:, tick % 32 :][:, :160].copy(), seconds, seconds))

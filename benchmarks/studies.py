@@ -9,7 +9,7 @@ import h5py
 
 from acquisition.storage.checksums import seal
 from acquisition.storage.session import DERIVED, SESSION_FILE
-from acquisition.storage.study_folder import STUDY_FILE, Listed, StudyFolder
+from acquisition.storage.study_folder import STUDY_FILE, SessionEntry, StudyFolder
 
 
 def _copy(source: str, target: str) -> None:
@@ -17,10 +17,10 @@ def _copy(source: str, target: str) -> None:
     (os.link if source.endswith((".mkv", ".npy")) else shutil.copy2)(source, target)
 
 
-def with_signals(source: Path) -> list[Listed]:
+def with_signals(source: Path) -> list[SessionEntry]:
     """The sessions that have both play and wristband data."""
     sessions = StudyFolder(source).sessions()
-    found = [e for e in sessions if e.info.standing.frames and e.info.quality.get("complete")]
+    found = [e for e in sessions if e.info.scorecard.frames and e.info.quality.get("complete")]
     if not found:
         raise SystemExit(f"{source} has no session with play and wristband data.")
     return found

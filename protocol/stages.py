@@ -34,9 +34,9 @@ class GameRules(BaseModel):
         """The description of the game that it names."""
         return GAMES[self.name]
 
-    def start(self) -> "Standing":
+    def start(self) -> "Scorecard":
         """Where a player stands before the first frame."""
-        return Standing()
+        return Scorecard()
 
     def stage_at(self, position: int) -> str:
         """The stage played after `position` others."""
@@ -58,7 +58,7 @@ class StageResult(BaseModel):
     """What a game that keeps its own score had counted."""
 
 
-class Standing(BaseModel):
+class Scorecard(BaseModel):
     """Where a player stands. Between two attempts, this is the whole state of the game."""
 
     frames: int = 0

@@ -92,7 +92,7 @@ class ParticipantText(Section):
     finished: str
 
 
-class Study(Section):
+class StudyDefinition(Section):
     """A whole study definition."""
 
     study: About

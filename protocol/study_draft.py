@@ -9,7 +9,7 @@ import tomlkit
 from tomlkit.items import AoT, Array, Item, Table, Whitespace
 
 from protocol.errors import LabError
-from protocol.study import Study
+from protocol.study import StudyDefinition
 from protocol.study_file import parse_study, reword
 
 type Values = dict[str, Any]
@@ -39,9 +39,9 @@ class Draft:
         """Whether the values differ from those of the text that it started from."""
         return self.values != self._before
 
-    def study(self) -> Study:
+    def study(self) -> StudyDefinition:
         """The study as edited. Raises pydantic's `ValidationError`."""
-        return reword(Study.model_validate(_given(self.values)))
+        return reword(StudyDefinition.model_validate(_given(self.values)))
 
     def follow_game(self) -> bool:
         """Take up the texts that follow the choice of game, and say whether any changed."""

@@ -10,7 +10,7 @@ from pydantic_core import ErrorDetails
 from protocol.errors import LabError
 from protocol.forms import Section
 from protocol.games import GAMES, MARIO
-from protocol.study import Study
+from protocol.study import StudyDefinition
 
 MAX_CHARACTERS = 1_000_000
 _REMEDY = "Correct study.toml and open the study again."
@@ -26,7 +26,7 @@ def default_text() -> str:
     return files("resources").joinpath("study.toml").read_text(encoding="utf-8")
 
 
-def parse_study(text: str) -> Study:
+def parse_study(text: str) -> StudyDefinition:
     """Read a study file's text. A key that it leaves out takes the default's value."""
     if len(text) > MAX_CHARACTERS:
         raise LabError(f"study.toml is longer than {MAX_CHARACTERS:,} characters.", _REMEDY)
@@ -39,13 +39,13 @@ def parse_study(text: str) -> Study:
         both_tables = isinstance(value, dict) and isinstance(merged.get(key), dict)
         merged[key] = merged[key] | value if both_tables else value
     try:
-        return reword(Study.model_validate(merged))
+        return reword(StudyDefinition.model_validate(merged))
     except ValidationError as error:
         mistakes = "".join(f"\n  {_describe(mistake)}" for mistake in error.errors()[:10])
         raise LabError(f"study.toml has a mistake:{mistakes}", _REMEDY) from None
 
 
-def reword(study: Study) -> Study:
+def reword(study: StudyDefinition) -> StudyDefinition:
     """`study` with its own game's title, consent information and instructions.
 
     Only a text that is still some game's default is replaced: what someone wrote stays as it is.

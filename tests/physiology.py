@@ -3,7 +3,7 @@
 import numpy as np
 
 from acquisition.events import Event
-from acquisition.storage.session import GameTrack, Session, SessionInfo
+from acquisition.storage.session import GameTrack, SessionData, SessionInfo
 from acquisition.storage.session_writer import write_session
 from protocol.forms import Consent
 from tests.awkward import stream_of
@@ -52,7 +52,7 @@ def add_session(study, participant, *streams, deaths=(), baseline=True, game=Tru
     for name, span in [("baseline", BASELINE)] * baseline + [("play", PLAY)] * game:
         events += [Event(span[0], "phase_start", name), Event(span[1], "phase_end", name)]
     described = {"start_unix": 1.7e9, "outcome": "completed" if baseline else "imported"} | info
-    session = Session(
+    session = SessionData(
         SessionInfo(participant=participant, consent=Consent(data=True, video=False), **described),
         study.definition(),
         study.text(),

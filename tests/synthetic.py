@@ -10,7 +10,7 @@ from acquisition.storage.session import (
     FACE_VIDEO,
     GAME_VIDEO,
     GameTrack,
-    Session,
+    SessionData,
     SessionInfo,
     VideoTrack,
 )
@@ -86,9 +86,9 @@ def make_session(study, participant="1", *, frames=240, video=True, edit=None, s
         "consent": Consent(data=True, video=video),
         "answers": {"age": 30, "sex": "Undisclosed"},
         "rules": definition.game,
-        "standing": game.standing,
+        "scorecard": game.scorecard,
     }
-    session = Session(
+    session = SessionData(
         SessionInfo(**described | info),
         definition,
         study.text(),

@@ -84,8 +84,8 @@ def test_runs_follow_one_another_and_their_points_add_up():
     rams, events, actions = zip(*play(engine, RUN_FRAMES + 400), strict=True)
     first, second = Endless.from_bytes(rams[RUN_FRAMES - 1]), Endless.from_bytes(rams[-1])
     assert (first.over, second.frame) == (True, 400)
-    assert engine.standing.score(RULES) == first.score + second.score > first.score > 100
-    assert engine.standing.deaths == first.collisions + second.collisions > 0
+    assert engine.scorecard.score(RULES) == first.score + second.score > first.score > 100
+    assert engine.scorecard.deaths == first.collisions + second.collisions > 0
     assert (events[RUN_FRAMES - 1][-1], events[RUN_FRAMES]) == (
         ("run_finished", "1"),
         [("new_run", "2")],
@@ -93,7 +93,7 @@ def test_runs_follow_one_another_and_their_points_add_up():
     assert {name for each in events for name, _ in each} <= set(RULES.about.events)
     with Replayer(workers=2) as replayer:  # each run by itself, as verification does
         ((_, replayed),) = replayer.replay([Presses(RULES, bytes(actions), (RUN_FRAMES,))], silent)
-    assert replayed.standing == engine.standing
+    assert replayed.scorecard == engine.scorecard
 
 
 def test_the_picture_shows_the_track_but_never_the_score():

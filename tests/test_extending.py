@@ -57,10 +57,10 @@ from protocol.games.engine import HEIGHT, RAM_BYTES, WIDTH, Engine, Step
 
 class Blink(Engine):
     def step(self, action):
-        frame = self.standing.frames
+        frame = self.scorecard.frames
         lit = frame % 2 == 0
-        self.standing.frames += 1
-        self.standing.stage_points += lit
+        self.scorecard.frames += 1
+        self.scorecard.stage_points += lit
         screen = np.full((HEIGHT, WIDTH, 3), 255 * lit, np.uint8)
         return Step(frame, bytes([lit]) * RAM_BYTES, screen, [("blink", "")] * lit, False)
 

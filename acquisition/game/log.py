@@ -24,7 +24,7 @@ from acquisition.storage.session import GameTrack, RamBlocks
 from acquisition.storage.video import Encoder, VideoPacket, write_video
 from protocol.errors import LabError
 from protocol.games.engine import RAM_BYTES, Step
-from protocol.stages import Standing
+from protocol.stages import Scorecard
 
 CHANNEL = "frame"
 LOCK_SECONDS = 30.0
@@ -54,15 +54,15 @@ class FrameWriter:
         self._tally: list[int] = []
         self.journal = Journal(path)
 
-    def add(self, time: float, action: int, step: Step, skipped: int, standing: Standing) -> None:
+    def add(self, time: float, action: int, step: Step, skipped: int, scorecard: Scorecard) -> None:
         """Store a frame shown at `time` on the session clock, after `skipped` empty ticks."""
         picture, keyframe = self._encoder.encode(step.screen)
         ram = np.frombuffer(step.ram, np.uint8)
         change = zlib.compress((ram if keyframe else ram ^ self._ram).tobytes(), 1, wbits=-11)
         self._ram = ram
-        notes, tally = b"", [standing.stage_deaths, standing.stage_points]
+        notes, tally = b"", [scorecard.stage_deaths, scorecard.stage_points]
         if step.events or step.attempt_over or tally != self._tally:
-            ending = standing.model_dump() if step.attempt_over else None
+            ending = scorecard.model_dump() if step.attempt_over else None
             notes = json.dumps([step.events, ending, *tally]).encode()
         self._tally = tally
         ram_end = _HEAD.size + len(change)
@@ -78,10 +78,10 @@ class History:
     actions: bytearray = field(default_factory=bytearray)
     events: list[Event] = field(default_factory=list)
     skipped: int = 0
-    standing: Standing = field(default_factory=Standing)
+    scorecard: Scorecard = field(default_factory=Scorecard)
     """As it was when the last attempt ended."""
     tally: dict[str, int] = field(default_factory=dict)
-    """The fields of `standing` that change within an attempt, as they were on the last frame."""
+    """The fields of `scorecard` that change within an attempt, as they were on the last frame."""
 
     def read(self, journal: Path) -> Iterator[tuple[float, VideoPacket]]:
         """Go through the frames, yielding each one's time and picture."""
@@ -97,7 +97,7 @@ class History:
                 self.tally = dict(zip(("stage_deaths", "stage_points"), tally, strict=False))
                 self.events += [Event(time, name, detail, frame) for name, detail in events]
                 if ending:
-                    self.standing = Standing.model_validate(ending)
+                    self.scorecard = Scorecard.model_validate(ending)
             yield time, VideoPacket(data[notes_end:], keyframe)
 
 
@@ -128,7 +128,7 @@ class PlayedGame(NamedTuple):
 
     track: GameTrack
     events: list[Event]
-    standing: Standing
+    scorecard: Scorecard
     ram: RamBlocks
 
 
@@ -145,5 +145,7 @@ def collect_game(journal: Path, video: Path) -> PlayedGame:
         except Timeout:
             raise still_in_use(journal) from None
     track = GameTrack(np.array(history.times), np.array(history.actions, np.uint8))
-    standing = history.standing.model_copy(update={"frames": len(history.actions), **history.tally})
-    return PlayedGame(track, history.events, standing, _StoredRam(journal))
+    scorecard = history.scorecard.model_copy(
+        update={"frames": len(history.actions), **history.tally}
+    )
+    return PlayedGame(track, history.events, scorecard, _StoredRam(journal))

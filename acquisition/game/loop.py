@@ -152,7 +152,7 @@ class GameLoop:
         self._pacer.wait_to_begin()
         action = self._controls.read(simulated) & LIVE
         if self._script is not None:
-            action = self._script[play.game.standing.frames]
+            action = self._script[play.game.scorecard.frames]
         step = play.step(action)
         if window:
             window.draw_game(step.screen)

@@ -51,8 +51,8 @@ class Play:
         for _ in history.read(self.plan.journal):
             yield
         self._skipped = history.skipped
-        self.game = engine_of(self._rules)(self._rules, history.standing, preload=True)
-        for action in history.actions[history.standing.frames :]:
+        self.game = engine_of(self._rules)(self._rules, history.scorecard, preload=True)
+        for action in history.actions[history.scorecard.frames :]:
             self.step(action)
             yield
         self._writer = FrameWriter(self.plan.journal)
@@ -61,7 +61,7 @@ class Play:
     @property
     def over(self) -> bool:
         """Whether the time is up or the script has run out."""
-        scripted_out = self._script is not None and self.game.standing.frames >= len(self._script)
+        scripted_out = self._script is not None and self.game.scorecard.frames >= len(self._script)
         return scripted_out or self._ticks_left <= 0
 
     @property
@@ -69,7 +69,7 @@ class Play:
         ticks = round(self.plan.seconds * FRAME_RATE)
         if self._script is not None and len(self._script) <= ticks:
             return float("inf")  # skipped ticks must not cut off a script that fits
-        return ticks - self.game.standing.frames - self._skipped
+        return ticks - self.game.scorecard.frames - self._skipped
 
     def has_room(self) -> bool:
         """False from when the journal's backlog nears its limit until half of it is written."""
@@ -89,24 +89,24 @@ class Play:
         skipped = int(min(skipped, self._ticks_left))
         self._skipped += skipped
         time = shown - self.plan.origin
-        self._writer.add(time, action, self.last, skipped, self.game.standing)
+        self._writer.add(time, action, self.last, skipped, self.game.scorecard)
 
     def describe(self, status: GameStatus) -> GameStatus:
         """`status` with this play's figures."""
         if not self._writer:
             return status
-        standing, log = self.game.standing, self._writer.journal
+        scorecard, log = self.game.scorecard, self._writer.journal
         fault = ""
         if log.error or log.lag > _SLOW_SECONDS or self._held_up:
             kept = "Play waits for it." if self._held_up else "Frames are kept in memory."
             fault = f"The game's journal is not being written: {log.error or 'slow disk'}. {kept}"
         return replace(
             status,
-            frames=standing.frames,
+            frames=scorecard.frames,
             stage=self.game.stage,
-            deaths=standing.deaths,
-            score=standing.score(self._rules),
-            seconds_played=(standing.frames + self._skipped) / FRAME_RATE,
+            deaths=scorecard.deaths,
+            score=scorecard.score(self._rules),
+            seconds_played=(scorecard.frames + self._skipped) / FRAME_RATE,
             stored_at=log.stored_at.get(CHANNEL, status.stored_at),
             fault=fault,
             picture=self.last.screen.copy() if self.last else status.picture,

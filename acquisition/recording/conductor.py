@@ -9,20 +9,20 @@ from acquisition.clock import now
 from acquisition.devices.rig import Rig
 from acquisition.game.process import GameProcess
 from acquisition.machine import home
+from acquisition.recording.equipment import Equipment
 from acquisition.recording.finish import Saved, finish
 from acquisition.recording.recorder import Recorder
 from acquisition.recording.records import Heartbeat
 from acquisition.recording.recovery import Interrupted, pick_up
 from acquisition.recording.room import prove_room
-from acquisition.recording.station import Station
 from acquisition.recording.steps import Steps
 from acquisition.recording.view import Alarm, SessionView
 from acquisition.storage.study_folder import StudyFolder, check_id
-from acquisition.storage.unfinished import Opening, Unfinished
+from acquisition.storage.unfinished import SessionHeader, Unfinished
 from protocol.errors import LabError, explain
 from protocol.forms import Answer, Consent, Signature
 from protocol.progress import Progress, silent
-from protocol.study import Study
+from protocol.study import StudyDefinition
 
 _TICK = 0.05
 _HEARTBEAT = 0.2
@@ -39,13 +39,13 @@ class Conductor:
     replaces the study file's. `shares_screen` says that operator and participant have one display.
     """
 
-    definition: Study
+    definition: StudyDefinition
     simulated: bool
     _session: Unfinished
     _recorder: Recorder
     _beat: Heartbeat
     _consent: Consent | None
-    _opening: Opening | None = None
+    _header: SessionHeader | None = None
 
     def __init__(
         self,
@@ -54,7 +54,7 @@ class Conductor:
         rig: Rig,
         game: GameProcess,
         *,
-        definition: Study | None = None,
+        definition: StudyDefinition | None = None,
         simulated: bool = False,
         shares_screen: bool = False,
     ) -> None:
@@ -73,12 +73,12 @@ class Conductor:
             undo.callback(self._recorder.close)
             self._busy = announce_recording(self._session.journal.name)
             undo.callback(self._busy.release)
-            self._station = Station(
+            self._equipment = Equipment(
                 self.definition, self._session, self._recorder, rig, game, shares_screen
             )
-            undo.callback(self._station.checks.stop)
-            self._steps = Steps(self.definition, self._station, self._beat.flow, self._consent)
-            self._station.open(camera=self._consent is None or self._consent.video)
+            undo.callback(self._equipment.checks.stop)
+            self._steps = Steps(self.definition, self._equipment, self._beat.flow, self._consent)
+            self._equipment.open(camera=self._consent is None or self._consent.video)
             undo.pop_all()
         self.participant = self._session.participant
         self.live = self._recorder.live
@@ -99,7 +99,7 @@ class Conductor:
             if consent.data:
                 if not signature.given:
                     raise LabError("The form is not signed.", "Draw a signature or type a name.")
-                opening = Opening(
+                header = SessionHeader(
                     participant=self.participant,
                     study_path=self.study.path,
                     study=self.definition,
@@ -110,9 +110,9 @@ class Conductor:
                     signature=signature,
                     signed_unix=time.time(),
                 )
-                self._session.open(opening)
+                self._session.open(header)
                 self._recorder.start_storing(self._session.streams_path)
-                self._opening = opening
+                self._header = header
             self._consent = consent
             self._steps.take_consent(consent)
             self._write_heartbeat()
@@ -159,16 +159,16 @@ class Conductor:
 
     def share_screen(self) -> None:
         """Note that only one display is left, so that a pause must take the game off it."""
-        self._station.play.shares_screen = True
+        self._equipment.play.shares_screen = True
 
     def mark(self, text: str = "", at: float | None = None) -> None:
         """Drop a marker or, with text, a note; `at` is when its key was pressed (host clock)."""
-        self._station.log("note" if text else "marker", text, at)
+        self._equipment.log("note" if text else "marker", text, at)
 
     def report_fault(self, alarm: Alarm) -> None:
         """Show and log a passing fault that only the caller can see, such as a closed window."""
         with self._lock:
-            self._station.watch.flash(alarm)
+            self._equipment.watch.flash(alarm)
 
     def abort(self, reason: str = "") -> None:
         """End the session here. `finish` then saves what there is."""
@@ -196,11 +196,11 @@ class Conductor:
 
     def resumable(self) -> str | Interrupted:
         """The `session` with which a new conductor takes over, once this one has left."""
-        if self._opening is None:
+        if self._header is None:
             return self.participant
-        return Interrupted(self._session, self._opening, self._steps.phase.title, can_resume=True)
+        return Interrupted(self._session, self._header, self._steps.phase.title, can_resume=True)
 
-    def _begin(self, participant: str, definition: Study | None, simulated: bool) -> None:
+    def _begin(self, participant: str, definition: StudyDefinition | None, simulated: bool) -> None:
         self._study_file = self.study.text()
         self.definition = definition or self.study.definition()
         self.simulated = simulated
@@ -212,9 +212,9 @@ class Conductor:
 
     def _resume(self, interrupted: Interrupted, simulated: bool) -> None:
         self._session = interrupted.session
-        opening, self._beat, self._recorder = pick_up(self._session, simulated)
-        self.definition, self.simulated = opening.study, opening.simulated
-        self._opening, self._consent = opening, opening.consent
+        header, self._beat, self._recorder = pick_up(self._session, simulated)
+        self.definition, self.simulated = header.study, header.simulated
+        self._header, self._consent = header, header.consent
 
     def _run(self) -> None:
         beaten = 0.0
@@ -223,8 +223,8 @@ class Conductor:
                 try:
                     self._steps.tick()
                 except Exception as error:  # whatever it was, the devices must keep recording
-                    self._station.watch.flash(Alarm("Application", explain(error), ""))
-                    self._station.watch.update([])
+                    self._equipment.watch.flash(Alarm("Application", explain(error), ""))
+                    self._equipment.watch.update([])
                 if now() - beaten > _HEARTBEAT:
                     self._write_heartbeat()
                     beaten = now()
@@ -254,7 +254,7 @@ class Conductor:
             self._thread.join()
             self._write_heartbeat()
         try:
-            self._station.close()
+            self._equipment.close()
         finally:
             self._recorder.close()
         if not (self._consent and self._consent.data):  # a consent that failed may have left a file

@@ -24,13 +24,13 @@ from acquisition.storage.session import (
     GAME_VIDEO,
     LOG_FILE,
     SESSION_FILE,
-    Session,
+    SessionData,
     SessionInfo,
     VideoTrack,
 )
 from acquisition.storage.session_writer import write_session
 from acquisition.storage.study_folder import StudyFolder
-from acquisition.storage.unfinished import Opening, Unfinished
+from acquisition.storage.unfinished import SessionHeader, Unfinished
 from acquisition.storage.video import VideoPacket, write_video
 from protocol.errors import LabError, explain
 from protocol.progress import Progress, silent
@@ -50,12 +50,12 @@ def finish(study: StudyFolder, session: Unfinished, progress: Progress = silent)
     The journal goes only after everything has been written and read back, so this can be killed
     or cancelled at any moment and run again.
     """
-    opening, notices = session.opening(), []
-    if opening:
+    header, notices = session.header(), []
+    if header:
         try:
             if not session.reachable:
                 raise FileNotFoundError(2, "The study's folder cannot be reached")
-            notices = _write(study, session, opening, progress)
+            notices = _write(study, session, header, progress)
         except OSError as error:
             raise LabError(
                 f"The session cannot be saved in {session.folder}: {error.strerror or error}.",
@@ -63,7 +63,7 @@ def finish(study: StudyFolder, session: Unfinished, progress: Progress = silent)
                 "again, or run `toadstool recover` later.",
             ) from error
     session.drop()
-    if not (opening or (session.folder / SESSION_FILE).exists()):
+    if not (header or (session.folder / SESSION_FILE).exists()):
         return None
     try:
         back_up(study, session.folder)
@@ -73,7 +73,7 @@ def finish(study: StudyFolder, session: Unfinished, progress: Progress = silent)
 
 
 def _write(
-    study: StudyFolder, unfinished: Unfinished, opening: Opening, progress: Progress
+    study: StudyFolder, unfinished: Unfinished, header: SessionHeader, progress: Progress
 ) -> list[str]:
     folder, journal = unfinished.folder, unfinished.streams_path
     sweep(folder)
@@ -81,9 +81,9 @@ def _write(
         progress(0.0, "Writing the videos")
         face = beside.submit(_write_face, journal, folder / FACE_VIDEO)
         game = collect_game(unfinished.game_path, folder / GAME_VIDEO)
-        filed = beside.submit(_file_consent, study, folder, opening)
+        filed = beside.submit(_file_consent, study, folder, header)
         progress(0.3, "Aligning the signals")
-        session = _assemble(journal, opening, game, face.result())
+        session = _assemble(journal, header, game, face.result())
         progress(0.6, f"Writing {SESSION_FILE}")
         videos_sealed = beside.submit(seal, folder, GAME_VIDEO, FACE_VIDEO)
         write_session(folder, session, game.ram)
@@ -95,7 +95,9 @@ def _write(
     return list(session.info.notices)
 
 
-def _assemble(journal: Path, opening: Opening, game: PlayedGame, video: VideoTrack) -> Session:
+def _assemble(
+    journal: Path, header: SessionHeader, game: PlayedGame, video: VideoTrack
+) -> SessionData:
     last = last_records(journal)
     beat = last_heartbeat(last)
     names = [name.removeprefix(records.SPEC) for name in last if name.startswith(records.SPEC)]
@@ -103,20 +105,20 @@ def _assemble(journal: Path, opening: Opening, game: PlayedGame, video: VideoTra
     events = records.read_events(journal) + game.events
     if not (beat and beat.outcome):
         events.append(describe_break(last, game.track.time))
-    session = Session(
+    session = SessionData(
         SessionInfo(
-            participant=opening.participant,
-            start_unix=opening.start_unix,
-            simulated=opening.simulated,
+            participant=header.participant,
+            start_unix=header.start_unix,
+            simulated=header.simulated,
             outcome=(beat and beat.outcome) or "interrupted",
-            consent=opening.consent,
+            consent=header.consent,
             answers=json.loads(last[records.ANSWERS].data) if records.ANSWERS in last else {},
-            rules=opening.study.game,
-            standing=game.standing,
+            rules=header.study.game,
+            scorecard=game.scorecard,
             dropped_video_frames=beat.dropped_video_frames if beat else 0,
         ),
-        opening.study,
-        opening.study_file,
+        header.study,
+        header.study_file,
         streams=streams,
         game=game.track,
         video=video,
@@ -146,7 +148,7 @@ def _write_face(journal: Path, path: Path) -> VideoTrack:
     return VideoTrack(np.array(times, float), np.array(arrivals, float))
 
 
-def _file_consent(study: StudyFolder, folder: Path, opening: Opening) -> None:
+def _file_consent(study: StudyFolder, folder: Path, header: SessionHeader) -> None:
     from acquisition.form_pdf import write_signed_consent
 
     path = study.consent_path(folder)
@@ -154,15 +156,15 @@ def _file_consent(study: StudyFolder, folder: Path, opening: Opening) -> None:
     sweep(path.parent)
     write_signed_consent(
         path,
-        opening.study,
-        opening.participant,
-        opening.consent,
-        opening.signature,
-        opening.signed_unix,
+        header.study,
+        header.participant,
+        header.consent,
+        header.signature,
+        header.signed_unix,
     )
 
 
-def _log(session: Session) -> str:
+def _log(session: SessionData) -> str:
     def line(event: Event) -> str:
         return f"{event.time:10.3f}  {event.name:<16} {' '.join(event.detail.split())}".rstrip()
 

@@ -5,7 +5,7 @@ import numpy as np
 from acquisition.events import Event
 from acquisition.recording import records
 from acquisition.storage.journal import Record
-from acquisition.storage.session import Session
+from acquisition.storage.session import SessionData
 from acquisition.streams import Floats
 
 
@@ -37,7 +37,7 @@ def describe_break(
     return Event(moment, "interrupted", detail)
 
 
-def describe_losses(session: Session, beat: records.Heartbeat | None) -> list[str]:
+def describe_losses(session: SessionData, beat: records.Heartbeat | None) -> list[str]:
     """Interruptions, gaps and dropped data."""
     notices = [event.detail for event in session.events if event.name == "interrupted"]
     if not any(len(stream.time) for stream in session.streams.values()):

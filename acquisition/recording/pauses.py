@@ -1,6 +1,6 @@
 """Whether a step is paused, and why."""
 
-from acquisition.recording.station import Station
+from acquisition.recording.equipment import Equipment
 
 BY_OPERATOR = "Paused by the operator."
 AFTER_BREAK = "Paused after an interruption."
@@ -11,12 +11,12 @@ FOR_JOYPAD = "Waiting for the joypad."
 class Pauses:
     """Joins the operator's pauses with play's waits for a device, and logs each as it happens."""
 
-    def __init__(self, station: Station) -> None:
+    def __init__(self, equipment: Equipment) -> None:
         self.held = ""
         """The reason for a pause that only the operator ends."""
         self.reason = ""
         """Why the step stood still at the last `update`; empty if it ran."""
-        self._station = station
+        self._equipment = equipment
         self._without_camera = False
 
     def hold(self, reason: str) -> None:
@@ -27,24 +27,24 @@ class Pauses:
         """End a held pause or, failing that, stop waiting for the camera."""
         if not self.held and self.reason == FOR_CAMERA and not self._without_camera:
             self.do_without_camera()
-            self._station.log("override", "Play goes on without the camera.")
+            self._equipment.log("override", "Play goes on without the camera.")
         self.held = ""
 
     def do_without_camera(self) -> None:
         """Do not wait for a camera that is missing now, until it has been back."""
-        self._without_camera = self._station.camera_missing
+        self._without_camera = self._equipment.camera_missing
 
     def update(self, *, in_play: bool) -> None:
         """Work out whether the step stands still now."""
-        station, reason = self._station, self.held
-        self._without_camera &= station.camera_missing
+        equipment, reason = self._equipment, self.held
+        self._without_camera &= equipment.camera_missing
         if in_play and not reason:
-            if station.camera_missing and not self._without_camera:
+            if equipment.camera_missing and not self._without_camera:
                 reason = FOR_CAMERA
-            elif station.game.status.controller_missing:
+            elif equipment.game.status.controller_missing:
                 reason = FOR_JOYPAD
         if bool(reason) != bool(self.reason):
-            station.log("paused" if reason else "resumed", reason)
+            equipment.log("paused" if reason else "resumed", reason)
         self.reason = reason
 
     def clear(self) -> None:

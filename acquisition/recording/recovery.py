@@ -11,10 +11,10 @@ from acquisition.recording.records import HEARTBEAT, Heartbeat
 from acquisition.storage.files import sweep
 from acquisition.storage.journal import last_records
 from acquisition.storage.study_folder import StudyFolder
-from acquisition.storage.unfinished import Opening, Unfinished, unfinished_sessions
+from acquisition.storage.unfinished import SessionHeader, Unfinished, unfinished_sessions
 from protocol.errors import LabError
 from protocol.progress import Progress, silent
-from protocol.study import Study
+from protocol.study import StudyDefinition
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Interrupted:
     """A session that was not saved."""
 
     session: Unfinished
-    opening: Opening | None
+    header: SessionHeader | None
     """Its participant, definition and consent; None if it has a `problem`."""
     step: str
     """The title of the step it had reached."""
@@ -45,16 +45,16 @@ def find_interrupted(study: StudyFolder) -> list[Interrupted]:
     with study.locked():
         for session in unfinished_sessions(study):
             try:
-                opening = session.opening()
+                header = session.header()
                 beat = last_heartbeat(last_records(session.streams_path))
             except LabError as error:
                 found.append(Interrupted(session, None, "", False, str(error)))
                 continue
-            if opening is None:
+            if header is None:
                 session.drop()
                 continue
-            step = _title(opening.study, beat)
-            found.append(Interrupted(session, opening, step, bool(beat and not beat.outcome)))
+            step = _title(header.study, beat)
+            found.append(Interrupted(session, header, step, bool(beat and not beat.outcome)))
         with study.editing_registry():  # so that no other instance is half way through saving it
             sweep(study.path)
     return found
@@ -68,13 +68,13 @@ def recover(
         return finish(study, interrupted.session, progress)
 
 
-def pick_up(session: Unfinished, simulated: bool) -> tuple[Opening, Heartbeat, Recorder]:
+def pick_up(session: Unfinished, simulated: bool) -> tuple[SessionHeader, Heartbeat, Recorder]:
     """Reopen a session's journal, continue its clock and log the break."""
-    opening, last = session.opening(), last_records(session.streams_path)
+    header, last = session.header(), last_records(session.streams_path)
     beat = last_heartbeat(last)
-    if not opening or not beat or beat.outcome:
+    if not header or not beat or beat.outcome:
         raise LabError(f"{session.folder.name} cannot be resumed.", "Save it as it is.")
-    if simulated and not opening.simulated:
+    if simulated and not header.simulated:
         raise LabError(
             "A real session cannot go on with simulated devices.",
             "Leave the demo or the rehearsal.",
@@ -89,8 +89,8 @@ def pick_up(session: Unfinished, simulated: bool) -> tuple[Opening, Heartbeat, R
     recorder.start_storing(session.streams_path)
     detail += f" It was taken up again at {now() - origin:.2f} s."
     recorder.event(broke_off.name, detail, origin + broke_off.time)
-    return opening, beat, recorder
+    return header, beat, recorder
 
 
-def _title(study: Study, beat: Heartbeat | None) -> str:
+def _title(study: StudyDefinition, beat: Heartbeat | None) -> str:
     return (beat.flow.phase(study.phases) if beat else study.phases[0]).title

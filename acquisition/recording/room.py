@@ -6,21 +6,21 @@ import tempfile
 from pathlib import Path
 
 from protocol.errors import LabError
-from protocol.study import Study
+from protocol.study import StudyDefinition
 
 RESERVE = 100e6
 """Bytes kept free for the signals and the game: below this, face video is dropped."""
 _FACE, _GAME, _SIGNALS = 520e3, 320e3, 30e3  # upper bounds in bytes a second
 
 
-def session_bytes(study: Study) -> int:
+def session_bytes(study: StudyDefinition) -> int:
     """The most that a session of the planned length takes on disk."""
     whole = sum(phase.seconds or 300 for phase in study.phases)
     play = study.play.seconds or 0
     return int(whole * _SIGNALS + play * (_GAME + _FACE * study.devices.camera))
 
 
-def prove_room(study: Study, folder: Path, journals: Path) -> None:
+def prove_room(study: StudyDefinition, folder: Path, journals: Path) -> None:
     """Write to both folders, and check that they hold the journal and the saved session at once."""
     copies = 2 if folder.stat().st_dev == journals.stat().st_dev else 1
     needed = copies * session_bytes(study) + RESERVE

@@ -5,30 +5,32 @@ from typing import Literal
 from acquisition.clock import now
 from acquisition.game.buttons import mask
 from acquisition.quality import Verdict
+from acquisition.recording.equipment import Equipment
 from acquisition.recording.pauses import AFTER_BREAK, BY_OPERATOR, FOR_JOYPAD, Pauses
 from acquisition.recording.practice import Practice
-from acquisition.recording.station import Station
 from acquisition.recording.view import Alarm, SessionView, StepView
 from protocol.errors import LabError
 from protocol.flow import Flow, StepOutcome
 from protocol.forms import Answer, Consent
-from protocol.study import MAX_PHASE_MINUTES, Phase, Study
+from protocol.study import MAX_PHASE_MINUTES, Phase, StudyDefinition
 
 
 class Steps:
     """The protocol's state, and what each command does to it."""
 
-    def __init__(self, study: Study, station: Station, flow: Flow, consent: Consent | None) -> None:
+    def __init__(
+        self, study: StudyDefinition, equipment: Equipment, flow: Flow, consent: Consent | None
+    ) -> None:
         self.flow = flow
         self.ended: Literal["completed", "aborted", "refused"] | None = None
-        self._study, self._station, self._consent = study, station, consent
-        self._pauses = Pauses(station)
+        self._study, self._equipment, self._consent = study, equipment, consent
+        self._pauses = Pauses(equipment)
         self._overridden: set[str] = set()
-        self._practice = Practice(station.game, mask(study.game.about.controls))
+        self._practice = Practice(equipment.game, mask(study.game.about.controls))
         self._ticked = now()
         self._cue = self.phase.participant
         if consent is None:
-            station.log("phase_start", self.phase.name)
+            equipment.log("phase_start", self.phase.name)
         elif self.phase.kind == "consent":
             self._leave("done")
         elif self.phase.seconds and not flow.complete:
@@ -41,7 +43,7 @@ class Steps:
 
     def view(self) -> SessionView:
         """A snapshot for the screens."""
-        station, flow, phase = self._station, self.flow, self.phase
+        equipment, flow, phase = self._equipment, self.flow, self.phase
         length, index = flow.length(self._study.phases), len(flow.outcomes)
         past = map(StepView, self._study.phases, flow.outcomes)
         ahead = (StepView(each, "ahead") for each in self._study.phases[index + 1 :])
@@ -49,7 +51,7 @@ class Steps:
             steps=(*past, StepView(phase, "current"), *ahead),
             phase=phase,
             cue=self._cue,
-            seconds=now() - station.recorder.origin,
+            seconds=now() - equipment.recorder.origin,
             seconds_left=None if length is None else max(length - flow.elapsed, 0),
             can_advance=self._can_advance(),
             can_skip=not self.ended and phase.rules.skippable,
@@ -60,18 +62,18 @@ class Steps:
             controls_test=self._practice.on,
             consent=self._consent,
             ended=self.ended,
-            devices=station.devices,
-            alarms=tuple(station.watch.alarms.values()),
-            verdicts=station.checks.verdicts,
-            game=station.game.status,
-            stored_bytes=station.recorder.stored_bytes,
-            events=station.recorder.latest_events(20),
+            devices=equipment.devices,
+            alarms=tuple(equipment.watch.alarms.values()),
+            verdicts=equipment.checks.verdicts,
+            game=equipment.game.status,
+            stored_bytes=equipment.recorder.stored_bytes,
+            events=equipment.recorder.latest_events(20),
         )
 
     def tick(self) -> None:
         """Let time pass."""
         passed, self._ticked = now() - self._ticked, now()
-        self._station.update(self.phase.rules)
+        self._equipment.update(self.phase.rules)
         if self.ended:
             return
         self._take_notices()
@@ -90,7 +92,7 @@ class Steps:
         """Act on the two answers."""
         self._consent = consent
         if not (consent.data and consent.video):
-            self._station.close_camera()
+            self._equipment.close_camera()
         if not consent.data:
             self.ended = "refused"
         elif self.phase.kind == "consent":
@@ -99,7 +101,7 @@ class Steps:
     def take_answers(self, entries: dict[str, Answer]) -> None:
         """Store the questionnaire."""
         self._require(self.phase.kind == "questionnaire", "The questionnaire is not open.")
-        self._station.recorder.answers(self._study.questionnaire.read(entries))
+        self._equipment.recorder.answers(self._study.questionnaire.read(entries))
         self._form_done()
 
     def advance(self) -> None:
@@ -117,7 +119,7 @@ class Steps:
             self._leave("done")
             return
         begun = self.flow.elapsed >= 5
-        self._station.log("ended_early" if begun else "skipped", _with_reason(phase.name, reason))
+        self._equipment.log("ended_early" if begun else "skipped", _with_reason(phase.name, reason))
         self._leave("done" if begun else "skipped")
 
     def extend(self, seconds: float) -> None:
@@ -128,7 +130,7 @@ class Steps:
         self._require(within, f"A step lasts {MAX_PHASE_MINUTES} minutes at most.")
         self.flow.extension += seconds
         self.flow.complete = False
-        self._station.log("extended", f"{self.phase.name}: by {seconds:g} s")
+        self._equipment.log("extended", f"{self.phase.name}: by {seconds:g} s")
 
     def pause(self) -> None:
         """Pause a timed step."""
@@ -140,7 +142,7 @@ class Steps:
         """End the operator's pause or, failing that, stop waiting for the camera."""
         self._pauses.release()
         self._note_pause()
-        self._station.play.try_again()
+        self._equipment.play.try_again()
 
     def override(self, reason: str) -> None:
         """Accept the checks that fail now."""
@@ -148,7 +150,7 @@ class Steps:
             self._overridden |= {each.key for each in failing}
             self._pauses.do_without_camera()
             found = " ".join(f"{each.title}: {each.message}" for each in failing)
-            self._station.log("override", f"{found} Reason: {reason or 'none given'}")
+            self._equipment.log("override", f"{found} Reason: {reason or 'none given'}")
 
     def test_controls(self, on: bool) -> None:
         """Put the controls test up, or take it away."""
@@ -159,7 +161,7 @@ class Steps:
     def abort(self, reason: str) -> None:
         """End the session before its time."""
         if not self.ended:
-            self._station.log("aborted", _with_reason(self.phase.name, reason))
+            self._equipment.log("aborted", _with_reason(self.phase.name, reason))
             self._close_phase()
             self.ended = "aborted"
 
@@ -178,7 +180,7 @@ class Steps:
         following = self._study.phases[len(self.flow.outcomes) + 1 :]
         if self.ended or not following or following[0].kind != "play":
             return ()
-        return tuple(each for each in self._station.failing() if each.key not in self._overridden)
+        return tuple(each for each in self._equipment.failing() if each.key not in self._overridden)
 
     def _require(self, condition: bool, cause: str) -> None:
         if self.ended:
@@ -199,12 +201,12 @@ class Steps:
 
     def _close_phase(self) -> None:
         if self.phase.kind == "play":
-            self._station.play.stop()
-            self._station.recorder.filming = False
+            self._equipment.play.stop()
+            self._equipment.recorder.filming = False
         self.test_controls(False)
         self._pauses.clear()
         if not (self.phase.seconds and self.flow.complete):
-            self._station.log("phase_end", self.phase.name)
+            self._equipment.log("phase_end", self.phase.name)
 
     def _leave(self, outcome: StepOutcome) -> None:
         self._close_phase()
@@ -213,14 +215,14 @@ class Steps:
         else:
             self.flow, self._ticked = self.flow.following(outcome), now()
             self._cue = self.phase.participant
-            self._station.log("phase_start", self.phase.name)
+            self._equipment.log("phase_start", self.phase.name)
 
     def _take_notices(self) -> None:
-        for at, name, detail in self._station.game.notices():
+        for at, name, detail in self._equipment.game.notices():
             if name == "marker_key":
-                self._station.log("marker", "", at)
+                self._equipment.log("marker", "", at)
             elif name != "pause_key":
-                self._station.publish(name, detail, at)
+                self._equipment.publish(name, detail, at)
             elif self._practice.on:
                 self.test_controls(False)
             elif self._pauses.held:
@@ -229,16 +231,16 @@ class Steps:
                 self.pause()
 
     def _revive_game(self) -> None:
-        status = self._station.game.status
+        status = self._equipment.game.status
         if status.state == "dead":
             self._practice.on = False  # it went with the process
             if self.phase.kind == "play":
                 self._pauses.hold(AFTER_BREAK)
-            if not self._station.play.given_up:
+            if not self._equipment.play.given_up:
                 message = f"The game stopped and was restarted. {status.fault}".strip()
                 remedy = "Resume when the participant is ready: play goes on where it stopped."
-                self._station.watch.flash(Alarm("Game", message, remedy))
-        self._station.play.revive()
+                self._equipment.watch.flash(Alarm("Game", message, remedy))
+        self._equipment.play.revive()
 
     def _note_pause(self) -> None:
         self._pauses.update(in_play=self.phase.kind == "play" and not self.ended)
@@ -248,25 +250,25 @@ class Steps:
         flow.elapsed = min(flow.elapsed + passed, length)
         if flow.elapsed == length:
             flow.complete = True
-            self._station.log("phase_end", phase.name)
+            self._equipment.log("phase_end", phase.name)
         elif (cue := phase.rules.cue(phase.participant, flow.elapsed)) != self._cue:
             self._cue = cue
-            self._station.log("cue", cue)
+            self._equipment.log("cue", cue)
 
     def _tick_play(self, length: float) -> None:
-        station, flow = self._station, self.flow
-        station.play.play(
+        equipment, flow = self._equipment, self.flow
+        equipment.play.play(
             length,
             paused=self._pauses.reason not in ("", FOR_JOYPAD),  # the game waits for that itself
             by_operator=bool(self._pauses.held),
-            on_start=station.start_filming,
+            on_start=equipment.start_filming,
         )
-        status = station.game.status
+        status = equipment.game.status
         if status.state in ("playing", "paused", "finished"):
             flow.elapsed = status.seconds_played
         if 0 < self.phase.coaching_minutes * 60 <= flow.elapsed and not flow.coaching_over:
             flow.coaching_over = True
-            station.log(
+            equipment.log(
                 "coaching_ended", at=now() - flow.elapsed + self.phase.coaching_minutes * 60
             )
         if status.state == "finished":

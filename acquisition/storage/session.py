@@ -6,14 +6,14 @@ from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel
+from pydantic import AliasChoices, BaseModel, Field
 
 from acquisition.events import Event
 from acquisition.streams import Floats, Stream
 from protocol.forms import Answer, Consent
 from protocol.games import MARIO
-from protocol.stages import GameRules, Standing
-from protocol.study import Study
+from protocol.stages import GameRules, Scorecard
+from protocol.study import StudyDefinition
 
 SESSION_FILE = "session.h5"
 FACE_VIDEO = "face.mkv"
@@ -43,7 +43,9 @@ class SessionInfo(BaseModel):
     """The time of the last thing stored. `write_session` fills it in."""
     rules: GameRules = GameRules()
     """The rules under which the button presses replay."""
-    standing: Standing = Standing()
+    scorecard: Scorecard = Field(
+        Scorecard(), validation_alias=AliasChoices("scorecard", "standing")
+    )
     recorded_score: int | None = None
     """The score that an imported session came with."""
     quality: dict[str, float] = {}
@@ -57,9 +59,9 @@ class SessionInfo(BaseModel):
     @property
     def score(self) -> int:
         """The points earned under the session's own rules."""
-        return self.standing.score(self.rules)
+        return self.scorecard.score(self.rules)
 
-    def rules_in(self, study: Study) -> GameRules:
+    def rules_in(self, study: StudyDefinition) -> GameRules:
         """What a study scores it by: the study's rules, or its own if they are another game's."""
         return study.game if study.game.name == self.rules.name else self.rules
 
@@ -93,11 +95,11 @@ class Packets:
 
 
 @dataclass
-class Session:
+class SessionData:
     """Everything in `session.h5` except the RAM, which is read and written in blocks."""
 
     info: SessionInfo
-    study: Study
+    study: StudyDefinition
     """The definition that it ran under, with every default filled in."""
     study_file: str
     """The text of `study.toml` at the time."""

@@ -16,7 +16,7 @@ from acquisition.storage.session import (
     SESSION_FILE,
     GameTrack,
     Packets,
-    Session,
+    SessionData,
     SessionInfo,
     VideoTrack,
     format_version,
@@ -24,7 +24,7 @@ from acquisition.storage.session import (
 from acquisition.streams import ClockFit, Stamps, Stream, StreamSpec
 from protocol.errors import LabError
 from protocol.games import GAMES, MARIO
-from protocol.study import Study
+from protocol.study import StudyDefinition
 
 
 @contextmanager
@@ -53,13 +53,13 @@ def read_info(path: Path) -> SessionInfo:
         return SessionInfo.model_validate_json(file.attrs["info"])
 
 
-def load_session(path: Path) -> Session:
+def load_session(path: Path) -> SessionData:
     """Everything but the RAM."""
     with _opened(path) as file:
         game, events = file["game"], file["events"]
-        return Session(
+        return SessionData(
             info=SessionInfo.model_validate_json(file.attrs["info"]),
-            study=Study.model_validate_json(file.attrs["study"]),
+            study=StudyDefinition.model_validate_json(file.attrs["study"]),
             study_file=file.attrs["study_file"],
             streams={name: _stream(group) for name, group in file["streams"].items()},
             game=GameTrack(game["time"][:], game["action"][:], bool(game.attrs["time_estimated"])),

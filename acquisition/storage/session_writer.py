@@ -16,7 +16,7 @@ from acquisition.storage.files import whole_file
 from acquisition.storage.session import (
     SESSION_FILE,
     RamBlocks,
-    Session,
+    SessionData,
     format_version,
 )
 from acquisition.storage.session_reader import load_session, ram_blocks
@@ -28,7 +28,7 @@ _PACKAGES = ("toadstool-lab", "gym-super-mario-bros", "nes-py", "h5py", "av", "p
 _RAM_CHUNK = (512, RAM_BYTES)
 
 
-def write_session(folder: Path, session: Session, ram: RamBlocks = ()) -> None:
+def write_session(folder: Path, session: SessionData, ram: RamBlocks = ()) -> None:
     """Write the file under a temporary name, read it back, and only then give it its own.
 
     This sorts the session's events and fills in its duration.
@@ -46,7 +46,7 @@ def write_session(folder: Path, session: Session, ram: RamBlocks = ()) -> None:
             )
 
 
-def _write_file(path: Path, session: Session, ram: RamBlocks) -> int:
+def _write_file(path: Path, session: SessionData, ram: RamBlocks) -> int:
     """Return the RAM's checksum. The file is built in memory, as HDF5 crashes on a full disk."""
     image = io.BytesIO()
     with h5py.File(image, "w") as file:
@@ -78,7 +78,7 @@ def _put(group: h5py.Group, name: str, values: NDArray[Any]) -> None:
         group.create_dataset(name, data=values)
 
 
-def _write_attributes(file: h5py.File, session: Session) -> None:
+def _write_attributes(file: h5py.File, session: SessionData) -> None:
     info = session.info
     layout = format_version(info.rules.name)
     newer = {"name"} if layout == 1 else set()  # a reader of format 1 refuses rules with a name
@@ -108,7 +108,7 @@ def _write_stream(group: h5py.Group, stream: Stream) -> None:
             _put(group, each.name, getattr(stream.stamps, each.name))
 
 
-def _write_game(group: h5py.Group, session: Session, ram: RamBlocks) -> int:
+def _write_game(group: h5py.Group, session: SessionData, ram: RamBlocks) -> int:
     _put(group, "time", session.game.time)
     _put(group, "action", session.game.action)
     group.attrs["time_estimated"] = session.game.estimated
@@ -132,12 +132,12 @@ def _write_game(group: h5py.Group, session: Session, ram: RamBlocks) -> int:
     return checksum
 
 
-def _write_events(group: h5py.Group, session: Session) -> None:
+def _write_events(group: h5py.Group, session: SessionData) -> None:
     for column, dtype in (("time", float), ("frame", int), ("name", object), ("detail", object)):
         _put(group, column, np.array([getattr(each, column) for each in session.events], dtype))
 
 
-def _reads_back(path: Path, session: Session, ram_checksum: int) -> bool:
+def _reads_back(path: Path, session: SessionData, ram_checksum: int) -> bool:
     stored = load_session(path)
     pairs: list[tuple[NDArray[Any], NDArray[Any]]] = [
         (stored.game.time, session.game.time),

@@ -20,7 +20,7 @@ from acquisition.storage.registry import Registry
 from acquisition.storage.session import FACE_VIDEO, SESSION_FILE, SessionInfo
 from acquisition.storage.session_reader import read_info
 from protocol.errors import LabError
-from protocol.study import Study
+from protocol.study import StudyDefinition
 from protocol.study_file import default_text, parse_study
 
 STUDY_FILE = "study.toml"
@@ -32,7 +32,7 @@ MAX_ID_LENGTH = 64
 
 
 @dataclass(frozen=True)
-class Listed:
+class SessionEntry:
     """A finished session as a list shows it."""
 
     folder: Path
@@ -122,7 +122,7 @@ class StudyFolder:
         except UnicodeDecodeError:
             raise LabError(f"{STUDY_FILE} is not UTF-8 text.", "Save it again as UTF-8.") from None
 
-    def definition(self) -> Study:
+    def definition(self) -> StudyDefinition:
         """The study as it is defined now."""
         return parse_study(self.text())
 
@@ -185,7 +185,7 @@ class StudyFolder:
         named = {path for path in self.path.iterdir() if re.fullmatch(pattern, path.name)}
         return named - {each.folder for each in self.sessions([])}
 
-    def sessions(self, unreadable: list[LabError] | None = None) -> list[Listed]:
+    def sessions(self, unreadable: list[LabError] | None = None) -> list[SessionEntry]:
         """Finished sessions, oldest first. A damaged one raises, or is added to `unreadable`.
 
         Unless the operator has chosen, the session that counts for a participant is their first
@@ -208,13 +208,13 @@ class StudyFolder:
             folder, info = each
             chosen = registry.included.get(info.participant) == folder.name
             cut_short = info.outcome in ("aborted", "interrupted")
-            return not chosen, info.simulated, not info.standing.frames, cut_short
+            return not chosen, info.simulated, not info.scorecard.frames, cut_short
 
         counting: dict[str, Path] = {}
         for folder, info in sorted(found, key=rank):
             counting.setdefault(info.participant, folder)
         return [
-            Listed(
+            SessionEntry(
                 folder,
                 info,
                 included=counting[info.participant] == folder,

@@ -18,18 +18,18 @@ from acquisition.storage.files import remove_folder, sweep, whole_folder, write_
 from acquisition.storage.study_folder import StudyFolder
 from protocol.errors import LabError
 from protocol.forms import Consent, Signature
-from protocol.study import Study
+from protocol.study import StudyDefinition
 
 _MARKER = "unfinished.json"
-_OPENING = "opening.json"
+_HEADER = "opening.json"
 
 
-class Opening(BaseModel):
+class SessionHeader(BaseModel):
     """What is known once a participant has consented. Nothing is stored before it."""
 
     participant: str
     study_path: Path
-    study: Study
+    study: StudyDefinition
     study_file: str
     start_unix: float
     simulated: bool
@@ -78,10 +78,10 @@ class Unfinished:
         """Whether the session's folder in the study can be seen right now."""
         return (self.folder / _MARKER).exists()
 
-    def open(self, opening: Opening) -> None:
+    def open(self, header: SessionHeader) -> None:
         """Create the journal folder, closed to other accounts."""
         self.journal.mkdir(mode=0o700, parents=True, exist_ok=True)
-        write_text(self.journal / _OPENING, opening.model_dump_json())
+        write_text(self.journal / _HEADER, header.model_dump_json())
 
     def check_reach(self) -> None:
         """Raise `LabError` if the journal belongs to another computer, account or study."""
@@ -99,10 +99,10 @@ class Unfinished:
                 f"Recover it in the original study, {original}.",
             )
 
-    def opening(self) -> Opening | None:
+    def header(self) -> SessionHeader | None:
         """None if there is no journal: consent was never given, or the session is saved."""
         self.check_reach()
-        return _read_opening(self.journal)
+        return _read_header(self.journal)
 
     def drop(self) -> None:
         """Remove the journal and the marker, and the folder too if nothing else is in it."""
@@ -119,11 +119,11 @@ class Unfinished:
     def _original(self) -> Path | None:
         """The study that this one was copied from, if that still waits for the same journal."""
         with suppress(LabError, OSError, ValidationError):
-            if opening := _read_opening(self.journal):
-                twin = opening.study_path / self.folder.name
+            if header := _read_header(self.journal):
+                twin = header.study_path / self.folder.name
                 marker = _Marker.model_validate_json((twin / _MARKER).read_bytes())
                 if marker.journal == self.journal and not twin.samefile(self.folder):
-                    return opening.study_path
+                    return header.study_path
         return None
 
 
@@ -143,8 +143,8 @@ def unfinished_sessions(study: StudyFolder) -> list[Unfinished]:
     claimed = {each.journal for each in found}
     for journal in sorted(set(_journals().glob("[!.]*")) - claimed):
         with suppress(LabError):  # a damaged journal is reported in the study that has its marker
-            if (opening := _read_opening(journal)) and opening.study_path == study.path:
-                found.append(Unfinished.begin(study, opening.participant, journal))
+            if (header := _read_header(journal)) and header.study_path == study.path:
+                found.append(Unfinished.begin(study, header.participant, journal))
     return found
 
 
@@ -152,13 +152,13 @@ def _journals() -> Path:
     return home().resolve() / "journals"
 
 
-def _read_opening(journal: Path) -> Opening | None:
+def _read_header(journal: Path) -> SessionHeader | None:
     try:
-        return Opening.model_validate_json((journal / _OPENING).read_bytes())
+        return SessionHeader.model_validate_json((journal / _HEADER).read_bytes())
     except FileNotFoundError:
         return None
     except ValidationError:
         raise LabError(
-            f"{journal / _OPENING} is damaged, or from another version of Toadstool Lab.",
+            f"{journal / _HEADER} is damaged, or from another version of Toadstool Lab.",
             "Recover the session with the version that recorded it.",
         ) from None

@@ -8,7 +8,7 @@ from acquisition.storage.session import SessionInfo
 from analysis.export.text import unused, write_rows
 from protocol.forms import Answer, Question
 from protocol.games import MARIO
-from protocol.study import Study
+from protocol.study import StudyDefinition
 
 _PAPER_ORDER = (
     "ID",
@@ -24,7 +24,7 @@ _PAPER_ORDER = (
 
 def exported_score(info: SessionInfo) -> int | None:
     """The score that an import came with, or else the one under the session's own rules."""
-    if not info.standing.frames:
+    if not info.scorecard.frames:
         return None
     return info.score if info.recorded_score is None else info.recorded_score
 
@@ -34,13 +34,13 @@ class Roster:
     """The participants written so far, by label, with the definition that each ran under."""
 
     infos: dict[str, SessionInfo] = field(default_factory=dict)
-    studies: dict[str, Study] = field(default_factory=dict)
+    studies: dict[str, StudyDefinition] = field(default_factory=dict)
 
-    def add(self, label: str, info: SessionInfo, study: Study) -> None:
+    def add(self, label: str, info: SessionInfo, study: StudyDefinition) -> None:
         """Note a participant."""
         self.infos[label], self.studies[label] = info, study
 
-    def editions(self, form: Callable[[Study], object]) -> list[list[str]]:
+    def editions(self, form: Callable[[StudyDefinition], object]) -> list[list[str]]:
         """The participants, grouped by their edition of a form, the oldest edition first."""
         groups: dict[object, list[str]] = {}
         for label, study in self.studies.items():

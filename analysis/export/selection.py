@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from acquisition.storage.registry import Registry
-from acquisition.storage.session import FACE_VIDEO, Session, SessionInfo, VideoTrack
+from acquisition.storage.session import FACE_VIDEO, SessionData, SessionInfo, VideoTrack
 from acquisition.storage.session_reader import load_session
-from acquisition.storage.study_folder import Listed, StudyFolder
+from acquisition.storage.study_folder import SessionEntry, StudyFolder
 from analysis.cores import Work, each_result
 from analysis.export.formats import Format
 from protocol.errors import LabError
@@ -38,7 +38,7 @@ class ExportedSession:
         """The study's title, contact and licence as they are now."""
         return StudyFolder(self.folder.parent).definition().study
 
-    def load(self) -> Session:
+    def load(self) -> SessionData:
         """The session, without any trace of a face video that may not leave the study."""
         session = load_session(self.folder)
         if self.face is None:
@@ -127,7 +127,9 @@ def confirm_still_allowed(study: StudyFolder, sessions: list[ExportedSession]) -
             )
 
 
-def _of_its_game(sessions: list[Listed], form: Format) -> tuple[list[Listed], list[str]]:
+def _of_its_game(
+    sessions: list[SessionEntry], form: Format
+) -> tuple[list[SessionEntry], list[str]]:
     """The sessions that the format can hold, and a notice of the others."""
     held = [each for each in sessions if form.only_game in (None, each.info.rules.name)]
     others = [each.info for each in sessions if form.only_game not in (None, each.info.rules.name)]
@@ -145,7 +147,7 @@ def _of_its_game(sessions: list[Listed], form: Format) -> tuple[list[Listed], li
 
 
 def _labels(
-    chosen: list[Listed], listed: list[Listed], registry: Registry, id_pattern: str
+    chosen: list[SessionEntry], listed: list[SessionEntry], registry: Registry, id_pattern: str
 ) -> dict[str, str]:
     """Labels by ID. No two are alike, even on a disk that ignores case."""
     numbers = registry.numbers

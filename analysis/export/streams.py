@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from acquisition.storage.session import Session
+from acquisition.storage.session import SessionData
 from acquisition.streams import ClockFit, Stream, StreamSpec
 from analysis.annotations import Trace, load_traces
 from analysis.export.selection import ExportedSession
@@ -17,7 +17,7 @@ UNCALIBRATED_EDA = "eda_uncalibrated"
 _TRACE_RATE = 10
 
 
-def numeric_streams(exported: ExportedSession, session: Session) -> dict[str, Stream]:
+def numeric_streams(exported: ExportedSession, session: SessionData) -> dict[str, Stream]:
     """Every stream that has a number in it, by the name that it is exported under.
 
     HR and IBI are computed where the device gave none, and arousal traces are among them.

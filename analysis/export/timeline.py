@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from acquisition.storage.session import Session
+from acquisition.storage.session import SessionData
 from analysis.annotations import load_marks
 from analysis.export.selection import ExportedSession
 
@@ -18,7 +18,7 @@ class Entry(NamedTuple):
     """The game frame, counted from 0."""
 
 
-def moments(session: Session) -> list[Entry]:
+def moments(session: SessionData) -> list[Entry]:
     """Events, and the samples of streams of text."""
     entries = [
         Entry(event.time, 0, event.name, event.detail, event.frame if event.frame >= 0 else None)
@@ -34,7 +34,7 @@ def moments(session: Session) -> list[Entry]:
     return _in_order(entries)
 
 
-def timeline(exported: ExportedSession, session: Session) -> list[Entry]:
+def timeline(exported: ExportedSession, session: SessionData) -> list[Entry]:
     """The moments, the phases, each stream's gaps and the stretches marked as bad."""
     stretches = [(*span, "phase", name) for name, span in session.phases().items()]
     stretches += [(m.start, m.end, "marked_bad", m.reason) for m in load_marks(exported.folder)]

@@ -7,7 +7,7 @@ import numpy as np
 
 from acquisition.devices.signals import BUTTON
 from acquisition.events import Event
-from acquisition.storage.session import Session
+from acquisition.storage.session import SessionData
 from acquisition.streams import Floats, Stream
 from analysis.export.text import unused
 from analysis.importing.recording import Recording
@@ -21,7 +21,7 @@ _TOLERANCE = 0.75
 _ATTACHED = "attached"
 
 
-def attach_recording(session: Session, recording: Recording) -> list[str]:
+def attach_recording(session: SessionData, recording: Recording) -> list[str]:
     """Put the recording's streams into `session`, on its clock, and return notices.
 
     Streams of the same name stay under another. A session that was recorded here takes only what
@@ -82,7 +82,7 @@ def match_tags(tags: Floats, marks: Floats) -> Floats:
     return np.empty(0) if lone or 2 * len(best) < min(lags.shape) else best
 
 
-def _correction(session: Session, tags: Floats) -> tuple[float, str]:
+def _correction(session: SessionData, tags: Floats) -> tuple[float, str]:
     tags = tags[(tags > -MAX_CLOCK_ERROR) & (tags < session.info.duration + MAX_CLOCK_ERROR)]
     for name, kind in ((BUTTON, "button presses"), ("marker", "markers")):
         marks = [e.time for e in session.events if e.name == name and e.detail != _ATTACHED]
@@ -96,7 +96,7 @@ def _correction(session: Session, tags: Floats) -> tuple[float, str]:
     return 0.0, f"by UNIX time alone, as {why}"
 
 
-def _consent_time(session: Session) -> float:
+def _consent_time(session: SessionData) -> float:
     """When the consent step of a session that was recorded here ended, on the session clock."""
     spans = session.phases() if session.info.outcome != "imported" else {}
     steps = [phase.name for phase in session.study.phases if phase.kind == "consent"]
@@ -109,7 +109,7 @@ def _within(stream: Stream, start: float, end: float) -> Stream:
     return replace(stream, time=stream.time[inside], values=stream.values[inside], gaps=gaps)
 
 
-def _set_aside(session: Session, name: str) -> list[str]:
+def _set_aside(session: SessionData, name: str) -> list[str]:
     if (earlier := session.streams.get(name)) is None:
         return []
     kept = unused(f"{name}_live" if earlier.stamps else f"{name}_earlier", session.streams)

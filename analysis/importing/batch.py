@@ -9,7 +9,7 @@ from pathlib import Path
 
 from acquisition.storage.checksums import damage, seal
 from acquisition.storage.files import PARTIAL
-from acquisition.storage.session import SESSION_FILE, Session, SessionInfo
+from acquisition.storage.session import SESSION_FILE, SessionData, SessionInfo
 from acquisition.storage.session_reader import load_session, ram_blocks
 from acquisition.storage.study_folder import MAX_ID_LENGTH, StudyFolder, check_id
 from analysis.importing.attach import attach_recording
@@ -142,7 +142,7 @@ class Batch:
         for folder, info in self._known.items():
             if main in info.sources or (
                 play
-                and info.standing.frames == len(play.actions)
+                and info.scorecard.frames == len(play.actions)
                 and 0 <= play.start - info.start_unix <= info.duration
                 and load_session(folder).game.action.tobytes() == play.actions
             ):
@@ -172,7 +172,7 @@ class Batch:
             session.info.notices.append(f"A later import added the {added}.")
 
     @contextmanager
-    def _revising(self, name: str, existing: Path) -> Iterator[tuple[Session, Path]]:
+    def _revising(self, name: str, existing: Path) -> Iterator[tuple[SessionData, Path]]:
         if problems := damage(existing):  # sealing it again would hide them
             raise LabError(f"{existing.name}: {' '.join(problems)}", "Restore it from a backup.")
         session, folder = load_session(existing), self._new_folder()

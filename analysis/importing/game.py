@@ -6,24 +6,24 @@ from pathlib import Path
 import numpy as np
 
 from acquisition.events import Event
-from acquisition.storage.session import GAME_VIDEO, GameTrack, Session
+from acquisition.storage.session import GAME_VIDEO, GameTrack, SessionData
 from acquisition.storage.video import write_video
 from acquisition.streams import Floats
 from analysis.importing.recording import Play
 from analysis.replay import Replayed
-from protocol.stages import FRAME_RATE, GameRules, Standing
+from protocol.stages import FRAME_RATE, GameRules, Scorecard
 
 _PUBLISHED_POINTS = GameRules(clear_points=900)
 _LONGEST_STAGE_CHANGE = 10 * FRAME_RATE
 """Frames; the dataset lost about 57 at each."""
 
 
-def add_game(folder: Path, session: Session, play: Play, replayed: Replayed) -> None:
+def add_game(folder: Path, session: SessionData, play: Play, replayed: Replayed) -> None:
     """Put the replay into `session` and write `game.mkv` in its folder."""
-    info, standing = session.info, replayed.standing
+    info, scorecard = session.info, replayed.scorecard
     start = play.start - info.start_unix
     if play.times is None:
-        since_start, notices = estimate_times(play, standing)
+        since_start, notices = estimate_times(play, scorecard)
         time = start + since_start
         info.notices += notices
     else:
@@ -38,19 +38,19 @@ def add_game(folder: Path, session: Session, play: Play, replayed: Replayed) -> 
     ]
     played_under = play.rules.model_dump(include={"stages", "stage_frame_limit"})
     info.rules = session.study.game.model_copy(update=played_under)
-    info.standing, info.recorded_score = standing, play.score
-    info.notices += _score_notices(play, standing, info.rules)
+    info.scorecard, info.recorded_score = scorecard, play.score
+    info.notices += _score_notices(play, scorecard, info.rules)
     write_video(folder / GAME_VIDEO, zip(time.tolist(), replayed.pictures(), strict=True))
 
 
-def estimate_times(play: Play, standing: Standing) -> tuple[Floats, list[str]]:
+def estimate_times(play: Play, scorecard: Scorecard) -> tuple[Floats, list[str]]:
     """Each frame's seconds since the start of play, by the dataset's own repair, and notices.
 
     Frames follow at 60 Hz, and the time that is missing is shared out among the stage changes in
     whole frames, the earliest changes taking the remainder.
     """
     frames = len(play.actions)
-    ends = [end + 1 for end in standing.end_frames]
+    ends = [end + 1 for end in scorecard.end_frames]
     changes = [end for end in ends if end < frames]
     missing, notices = _missing_frames(play, len(changes))
     if play.stage_starts is not None and list(play.stage_starts) not in (ends, changes):
@@ -96,9 +96,9 @@ def _missing_frames(play: Play, changes: int) -> tuple[int, list[str]]:
     return max(0, stated), notices
 
 
-def _score_notices(play: Play, standing: Standing, ranked_by: GameRules) -> list[str]:
-    accepted = [standing.score(rules) for rules in (_PUBLISHED_POINTS, ranked_by)]
-    if play.score is None or play.score in (*accepted, standing.score(play.rules)):
+def _score_notices(play: Play, scorecard: Scorecard, ranked_by: GameRules) -> list[str]:
+    accepted = [scorecard.score(rules) for rules in (_PUBLISHED_POINTS, ranked_by)]
+    if play.score is None or play.score in (*accepted, scorecard.score(play.rules)):
         return []
     return [
         f"The replay does not give the recorded score of {play.score}: it gives {accepted[0]} by "

@@ -15,7 +15,7 @@ from acquisition.streams import ClockFit, Floats, Stream, StreamSpec
 from protocol.forms import Answer
 from protocol.progress import Progress
 from protocol.stages import GameRules
-from protocol.study import Study
+from protocol.study import StudyDefinition
 
 _GAP_SECONDS = 0.5
 """How much later than due a sample must be for a gap; less is taken for jitter."""
@@ -93,7 +93,7 @@ class Found:
     """What the user knows it as."""
     files: list[Path]
     """The files that belong to it, which later formats are not offered."""
-    read: Callable[[Study, Progress], Recording]
+    read: Callable[[StudyDefinition, Progress], Recording]
 
 
 def imported_stream(spec: StreamSpec, time: Floats, values: NDArray[Any]) -> Stream:

@@ -4,17 +4,19 @@ import math
 from pathlib import Path
 
 from acquisition.quality import summarise
-from acquisition.storage.session import FACE_VIDEO, RamBlocks, Session, SessionInfo, VideoTrack
+from acquisition.storage.session import FACE_VIDEO, RamBlocks, SessionData, SessionInfo, VideoTrack
 from acquisition.storage.session_writer import write_session
 from analysis.importing.face_video import convert_video
 from analysis.importing.recording import Recording
 from protocol.forms import Consent
 from protocol.progress import Progress
-from protocol.study import Study
+from protocol.study import StudyDefinition
 from protocol.study_file import reword
 
 
-def begin_session(recording: Recording, participant: str, study: Study, text: str) -> Session:
+def begin_session(
+    recording: Recording, participant: str, study: StudyDefinition, text: str
+) -> SessionData:
     """An empty session. Its clock starts on a whole UNIX second, so that UNIX times stay exact."""
     if recording.play and recording.play.rules.name != study.game.name:
         name, title = recording.play.rules.name, recording.play.rules.about.title
@@ -34,11 +36,11 @@ def begin_session(recording: Recording, participant: str, study: Study, text: st
         rules=study.game,
         notices=recording.notices,
     )
-    return Session(info, study, text)
+    return SessionData(info, study, text)
 
 
 def add_parts(
-    session: Session, recording: Recording, kinds: set[str], folder: Path, progress: Progress
+    session: SessionData, recording: Recording, kinds: set[str], folder: Path, progress: Progress
 ) -> None:
     """Add the recording's events, and those of "signals", "video" and "answers" in `kinds`."""
     info = session.info
@@ -56,7 +58,7 @@ def add_parts(
         info.answers = recording.answers
 
 
-def store(folder: Path, session: Session, ram: RamBlocks = ()) -> None:
+def store(folder: Path, session: SessionData, ram: RamBlocks = ()) -> None:
     """Rate the signals over play, or over their whole length, and write `session.h5`."""
     times = [stream.time for stream in session.streams.values() if len(stream.time)]
     whole = min((t[0] for t in times), default=0.0), max((t[-1] for t in times), default=0.0)

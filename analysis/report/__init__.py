@@ -11,13 +11,13 @@ from pydantic import TypeAdapter
 from acquisition.busy import refuse_while_recording
 from acquisition.storage.files import sweep, write_text
 from acquisition.storage.session import SESSION_FILE
-from acquisition.storage.study_folder import REPORTS, Listed, StudyFolder
+from acquisition.storage.study_folder import REPORTS, SessionEntry, StudyFolder
 from analysis.annotations import MARKS_FILE, TRACE_FILES
 from analysis.cores import each_result
 from analysis.report.pages import SESSION_PAGE, STUDY_PAGE, Summary, session_page, study_page
 from protocol.errors import LabError
 from protocol.progress import Progress, silent
-from protocol.study import Study
+from protocol.study import StudyDefinition
 
 _MADE_FILE = ".made.json"
 _MADE = TypeAdapter(dict[str, tuple[str, Summary]])
@@ -46,7 +46,9 @@ def write_reports(study: StudyFolder, progress: Progress = silent) -> Path:
     return reports / STUDY_PAGE
 
 
-def _update(study: StudyFolder, definition: Study, reports: Path, progress: Progress) -> None:
+def _update(
+    study: StudyFolder, definition: StudyDefinition, reports: Path, progress: Progress
+) -> None:
     progress(0, "Listing the sessions")
     unreadable: list[LabError] = []
     sessions = {SESSION_PAGE.format(each.folder.name): each for each in study.sessions(unreadable)}
@@ -77,11 +79,13 @@ def _update(study: StudyFolder, definition: Study, reports: Path, progress: Prog
     write_text(reports / STUDY_PAGE, study_page(study, definition, found, problems))
 
 
-def _doing(listed: Listed) -> str:
+def _doing(listed: SessionEntry) -> str:
     return f"Report on participant {listed.info.participant}"
 
 
-def _page(definition: Study, listed: Listed, _: Progress) -> tuple[str, Summary] | LabError:
+def _page(
+    definition: StudyDefinition, listed: SessionEntry, _: Progress
+) -> tuple[str, Summary] | LabError:
     try:
         return session_page(listed, definition)
     except LabError as error:
@@ -95,7 +99,7 @@ def _made(reports: Path) -> dict[str, tuple[str, Summary]]:
         return {}
 
 
-def _fingerprint(listed: Listed, definition: Study, maker: str) -> str:
+def _fingerprint(listed: SessionEntry, definition: StudyDefinition, maker: str) -> str:
     sources = [listed.folder / SESSION_FILE, *listed.folder.glob(MARKS_FILE)]
     sources += sorted(listed.folder.glob(TRACE_FILES))
     files = [(file.name, file.stat()) for file in sources]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from acquisition.events import BREAKS, Event
-from acquisition.storage.session import Session
+from acquisition.storage.session import SessionData
 from acquisition.streams import Floats, Stream
 from analysis.annotations import Mark, marked
 from analysis.signals.beats import heart_streams
@@ -52,7 +52,7 @@ class Pace(NamedTuple):
     breaks: int
 
 
-def heart_rate(session: Session) -> Stream | None:
+def heart_rate(session: SessionData) -> Stream | None:
     """The device's own heart rate or, failing that, one computed from the pulse wave."""
     if given := single_channel(session.streams, "hr"):
         return given
@@ -60,7 +60,7 @@ def heart_rate(session: Session) -> Stream | None:
     return single_channel({"hr": heart_streams(bvp)[1]}, "hr") if bvp else None
 
 
-def phase_facts(session: Session, heart: Stream | None, marks: list[Mark]) -> list[PhaseFacts]:
+def phase_facts(session: SessionData, heart: Stream | None, marks: list[Mark]) -> list[PhaseFacts]:
     """The timed phases of the protocol, and any other that the session records."""
 
     def median(stream: Stream | None, span: tuple[float, float] | None) -> float | None:

@@ -12,9 +12,9 @@ from markupsafe import Markup
 from pydantic import BaseModel
 
 from acquisition.events import DEVIATIONS, FAULTS
-from acquisition.storage.session import Session
+from acquisition.storage.session import SessionData
 from acquisition.storage.session_reader import load_session
-from acquisition.storage.study_folder import Listed, StudyFolder
+from acquisition.storage.study_folder import SessionEntry, StudyFolder
 from analysis import words
 from analysis.annotations import Mark, Trace, load_marks, load_traces
 from analysis.report import facts, plots
@@ -22,7 +22,7 @@ from analysis.report.drawing import COLOURS, report_style
 from protocol.errors import LabError
 from protocol.forms import Question
 from protocol.stages import FRAME_RATE, GameRules
-from protocol.study import Study
+from protocol.study import StudyDefinition
 
 STUDY_PAGE = "index.html"
 SESSION_PAGE = "report-{}.html"
@@ -43,7 +43,7 @@ class Summary(BaseModel):
 class Entry(NamedTuple):
     """A session on the study's page."""
 
-    listed: Listed
+    listed: SessionEntry
     summary: Summary
     points: int
     """Under the study's rules as they are now."""
@@ -58,7 +58,7 @@ class Board(NamedTuple):
     simulated: list[Entry]
 
 
-def session_page(listed: Listed, study: Study) -> tuple[str, Summary]:
+def session_page(listed: SessionEntry, study: StudyDefinition) -> tuple[str, Summary]:
     """A session's page, and its summary."""
     session = load_session(listed.folder)
     marks, traces = _annotations(listed, session)
@@ -105,11 +105,14 @@ def session_page(listed: Listed, study: Study) -> tuple[str, Summary]:
 
 
 def study_page(
-    folder: StudyFolder, study: Study, found: list[tuple[Listed, Summary]], unreadable: list[str]
+    folder: StudyFolder,
+    study: StudyDefinition,
+    found: list[tuple[SessionEntry, Summary]],
+    unreadable: list[str],
 ) -> str:
     """The study's page, which links to those of the sessions."""
     entries = [
-        Entry(listed, summary, listed.info.standing.score(listed.info.rules_in(study)))
+        Entry(listed, summary, listed.info.scorecard.score(listed.info.rules_in(study)))
         for listed, summary in found
     ]
     real = [each for each in entries if not each.listed.info.simulated]
@@ -137,7 +140,7 @@ def _board(rules: GameRules, entries: list[Entry]) -> Board:
     own = [each for each in entries if each.listed.info.rules.name == rules.name]
     simulated = [each for each in own if each.listed.info.simulated]
     counting = (each for each in own if each.listed.included and not each.listed.info.simulated)
-    played = [each for each in counting if each.listed.info.standing.frames]
+    played = [each for each in counting if each.listed.info.scorecard.frames]
     played.sort(key=lambda each: -each.points)
     ranks: dict[int, int] = {}
     for place, each in enumerate(played, 1):
@@ -147,7 +150,7 @@ def _board(rules: GameRules, entries: list[Entry]) -> Board:
     return Board(rules, [(ranks[each.points], each) for each in played], figure, simulated)
 
 
-def _annotations(listed: Listed, session: Session) -> tuple[list[Mark], list[Trace]]:
+def _annotations(listed: SessionEntry, session: SessionData) -> tuple[list[Mark], list[Trace]]:
     """Damage to these files costs only their part of the page, and becomes a notice."""
     loaded: list[Any] = []
     for load in (load_marks, load_traces):
@@ -159,7 +162,7 @@ def _annotations(listed: Listed, session: Session) -> tuple[list[Mark], list[Tra
     return loaded[0], loaded[1]
 
 
-def _paces(session: Session) -> dict[str, facts.Pace]:
+def _paces(session: SessionData) -> dict[str, facts.Pace]:
     """Only measured times have a pace worth reporting."""
     measured = {}
     if not session.game.estimated:
@@ -170,7 +173,7 @@ def _paces(session: Session) -> dict[str, facts.Pace]:
     return {name: each for name, each in paces.items() if each}
 
 
-def _closed_questions(study: Study) -> list[Question]:
+def _closed_questions(study: StudyDefinition) -> list[Question]:
     """Free text stays out of reports, since it can identify someone."""
     return [each for each in study.questionnaire.questions if each.kind != "text"]
 

@@ -9,7 +9,7 @@ from markupsafe import Markup
 from matplotlib.axes import Axes
 
 from acquisition.events import DEVIATIONS, MARKERS
-from acquisition.storage.session import Session
+from acquisition.storage.session import SessionData
 from acquisition.streams import Floats, Stream
 from analysis.annotations import Mark, Trace, mark_spans
 from analysis.report.drawing import COLOURS, outline, shortened, stacked, svg
@@ -32,7 +32,7 @@ _LAB_ROWS = {
 
 
 def timeline(
-    session: Session, heart: Stream | None, marks: list[Mark], traces: list[Trace]
+    session: SessionData, heart: Stream | None, marks: list[Mark], traces: list[Trace]
 ) -> Markup | None:
     """Phases, events, signals and traces over one time axis."""
     streams = [
@@ -120,7 +120,7 @@ def scores(points: dict[str, int]) -> Markup | None:
     return svg(figure)
 
 
-def _phases(session: Session, panel: Axes) -> None:
+def _phases(session: SessionData, panel: Axes) -> None:
     titles = {phase.name: phase.title for phase in session.study.phases}
     panel.set_title("Phases")
     panel.set(yticks=[], ylim=(0, 1))

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 from pydantic import BaseModel
 
-from acquisition.storage.session import Session
+from acquisition.storage.session import SessionData
 from acquisition.streams import Floats, Stream
 from analysis.annotations import Mark, mark_spans
 from analysis.export.selection import MAX_HOURS
@@ -68,7 +68,7 @@ class Signals:
         }
 
 
-def derive(session: Session, marks: list[Mark], progress: Progress = silent) -> Signals:
+def derive(session: SessionData, marks: list[Mark], progress: Progress = silent) -> Signals:
     """Compute a session's signals. Whatever is missing is NaN, and said so in the notices."""
     bvp, eda = (single_channel(session.streams, name) for name in ("bvp", "eda"))
     time, notices = _grid(session), list[str]()
@@ -121,7 +121,7 @@ def derive(session: Session, marks: list[Mark], progress: Progress = silent) -> 
     return Signals(about, time, heart_rate, published, cycles, conductance, broken_line(waves))
 
 
-def play_span(session: Session) -> Span | None:
+def play_span(session: SessionData) -> Span | None:
     """The start and end of play, if there was any."""
     span = session.phases().get(session.study.play.name)
     if span is None and len(frames := session.game.time):
@@ -134,7 +134,7 @@ def published_at(bvp: Stream, play: Span, times: Floats) -> Floats:
     return np.where(uncovered(bvp, times), np.nan, pulse_amplitude(bvp, play, times))
 
 
-def _grid(session: Session) -> Floats:
+def _grid(session: SessionData) -> Floats:
     ends = [t for each in session.streams.values() for t in (*each.time[:1], *each.time[-1:])]
     first, last = min([0, *ends]), max([session.info.duration, *ends])
     if last - first > MAX_HOURS * 3600:
@@ -146,7 +146,7 @@ def _grid(session: Session) -> Floats:
     return time
 
 
-def _baseline(session: Session, notices: list[str]) -> Span | None:
+def _baseline(session: SessionData, notices: list[str]) -> Span | None:
     rest = next((phase.name for phase in session.study.phases if phase.kind == "rest"), "")
     span = session.phases().get(rest)
     if span and span[1] > span[0]:

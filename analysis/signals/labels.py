@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from acquisition.storage.session import Session
+from acquisition.storage.session import SessionData
 from acquisition.storage.session_reader import load_session
 from acquisition.streams import Floats, Ints
 from analysis.annotations import load_marks, load_traces, marked
@@ -55,7 +55,7 @@ def make_labels(folder: Path, target: Target = "amplitude", recipe: Recipe = "de
     return labels_of(folder, load_session(folder), target, recipe)
 
 
-def labels_of(folder: Path, session: Session, target: Target, recipe: Recipe) -> Labels:
+def labels_of(folder: Path, session: SessionData, target: Target, recipe: Recipe) -> Labels:
     """`make_labels` for the session in `folder`, which has been loaded."""
     who, times = session.info.participant, session.game.time
     if not len(times):
@@ -72,7 +72,7 @@ def labels_of(folder: Path, session: Session, target: Target, recipe: Recipe) ->
     return Labels(value, np.isfinite(value), recipe)
 
 
-def per_second(labels: Labels, session: Session) -> Seconds:
+def per_second(labels: Labels, session: SessionData) -> Seconds:
     """The mean of each 60 frames, usable only if all of them are."""
     first = np.arange(len(labels.value) // FRAME_RATE) * FRAME_RATE
     last, time = first + FRAME_RATE - 1, session.game.time
@@ -84,7 +84,7 @@ def per_second(labels: Labels, session: Session) -> Seconds:
     return Seconds(first, last, time[first], np.where(usable, value, np.nan), usable)
 
 
-def _measured(folder: Path, session: Session, target: Target, recipe: Recipe) -> Floats:
+def _measured(folder: Path, session: SessionData, target: Target, recipe: Recipe) -> Floats:
     name, title = ("bvp", "pulse wave") if target == "amplitude" else ("eda", "EDA")
     stream, times = single_channel(session.streams, name), session.game.time
     if stream is None:

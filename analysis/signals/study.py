@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from acquisition.busy import refuse_while_recording
-from acquisition.storage.study_folder import Listed, StudyFolder, check_id
+from acquisition.storage.study_folder import SessionEntry, StudyFolder, check_id
 from analysis.cores import each_result
 from analysis.signals.cache import session_signals
 from analysis.signals.derive import Recipe
@@ -73,7 +73,7 @@ def analyse_study(
     return StudySignals(recipe, summaries, pool(summaries), list(map(str, failures)))
 
 
-def _summary(recipe: Recipe, session: Listed, progress: Progress) -> Summary | LabError:
+def _summary(recipe: Recipe, session: SessionEntry, progress: Progress) -> Summary | LabError:
     try:
         return summarise(session.folder, session_signals(session.folder, progress), recipe)
     except LabError as error:

@@ -6,7 +6,7 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QListWidget, QListWidgetItem, QSizePolicy, QWidget
 
-from acquisition.storage.study_folder import Listed, StudyFolder
+from acquisition.storage.study_folder import SessionEntry, StudyFolder
 from analysis.learning.affect.models import ZEROR
 from analysis.learning.affect.selection import obstacle
 from analysis.learning.affect.settings import AffectSettings
@@ -30,7 +30,7 @@ class NewRun(QWidget):
     def __init__(self, study: StudyFolder, control: RunControl, *, demo: bool) -> None:
         super().__init__()
         self._study, self._control = study, control
-        self._sessions: list[Listed] = []
+        self._sessions: list[SessionEntry] = []
         self._unticked: set[str] = set()
         self._background = Background(self)
         self.people = named(QListWidget(), "Participants")
@@ -67,7 +67,7 @@ class NewRun(QWidget):
         anyone = {} if self._unticked else {"participants": ()}
         self.wanted.emit(self.chosen().model_copy(update=anyone))
 
-    def _found(self, sessions: list[Listed]) -> None:
+    def _found(self, sessions: list[SessionEntry]) -> None:
         self._sessions = [each for each in sessions if each.included]
         self._sessions.sort(key=lambda each: id_order(each.info.participant))
         self._list_people()

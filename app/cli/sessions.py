@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from acquisition.storage.study_folder import Listed, StudyFolder
+from acquisition.storage.study_folder import SessionEntry, StudyFolder
 from analysis.words import date
 from app.cli.terminal import print_table, tell
 from protocol.errors import LabError
@@ -58,7 +58,7 @@ def sessions(options: Namespace) -> int:
     return bool(unreadable)
 
 
-def _find(study: StudyFolder, listed: list[Listed], name: str) -> Listed:
+def _find(study: StudyFolder, listed: list[SessionEntry], name: str) -> SessionEntry:
     places = Path(name).resolve(), study.path / name
     if found := next((each for each in listed if each.folder in places), None):
         return found
@@ -68,13 +68,13 @@ def _find(study: StudyFolder, listed: list[Listed], name: str) -> Listed:
     )
 
 
-def _row(session: Listed) -> list[str]:
+def _row(session: SessionEntry) -> list[str]:
     info = session.info
     return [
         session.folder.name,
         info.participant,
         date(info.start_unix),
-        *((info.rules.name, f"{info.score:,}") if info.standing.frames else "––"),
+        *((info.rules.name, f"{info.score:,}") if info.scorecard.frames else "––"),
         info.outcome + ", simulated" * info.simulated,
         "on hold" if session.video_on_hold else "allowed" if session.video_allowed else "none",
         "yes" if session.included else "no",

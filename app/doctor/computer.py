@@ -11,7 +11,7 @@ from acquisition.storage.study_folder import StudyFolder
 from analysis.learning.extra import EXTRAS, require_extra
 from app.cli.window import QT_REMEDY, require_display
 from protocol.errors import LabError
-from protocol.study import Study
+from protocol.study import StudyDefinition
 
 _QT_SECONDS = 30
 
@@ -32,7 +32,7 @@ def display() -> list[Verdict]:
     return [Verdict("display", "Display", "good", f"{sizes}.{shared}")]
 
 
-def disk(study: Study, folder: StudyFolder | None) -> list[Verdict]:
+def disk(study: StudyDefinition, folder: StudyFolder | None) -> list[Verdict]:
     """What a session proves before it starts, and its verdict on the free space."""
     prove_room(study, folder.path if folder else home(), home())
     free, needed = shutil.disk_usage(home()).free, session_bytes(study)

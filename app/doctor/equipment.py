@@ -16,12 +16,12 @@ from acquisition.game.process import GameProcess
 from acquisition.machine import home
 from acquisition.quality import Verdict
 from acquisition.quality.picture import camera_verdicts
+from acquisition.recording.alarms import camera_view, controller_view, sensor_view
 from acquisition.recording.recorder import Recorder, Tap
 from acquisition.recording.view import DeviceView
-from acquisition.recording.watch import camera_view, controller_view, sensor_view
 from analysis.words import count
 from protocol.errors import LabError
-from protocol.study import DeviceSettings, Study
+from protocol.study import DeviceSettings, StudyDefinition
 
 _DEVICE_SECONDS = 20.0
 _GAME_SECONDS = 60.0
@@ -29,7 +29,7 @@ _FRAMES = 30
 _PICTURE_SECONDS = 2.0  # time for the exposure, and with it the rate, to settle
 
 
-def game(study: Study) -> list[Verdict]:
+def game(study: StudyDefinition) -> list[Verdict]:
     """Play half a second in the game's own process, which also sees the joypads."""
     process = GameProcess(study.game, study.text, display=None, player=bytes(_FRAMES))
     with TemporaryDirectory(dir=home()) as folder, closing(process):

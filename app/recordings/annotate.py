@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QProgressBar, QWidget
 from acquisition.clock import now
 from acquisition.game.buttons import DOWN, UP, A
 from acquisition.game.joypad_reader import JoypadReader
-from acquisition.storage.session import Session
+from acquisition.storage.session import SessionData
 from acquisition.storage.session_reader import load_session
 from analysis.annotations import save_trace
 from app.controls import bind, named
@@ -95,7 +95,7 @@ class AnnotateView(QWidget):
         self.player.playing_changed.connect(self._show_playing)
         self._reader.run(partial(load_session, session_folder), self._begin, self.problem.say)
 
-    def _begin(self, session: Session) -> None:
+    def _begin(self, session: SessionData) -> None:
         study = session.study
         if self._for_participant:
             self.title.setText(study.annotation.title)

@@ -8,7 +8,7 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QDragEnterEvent, QDropEvent, QShowEvent
 from PySide6.QtWidgets import QLineEdit, QStackedWidget, QWidget
 
-from acquisition.storage.study_folder import Listed, StudyFolder
+from acquisition.storage.study_folder import SessionEntry, StudyFolder
 from analysis.words import count
 from app.controls import bind, named
 from app.jobs import Background
@@ -106,7 +106,7 @@ class Browser(QWidget):
 
     def _update(self) -> None:
         entries, working = self.table.entries, self._activity.busy
-        listed = [each for each in entries if isinstance(each, Listed)]
+        listed = [each for each in entries if isinstance(each, SessionEntry)]
         people = count(sum(each.included for each in listed), "participant")
         summary = f"{count(len(listed), 'session')}, {people}"
         if unreadable := len(entries) - len(listed):
@@ -125,24 +125,24 @@ class Browser(QWidget):
         if outcome.made and outcome.made.suffix == ".html" and self.isVisible():
             open_outside(self, outcome.made)
 
-    def _with_session(self, action: Callable[[Listed], None], *_: object) -> None:
-        if isinstance(selected := self.table.selected(), Listed):
+    def _with_session(self, action: Callable[[SessionEntry], None], *_: object) -> None:
+        if isinstance(selected := self.table.selected(), SessionEntry):
             action(selected)
 
-    def _review(self, session: Listed) -> None:
+    def _review(self, session: SessionEntry) -> None:
         self.review_wanted.emit(session.folder)
 
-    def _ask_rater(self, session: Listed) -> None:
+    def _ask_rater(self, session: SessionEntry) -> None:
         heading = f"Annotate the arousal of participant {session.info.participant}"
         begin = partial(self.annotation_wanted.emit, session.folder)
         ask_text(self, heading, "The rater's name or code", "Begin", begin, required=True)
 
-    def _include(self, session: Listed) -> None:
+    def _include(self, session: SessionEntry) -> None:
         self._activity.start_change(
             "Choosing the session", partial(work.include, self._study, session)
         )
 
-    def _ask_video(self, session: Listed) -> None:
+    def _ask_video(self, session: SessionEntry) -> None:
         allow = partial(work.allow_video, self._study, session)
         confirm(
             self,
@@ -194,7 +194,7 @@ class Browser(QWidget):
 
     def _ask_import(self, sources: list[Path]) -> None:
         selected = self.table.selected()
-        session = selected if isinstance(selected, Listed) else None
+        session = selected if isinstance(selected, SessionEntry) else None
         dialog = ImportDialog(self, sources, session)
 
         def begin() -> None:

@@ -2,7 +2,7 @@
 
 from PySide6.QtWidgets import QMenu, QPlainTextEdit, QWidget
 
-from acquisition.storage.study_folder import Listed
+from acquisition.storage.study_folder import SessionEntry
 from analysis.words import clock, progress_made
 from app.controls import named
 from app.recordings.table import Entry
@@ -49,23 +49,23 @@ class Details(QWidget):
 
     def show_entry(self, entry: Entry | None, entries: list[Entry], *, working: bool) -> None:
         """Show one of `entries`. While `working`, nothing that could get in the way is offered."""
-        listed = entry if isinstance(entry, Listed) else None
+        listed = entry if isinstance(entry, SessionEntry) else None
         info = listed.info if listed else None
         own = [
             e
             for e in entries
-            if isinstance(e, Listed) and info and e.info.participant == info.participant
+            if isinstance(e, SessionEntry) and info and e.info.participant == info.participant
         ]
         if entry is None:
             title, text = "No session selected", "No session matches the filter."
-        elif isinstance(entry, Listed):
+        elif isinstance(entry, SessionEntry):
             title, text = f"Participant {entry.info.participant}", _describe(entry, len(own))
         else:
             title, text = "Unreadable session", entry.problem
         self.title.setText(title)
         self.text.setPlainText(text)
         self.review.setEnabled(bool(info))
-        self.annotate.setEnabled(bool(info and (info.standing.frames or info.consent.video)))
+        self.annotate.setEnabled(bool(info and (info.scorecard.frames or info.consent.video)))
         self.include.setVisible(bool(listed and not listed.included))
         self.allow_video.setVisible(bool(listed and listed.video_on_hold))
         self.folder.setEnabled(bool(entry))
@@ -76,13 +76,13 @@ class Details(QWidget):
         self.withdraw_video.setEnabled(any(each.info.consent.video for each in own))
 
 
-def _describe(session: Listed, repeats: int) -> str:
+def _describe(session: SessionEntry, repeats: int) -> str:
     info = session.info
     lines = ["Simulated: nobody was recorded."] if info.simulated else []
     if repeats > 1:
         role = "this one counts" if session.included else "another counts"
         lines.append(f"One of {repeats} sessions; {role}.")
-    if frames := info.standing.frames:
+    if frames := info.scorecard.frames:
         played = f"{clock(frames / FRAME_RATE)} of {info.rules.about.title}"
         lines += [played, progress_made(info)]
     else:

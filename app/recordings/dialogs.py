@@ -6,7 +6,7 @@ from pathlib import Path
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QDialog, QLineEdit, QListWidget, QWidget
 
-from acquisition.storage.study_folder import MAX_ID_LENGTH, Listed
+from acquisition.storage.study_folder import MAX_ID_LENGTH, SessionEntry
 from analysis.annotations import MAX_TEXT_LENGTH
 from analysis.words import date
 from app.controls import named
@@ -59,7 +59,7 @@ def ask_text(
 class ImportDialog(Question):
     """What to import, for whom, and whether to attach it to the selected session."""
 
-    def __init__(self, parent: QWidget, sources: list[Path], selected: Listed | None) -> None:
+    def __init__(self, parent: QWidget, sources: list[Path], selected: SessionEntry | None) -> None:
         super().__init__(parent, "Import recordings", "Import")
         self._list = named(QListWidget(), "What to import")
         self._list.setFixedHeight(84)

@@ -8,7 +8,7 @@ from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen, QPixmap
 from PySide6.QtWidgets import QWidget
 
 from acquisition.events import DEVIATIONS, FAULTS, MARKERS, Event
-from acquisition.storage.session import Session
+from acquisition.storage.session import SessionData
 from analysis.words import clock
 from app.recordings.signal_rows import AXIS_WIDTH
 from app.theme import colours
@@ -22,7 +22,7 @@ TROUBLE = (*FAULTS, *DEVIATIONS)
 class Lane(QWidget):
     """Draws the stretch `span` of a session, in seconds on the session clock."""
 
-    def __init__(self, session: Session, events: list[Event]) -> None:
+    def __init__(self, session: SessionData, events: list[Event]) -> None:
         super().__init__()
         self.span = (0.0, 1.0)
         titles = {phase.name: phase.title for phase in session.study.phases}

@@ -6,7 +6,7 @@ from PySide6.QtCore import QModelIndex, QStringListModel, Qt, Signal
 from PySide6.QtWidgets import QComboBox, QListView, QWidget
 
 from acquisition.events import MARKERS, Event
-from acquisition.storage.session import Session
+from acquisition.storage.session import SessionData
 from analysis.annotations import Mark, Trace
 from analysis.words import clock, date, event_text
 from app.controls import named
@@ -33,7 +33,7 @@ def _game_kinds(game: Game) -> _Kinds:
     return kinds | {each.plural: (name,) for name, each in game.events.items()}
 
 
-def timeline_events(session: Session) -> list[Event]:
+def timeline_events(session: SessionData) -> list[Event]:
     """A session's events in order, with the samples of text streams and the starts of gaps."""
     events = list(session.events)
     listed = {event.time for event in events if event.name == "marker"}  # as an XDF import does

@@ -8,7 +8,7 @@ from PySide6.QtGui import QColor, QHideEvent, QImage, QPainter, QPaintEvent, QSh
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from acquisition.clock import now
-from acquisition.storage.session import FACE_VIDEO, GAME_VIDEO, Session
+from acquisition.storage.session import FACE_VIDEO, GAME_VIDEO, SessionData
 from acquisition.streams import Floats
 from analysis.video_reader import Picture, VideoReader
 from app.jobs import Background
@@ -159,7 +159,7 @@ class VideoPane(QWidget):
             painter.drawImage(target, self.image)
 
 
-def video_panes(folder: Path, session: Session) -> list[VideoPane]:
+def video_panes(folder: Path, session: SessionData) -> list[VideoPane]:
     """A pane for each video that the session has, the game first."""
     tracks = ((GAME_VIDEO, session.game.time), (FACE_VIDEO, session.video.time))
     return [

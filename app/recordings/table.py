@@ -17,13 +17,13 @@ from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QHeaderView, QTableView
 
 from acquisition.storage.session import SessionInfo
-from acquisition.storage.study_folder import Listed
+from acquisition.storage.study_folder import SessionEntry
 from analysis.words import clock, date
 from app.recordings.work import Unreadable
 from app.theme import colours
 from app.training.table import list_like
 
-type Entry = Listed | Unreadable
+type Entry = SessionEntry | Unreadable
 type _Index = QModelIndex | QPersistentModelIndex
 
 _POOR = 0.8
@@ -43,7 +43,7 @@ def id_order(participant: str) -> str:
     return re.sub(r"[0-9]+", lambda digits: digits[0].zfill(64), participant.casefold())
 
 
-def _consent(each: Listed) -> Cell:
+def _consent(each: SessionEntry) -> Cell:
     consent = each.info.consent
     if consent.obtained == "here":
         return Cell("Data and video" if consent.video else "Data only")
@@ -66,14 +66,14 @@ def _outcome(info: SessionInfo) -> Cell:
     return Cell(text, colour="" if text in ("Completed", "Imported") else "warn")
 
 
-_COLUMNS: dict[str, Callable[[Listed], Cell]] = {
+_COLUMNS: dict[str, Callable[[SessionEntry], Cell]] = {
     "Participant": lambda each: Cell(each.info.participant, id_order(each.info.participant)),
     "Date": lambda each: Cell(date(each.info.start_unix), each.info.start_unix),
     "Consent": _consent,
     "Game": lambda each: Cell(each.info.rules.name.capitalize()),
     "Score": lambda each: (
         Cell(f"{each.info.score:,}", each.info.score)
-        if each.info.standing.frames
+        if each.info.scorecard.frames
         else Cell("–", -1)
     ),
     "Duration": lambda each: Cell(clock(each.info.duration), each.info.duration),
@@ -85,7 +85,7 @@ HEADINGS = tuple(_COLUMNS)
 
 
 def _cells(entry: Entry) -> list[Cell]:
-    if isinstance(entry, Listed):
+    if isinstance(entry, SessionEntry):
         return [cell(entry) for cell in _COLUMNS.values()]
     known = {"Participant": entry.folder.name, "Outcome": "Unreadable"}
     return [Cell(known.get(heading, ""), colour="fail") for heading in HEADINGS]
@@ -154,7 +154,7 @@ class SessionTable(QTableView):
     @property
     def games(self) -> set[str]:
         """The names of the games that its sessions are of."""
-        return {each.info.rules.name for each in self.entries if isinstance(each, Listed)}
+        return {each.info.rules.name for each in self.entries if isinstance(each, SessionEntry)}
 
     def selected(self) -> Entry | None:
         """The selected session."""
@@ -194,7 +194,7 @@ class SessionTable(QTableView):
             return cell.text if cell.order is None else cell.order
 
         rows = [row for row in self._rows if matches(row[1])]
-        readable = [row for row in rows if isinstance(row[0], Listed)]
+        readable = [row for row in rows if isinstance(row[0], SessionEntry)]
         readable.sort(
             key=order, reverse=header.sortIndicatorOrder() == Qt.SortOrder.DescendingOrder
         )

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from PySide6.QtWidgets import QComboBox, QSizePolicy, QWidget
 
-from acquisition.storage.session import Session
+from acquisition.storage.session import SessionData
 from analysis.words import clock
 from app.controls import bind, keyed, named
 from app.recordings.panels import EventsPanel
@@ -19,7 +19,7 @@ _SPEEDS = (0.25, 0.5, 1, 2, 4, 8, 16)
 class Transport(QWidget):
     """Play, speed, frame steps and jumps, with where the player stands."""
 
-    def __init__(self, player: Player, session: Session, events: EventsPanel) -> None:
+    def __init__(self, player: Player, session: SessionData, events: EventsPanel) -> None:
         super().__init__()
         self._player, self._session = player, session
         self.play = keyed("Play", "Space", "Play or pause", player.toggle)
@@ -88,7 +88,7 @@ class Transport(QWidget):
         text = clock(position, 3)
         if len(game.time) and game.time[0] <= position <= game.time[-1]:
             frame = int(game.time.searchsorted(position, "right")) - 1
-            stage = info.rules.stage_at(bisect_left(info.standing.end_frames, frame))
+            stage = info.rules.stage_at(bisect_left(info.scorecard.end_frames, frame))
             text += f"   {info.rules.about.stage_word.capitalize()} {stage}   Frame {frame:,}"
             text += " (estimated)" * game.estimated
         self.where.setText(text)

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from acquisition.storage.backup import back_up
-from acquisition.storage.session import SESSION_FILE, Session
+from acquisition.storage.session import SESSION_FILE, SessionData
 from acquisition.storage.session_reader import load_session, read_info
-from acquisition.storage.study_folder import Listed, StudyFolder
+from acquisition.storage.study_folder import SessionEntry, StudyFolder
 from acquisition.storage.withdrawal import withdraw
 from analysis.annotations import Mark, Trace, load_marks, load_traces, save_marks
 from analysis.export import export_study
@@ -47,15 +47,15 @@ class Opened:
     """A session with its annotations. `problems` names those that could not be read."""
 
     folder: Path
-    session: Session
+    session: SessionData
     marks: list[Mark] = field(default_factory=list)
     traces: list[Trace] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
 
 
-def list_sessions(study: StudyFolder) -> list[Listed | Unreadable]:
+def list_sessions(study: StudyFolder) -> list[SessionEntry | Unreadable]:
     """Every finished session, readable or not."""
-    found: list[Listed | Unreadable] = [*study.sessions([])]
+    found: list[SessionEntry | Unreadable] = [*study.sessions([])]
     others = {file.parent for file in study.path.glob(f"[!.]*/{SESSION_FILE}")}
     for folder in sorted(others - {each.folder for each in found}):
         try:
@@ -65,9 +65,9 @@ def list_sessions(study: StudyFolder) -> list[Listed | Unreadable]:
     return found
 
 
-def owner(session: Listed | Unreadable | None) -> str:
+def owner(session: SessionEntry | Unreadable | None) -> str:
     """Whose session it is, or "". For an unreadable one, the ID as its folder's name has it."""
-    if isinstance(session, Listed):
+    if isinstance(session, SessionEntry):
         return session.info.participant
     named = session and re.fullmatch(r"participant-(.+)_session-[0-9]+", session.folder.name)
     return named[1] if named else ""
@@ -175,13 +175,13 @@ def withdraw_participant(study: StudyFolder, participant: str, video_only: bool)
     )
 
 
-def include(study: StudyFolder, session: Listed) -> Outcome:
+def include(study: StudyFolder, session: SessionEntry) -> Outcome:
     """Make a session the one that counts."""
     study.include(session.folder)
     return Outcome(f"{session.folder.name} now counts for participant {session.info.participant}")
 
 
-def allow_video(study: StudyFolder, session: Listed) -> Outcome:
+def allow_video(study: StudyFolder, session: SessionEntry) -> Outcome:
     """Let an imported face video be exported."""
     study.confirm_video(session.folder)
     return Outcome(f"The face video of participant {session.info.participant} may be exported")

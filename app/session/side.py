@@ -8,7 +8,7 @@ from analysis.words import clock, event_text
 from app.session.monitor.states import State, StateList
 from app.session.step_list import StepList
 from app.widgets import card, column, label, scrolling
-from protocol.study import Study
+from protocol.study import StudyDefinition
 
 _LEVELS = {"recording": "good", "live": "live", "waiting": "warn", "fault": "fail"}
 
@@ -16,7 +16,7 @@ _LEVELS = {"recording": "good", "live": "live", "waiting": "warn", "fault": "fai
 class SidePanel(QWidget):
     """Shows no signal and no score, so it needs no hiding from a participant."""
 
-    def __init__(self, participant: str, study: Study) -> None:
+    def __init__(self, participant: str, study: StudyDefinition) -> None:
         super().__init__()
         self.steps = StepList(study)
         self.devices = StateList()

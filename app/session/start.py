@@ -26,7 +26,7 @@ from app.widgets import (
     scrolling,
 )
 from protocol.errors import LabError, explain
-from protocol.study import Study
+from protocol.study import StudyDefinition
 
 if TYPE_CHECKING:
     from acquisition.recording.recovery import Interrupted
@@ -129,7 +129,7 @@ class StartPage(QWidget):
         page.setContentsMargins(12, 12, 12, 12)
         self.setLayout(column(scrolling(page)))
 
-    def _read(self) -> tuple[Study, str, list[str]]:
+    def _read(self) -> tuple[StudyDefinition, str, list[str]]:
         taken = [each.info.participant for each in self._study.sessions([])]
         if self._rehearsal:  # which uses up no participant's number
             names = (f"rehearsal-{number}" for number in itertools.count(1))
@@ -153,7 +153,7 @@ class StartPage(QWidget):
             return f"The study's second copy is not up to date. {explain(error)}"
         return ""
 
-    def _display_study(self, found: tuple[Study, str, list[str]]) -> None:
+    def _display_study(self, found: tuple[StudyDefinition, str, list[str]]) -> None:
         definition, proposed, self._taken = found
         self.mistake.hide()
         if not self._caught_up:
@@ -181,13 +181,13 @@ class StartPage(QWidget):
         clear(self._interrupted)
         for each in found:
             text = f"The session of participant {each.participant} was not saved. {each.problem}"
-            if each.opening:
-                text += f"It began on {date(each.opening.start_unix)}, and reached “{each.step}”."
-                text += " Its devices are simulated." * each.opening.simulated
+            if each.header:
+                text += f"It began on {date(each.header.start_unix)}, and reached “{each.step}”."
+                text += " Its devices are simulated." * each.header.simulated
             banner = Banner("warn", text)
             if each.can_resume:
                 banner.add_action(primary_button("Resume", partial(self.start_asked.emit, each)))
-            if each.opening:
+            if each.header:
                 banner.add_action(button("Save as it is", partial(self._ask_to_recover, each)))
             self._interrupted.addWidget(banner)
 

@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QFrame, QWidget
 
 from analysis.words import clock
 from app.widgets import StatusDot, column, label, row, set_role
-from protocol.study import Study
+from protocol.study import StudyDefinition
 
 _CUT_SHORT = ("skipped", "aborted")
 _LEVELS = {"done": "good", "current": "live", "ahead": "unknown"} | dict.fromkeys(
@@ -17,7 +17,7 @@ _LEVELS = {"done": "good", "current": "live", "ahead": "unknown"} | dict.fromkey
 class StepList(QWidget):
     """One row for each phase, and one for the annotation if the study has it."""
 
-    def __init__(self, study: Study) -> None:
+    def __init__(self, study: StudyDefinition) -> None:
         super().__init__()
         self.rows = [_Row(phase.title, phase.seconds) for phase in study.phases]
         if study.annotation.after_play:

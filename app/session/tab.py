@@ -236,9 +236,9 @@ def _conductor(
     from acquisition.game.process import GameProcess
     from acquisition.recording.conductor import Conductor
 
-    opening = None if isinstance(session, str) else session.opening
-    definition = opening.study if opening else study.definition()
-    simulate = opening.simulated if opening else simulate
+    header = None if isinstance(session, str) else session.header
+    definition = header.study if header else study.definition()
+    simulate = header.simulated if header else simulate
     rig = assemble(definition.devices, simulate=simulate)
     game = GameProcess(
         definition.game,

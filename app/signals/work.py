@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from acquisition.storage.session import SESSION_FILE, Session
+from acquisition.storage.session import SESSION_FILE, SessionData
 from acquisition.storage.session_reader import load_session
 from acquisition.storage.study_folder import StudyFolder
 from analysis.annotations import MARKS_FILE, Mark, load_marks
@@ -29,7 +29,7 @@ class Analysed(Outcome):
 class Details:
     """What the time plots of one participant need."""
 
-    session: Session
+    session: SessionData
     marks: list[Mark]
     signals: Signals
     stages: list[Stage]

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 if TYPE_CHECKING:
-    from protocol.stages import GameRules, Standing
+    from protocol.stages import GameRules, Scorecard
 
 WIDTH, HEIGHT = 256, 240
 RAM_BYTES = 2048
@@ -61,26 +61,26 @@ class SimulatedPlayer:
 class Engine(ABC):
     """Plays stage after stage, one button byte per frame.
 
-    Every attempt starts from the same state, so a `standing` taken between two attempts continues
+    Every attempt starts from the same state, so a `scorecard` taken between two attempts continues
     a game exactly. With `preload`, a stage change must cost no frame.
     """
 
     player: ClassVar[type[SimulatedPlayer]] = SimulatedPlayer
 
     def __init__(
-        self, rules: GameRules, standing: Standing | None = None, *, preload: bool = False
+        self, rules: GameRules, scorecard: Scorecard | None = None, *, preload: bool = False
     ) -> None:
         self.rules = rules
-        self.standing = standing.model_copy(deep=True) if standing else rules.start()
+        self.scorecard = scorecard.model_copy(deep=True) if scorecard else rules.start()
 
     @property
     def stage(self) -> str:
         """The stage that the next step plays."""
-        return self.standing.stage(self.rules)
+        return self.scorecard.stage(self.rules)
 
     @abstractmethod
     def step(self, action: int) -> Step:
-        """Run one frame, and count it in `standing`. The step after an attempt starts the next."""
+        """Run one frame, and count it in `scorecard`. The step after an attempt starts the next."""
 
     def close(self) -> None:  # noqa: B027 (most engines hold nothing)
         """Free what it holds."""

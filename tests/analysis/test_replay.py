@@ -16,12 +16,12 @@ def replay(scratch, stage_starts, workers):
         game = Presses(EACH_DEATH_MOVES_ON, ACTIONS, stage_starts)
         ((_, replayed),) = replayer.replay([game], silent)
         ram = b"".join(block.tobytes() for block in replayed.ram())
-        return replayed, (replayed.standing, replayed.events, ram, len(list(replayed.pictures())))
+        return replayed, (replayed.scorecard, replayed.events, ram, len(list(replayed.pictures())))
 
 
 def test_stages_side_by_side_give_the_same_whatever_is_claimed_about_them(tmp_path):
     serial, expected = replay(tmp_path, (), 1)
-    first, second = (result.end_frame + 1 for result in serial.standing.finished)
+    first, second = (result.end_frame + 1 for result in serial.scorecard.finished)
     split, found = replay(tmp_path, (first, second), 2)
     assert found == expected
     assert len(split.spools) == 3

@@ -17,7 +17,7 @@ def test_what_differs_from_the_replay_is_named_even_under_fresh_checksums(study)
     session, (ram,) = load_session(folder), ram_blocks(folder)
     ram[40, 7] ^= 1
     session.events = [event for event in session.events if event.name != "life_lost"]
-    session.info.standing.stage_deaths = 0
+    session.info.scorecard.stage_deaths = 0
     session.video.time = session.video.time[:-1]
     write_session(folder, session, [ram])
     seal(folder)

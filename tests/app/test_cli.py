@@ -73,7 +73,7 @@ def test_a_person_runs_a_real_session_from_the_terminal(study):
     info = load_session(folder_of(result)).info
     assert (info.outcome, info.simulated, info.answers) == ("completed", False, {"age": 31})
     assert (info.consent.data, info.consent.video) == (True, False)
-    assert info.standing.frames
+    assert info.scorecard.frames
 
 
 def test_a_console_that_lacks_the_letters_of_an_id_is_no_failure(study):

@@ -7,7 +7,7 @@ from acquisition.game.endless.picture import draw, middles
 from acquisition.game.endless.player import EndlessPlayer
 from protocol.endless import Endless
 from protocol.games.engine import RAM_BYTES, Engine, Step
-from protocol.stages import GameRules, Standing
+from protocol.stages import GameRules, Scorecard
 
 
 class EndlessRuns(Engine):
@@ -16,24 +16,24 @@ class EndlessRuns(Engine):
     player = EndlessPlayer
 
     def __init__(
-        self, rules: GameRules, standing: Standing | None = None, *, preload: bool = False
+        self, rules: GameRules, scorecard: Scorecard | None = None, *, preload: bool = False
     ) -> None:
-        super().__init__(rules, standing)
+        super().__init__(rules, scorecard)
         self._run: Endless | None = None
         draw(Endless())  # paints the scenery, which would make the first frame late
 
     def step(self, action: int) -> Step:
-        standing, frame, events = self.standing, self.standing.frames, []
+        scorecard, frame, events = self.scorecard, self.scorecard.frames, []
         if self._run is None:
             self._run = Endless()
-            events += [("new_run", self.stage)] if standing.finished else []
+            events += [("new_run", self.stage)] if scorecard.finished else []
         run = self._run
         events += [(name, "") for name in run.step(action)]
-        standing.frames += 1
-        standing.stage_deaths, standing.stage_points = run.collisions, run.score
+        scorecard.frames += 1
+        scorecard.stage_deaths, scorecard.stage_points = run.collisions, run.score
         if run.over:
             events.append(("run_finished", self.stage))
-            standing.end_attempt(self.rules, cleared=True)
+            scorecard.end_attempt(self.rules, cleared=True)
             self._run = None
         return Step(frame, run.to_bytes().ljust(RAM_BYTES, b"\0"), draw(run), events, run.over)
 

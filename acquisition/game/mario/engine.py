@@ -9,7 +9,7 @@ from acquisition.game.console import Unrewarded, make_stage
 from acquisition.game.mario.player import MarioPlayer
 from acquisition.game.mario.sprites import find_sprites
 from protocol.games.engine import HEIGHT, WIDTH, Engine, Step
-from protocol.stages import GameRules, Standing
+from protocol.stages import GameRules, Scorecard
 
 _WORLD, _STATUS = 0x075F, 0x0756  # RAM addresses
 
@@ -21,9 +21,9 @@ class Mario(Engine):
     sprites = staticmethod(find_sprites)
 
     def __init__(
-        self, rules: GameRules, standing: Standing | None = None, *, preload: bool = False
+        self, rules: GameRules, scorecard: Scorecard | None = None, *, preload: bool = False
     ) -> None:
-        super().__init__(rules, standing)
+        super().__init__(rules, scorecard)
         self._loader = ThreadPoolExecutor(1, "next-stage") if preload else None
         self._next: Future[SuperMarioBrosEnv] | None = None
         self._environment: SuperMarioBrosEnv | None = None
@@ -32,16 +32,16 @@ class Mario(Engine):
             self._enter_stage()
 
     def step(self, action: int) -> Step:
-        standing, stage = self.standing, self.stage
+        scorecard, stage = self.scorecard, self.stage
         environment = self._environment or self._enter_stage()
-        frame = standing.frames
+        frame = scorecard.frames
         events = (
-            [("new_stage", stage)] if standing.finished and frame == standing.stage_start else []
+            [("new_stage", stage)] if scorecard.finished and frame == scorecard.stage_start else []
         )
         status, world = int(environment.ram[_STATUS]), int(environment.ram[_WORLD])
 
         _, _, over, _, info = environment.step(action)
-        standing.frames += 1
+        scorecard.frames += 1
         ram = environment.ram.tobytes()
         environment.observation("rgb_array_contiguous", self._screen)
 
@@ -52,7 +52,7 @@ class Mario(Engine):
         if over:
             cleared = bool(info["flag_get"])
             events.append(("flag_reached" if cleared else "life_lost", stage))
-            if standing.end_attempt(self.rules, cleared=cleared) is None:
+            if scorecard.end_attempt(self.rules, cleared=cleared) is None:
                 environment.reset()
             else:
                 if not cleared:
@@ -72,6 +72,6 @@ class Mario(Engine):
             self._next.result() if self._next else make_stage(self.stage, Unrewarded)
         )
         if self._loader:
-            following = self.rules.stage_at(len(self.standing.finished) + 1)
+            following = self.rules.stage_at(len(self.scorecard.finished) + 1)
             self._next = self._loader.submit(make_stage, following, Unrewarded)
         return self._environment

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from acquisition.storage.session import Session
+from acquisition.storage.session import SessionData
 from acquisition.streams import Stream
 from analysis.export.answers import Roster, exported_score
 from analysis.export.options import ExportOptions
@@ -21,7 +21,7 @@ from analysis.export.streams import channel_names, describe, numeric_streams
 from analysis.export.text import number_lines, slug, unused, write_json, write_lines, write_rows
 from analysis.export.timeline import timeline
 from protocol.progress import Progress
-from protocol.study import About, Study
+from protocol.study import About, StudyDefinition
 
 _TIME = {"Description": "Time on the session clock.", "Units": "s"}
 _FRAME = {"Description": "The game frame, counted from 0."}
@@ -54,7 +54,7 @@ def write_bids(
     return roster.notices()
 
 
-def _write_folder(out: Path, exported: ExportedSession, _: Progress) -> Study:
+def _write_folder(out: Path, exported: ExportedSession, _: Progress) -> StudyDefinition:
     """Write a subject's files, and return the study that the session ran under."""
     session, folder = exported.load(), out / f"sub-{exported.label}" / "beh"
     folder.mkdir(parents=True)
@@ -62,7 +62,7 @@ def _write_folder(out: Path, exported: ExportedSession, _: Progress) -> Study:
     return session.study
 
 
-def _task(session: Session) -> str:
+def _task(session: SessionData) -> str:
     return _label(session.info.rules.name)
 
 
@@ -70,7 +70,7 @@ def _label(name: str) -> str:
     return re.sub(r"[^A-Za-z0-9]", "", name)
 
 
-def _write_subject(stem: Path, exported: ExportedSession, session: Session) -> None:
+def _write_subject(stem: Path, exported: ExportedSession, session: SessionData) -> None:
     common = {
         "TaskName": _task(session),
         "TaskDescription": f"Playing {session.info.rules.about.title}; events.tsv gives the "

@@ -6,7 +6,7 @@ from pathlib import Path
 from acquisition.readers.e4_export import e4_part, read_e4_files
 from analysis.importing.recording import Found, Recording, button_presses
 from protocol.progress import Progress
-from protocol.study import Study
+from protocol.study import StudyDefinition
 
 
 def find(files: list[Path]) -> list[Found]:
@@ -21,7 +21,7 @@ def find(files: list[Path]) -> list[Found]:
     ]
 
 
-def read(files: list[Path], study: Study, progress: Progress) -> Recording:
+def read(files: list[Path], study: StudyDefinition, progress: Progress) -> Recording:
     """The recording in these CSV files, named after their folder."""
     export = read_e4_files(files, progress)
     events = button_presses(export.tags)

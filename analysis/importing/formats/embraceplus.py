@@ -15,7 +15,7 @@ from acquisition.streams import Floats, Stream, StreamSpec
 from analysis.importing.recording import Found, Recording, button_presses, imported_stream
 from protocol.errors import LabError
 from protocol.progress import Progress
-from protocol.study import Study
+from protocol.study import StudyDefinition
 
 _SOURCE = "Empatica EmbracePlus, from its Avro files"
 _SIGNALS = {  # the file's name for it: ours, and the unit that the file's own schema states
@@ -44,7 +44,7 @@ def find(files: list[Path]) -> list[Found]:
     return [Found(parts[0].name, parts, partial(_read, parts)) for parts in groups.values()]
 
 
-def _read(files: list[Path], study: Study, progress: Progress) -> Recording:
+def _read(files: list[Path], study: StudyDefinition, progress: Progress) -> Recording:
     parts: dict[str, list[_Part]] = {key: [] for key in _SIGNALS}
     tags: list[int] = []
     peaks: list[int] = []

@@ -13,7 +13,7 @@ from analysis.importing.json_file import read_json
 from analysis.importing.recording import FaceVideo, Found, Recording
 from protocol.errors import LabError
 from protocol.progress import Progress
-from protocol.study import Study
+from protocol.study import StudyDefinition
 
 _PART = re.compile(
     r"participant_([^_]+)_((?:session|gap_info|video_info|lab|gaps)\.json"
@@ -56,7 +56,7 @@ def _lone_session(path: Path) -> dict[str, _Parts]:
 
 
 def _read(
-    number: str, parts: _Parts, tables: list[Path], study: Study, progress: Progress
+    number: str, parts: _Parts, tables: list[Path], study: StudyDefinition, progress: Progress
 ) -> Recording:
     for part, files in (*parts.items(), ("questionnaire_answers.csv", tables)):
         if len({file.parent for file in files}) > 1:

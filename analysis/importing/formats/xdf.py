@@ -22,7 +22,7 @@ from analysis.export.text import unused
 from analysis.importing.recording import Found, Recording, button_presses, imported_stream
 from protocol.errors import LabError
 from protocol.progress import Progress
-from protocol.study import Study
+from protocol.study import StudyDefinition
 
 MAX_BYTES = 2 * 10**9
 
@@ -36,7 +36,7 @@ def find(files: list[Path]) -> list[Found]:
     return [Found(file.name, [file], partial(_read, file)) for file in chosen]
 
 
-def _read(path: Path, study: Study, progress: Progress) -> Recording:
+def _read(path: Path, study: StudyDefinition, progress: Progress) -> Recording:
     if path.stat().st_size > MAX_BYTES:
         raise LabError(
             f"{path.name} is larger than {MAX_BYTES // 10**9} GB.",

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from acquisition.storage.session import FACE_VIDEO, GAME_VIDEO, Session
+from acquisition.storage.session import FACE_VIDEO, GAME_VIDEO, SessionData
 from acquisition.storage.session_reader import load_session
-from acquisition.storage.study_folder import Listed, StudyFolder
+from acquisition.storage.study_folder import SessionEntry, StudyFolder
 from acquisition.streams import Floats, Ints
 from analysis.export.formats.frames.rows import choose_rows
 from analysis.learning.affect.saved import Predictions, load_predictions
@@ -56,9 +56,9 @@ def break_down(study: StudyFolder, run: Run, source: Source) -> Breakdown | None
     if not listed or found is None or not (found.fold >= 0).any():
         return None
     session, tested = load_session(listed.folder), np.flatnonzero(found.fold >= 0)
-    standing, rules = session.info.standing, session.info.rules
-    types = np.array([rules.about.scenery(stage) for stage in standing.stages(rules)])
-    played = types[np.searchsorted(standing.end_frames, found.first_frame[tested])]
+    scorecard, rules = session.info.scorecard, session.info.rules
+    types = np.array([rules.about.scenery(stage) for stage in scorecard.stages(rules)])
+    played = types[np.searchsorted(scorecard.end_frames, found.first_frame[tested])]
     by_stage = {
         name: (len(rows), float(found.predicted[rows].mean()), float(found.true[rows].mean()))
         for name in dict.fromkeys(types.tolist())
@@ -75,7 +75,7 @@ def break_down(study: StudyFolder, run: Run, source: Source) -> Breakdown | None
 
 
 def _around(
-    session: Session, found: Predictions, tested: Ints
+    session: SessionData, found: Predictions, tested: Ints
 ) -> dict[str, tuple[int, Estimate, Estimate]]:
     before = -int(OFFSETS[0])
     series = np.full((2, len(session.game.time) // FRAME_RATE + len(OFFSETS)), np.nan)
@@ -101,7 +101,7 @@ def _spread_out(found: Predictions, order: Ints) -> list[int]:
 
 
 def _moments(
-    listed: Listed, session: Session, found: Predictions, rows: list[int], source: Source
+    listed: SessionEntry, session: SessionData, found: Predictions, rows: list[int], source: Source
 ) -> list[Moment]:
     frames = found.first_frame[rows] + FRAME_RATE // 2
     videos = [(GAME_VIDEO, session.game.time, frames)]

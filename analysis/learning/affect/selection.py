@@ -7,7 +7,7 @@ import numpy as np
 
 from acquisition.storage.session import GAME_VIDEO
 from acquisition.storage.session_reader import load_session
-from acquisition.storage.study_folder import Listed, StudyFolder, check_id
+from acquisition.storage.study_folder import SessionEntry, StudyFolder, check_id
 from acquisition.streams import Floats, Ints
 from analysis.export.formats.frames.rows import BLACK, choose_rows
 from analysis.learning.affect.models import ZEROR
@@ -29,7 +29,7 @@ FEWEST_SECONDS = 24
 class Player:
     """One participant's data. Times are seconds on the session clock."""
 
-    listed: Listed
+    listed: SessionEntry
     game_time: Floats
     face_time: Floats
     face: Ints
@@ -52,7 +52,7 @@ class Player:
         )
 
 
-def obstacle(listed: Listed, settings: AffectSettings) -> LabError | None:
+def obstacle(listed: SessionEntry, settings: AffectSettings) -> LabError | None:
     """Why this session cannot be used, as far as that shows without reading it."""
     who = f"Participant {listed.info.participant}"
     if listed.info.simulated and not settings.include_simulated:
@@ -133,7 +133,7 @@ def reload_players(
     return players
 
 
-def _load(listed: Listed, settings: AffectSettings, labeller: Labeller) -> Player:
+def _load(listed: SessionEntry, settings: AffectSettings, labeller: Labeller) -> Player:
     if problem := obstacle(listed, settings):
         raise problem
     labels = labeller(listed.folder, settings.target, settings.labels)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from acquisition.game.endless.picture import draw
-from acquisition.storage.session import Session
+from acquisition.storage.session import SessionData
 from analysis.learning.blend.game import Attempt, Bytes, Console, Moment
 from protocol.endless import (
     ATTACK,
@@ -53,7 +53,7 @@ class EndlessGame:
         """Another run."""
         return _Console()
 
-    def attempts(self, session: Session) -> list[Attempt]:
+    def attempts(self, session: SessionData) -> list[Attempt]:
         """Runs follow one another without a break."""
         frames = len(session.game.time)
         return [

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from acquisition.storage.session import Session
+from acquisition.storage.session import SessionData
 
 type Bytes = NDArray[np.uint8]
 
@@ -81,7 +81,7 @@ class Game(Protocol):
     def console(self) -> Console:
         """Another copy."""
 
-    def attempts(self, session: Session) -> list[Attempt]:
+    def attempts(self, session: SessionData) -> list[Attempt]:
         """A person's attempts at this stage, in a session of this game."""
 
     def watch(self, ram: Iterable[Bytes]) -> Iterator[Moment]:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from acquisition.game.buttons import DOWN, LEFT, RIGHT, A, B
-from acquisition.storage.session import Session
+from acquisition.storage.session import SessionData
 from analysis.learning.blend.game import Attempt, Bytes, Console, Moment
 from protocol.games.engine import HEIGHT, WIDTH
 from protocol.stages import ALL_STAGES
@@ -111,7 +111,7 @@ class Mario:
         self._consoles.append(console := _Console(self))
         return console
 
-    def attempts(self, session: Session) -> list[Attempt]:
+    def attempts(self, session: SessionData) -> list[Attempt]:
         """Each ends at a death, the flag or a warp."""
         found, start, warped = [], 0, 0
         for event in session.events:
@@ -121,7 +121,7 @@ class Mario:
                 if event.detail == self.stage:
                     found.append(Attempt(start, warped or event.frame + 1, not warped))
                 start, warped = event.frame + 1, 0
-        if session.info.standing.stage(session.info.rules) == self.stage:
+        if session.info.scorecard.stage(session.info.rules) == self.stage:
             found.append(Attempt(start, warped or len(session.game.time), False))
         return found
 

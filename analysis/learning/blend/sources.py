@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from pydantic import TypeAdapter, ValidationError
 
-from acquisition.storage.study_folder import Listed, StudyFolder
+from acquisition.storage.study_folder import SessionEntry, StudyFolder
 from analysis.learning.blend.arousal import AffectModel, NearestHuman, Target
 from analysis.learning.blend.endless import EndlessGame
 from analysis.learning.blend.game import Game
@@ -47,10 +47,10 @@ def make_game(settings: BlendSettings) -> Game:
 def find_people(study: StudyFolder, settings: BlendSettings, progress: Progress) -> People:
     """Look through the sessions that count. Signals are never mixed."""
     game, unreadable, reasons = make_game(settings), list[LabError](), {}
-    players: list[Listed] = []
+    players: list[SessionEntry] = []
     for each in study.sessions(unreadable):
         info = each.info
-        elsewhere = not game.timed and settings.stage not in info.standing.stages(info.rules)
+        elsewhere = not game.timed and settings.stage not in info.scorecard.stages(info.rules)
         if elsewhere or not (
             each.included and info.consent.data and info.rules.name == settings.game
         ):

@@ -23,7 +23,7 @@ from app.widgets import (
 )
 from protocol.errors import LabError
 from protocol.forms import MAX_TEXT, Consent, Question, Signature
-from protocol.study import Phase, Study
+from protocol.study import Phase, StudyDefinition
 
 _PAGE_WIDTH = 1000
 _CHOICE_CHARACTERS = 60
@@ -33,7 +33,7 @@ _CHOICE_CHARACTERS = 60
 class Page(QWidget):
     """A column of readable width that scrolls, above a button that is always in view."""
 
-    def __init__(self, study: Study, *parts: QWidget) -> None:
+    def __init__(self, study: StudyDefinition, *parts: QWidget) -> None:
         super().__init__()
         self.next = primary_button(study.text.next, self.submit)
         self.complaint = label(role="error", wrap=True)
@@ -97,7 +97,7 @@ class ConsentPage(Page):
 
     answered = Signal(Consent, Signature)
 
-    def __init__(self, study: Study) -> None:
+    def __init__(self, study: StudyDefinition) -> None:
         form, text = study.consent, study.text
         self.data, self.video = Choices((text.yes, text.no)), Choices((text.yes, text.no))
         self.pad = SignaturePad()
@@ -150,7 +150,7 @@ class QuestionnairePage(Page):
     answered = Signal(object)
     """The entries by their questions' keys."""
 
-    def __init__(self, study: Study) -> None:
+    def __init__(self, study: StudyDefinition) -> None:
         self._questions = study.questionnaire.questions
         self.fields = {each.key: _field(each) for each in self._questions}
         self._parts = {
@@ -201,7 +201,7 @@ class InstructionsPage(Page):
 
     read = Signal()
 
-    def __init__(self, study: Study, phase: Phase) -> None:
+    def __init__(self, study: StudyDefinition, phase: Phase) -> None:
         super().__init__(
             study,
             label(phase.title, "title", wrap=True),

@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QWidget
 
 from app.widgets import StatusDot, button, clear, column, label, row, scrolling
 from protocol.forms import right_to_left
-from protocol.study import Study
+from protocol.study import StudyDefinition
 
 
 class ParticipantScreen(QWidget):
@@ -15,7 +15,7 @@ class ParticipantScreen(QWidget):
     operator_asked = Signal()
     close_asked = Signal()
 
-    def __init__(self, study: Study) -> None:
+    def __init__(self, study: StudyDefinition) -> None:
         super().__init__()
         self.setWindowTitle(study.study.title)
         self.setAttribute(Qt.WidgetAttribute.WA_ShowWithoutActivating)

@@ -14,7 +14,7 @@ from acquisition.game.play import Play
 from acquisition.storage import journal
 from protocol.errors import LabError
 from protocol.games.engine import Step
-from protocol.stages import GameRules, Standing
+from protocol.stages import GameRules, Scorecard
 
 RULES = GameRules()
 
@@ -24,7 +24,7 @@ def test_no_journal_is_an_empty_game(tmp_path, name):
     (tmp_path / "empty").touch()
     played = collect_game(tmp_path / name, tmp_path / "game.mkv")
     assert (len(played.track.time), played.events, list(played.ram)) == (0, [], [])
-    assert played.standing == Standing() and not (tmp_path / "game.mkv").exists()
+    assert played.scorecard == Scorecard() and not (tmp_path / "game.mkv").exists()
 
 
 @settings(max_examples=8)
@@ -38,11 +38,11 @@ def test_ram_reads_back_wherever_play_was_broken_off(stretches):
             writer = FrameWriter(path)
             for _, k in zip(range(length), frames, strict=False):
                 step = Step(k, ram[k].tobytes(), screen, [], attempt_over=False)
-                writer.add(k / 60, k % 256, step, 0, Standing())
+                writer.add(k / 60, k % 256, step, 0, Scorecard())
             writer.journal.close()
         played = collect_game(path, path.with_suffix(".mkv"))
         assert b"".join(block.tobytes() for block in played.ram) == ram.tobytes()
-        assert played.standing.frames == len(ram)
+        assert played.scorecard.frames == len(ram)
 
 
 def test_a_journal_is_not_read_under_its_writer(tmp_path, monkeypatch):

@@ -89,7 +89,7 @@ def test_a_killed_game_goes_on_at_the_same_frame(start, journal, collect, capfd)
             assert step.ram == row.tobytes()
             assert np.array_equal(picture.to_ndarray(format="rgb24"), step.screen)
     assert played.track.action.tobytes() == script
-    assert played.standing == replay.standing
+    assert played.scorecard == replay.scorecard
     assert (status.frames, status.stage, status.deaths) == (200, "1-2", 1)
     assert status.seconds_played == (200 + skipped(played)) / 60
     events = [each for each in played.events if each.name != "frames_skipped"]
@@ -238,7 +238,9 @@ def test_real_presses_give_the_recorded_ram(data):
     game = Mario(RULES, preload=True)
     sums = [zlib.crc32(game.step(a).ram) for a in json.loads(session.read_text())["obs"][:5001]]
     game.close()
-    assert [each.model_dump() for each in game.standing.finished] == expected["finished_stages"][:2]
+    assert [each.model_dump() for each in game.scorecard.finished] == expected["finished_stages"][
+        :2
+    ]
     known = {
         int(k): crc for k, crc in expected["ram_crc32_after_frame"].items() if int(k) < len(sums)
     }

@@ -20,7 +20,7 @@ from acquisition.storage import unfinished
 from acquisition.storage.checksums import damage
 from acquisition.storage.session_reader import load_session
 from acquisition.storage.study_folder import StudyFolder
-from acquisition.storage.unfinished import Opening, Unfinished
+from acquisition.storage.unfinished import SessionHeader, Unfinished
 from acquisition.storage.withdrawal import withdraw
 from protocol.errors import LabError
 from protocol.forms import Consent, Question, Signature
@@ -33,7 +33,7 @@ def begin(study, participant="1", name="Signed In Ink"):
     """A session with consent, and its open recorder."""
     session = Unfinished.begin(study, participant)
     session.open(
-        Opening(
+        SessionHeader(
             participant=participant,
             study_path=study.path,
             study=study.definition(),

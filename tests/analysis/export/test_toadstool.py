@@ -41,7 +41,7 @@ def pictures(exported):
 def test_the_folder_is_complete(study, export):
     def clear_a_stage(session):
         cleared = StageResult(stage="1-1", end_frame=99, cleared=True, deaths=1)
-        session.info.standing.finished.append(cleared)
+        session.info.scorecard.finished.append(cleared)
         session.game.time[100:] += 0.5
 
     make_session(study, edit=clear_a_stage)

@@ -67,8 +67,8 @@ def test_our_own_export_comes_back_with_all_that_it_adds(tmp_path):
     shift = back.info.start_unix - recorded.info.start_unix
     assert back.info.simulated
     assert back.info.answers == answers
-    assert back.info.standing == recorded.info.standing
-    assert back.info.standing.stage(back.info.rules) == "4-1"
+    assert back.info.scorecard == recorded.info.scorecard
+    assert back.info.scorecard.stage(back.info.rules) == "4-1"
     assert not back.game.estimated
     assert back.game.time + shift == pytest.approx(recorded.game.time, abs=1e-5)
     assert not back.streams["eda"].spec.calibrated
@@ -85,4 +85,4 @@ def test_our_own_export_comes_back_with_all_that_it_adds(tmp_path):
     lone = out / "participants" / "participant_1" / "participant_1_session.json"
     (folder,) = import_source(lone, StudyFolder.open_or_create(tmp_path / "lone")).sessions
     assert load_session(folder).info.simulated
-    assert load_session(folder).info.standing == recorded.info.standing
+    assert load_session(folder).info.scorecard == recorded.info.scorecard

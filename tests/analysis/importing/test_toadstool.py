@@ -17,7 +17,7 @@ from analysis.verify import verify_session
 from analysis.video_reader import VideoReader
 from protocol.errors import LabError
 from protocol.progress import Cancelled
-from protocol.stages import GameRules, StageResult, Standing
+from protocol.stages import GameRules, Scorecard, StageResult
 from tests.sources import START, contents, write_avi, write_participant, zipped
 from tests.synthetic import make_session
 
@@ -38,7 +38,7 @@ def test_a_dataset_becomes_sessions_that_verify(tmp_path, study):
     assert three.phases() == {"play": (20.25, 22.25)}
     assert three.game.estimated
     assert three.game.time == pytest.approx(20.25 + np.arange(120) / 60)
-    assert three.info.standing.deaths == 1
+    assert three.info.scorecard.deaths == 1
     assert three.info.quality["complete"] == pytest.approx(1)
     assert three.info.answers == {
         "age": 26,
@@ -179,7 +179,7 @@ def test_an_unreadable_gap_info_or_only_the_misaligned_sensor_files_are_reported
 
 def ending_at(ends):
     results = [StageResult(stage="1-1", end_frame=end - 1, cleared=True, deaths=0) for end in ends]
-    return Standing(finished=results)
+    return Scorecard(finished=results)
 
 
 @given(st.sets(st.integers(1, 599), min_size=1, max_size=9), st.integers(0, 500))

@@ -11,7 +11,7 @@ import pytest
 from acquisition.alignment import align
 from acquisition.busy import announce_recording
 from acquisition.events import Event
-from acquisition.storage.session import GameTrack, Session, SessionInfo
+from acquisition.storage.session import GameTrack, SessionData, SessionInfo
 from acquisition.storage.session_writer import write_session
 from acquisition.storage.withdrawal import withdraw
 from acquisition.streams import Stamps, Stream, StreamSpec
@@ -20,7 +20,7 @@ from analysis.report import write_reports
 from protocol.errors import LabError
 from protocol.forms import Consent
 from protocol.progress import Cancelled
-from protocol.stages import StageResult, Standing
+from protocol.stages import Scorecard, StageResult
 from tests.synthetic import make_session
 
 HOSTILE = '<script>alert("x")</script> $\\frac{$ 参加者 #?'
@@ -71,10 +71,12 @@ def bare_session(study, participant, *, deaths=(), **info):
         "start_unix": 1_700_000_000,
         "outcome": "completed",
         "consent": Consent(data=True, video=False),
-        "standing": Standing(frames=len(deaths), finished=finished),
+        "scorecard": Scorecard(frames=len(deaths), finished=finished),
     }
     game = GameTrack(np.arange(len(deaths)) / 60, np.zeros(len(deaths), np.uint8))
-    session = Session(SessionInfo(**described | info), study.definition(), study.text(), game=game)
+    session = SessionData(
+        SessionInfo(**described | info), study.definition(), study.text(), game=game
+    )
     folder = study.new_session_path(participant)
     folder.mkdir()
     write_session(folder, session, [np.zeros((len(deaths), 2048), np.uint8)])

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QApplication, QLabel, QLineEdit
 
 from acquisition.storage.session_reader import load_session
 from protocol.forms import Consent
-from protocol.stages import GameRules, StageResult, Standing
+from protocol.stages import GameRules, Scorecard, StageResult
 from tests.app.recordings.operating import (
     LEFT,
     WAIT,
@@ -71,7 +71,7 @@ def test_the_table_sorts_and_filters_and_keeps_its_selection(show, add):
     cleared = StageResult(stage="1-1", end_frame=9, cleared=True, deaths=2)
     own_points = {
         "rules": GameRules(clear_points=5000),
-        "standing": Standing(frames=9, finished=[cleared]),
+        "scorecard": Scorecard(frames=9, finished=[cleared]),
     }
     add("P10", quality={"complete": 0.999, "pulse": 0.5}, notices=["A gap."], **own_points)
     add("P2", simulated=True, consent=Consent(data=True, video=False))

@@ -20,7 +20,7 @@ def play(operator, displays):
         if step:
             operator.click(step)
     operator.start_play()
-    return operator.running.conductor._station._rig.camera
+    return operator.running.conductor._equipment._rig.camera
 
 
 def play_goes_on(operator):

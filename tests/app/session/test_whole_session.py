@@ -25,7 +25,7 @@ def participant_reads(operator):
 
 
 def unplug_wristband(operator):
-    operator.running.conductor._station._rig.sensors[0].close()
+    operator.running.conductor._equipment._rig.sensors[0].close()
     operator.until(lambda: operator.view.devices[0].state in ("fault", "waiting"))
 
 

@@ -4,7 +4,7 @@ import shutil
 from importlib.resources import files
 from pathlib import Path
 
-from acquisition.storage.session import GAME_VIDEO, Session
+from acquisition.storage.session import GAME_VIDEO, SessionData
 from analysis.export.formats.frames.labels import write_labels
 from analysis.export.formats.frames.pictures import Pictures
 from analysis.export.formats.frames.rows import BLACK, Rows, choose_rows
@@ -27,9 +27,9 @@ def write_frames(
     notices = [
         f"Participant {each.info.participant} has no game frames, and is left out."
         for each in sessions
-        if not each.info.standing.frames
+        if not each.info.scorecard.frames
     ]
-    played = [each for each in sessions if each.info.standing.frames]
+    played = [each for each in sessions if each.info.scorecard.frames]
     if not played:
         raise LabError("No session has game frames.", "Export as a table or as BIDS instead.")
     if options.frames_of == "face" and not any(each.face for each in played):
@@ -48,7 +48,7 @@ def write_frames(
 
 def _plan(
     exported: ExportedSession, options: ExportOptions
-) -> tuple[Session, Rows, list[Pictures]]:
+) -> tuple[SessionData, Rows, list[Pictures]]:
     session = exported.load()
     game, face = session.game.time, session.video.time
     rows = choose_rows(game, face, options.frames_rate, pad=options.frames_pad_black)

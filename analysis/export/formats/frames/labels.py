@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from pyarrow import csv
 
 from acquisition.game.buttons import LIVE, NAMES
-from acquisition.storage.session import Session
+from acquisition.storage.session import SessionData
 from acquisition.streams import Floats
 from analysis.annotations import load_marks, load_traces, marked
 from analysis.export.formats.frames.rows import BLACK, Rows
@@ -22,7 +22,7 @@ _BUTTONS = {name.lower(): bit for bit, name in sorted(NAMES.items()) if bit & LI
 type _Columns = dict[str, NDArray[Any]]
 
 
-def write_labels(path: Path, session: Session, folder: Path, rows: Rows) -> dict[str, str]:
+def write_labels(path: Path, session: SessionData, folder: Path, rows: Rows) -> dict[str, str]:
     """Write one CSV line per row, and return where each measured column came from."""
     measured, origins = _physiology(session, rows.time)
     for number, trace in enumerate(load_traces(folder), 1):
@@ -49,11 +49,11 @@ def write_labels(path: Path, session: Session, folder: Path, rows: Rows) -> dict
     return origins
 
 
-def _game(session: Session, rows: Rows) -> _Columns:
-    black, standing = rows.game == BLACK, session.info.standing
+def _game(session: SessionData, rows: Rows) -> _Columns:
+    black, scorecard = rows.game == BLACK, session.info.scorecard
     action = np.ma.array(session.game.action[rows.game], mask=black)
-    stages = np.array(standing.stages(session.info.rules), object)
-    stage = stages[np.searchsorted(standing.end_frames, rows.game)]
+    stages = np.array(scorecard.stages(session.info.rules), object)
+    stage = stages[np.searchsorted(scorecard.end_frames, rows.game)]
     stage[black] = None
 
     events = np.full(len(rows.time), "", object)
@@ -70,7 +70,7 @@ def _game(session: Session, rows: Rows) -> _Columns:
     }
 
 
-def _physiology(session: Session, times: Floats) -> tuple[_Columns, dict[str, str]]:
+def _physiology(session: SessionData, times: Floats) -> tuple[_Columns, dict[str, str]]:
     eda, bvp, heart = (single_channel(session.streams, name) for name in ("eda", "bvp", "hr"))
     eda_name = "eda_uncalibrated" if eda and not eda.spec.calibrated else "eda"
     columns = {n: np.full(len(times), np.nan) for n in (eda_name, "heart_rate", "pulse_amplitude")}
@@ -88,7 +88,7 @@ def _physiology(session: Session, times: Floats) -> tuple[_Columns, dict[str, st
     return columns, origins
 
 
-def _gap(session: Session, times: Floats) -> NDArray[np.bool_]:
+def _gap(session: SessionData, times: Floats) -> NDArray[np.bool_]:
     streams = [single_channel(session.streams, name) for name in ("bvp", "eda")]
     if not any(streams):
         streams = [single_channel(session.streams, "hr")]

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from acquisition.storage.session import Session
+from acquisition.storage.session import SessionData
 from acquisition.streams import Floats, Stream
 from analysis.annotations import load_marks, mark_spans
 from analysis.export.resampling import band_limited, pick
@@ -28,7 +28,11 @@ class SessionRows:
     """Makes the rows, at whole multiples of 1 / `rate` seconds on the session clock."""
 
     def __init__(
-        self, exported: ExportedSession, session: Session, streams: dict[str, Stream], rate: float
+        self,
+        exported: ExportedSession,
+        session: SessionData,
+        streams: dict[str, Stream],
+        rate: float,
     ) -> None:
         self._exported, self._session, self._rate = exported, session, rate
         self._streams = {name: band_limited(stream, rate) for name, stream in streams.items()}
@@ -99,7 +103,7 @@ class SessionRows:
         idle = ~showing & (np.bincount(place[inside], minlength=len(rows)) == 0)
 
         frame = np.where(showing, latest, latest + 1)
-        ends, stages = info.standing.end_frames, pa.array(info.standing.stages(info.rules))
+        ends, stages = info.scorecard.end_frames, pa.array(info.scorecard.stages(info.rules))
         return {
             "frame": pa.array(frame, mask=idle),
             "stage": stages.take(pa.array(np.searchsorted(ends, frame), mask=idle)),

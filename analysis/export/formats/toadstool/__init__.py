@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from acquisition.events import MEDIAEVAL_EVENTS
-from acquisition.storage.session import Session
+from acquisition.storage.session import SessionData
 from acquisition.streams import Floats, Stream
 from analysis.export.answers import Roster, exported_score
 from analysis.export.formats.toadstool.avi import plan_video, write_avi
@@ -20,7 +20,7 @@ from analysis.export.text import number_lines, write_json, write_lines, write_ro
 from analysis.export.timeline import timeline
 from protocol.progress import Progress, part
 from protocol.stages import FRAME_RATE
-from protocol.study import Study
+from protocol.study import StudyDefinition
 
 type _Span = tuple[float, float]
 
@@ -45,7 +45,7 @@ def write_toadstool(
 
 def _write_participant(
     out: Path, exported: ExportedSession, progress: Progress
-) -> tuple[Study, list[str], list[str]]:
+) -> tuple[StudyDefinition, list[str], list[str]]:
     """Return the study that the session ran under, and the warnings and facts for the README."""
     session = exported.load()
     streams = numeric_streams(exported, session)
@@ -53,7 +53,7 @@ def _write_participant(
     return session.study, *remarks(session, streams, gaps)
 
 
-def _play_span(session: Session) -> _Span | None:
+def _play_span(session: SessionData) -> _Span | None:
     """From the first game frame to the end of the last, on the session clock."""
     time = session.game.time
     if not len(time):
@@ -67,7 +67,7 @@ def _play_span(session: Session) -> _Span | None:
 class _Participant:
     """One participant's folder."""
 
-    def __init__(self, out: Path, exported: ExportedSession, session: Session) -> None:
+    def __init__(self, out: Path, exported: ExportedSession, session: SessionData) -> None:
         self._exported, self._session = exported, session
         self._folder = out / "participants" / f"participant_{exported.label}"
         self._zero = session.info.start_unix
@@ -122,7 +122,7 @@ class _Participant:
         marking = {"simulated": True} if info.simulated else {}
         write_json(self._path("session.json"), presses | marking, indent=None)
 
-        indices = [end + 1 for end in info.standing.end_frames]
+        indices = [end + 1 for end in info.scorecard.end_frames]
         # Estimated times hold exactly the `missing` that was spread over their stage changes.
         spread = game.estimated and indices and indices[0] < frames
         seconds = game.time[-1] - game.time[0] + 1 / FRAME_RATE if spread else play[1] - play[0]

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from acquisition.storage.session import Session
+from acquisition.storage.session import SessionData
 from acquisition.streams import Floats, Stream
 from analysis.export.resampling import Regular, pick
 from analysis.export.streams import UNCALIBRATED_EDA, describe
@@ -31,7 +31,7 @@ def e4_file(name: str, stream: Stream) -> str | None:
 
 
 def write_raw(
-    folder: Path, session: Session, streams: dict[str, Stream], regular: dict[str, Regular]
+    folder: Path, session: SessionData, streams: dict[str, Stream], regular: dict[str, Regular]
 ) -> None:
     """Write the whole recording. `regular` has every stream but `ibi` at its constant rate."""
     folder.mkdir()
@@ -63,7 +63,7 @@ def write_raw(
 
 
 def write_per_frame(
-    folder: Path, session: Session, streams: dict[str, Stream], play: tuple[float, float]
+    folder: Path, session: SessionData, streams: dict[str, Stream], play: tuple[float, float]
 ) -> None:
     """Write each signal's sample at every game frame, and the beats during play."""
     folder.mkdir()
@@ -100,7 +100,7 @@ def _beats(streams: dict[str, Stream], origin: float, span: tuple[float, float])
 
 def _write_info(
     folder: Path,
-    session: Session,
+    session: SessionData,
     layout: list[str],
     streams: dict[str, Stream],
     regular: dict[str, Regular],

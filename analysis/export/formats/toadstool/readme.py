@@ -8,16 +8,18 @@ from pathlib import Path
 
 from acquisition.events import BREAKS
 from acquisition.form_pdf import write_blank_consent, write_blank_questionnaire, write_protocol
-from acquisition.storage.session import Session
+from acquisition.storage.session import SessionData
 from acquisition.streams import Stream
 from analysis.export.answers import Roster
 from analysis.export.formats.toadstool.e4_files import e4_file
 from analysis.export.streams import UNCALIBRATED_EDA, describe
 from analysis.export.text import write_lines
 from protocol.stages import GameRules
-from protocol.study import About, Study
+from protocol.study import About, StudyDefinition
 
-_FORMS: dict[str, tuple[Callable[[Path, Study], None], Callable[[Study], object]]] = {
+_FORMS: dict[
+    str, tuple[Callable[[Path, StudyDefinition], None], Callable[[StudyDefinition], object]]
+] = {
     # the form's writer, and what makes one edition of it differ from another
     "protocol": (write_protocol, lambda study: (study.phases, study.game)),
     "questionnaire": (write_blank_questionnaire, lambda study: study.questionnaire),
@@ -26,12 +28,12 @@ _FORMS: dict[str, tuple[Callable[[Path, Study], None], Callable[[Study], object]
 
 
 def remarks(
-    session: Session, streams: dict[str, Stream], gaps: dict[str, int]
+    session: SessionData, streams: dict[str, Stream], gaps: dict[str, int]
 ) -> tuple[list[str], list[str]]:
     """What a reader must know of a session: warnings, which the user also sees, and facts."""
     info, default = session.info, GameRules()
     sensors = {file: stream for name, stream in streams.items() if (file := e4_file(name, stream))}
-    other_order = info.standing.stages(info.rules) != info.standing.stages(default)
+    other_order = info.scorecard.stages(info.rules) != info.scorecard.stages(default)
     other_rules = other_order or info.rules.stage_frame_limit != default.stage_frame_limit
     played = session.game.time
     broken = len(played) and any(

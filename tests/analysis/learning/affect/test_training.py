@@ -84,7 +84,7 @@ def test_the_default_model_learns_and_its_file_predicts_alone(study, tmp_path, m
     assert breakdown.by_stage["Overworld"][0] == SECONDS
     assert breakdown.highest[0].predicted == breakdown.predictions.predicted.max()
     assert breakdown.lowest[0].pictures[0].shape == (240, 256, 3)
-    assert breakdown.around["Deaths"][0] == load_session(folder).info.standing.deaths
+    assert breakdown.around["Deaths"][0] == load_session(folder).info.scorecard.deaths
 
 
 def test_a_folds_own_labels_and_its_guard_cannot_reach_its_predictions(study):

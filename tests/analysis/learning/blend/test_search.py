@@ -88,7 +88,7 @@ def walk(ram, *places, world=1, stage="1-1"):
 def test_progress_goes_on_through_a_side_room(ram):
     moments = walk(ram, (0, 800), (0, 920), (1, 24), (1, 204), (0, 2616))
     assert [each.spot[0] for each in moments] == [800, 920, 920, 980, 2616]
-    assert moments[-1].standing == pytest.approx(2616 / 3168, abs=0.005)
+    assert moments[-1].scorecard == pytest.approx(2616 / 3168, abs=0.005)
     assert not any(each.lost for each in moments)
     assert moments[2].cell != walk(ram, (0, 24))[0].cell
 
@@ -98,6 +98,6 @@ def test_a_maze_a_wrong_pipe_and_a_warp_lose_the_attempt(ram):
     for stage, alive in (("4-4", 2), ("8-4", 4)):
         looped = walk(ram, *loop, world=int(stage[0]), stage=stage)
         assert [each.lost for each in looped] == [False] * alive + [True] * (5 - alive)
-        assert max(each.standing for each in looped) < 0.4
+        assert max(each.scorecard for each in looped) < 0.4
     assert walk(ram, (0, 2100), (0, 312))[-1].lost
     assert walk(ram, (0, 40), world=4)[0].lost

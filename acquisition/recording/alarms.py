@@ -81,7 +81,7 @@ def controller_view(game: GameStatus) -> DeviceView:
     return DeviceView(name, "live", "Paused." if game.state == "paused" else "Ready.")
 
 
-class Watch:
+class AlarmMonitor:
     """Watches the disks and the wall clock, and logs every alarm as it comes and goes."""
 
     def __init__(self, recorder: Recorder, checks: Checks, saved_bytes: int) -> None:

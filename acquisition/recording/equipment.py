@@ -7,27 +7,27 @@ from acquisition.devices.lsl.markers import MarkerOutlet
 from acquisition.devices.rig import Rig
 from acquisition.game.process import GameProcess
 from acquisition.quality import Verdict
+from acquisition.recording.alarms import AlarmMonitor, camera_view, controller_view, sensor_view
 from acquisition.recording.checks import Checks
 from acquisition.recording.play import PlayControl
 from acquisition.recording.recorder import Recorder, Tap
 from acquisition.recording.room import session_bytes
 from acquisition.recording.view import Alarm, DeviceView
-from acquisition.recording.watch import Watch, camera_view, controller_view, sensor_view
 from acquisition.storage.unfinished import Unfinished
 from protocol.errors import LabError
 from protocol.phases.base import PhaseKind
-from protocol.study import Study
+from protocol.study import StudyDefinition
 
 _CONNECT_GRACE = 10.0  # seconds in which a device that has not delivered yet is no alarm
 _PUBLISHED = ("phase_start", "phase_end", "marker", "paused", "resumed")
 
 
-class Station:
+class Equipment:
     """Opens the equipment, watches it and closes it."""
 
     def __init__(
         self,
-        study: Study,
+        study: StudyDefinition,
         session: Unfinished,
         recorder: Recorder,
         rig: Rig,
@@ -49,7 +49,7 @@ class Station:
         self._inputs: list[DeviceView] = []
         rate = study.devices.camera_rate if rig.camera else None
         self.checks = Checks(recorder.live, session, rate, self._needed_bytes)
-        self.watch = Watch(recorder, self.checks, self._planned_bytes)
+        self.watch = AlarmMonitor(recorder, self.checks, self._planned_bytes)
 
     def open(self, *, camera: bool) -> None:
         """Start the game process and the devices."""
