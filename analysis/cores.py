@@ -11,6 +11,7 @@ from concurrent.futures import ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
 from multiprocessing.connection import Connection
 
+from acquisition.error_log import start_error_log
 from protocol.errors import LabError
 from protocol.progress import Cancelled, Progress, part, shares
 
@@ -87,6 +88,7 @@ def _begin(lifeline: Connection) -> None:
             parent.join()
             os._exit(1)
 
+    start_error_log()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is for the parent
     threading.Thread(target=watch, daemon=True).start()
 

@@ -9,7 +9,7 @@ from multiprocessing.connection import Connection
 import psutil
 
 from acquisition.busy import refuse_while_recording
-from app.error_log import explain_and_log
+from acquisition.error_log import explain_and_log, start_error_log
 from protocol.progress import Cancelled
 
 _REPORT_SECONDS = 0.05
@@ -19,6 +19,7 @@ def run_job(
     name: str, work: Callable[..., object], reports: Connection, lifeline: Connection, grace: float
 ) -> None:
     """Do the work and report on it. The window cancels by closing `lifeline`, or by dying."""
+    start_error_log()
     stop, sending = threading.Event(), threading.Lock()
     me = psutil.Process()
     next_report = 0.0

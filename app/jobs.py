@@ -12,7 +12,7 @@ import psutil
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 from shiboken6 import isValid
 
-from app.error_log import explain_and_log
+from acquisition.error_log import explain_and_log
 from app.job_process import run_job
 from protocol.errors import explain
 

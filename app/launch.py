@@ -10,8 +10,8 @@ from pathlib import Path
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication
 
+from acquisition.error_log import explain_and_log
 from app import launcher, theme
-from app.error_log import explain_and_log
 from app.tabs import LOADER, TABS
 from app.window import MainWindow
 

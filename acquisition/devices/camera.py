@@ -1,5 +1,6 @@
 """A webcam through OpenCV."""
 
+import logging
 import os
 import sys
 import threading
@@ -106,6 +107,7 @@ class Camera:
                     finally:
                         capture.release()
             except (cv2.error, OSError) as error:
+                logging.getLogger(__name__).exception("The camera failed")
                 detail = f" {error}"
             if self._health.state in ("connected", "lost"):
                 self._health = Health("lost", "The camera has stopped." + detail, _REMEDY)

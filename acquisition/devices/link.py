@@ -9,8 +9,9 @@ from typing import ClassVar
 
 from acquisition.devices.base import Health, Sink
 from acquisition.devices.choices import Unit, load_choices
+from acquisition.error_log import explain_and_log
 from acquisition.streams import StreamSpec
-from protocol.errors import LabError, explain
+from protocol.errors import LabError
 from protocol.study import DeviceSettings
 from protocol.wristbands import WRISTBANDS
 
@@ -112,7 +113,7 @@ class Link(ABC):
         elif isinstance(error, LabError):
             self._health = Health("unavailable", error.cause, error.remedy)
         else:
-            self._health = Health("unavailable", explain(error))
+            self._health = Health("unavailable", explain_and_log(error))
 
     def _connected(self) -> None:
         self._link += 1

@@ -11,7 +11,7 @@ from importlib import import_module
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 
-from protocol.errors import explain
+from acquisition.error_log import explain_and_log, start_error_log
 
 _MAX_WAITING = 10_000
 
@@ -96,11 +96,12 @@ def _run(module: str, connection: Connection) -> None:
         SDL_WINDOWS_DPI_AWARENESS="permonitorv2",
         OPENBLAS_NUM_THREADS="1",
     )
+    start_error_log()
     link, code = Link(connection), 0
     try:
         import_module(module).main(link)
     except Exception as error:
-        link.post(Failure(explain(error)))
+        link.post(Failure(explain_and_log(error)))
         code = 1
     link.finish(1)
     os._exit(code)  # without waiting for a stage that is still being made

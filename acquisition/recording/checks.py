@@ -9,12 +9,12 @@ from contextlib import suppress
 from wakepy import keep
 
 from acquisition.clock import now
+from acquisition.error_log import explain_and_log
 from acquisition.live import Live
 from acquisition.machine import home
 from acquisition.quality import Verdict, assess
 from acquisition.storage.study_folder import TURNED_AWAY, instance
 from acquisition.storage.unfinished import Unfinished
-from protocol.errors import explain
 
 _INTERVAL = 2.0
 _MAY_SLEEP = Verdict(
@@ -66,7 +66,7 @@ class Checks:
                     needed_bytes=self._needed(),
                 )
             except Exception as error:  # a check that cannot run is itself worth a verdict
-                verdicts = [Verdict("checks", "Quality checks", "warn", explain(error), "")]
+                verdicts = [Verdict("checks", "Quality checks", "warn", explain_and_log(error), "")]
             self.verdicts = (*verdicts, *self._sleep)
             if self._stop.wait(_INTERVAL):
                 return

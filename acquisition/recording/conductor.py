@@ -7,6 +7,7 @@ from contextlib import ExitStack, suppress
 from acquisition.busy import announce_recording
 from acquisition.clock import now
 from acquisition.devices.rig import Rig
+from acquisition.error_log import explain_and_log
 from acquisition.game.process import GameProcess
 from acquisition.machine import home
 from acquisition.recording.equipment import Equipment
@@ -19,7 +20,7 @@ from acquisition.recording.steps import Steps
 from acquisition.recording.view import Alarm, SessionView
 from acquisition.storage.study_folder import StudyFolder, check_id
 from acquisition.storage.unfinished import SessionHeader, Unfinished
-from protocol.errors import LabError, explain
+from protocol.errors import LabError
 from protocol.forms import Answer, Consent, Signature
 from protocol.progress import Progress, silent
 from protocol.study import StudyDefinition
@@ -223,7 +224,7 @@ class Conductor:
                 try:
                     self._steps.tick()
                 except Exception as error:  # whatever it was, the devices must keep recording
-                    self._equipment.watch.flash(Alarm("Application", explain(error), ""))
+                    self._equipment.watch.flash(Alarm("Application", explain_and_log(error), ""))
                     self._equipment.watch.update([])
                 if now() - beaten > _HEARTBEAT:
                     self._write_heartbeat()

@@ -1,5 +1,6 @@
 """Encodes camera pictures into the journal, on a thread of its own."""
 
+import logging
 import queue
 import threading
 
@@ -56,6 +57,7 @@ class FaceWriter:
                 )
                 packet = encoder.encode(frame.picture)
             except Exception as error:  # start again from a keyframe; the alarm shows the cause
+                logging.getLogger(__name__).exception("A picture cannot be encoded")
                 self.error, encoder = str(error), None
                 self.dropped += 1
                 continue

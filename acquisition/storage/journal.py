@@ -4,6 +4,7 @@ Appending never waits for the disk. One thread commits ten times a second, which
 survive a killed process; another syncs every second, which is enough to survive a power cut.
 """
 
+import logging
 import sqlite3
 import threading
 from collections import Counter, deque
@@ -123,6 +124,7 @@ class Journal:
                 with self._connection:
                     self._connection.executemany("INSERT INTO records VALUES (?, ?, ?)", batch)
             except sqlite3.Error as error:
+                logging.getLogger(__name__).exception("The journal cannot be written")
                 self.error = str(error)
                 return
             self.error = ""
@@ -143,6 +145,7 @@ class Journal:
                 try:
                     connection.executescript(_SYNC)
                 except sqlite3.Error as error:
+                    logging.getLogger(__name__).exception("The journal cannot be synced")
                     self.error = str(error)
 
 

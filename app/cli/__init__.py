@@ -6,7 +6,6 @@ import pkgutil
 import sys
 
 from app.cli.arguments import parse
-from protocol.errors import explain
 
 
 def main(arguments: list[str] | None = None) -> int:
@@ -16,11 +15,14 @@ def main(arguments: list[str] | None = None) -> int:
             stream.reconfigure(errors=errors)
     os.environ["PYTHONSAFEPATH"] = "1"  # or child processes import from the working directory
     options = parse(sys.argv[1:] if arguments is None else arguments)
+    from acquisition.error_log import explain_and_log, start_error_log  # not needed for --help
+
+    start_error_log()
     try:
         return int(pkgutil.resolve_name(f"app.cli.{options.run}")(options) or 0)
     except KeyboardInterrupt:
         print("Cancelled.", file=sys.stderr)
         return 130
     except Exception as error:
-        print(f"toadstool: {explain(error)}", file=sys.stderr)
+        print(f"toadstool: {explain_and_log(error)}", file=sys.stderr)
         return 1

@@ -8,10 +8,11 @@ from acquisition.busy import refuse_while_recording
 from acquisition.devices.bluetooth.link import BluetoothLink
 from acquisition.devices.lsl.link import LslLink
 from acquisition.devices.rig import assemble
+from acquisition.error_log import explain_and_log
 from acquisition.quality import Verdict
 from acquisition.storage.study_folder import StudyFolder
 from app.doctor import computer, equipment
-from protocol.errors import LabError, explain
+from protocol.errors import LabError
 from protocol.study_file import parse_study
 
 
@@ -40,6 +41,6 @@ def examine(path: Path | None) -> Iterator[Verdict]:
         try:
             yield from check()
         except Exception as error:  # one check's trouble must not hide the others' results
-            known = error if isinstance(error, LabError) else LabError(explain(error), "")
+            known = error if isinstance(error, LabError) else LabError(explain_and_log(error), "")
             cause = known.cause + " This study does not need it." * (not needed)
             yield Verdict(title, title, "fail" if needed else "unknown", cause, known.remedy)

@@ -5,6 +5,7 @@ import pytest
 from PySide6.QtCore import QObject
 from shiboken6 import delete
 
+from acquisition.error_log import start_error_log
 from acquisition.storage.study_folder import StudyFolder
 from app import tabs
 from app.jobs import in_turn
@@ -59,6 +60,7 @@ def test_a_hidden_tab_catches_up_when_it_is_visited(qtbot, window, tmp_path):
 def test_a_tab_that_cannot_load_says_so_and_keeps_the_traceback(
     qtbot, window, monkeypatch, private_home
 ):
+    start_error_log()
     monkeypatch.setitem(tabs.TABS, "Signals", "app.no_such_tab:Tab")
     window.tabs.setCurrentWidget(window.others["Signals"])
     qtbot.waitUntil(lambda: "This tab cannot be loaded" in on_screen(), timeout=PATIENCE)

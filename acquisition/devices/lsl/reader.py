@@ -1,5 +1,6 @@
 """Reading one LSL outlet on a thread that sleeps until samples arrive."""
 
+import logging
 import math
 import threading
 from collections.abc import Callable
@@ -95,6 +96,7 @@ class Reader(threading.Thread):
             finally:
                 self._release()
         except Exception as error:
+            logging.getLogger(__name__).exception("An LSL stream cannot be read")
             self.error = error
 
     def _read(self) -> None:

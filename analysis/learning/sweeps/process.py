@@ -16,8 +16,9 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import IO, Any
 
+from acquisition.error_log import explain_and_log, start_error_log
 from analysis.learning.sweeps.kind import Results, Task
-from protocol.errors import LabError, explain
+from protocol.errors import LabError
 from protocol.progress import Cancelled, Progress
 
 _REPORT_SECONDS = 0.25
@@ -56,6 +57,7 @@ def _send(pipe: IO[bytes], content: Any) -> None:
 
 
 def _serve() -> None:
+    start_error_log()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     reports = os.fdopen(os.dup(1), "wb", buffering=0)
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # what a library prints is no report
@@ -77,7 +79,7 @@ def _serve() -> None:
     except LabError as error:
         _send(reports, ["failed", error.cause, error.remedy])
     except Exception as error:
-        _send(reports, ["failed", explain(error), ""])
+        _send(reports, ["failed", explain_and_log(error), ""])
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ import threading
 
 from PySide6.QtWidgets import QFileDialog
 
+from acquisition.error_log import start_error_log
 from acquisition.machine import home
 from app.launch import report
 from app.studies import demo_study
@@ -65,6 +66,7 @@ def test_two_displays_need_a_second_one(operator, study):
 
 
 def test_an_uncaught_failure_is_put_in_words(operator):
+    start_error_log()
     operator.open()
     thread = threading.Thread(target=report, args=(operator.window, ValueError("<b>odd")))
     thread.start()
