@@ -34,7 +34,7 @@ from analysis.learning.affect import words
 from analysis.learning.affect.dataset import Samples, sprite_places
 from analysis.learning.affect.fitting import Fit
 from analysis.learning.affect.models import load_model
-from analysis.learning.affect.saved import Results
+from analysis.learning.affect.saved import AffectResults
 from analysis.learning.affect.selection import choose_players
 from analysis.learning.affect.settings import AffectSettings
 from analysis.learning.affect.splits import make_folds
@@ -92,7 +92,7 @@ def shifted(folder: Path, target: str, recipe: str) -> Labels:
 def evaluate(study: StudyFolder, title: str, labeller=make_labels, **chosen) -> None:
     """Print one evaluation."""
     settings = AffectSettings(evaluate_only=True, **chosen)
-    results = Results(**train_affect(study, settings, silent, labeller).info().results)
+    results = AffectResults(**train_affect(study, settings, silent, labeller).info().results)
     print(f"\n{title}\n" + " | ".join(words.SCORE_COLUMNS))
     for row in words.score_rows(results):
         print(" | ".join(row), flush=True)

@@ -32,11 +32,11 @@ from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from torch import nn
 
 from analysis.learning.affect.models import load_model
-from analysis.learning.affect.predictor import About, save_model
+from analysis.learning.affect.predictor import ModelInfo, save_model
 from analysis.learning.agents.agent import Agent
 from analysis.learning.agents.buffer import ReplayBuffer
 from analysis.learning.agents.emotion import Emotion
-from analysis.learning.agents.environment import Stage
+from analysis.learning.agents.environment import MarioStage
 from analysis.learning.agents.presets import PRESETS, Preset
 from analysis.learning.agents.settings import AgentSettings
 from analysis.learning.agents.training import agent_threads
@@ -92,7 +92,7 @@ def ours(preset: Preset, steps: int, emotion: Emotion | None = None) -> float:
     settings = AgentSettings(affect_model="model" if emotion else "")
     preset = replace(preset, first_update=32)
     with agent_threads(os.process_cpu_count()) as threads:
-        agent = Agent(settings, preset, partial(Stage, "1-1"), emotion, threads)
+        agent = Agent(settings, preset, partial(MarioStage, "1-1"), emotion, threads)
         while agent.steps < WARM_UP:
             agent.play_round()
         started = time.perf_counter()
@@ -104,7 +104,9 @@ def ours(preset: Preset, steps: int, emotion: Emotion | None = None) -> float:
 def untrained_emotion() -> Emotion:
     """Its speed does not depend on its weights."""
     words = {"model": "default", "inputs": "game", "target": "amplitude", "recipe": "default"}
-    about = About(**words, simulated=True, offset=0.3, scale=1, mean_prediction=0.3, low=0, high=1)
+    about = ModelInfo(
+        **words, simulated=True, offset=0.3, scale=1, mean_prediction=0.3, low=0, high=1
+    )
     with tempfile.TemporaryDirectory() as folder:
         save_model(Path(folder, "model"), load_model("default").build(("game",)), about)
         return Emotion(Path(folder, "model"))

@@ -33,8 +33,8 @@ from acquisition.game.buttons import RIGHT, A, B
 from acquisition.game.console import Unrewarded, make_stage
 from acquisition.storage.study_folder import StudyFolder
 from analysis.cores import all_cores
-from analysis.learning.blend.archive import MOST_CELLS, Archive, Entry
-from analysis.learning.blend.mario import Mario
+from analysis.learning.blend.archive import MOST_CELLS, Archive, ArchivedCell
+from analysis.learning.blend.mario import SearchedMario
 from analysis.learning.blend.runs import plan_runs
 from analysis.learning.blend.saved import load_found
 from analysis.learning.blend.settings import KIND, BlendSettings
@@ -116,9 +116,9 @@ def speed(options: argparse.Namespace, scratch: Path) -> None:
     print(f"Bare emulator on {all_cores()} cores: {bare:,.0f} frames/s")
     for name, value in speeds.items():
         print(f"Search at {name}: {value:,.0f} frames/s, {value / bare:.0%} of it")
-    console, archive = Mario("1-1").console(), Archive()
+    console, archive = SearchedMario("1-1").console(), Archive()
     for cell in range(MOST_CELLS):
-        archive.put(Entry(cell, Trajectory(), console.save()), 0, 0)
+        archive.put(ArchivedCell(cell, Trajectory(), console.save()), 0, 0)
     used = psutil.Process().memory_info().rss / 1e9
     print(f"Memory after those runs, with a full archive of {MOST_CELLS:,} cells: {used:.2f} GB")
 

@@ -6,24 +6,27 @@ from analysis.learning.affect.saved import model_file
 from analysis.learning.affect.settings import AffectSettings
 from analysis.learning.agents.settings import AgentSettings
 from analysis.learning.metrics import METRICS
-from analysis.learning.runs import Source, create_run
+from analysis.learning.runs import RunSource, create_run
 from protocol.progress import silent
 
 
 def flat_model(file, value, target="amplitude", recipe="toadstool", inputs="game"):
     """An untrained default network predicts its offset for every frame."""
     from analysis.learning.affect.models import load_model
-    from analysis.learning.affect.predictor import About, save_model
+    from analysis.learning.affect.predictor import ModelInfo, save_model
 
     words = {"model": "default", "inputs": inputs, "target": target, "recipe": recipe}
     numbers = {"offset": value, "scale": 1, "mean_prediction": value, "low": 0.2, "high": 0.6}
-    save_model(file, load_model("default").build(("game",)), About(**words, **numbers, simulated=1))
+    save_model(
+        file, load_model("default").build(("game",)), ModelInfo(**words, **numbers, simulated=1)
+    )
     return file
 
 
 def _sources(people):
     return [
-        Source(participant=who, session=f"of-{k}", simulated=True) for k, who in enumerate(people)
+        RunSource(participant=who, session=f"of-{k}", simulated=True)
+        for k, who in enumerate(people)
     ]
 
 

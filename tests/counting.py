@@ -5,8 +5,8 @@ import time
 
 from pydantic import BaseModel, ConfigDict
 
+from analysis.learning.learner import Learner
 from analysis.learning.metrics import METRICS, Metrics
-from analysis.learning.sweeps.kind import Kind
 from protocol.errors import LabError
 from protocol.progress import Cancelled
 
@@ -49,7 +49,7 @@ def memory(settings):
     return 10**15 if settings.fate == "huge" else 10**6
 
 
-COUNTING = Kind(
+COUNTING = Learner(
     "counting",
     Counting,
     "tests.counting:count",

@@ -28,22 +28,12 @@ class Exported:
     notices: list[str]
 
 
-def new_or_empty(out: Path) -> Path:
-    """The full path of `out`, which must be a new or empty folder."""
-    out = out.expanduser().resolve()
-    if out.exists() and (not out.is_dir() or any(out.iterdir())):
-        raise LabError(
-            f"{out} already exists, and an export never overwrites anything.",
-            "Name a new or empty folder.",
-        )
-    return out
-
-
 def export_study(
     study: "StudyFolder", out: Path, options: ExportOptions, progress: Progress = silent
 ) -> Exported:
     """Write the sessions that count into `out`, a new or empty folder, whole or not at all."""
     from analysis.export.selection import confirm_still_allowed, select
+    from analysis.text_files import new_or_empty
 
     refuse_while_recording("An export")
     # Inside the study, recovery and withdrawal clear unfinished folders.

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from acquisition.storage.session import SessionInfo
-from analysis.export.text import unused, write_rows
+from analysis.text_files import unused, write_rows
 from protocol.forms import Answer, Question
 from protocol.games import MARIO
 from protocol.study import StudyDefinition

@@ -8,10 +8,10 @@ from acquisition.storage.session import SessionData
 from acquisition.streams import ClockFit, Stream, StreamSpec
 from analysis.annotations import Trace, load_traces
 from analysis.export.selection import ExportedSession
-from analysis.export.text import slug, unused
 from analysis.signals.beats import heart_streams
 from analysis.signals.sampling import uncovered
 from analysis.signals.stretches import numbers_only
+from analysis.text_files import slug, unused
 
 UNCALIBRATED_EDA = "eda_uncalibrated"
 _TRACE_RATE = 10

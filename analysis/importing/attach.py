@@ -9,8 +9,8 @@ from acquisition.devices.signals import BUTTON
 from acquisition.events import Event
 from acquisition.storage.session import SessionData
 from acquisition.streams import Floats, Stream
-from analysis.export.text import unused
 from analysis.importing.recording import Recording
+from analysis.text_files import unused
 from protocol.errors import LabError
 
 MAX_CLOCK_ERROR = 120.0

@@ -13,7 +13,7 @@ from acquisition.busy import refuse_while_recording
 from acquisition.storage.files import whole_file
 from acquisition.storage.video import Encoder, VideoPacket
 from acquisition.streams import Floats
-from analysis.learning.runs import Entry, note_results
+from analysis.learning.runs import RunEntry, note_results
 from protocol.errors import LabError
 from protocol.progress import Progress, silent
 from protocol.stages import FRAME_RATE
@@ -35,7 +35,7 @@ class Clip:
     """A few words for each frame, in ASCII."""
     curves: dict[str, Floats] = field(default_factory=dict)
     """Arousal from 0 to 1 at each frame; NaN breaks a line."""
-    origin: Entry | None = None
+    origin: RunEntry | None = None
     """The run whose sources the curves come from, so that a withdrawal can list the video."""
 
     @property

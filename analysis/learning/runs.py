@@ -32,10 +32,10 @@ _STOP = ".stop"
 _STOP_CHECK_SECONDS = 0.25
 
 type State = Literal["new", "running", "stopped", "failed", "finished"]
-type Entry = tuple[Run, RunInfo]
+type RunEntry = tuple[Run, RunInfo]
 
 
-class Source(BaseModel):
+class RunSource(BaseModel):
     """A session that a run learns from."""
 
     participant: str
@@ -51,7 +51,7 @@ class RunInfo(BaseModel):
     kind: str
     settings: dict[str, Any]
     seed: int
-    sources: list[Source] = []
+    sources: list[RunSource] = []
     sweep: str = ""
     """The name of the sweep that it is part of."""
     created_unix: float
@@ -189,7 +189,7 @@ def create_run(
     kind: str,
     settings: BaseModel,
     seed: int,
-    sources: Sequence[Source] = (),
+    sources: Sequence[RunSource] = (),
     *,
     files: Mapping[str, bytes] | None = None,
     sweep_name: str = "",
@@ -239,7 +239,7 @@ def note_results(study: StudyFolder, path: Path, infos: Sequence[RunInfo]) -> No
             )
 
 
-def who_withdrew(study: StudyFolder, sources: Sequence[Source]) -> list[str]:
+def who_withdrew(study: StudyFolder, sources: Sequence[RunSource]) -> list[str]:
     """The participants among these whose session has been withdrawn."""
     withdrawn = study.registry().withdrawn if sources else []
     theirs = (each for each in sources if each.participant in withdrawn)
@@ -254,7 +254,7 @@ def refuse_withdrawn(run: Run) -> None:
         )
 
 
-def list_runs(study: StudyFolder, kind: str, unreadable: list[str] | None = None) -> list[Entry]:
+def list_runs(study: StudyFolder, kind: str, unreadable: list[str] | None = None) -> list[RunEntry]:
     """The readable runs of one kind, newest first. `unreadable` is told why others are not."""
     found, unreadable = [], [] if unreadable is None else unreadable
     for file in (study.path / RUNS).glob(f"{kind}-*/{RUN_FILE}"):

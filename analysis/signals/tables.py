@@ -12,14 +12,13 @@ from acquisition.storage.files import whole_folder
 from acquisition.storage.registry import Use
 from acquisition.storage.session_reader import load_session
 from acquisition.storage.study_folder import StudyFolder
-from analysis.export import new_or_empty
-from analysis.export.text import write_rows
 from analysis.signals.cache import session_signals
 from analysis.signals.estimates import Estimate
 from analysis.signals.heart import State
 from analysis.signals.labels import labels_of, per_second
 from analysis.signals.study import PERIODS, StudySignals
 from analysis.signals.summary import OFFSETS, Summary
+from analysis.text_files import new_or_empty, write_rows
 from protocol.errors import LabError
 from protocol.progress import Progress, silent
 

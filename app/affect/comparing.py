@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from PySide6.QtWidgets import QWidget
 
 from analysis.learning.affect import words
-from analysis.learning.affect.saved import Results
-from analysis.learning.runs import Entry
+from analysis.learning.affect.saved import AffectResults
+from analysis.learning.runs import RunEntry
 from app.training.comparison import Comparison
 from app.widgets import column, label
 
@@ -25,12 +25,12 @@ class ComparingView(QWidget):
         self.table = Comparison()
         self.setLayout(column(self.table, label(_CAUTION, "small", wrap=True)))
 
-    def show_runs(self, entries: Sequence[Entry]) -> None:
+    def show_runs(self, entries: Sequence[RunEntry]) -> None:
         """Compare these."""
         headings = (*_HEADINGS, *words.SCORE_COLUMNS[-2:])
         results = []
         for _, info in entries:
-            score = Results(**info.results).overall
+            score = AffectResults(**info.results).overall
             unfinished = (*[""] * (len(headings) - 1), info.state.capitalize())
             results.append(words.score_cells(score) if score else unfinished)
         self.table.compare(entries, headings, results)

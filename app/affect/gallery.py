@@ -6,7 +6,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QGridLayout, QWidget
 
-from analysis.learning.affect.breakdown import EXTREMES, Breakdown, Moment
+from analysis.learning.affect.breakdown import EXTREMES, Breakdown, ShownSecond
 from analysis.video_reader import Picture
 from analysis.words import clock
 from app.session.monitor.picture import PictureView
@@ -48,6 +48,6 @@ class Gallery(QWidget):
                 self._grid.addWidget(caption, top + 2, place)
 
 
-def _side_by_side(moment: Moment) -> Picture:
+def _side_by_side(moment: ShownSecond) -> Picture:
     sizes = [(round(_HEIGHT * each.shape[1] / len(each)), _HEIGHT) for each in moment.pictures]
     return np.hstack(list(map(cv2.resize, moment.pictures, sizes))).astype(np.uint8)

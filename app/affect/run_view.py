@@ -8,7 +8,7 @@ from acquisition.storage.study_folder import StudyFolder
 from analysis.learning.affect import words
 from analysis.learning.affect.breakdown import Breakdown, break_down
 from analysis.learning.affect.models import ZEROR
-from analysis.learning.affect.saved import Results
+from analysis.learning.affect.saved import AffectResults
 from analysis.learning.affect.settings import AffectSettings
 from analysis.learning.metrics import Metrics
 from analysis.learning.runs import Run, RunInfo
@@ -80,7 +80,7 @@ class RunView(QWidget):
     def show_run(self, run: Run, info: RunInfo) -> None:
         """Show this run as it is now."""
         before, self._shown = self._shown, (run, info, run.metrics)
-        settings, results = AffectSettings(**info.settings), Results(**info.results)
+        settings, results = AffectSettings(**info.settings), AffectResults(**info.results)
         if not before or before[0] != run:
             self.who.clear()
             self.who.addItems([f"Participant {each.participant}" for each in info.sources])

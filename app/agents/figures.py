@@ -8,7 +8,7 @@ import numpy as np
 
 from analysis.learning.agents import words
 from analysis.learning.agents.results import MEASURES, MOST_CURVES, gather
-from analysis.learning.runs import Entry
+from analysis.learning.runs import RunEntry
 from app.training.plot import Curve
 
 _POINTS = 300
@@ -24,7 +24,7 @@ class Figures:
     caveats: list[str]
 
 
-def work_out(entries: Sequence[Entry], window: int) -> Figures:
+def work_out(entries: Sequence[RunEntry], window: int) -> Figures:
     """Over a window of that many episodes."""
     conditions = gather(entries)
     curves: dict[str, list[Curve]] = {measure: [] for measure in MEASURES}

@@ -7,11 +7,11 @@ import numpy as np
 from PySide6.QtWidgets import QComboBox, QTabWidget, QWidget
 
 from acquisition.storage.study_folder import StudyFolder
-from analysis.export.text import slug, unused_path
 from analysis.learning.agents import words
 from analysis.learning.agents.export import export_results
 from analysis.learning.agents.results import MEASURES, WINDOWS
-from analysis.learning.runs import Entry
+from analysis.learning.runs import RunEntry
+from analysis.text_files import slug, unused_path
 from app.agents.figures import Figures, work_out
 from app.agents.watch import WatchView
 from app.controls import named
@@ -33,13 +33,13 @@ _ABOUT_THRESHOLDS = (
 )
 
 
-class ResultsView(QWidget):
+class AgentResultsView(QWidget):
     """Runs that differ only in their seed are averaged."""
 
     def __init__(self, study: StudyFolder) -> None:
         super().__init__()
         self.figures: Figures | None = None
-        self._study, self._entries, self._stale = study, list[Entry](), False
+        self._study, self._entries, self._stale = study, list[RunEntry](), False
         self._background = Background(self)
         self.notice = Banner("info")
         self.notice.hide()
@@ -74,7 +74,7 @@ class ResultsView(QWidget):
         self.tabs.addTab(tab_page(column(self.watch)), "Watch")
         self.setLayout(column(self.notice, self.tabs, self.exporting, spacing=4))
 
-    def show_runs(self, entries: list[Entry]) -> None:
+    def show_runs(self, entries: list[RunEntry]) -> None:
         """Show these runs as they are now."""
         self._entries = entries
         self.watch.show_runs([run for run, _ in entries])

@@ -11,7 +11,7 @@ from analysis.learning.agents import words
 from analysis.learning.agents.experiment import Experiment
 from analysis.learning.agents.runs import AGENTS, train_agents
 from app.agents.new_sweep import NewSweep
-from app.agents.results_view import ResultsView
+from app.agents.results_view import AgentResultsView
 from app.jobs import Background
 from app.training.control import RunControl
 from app.training.offers import Offer, list_offers
@@ -36,7 +36,7 @@ class AgentsPage(RunsPage):
         self.form.wanted.connect(self._train)
         columns, scheduler = words.RUN_COLUMNS, self.form.scheduler
         self.runs = SweepList(study, AGENTS, control, columns, words.run_row, scheduler)
-        self.view = ResultsView(study)
+        self.view = AgentResultsView(study)
         self.runs.ticked.connect(self.view.follow)
         self.lay_out(self.form, self.runs, _NO_RUN, self.view)
 

@@ -9,7 +9,7 @@ from PySide6.QtGui import QColor, QImage, QPainter, QPaintEvent, QPen, QPolygonF
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from analysis.learning.blend.mario import STATUS_BAR, TILE
-from analysis.learning.blend.saved import Found
+from analysis.learning.blend.saved import SearchOutcome
 from app.theme import colours
 from app.training.plot import Curve, Plot
 from app.widgets import column, label
@@ -40,7 +40,7 @@ class StageMap(QWidget):
         self.dots: list[QPolygonF] = []
         self._best: list[QPolygonF] = []
 
-    def show_found(self, found: Found) -> None:
+    def show_found(self, found: SearchOutcome) -> None:
         """Draw this."""
         height, width, _ = found.scenery.shape
         pixels = found.scenery.tobytes()
@@ -105,7 +105,7 @@ class ArchiveView(QStackedWidget):
         self.addWidget(page)
         self.addWidget(self.plot)
 
-    def show_found(self, found: Found) -> None:
+    def show_found(self, found: SearchOutcome) -> None:
         """Draw this."""
         self.setCurrentIndex(not found.scenery.size)
         if found.scenery.size:

@@ -6,7 +6,7 @@ import numpy as np
 
 from acquisition.streams import Floats
 from analysis.learning.blend.saved import load_found
-from analysis.learning.blend.table import Row
+from analysis.learning.blend.table import TableRow
 from analysis.learning.runs import Run
 from analysis.signals.estimates import estimate
 from app.training.plot import GREY, Curve
@@ -19,7 +19,7 @@ type Series = dict[str, Floats]
 """A run's rewards by name, and under "x" where they were taken."""
 
 
-def reward_curves(rows: Sequence[Row], *, by_iteration: bool) -> dict[str, list[Curve]]:
+def reward_curves(rows: Sequence[TableRow], *, by_iteration: bool) -> dict[str, list[Curve]]:
     """Along the best trajectories, or through the searches. A run that has ended holds its last."""
     curves: dict[str, list[Curve]] = {name: [] for name in REWARDS}
     shown = [row for row in rows if row.agent == "search" or (row.entries and not by_iteration)]

@@ -7,12 +7,12 @@ from pathlib import Path
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QComboBox, QTabWidget, QWidget
 
-from analysis.export.text import slug
 from analysis.learning.blend import words
-from analysis.learning.blend.saved import Found, load_found
-from analysis.learning.blend.table import Row, make_table, save_table
+from analysis.learning.blend.saved import SearchOutcome, load_found
+from analysis.learning.blend.table import TableRow, make_table, save_table
 from analysis.learning.blend.watching import watch_best
-from analysis.learning.runs import Entry
+from analysis.learning.runs import RunEntry
+from analysis.text_files import slug
 from analysis.words import count
 from app.blend.archive_view import ArchiveView
 from app.blend.curves import REWARDS, reward_curves
@@ -33,17 +33,17 @@ _UNFINISHED = {
 }
 _ABOUT_HUMANS = "Each player is part of the mean that they are held against, which raises their Ra."
 
-type _Summary = tuple[list[Row], list[tuple[str, ...]], str, str]
+type _Summary = tuple[list[TableRow], list[tuple[str, ...]], str, str]
 """The table, its cells, its verdict and what it rests on."""
 
 
-class ResultsView(QWidget):
+class SearchResultsView(QWidget):
     """The archive and the playback are of one run at a time; it follows the running search."""
 
     def __init__(self) -> None:
         super().__init__()
-        self.entries: Sequence[Entry] = ()
-        self.rows: list[Row] = []
+        self.entries: Sequence[RunEntry] = ()
+        self.rows: list[TableRow] = []
         self._picked, self._verdict, self._so_far = False, "", ""
         self._background = Background(self)
         self.headline = Banner("info")
@@ -79,11 +79,11 @@ class ResultsView(QWidget):
         self.setLayout(column(self.headline, self.tabs, spacing=2))
 
     @property
-    def current(self) -> Entry:
+    def current(self) -> RunEntry:
         """The run in the corner's list."""
         return self.entries[self.which.currentIndex()]
 
-    def show_runs(self, entries: Sequence[Entry]) -> None:
+    def show_runs(self, entries: Sequence[RunEntry]) -> None:
         """Show these as they are now, oldest first."""
         runs, kept = [run for run, _ in entries], self.which.currentIndex()
         if runs != [run for run, _ in self.entries]:
@@ -150,7 +150,7 @@ class ResultsView(QWidget):
         self.headline.say(problem)
         set_role(self.headline, "fail")
 
-    def _show_archive(self, found: Found | None) -> None:
+    def _show_archive(self, found: SearchOutcome | None) -> None:
         self._so_far = ""
         self._archive_page.say("" if found else "The archive appears here once the search begins.")
         if found:
@@ -192,7 +192,7 @@ class ResultsView(QWidget):
         choose_new_file(self, "Save the table", name, self.save_as)
 
 
-def _summary(entries: Sequence[Entry]) -> _Summary:
+def _summary(entries: Sequence[RunEntry]) -> _Summary:
     rows = make_table(entries)
     said = dict.fromkeys(words.basis(*each) for each in entries)
     basis = [*said][:2] + [_ABOUT_HUMANS] * any(each.agent == "human" for each in rows)

@@ -9,7 +9,7 @@ from analysis.learning.blend import words
 from analysis.learning.blend.runs import SEARCHES, search_study
 from analysis.learning.blend.settings import BlendSettings
 from app.blend.new_search import NewSearch
-from app.blend.results_view import ResultsView
+from app.blend.results_view import SearchResultsView
 from app.training.control import RunControl
 from app.training.page import RunsPage
 from app.training.sweep_list import SweepList
@@ -31,7 +31,7 @@ class BlendPage(RunsPage):
         self.form.wanted.connect(self._search)
         columns, scheduler = words.RUN_COLUMNS, self.form.scheduler
         self.runs = SweepList(study, SEARCHES, control, columns, words.run_row, scheduler)
-        self.view = ResultsView()
+        self.view = SearchResultsView()
         self.runs.ticked.connect(self.view.follow)
         self.lay_out(self.form, self.runs, _NO_RUN, self.view)
 

@@ -25,9 +25,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 def signals(options: Namespace) -> int:
     """Print each participant's summary and the study's. Fails if a session could not be read."""
     from acquisition.storage.study_folder import StudyFolder
-    from analysis.export import new_or_empty
     from analysis.signals import tables, wording
     from analysis.signals.study import analyse_study
+    from analysis.text_files import new_or_empty
 
     study = StudyFolder(options.study)
     out = options.out and new_or_empty(options.out)

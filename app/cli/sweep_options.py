@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from acquisition.storage.study_folder import StudyFolder
-from analysis.learning.runs import Entry, Run, RunInfo, list_runs
+from analysis.learning.runs import Run, RunEntry, RunInfo, list_runs
 from analysis.learning.sweeps.grid import find_runs
 from app.cli.terminal import print_table, stoppable_progress, tell
 from protocol.errors import LabError
@@ -68,7 +68,7 @@ def named_runs(study: StudyFolder, kind: str, options: Namespace) -> list[Run]:
     return runs
 
 
-def _readable_runs(study: StudyFolder, kind: str) -> list[Entry]:
+def _readable_runs(study: StudyFolder, kind: str) -> list[RunEntry]:
     unreadable: list[str] = []
     entries = list_runs(study, kind, unreadable)
     tell(f"Left out: {each}" for each in unreadable)

@@ -6,7 +6,7 @@ from typing import Any
 
 from acquisition.storage.study_folder import StudyFolder
 from analysis.learning.affect import words
-from analysis.learning.affect.saved import Results
+from analysis.learning.affect.saved import AffectResults
 from analysis.learning.affect.settings import KIND, AffectSettings
 from analysis.learning.affect.training import resume_affect, train_affect
 from analysis.learning.runs import Run, RunInfo, find_run, list_runs
@@ -54,7 +54,7 @@ def train(options: Namespace) -> None:
         if stopped := [run.name for run, info in list_runs(study, KIND) if info.state == "stopped"]:
             tell([f"Go on with --resume {options.resume or stopped[0]}."])
         raise
-    results = Results(**run.info().results)
+    results = AffectResults(**run.info().results)
     assert results.overall
     tell(results.notices)
     print_table(words.SCORE_COLUMNS, words.score_rows(results))
@@ -65,6 +65,6 @@ def train(options: Namespace) -> None:
 
 
 def _figures(run: Run, info: RunInfo) -> dict[str, Any]:
-    results = Results(**info.results).model_dump()
+    results = AffectResults(**info.results).model_dump()
     about = {"run": str(run.folder), "state": info.state, "simulated": info.simulated}
     return (results.pop("overall") or {}) | results | about | {"settings": info.settings}

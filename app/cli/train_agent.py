@@ -12,7 +12,7 @@ from analysis.learning.agents import words
 from analysis.learning.agents.experiment import Experiment, read_experiment
 from analysis.learning.agents.files import Policy, list_policies
 from analysis.learning.agents.models import choose_model
-from analysis.learning.agents.results import WINDOWS, History, gather, history
+from analysis.learning.agents.results import WINDOWS, TrainingHistory, gather, history
 from analysis.learning.agents.runs import AGENTS, plan_runs
 from analysis.learning.agents.settings import KIND, AgentSettings
 from analysis.learning.extra import require_extra
@@ -90,7 +90,7 @@ def _check(options: Namespace, given: dict[str, Any]) -> None:
         )
     check_new_file(options.video, ".mp4")
     if options.export:
-        from analysis.export import new_or_empty
+        from analysis.text_files import new_or_empty
 
         new_or_empty(options.export)
 
@@ -145,7 +145,7 @@ def _print_results(runs: list[Run], *, as_json: bool) -> None:
         print(json.dumps(figures[0] if len(runs) == 1 else _overall(figures)))
 
 
-def _figures(played: History) -> dict[str, Any]:
+def _figures(played: TrainingHistory) -> dict[str, Any]:
     """Before the first episode has ended, the finish rate is 0 and the reward is null."""
     info = played.info
     seconds = info.results.get("seconds")

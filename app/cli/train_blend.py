@@ -11,7 +11,7 @@ from analysis.learning.blend.runs import SEARCHES, plan_runs, sweep_settings
 from analysis.learning.blend.saved import load_found
 from analysis.learning.blend.settings import KIND, PAPER_SEEDS, PAPER_WEIGHTS, BlendSettings
 from analysis.learning.blend.table import make_table, records, save_table
-from analysis.learning.runs import Entry, Run, RunInfo
+from analysis.learning.runs import Run, RunEntry, RunInfo
 from analysis.learning.sweeps.grid import check_size
 from analysis.learning.sweeps.running import resume_runs, train_plans
 from app.cli.options import add_options, decimal, read_options, whole
@@ -109,7 +109,7 @@ def _save_video(run: Run, path: Path) -> None:
         tell([f"The video is {save_video(clip, path, part(progress, 0.4, 1))}."])
 
 
-def _report(entries: list[Entry], options: Namespace) -> None:
+def _report(entries: list[RunEntry], options: Namespace) -> None:
     (run, info), rows = entries[0], make_table(entries)
     if options.csv:
         tell([f"The table is {save_table(rows, options.csv)}."])

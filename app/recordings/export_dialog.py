@@ -16,7 +16,7 @@ from PySide6.QtWidgets import (
 
 from analysis.export.formats import FORMATS
 from analysis.export.options import ExportOptions
-from analysis.export.text import unused_path
+from analysis.text_files import unused_path
 from app.controls import named
 from app.places import choose_folder
 from app.recordings.dialogs import Question

@@ -7,7 +7,7 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QComboBox, QStackedWidget, QWidget
 
 from acquisition.storage.study_folder import StudyFolder
-from analysis.export.text import unused_path
+from analysis.text_files import unused_path
 from app.controls import bind, named
 from app.places import choose_folder
 from app.recordings.activity import Activity

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from analysis.learning.runs import Entry, differing_settings
+from analysis.learning.runs import RunEntry, differing_settings
 from app.training.table import TextTable
 
 
@@ -13,7 +13,7 @@ class Comparison(TextTable):
         super().__init__("Comparison")
 
     def compare(
-        self, entries: Sequence[Entry], headings: Sequence[str], results: Sequence[Sequence[str]]
+        self, entries: Sequence[RunEntry], headings: Sequence[str], results: Sequence[Sequence[str]]
     ) -> None:
         """`results` holds each run's cells for `headings`."""
         rows = list(zip(headings, *results, strict=True))

@@ -8,7 +8,7 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
 from acquisition.storage.study_folder import StudyFolder
-from analysis.learning.runs import Entry, Run, RunInfo, list_runs
+from analysis.learning.runs import Run, RunEntry, RunInfo, list_runs
 from analysis.words import count
 from app.controls import bind
 from app.jobs import Background
@@ -38,11 +38,11 @@ class RunList(QWidget):
         *buttons: QWidget,
     ) -> None:
         super().__init__()
-        self.entries: list[Entry] = []
+        self.entries: list[RunEntry] = []
         self._list = partial(list_runs, study, kind)
         self._control, self._headings = control, headings
         self._describe, self._resume = describe, resume
-        self._announced: list[Entry] = []
+        self._announced: list[RunEntry] = []
         self._background = Background(self)
         self.table = TextTable("Runs")
         self.table.show_cells(headings, [])
@@ -66,7 +66,7 @@ class RunList(QWidget):
         self._timer.start()
         self._note_selection()
 
-    def selected(self) -> list[Entry]:
+    def selected(self) -> list[RunEntry]:
         """The selected runs, newest first."""
         spans = self.table.selectedRanges()
         rows = sorted({k for each in spans for k in range(each.topRow(), each.bottomRow() + 1)})
@@ -103,7 +103,7 @@ class RunList(QWidget):
             if any(info.state == "running" for _, info in self.selected()):
                 self.ticked.emit()
 
-    def _read(self) -> tuple[list[Entry], list[Sequence[str]], str]:
+    def _read(self) -> tuple[list[RunEntry], list[Sequence[str]], str]:
         """The runs, their cells, and what is wrong with the first few that are left out."""
         entries, cells, problems = [], [], list[str]()
         for run, info in self._list(problems):
@@ -115,7 +115,7 @@ class RunList(QWidget):
                 entries.append((run, info))
         return entries, cells, "\n".join(problems[:2])
 
-    def _show(self, found: tuple[list[Entry], list[Sequence[str]], str]) -> None:
+    def _show(self, found: tuple[list[RunEntry], list[Sequence[str]], str]) -> None:
         entries, cells, problem = found
         self.problem.say(problem)
         self._hint.setText("Select several to compare them." * (len(entries) > 1))

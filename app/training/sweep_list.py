@@ -7,8 +7,8 @@ from typing import Any
 from PySide6.QtWidgets import QLineEdit
 
 from acquisition.storage.study_folder import StudyFolder
+from analysis.learning.learner import Learner
 from analysis.learning.runs import Run, RunInfo
-from analysis.learning.sweeps.kind import Kind
 from analysis.learning.sweeps.running import resume_runs
 from app.training.control import RunControl
 from app.training.run_list import RunList
@@ -21,7 +21,7 @@ class SweepList(RunList):
     def __init__(
         self,
         study: StudyFolder,
-        kind: Kind[Any],
+        kind: Learner[Any],
         control: RunControl,
         headings: Sequence[str],
         describe: Callable[[Run, RunInfo], Sequence[str]],

@@ -18,8 +18,8 @@ from analysis.export.options import ExportOptions
 from analysis.export.resampling import at_nominal_rate
 from analysis.export.selection import ExportedSession, on_every_core
 from analysis.export.streams import channel_names, describe, numeric_streams
-from analysis.export.text import number_lines, slug, unused, write_json, write_lines, write_rows
 from analysis.export.timeline import timeline
+from analysis.text_files import number_lines, slug, unused, write_json, write_lines, write_rows
 from protocol.progress import Progress
 from protocol.study import About, StudyDefinition
 

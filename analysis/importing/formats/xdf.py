@@ -18,8 +18,8 @@ from acquisition.devices.signals import E4, variant
 from acquisition.events import Event
 from acquisition.readers.csv_file import EARLIEST_UNIX
 from acquisition.streams import StreamSpec
-from analysis.export.text import unused
 from analysis.importing.recording import Found, Recording, button_presses, imported_stream
+from analysis.text_files import unused
 from protocol.errors import LabError
 from protocol.progress import Progress
 from protocol.study import StudyDefinition

@@ -9,9 +9,9 @@ from acquisition.storage.session import FACE_VIDEO, GAME_VIDEO, SessionData
 from acquisition.storage.session_reader import load_session
 from acquisition.storage.study_folder import SessionEntry, StudyFolder
 from acquisition.streams import Floats, Ints
-from analysis.export.formats.frames.rows import choose_rows
+from analysis.frame_rows import choose_rows
 from analysis.learning.affect.saved import Predictions, load_predictions
-from analysis.learning.runs import Run, Source
+from analysis.learning.runs import Run, RunSource
 from analysis.signals.estimates import Estimate, estimate
 from analysis.video_reader import Picture, VideoReader
 from protocol.stages import FRAME_RATE
@@ -24,7 +24,7 @@ _APART = 5
 
 
 @dataclass(frozen=True)
-class Moment:
+class ShownSecond:
     """The middle of one second. `time` is on the session clock."""
 
     time: float
@@ -45,11 +45,11 @@ class Breakdown:
     """By event title: how many, and the prediction and the truth at `OFFSETS`."""
     events: list[str]
     """The titles of its game's key events, whether they happened or not."""
-    highest: list[Moment]
-    lowest: list[Moment]
+    highest: list[ShownSecond]
+    lowest: list[ShownSecond]
 
 
-def break_down(study: StudyFolder, run: Run, source: Source) -> Breakdown | None:
+def break_down(study: StudyFolder, run: Run, source: RunSource) -> Breakdown | None:
     """None until a fold has been tested, and after a withdrawal."""
     listed = next((e for e in study.sessions([]) if e.folder.name == source.session), None)
     found = load_predictions(run, listed.folder) if listed else None
@@ -101,8 +101,12 @@ def _spread_out(found: Predictions, order: Ints) -> list[int]:
 
 
 def _moments(
-    listed: SessionEntry, session: SessionData, found: Predictions, rows: list[int], source: Source
-) -> list[Moment]:
+    listed: SessionEntry,
+    session: SessionData,
+    found: Predictions,
+    rows: list[int],
+    source: RunSource,
+) -> list[ShownSecond]:
     frames = found.first_frame[rows] + FRAME_RATE // 2
     videos = [(GAME_VIDEO, session.game.time, frames)]
     if source.with_video and listed.video_allowed:
@@ -110,7 +114,7 @@ def _moments(
         videos.append((FACE_VIDEO, session.video.time, face[frames]))
     pictures = [_pictures(listed.folder / name, times, shown) for name, times, shown in videos]
     return [
-        Moment(found.time[row], found.predicted[row], found.true[row], list(shown))
+        ShownSecond(found.time[row], found.predicted[row], found.true[row], list(shown))
         for row, *shown in zip(rows, *pictures, strict=True)
     ]
 

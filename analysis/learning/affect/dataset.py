@@ -11,7 +11,7 @@ from acquisition.storage.session_reader import ram_blocks, read_info
 from acquisition.streams import Ints
 from analysis.learning.affect.frames import Bytes, cached_frames
 from analysis.learning.affect.models import Model
-from analysis.learning.affect.selection import Player
+from analysis.learning.affect.selection import LabelledSession
 from analysis.learning.affect.splits import Mask
 from protocol.games.engine import engine_of
 from protocol.progress import Progress, shares
@@ -43,7 +43,7 @@ class Samples:
     """The players' seconds follow one another, and each has the same number of samples."""
 
     def __init__(
-        self, players: Sequence[Player], model: Model, inputs: str, progress: Progress
+        self, players: Sequence[LabelledSession], model: Model, inputs: str, progress: Progress
     ) -> None:
         layout = (_WHOLE_SECOND if model.whole_second else _ONE_MOMENT)[inputs]
         moments = np.array([0]) if model.whole_second else _MOMENTS
@@ -67,7 +67,7 @@ class Samples:
 
     def _store(
         self,
-        player: Player,
+        player: LabelledSession,
         layout: Sequence[tuple[str, int]],
         moments: Ints,
         frames: Ints,

@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 from acquisition.storage.files import sweep, whole_folder
 from acquisition.storage.session import DERIVED
 from acquisition.streams import Floats, Ints
-from analysis.export.formats.frames.pictures import Pictures
-from analysis.export.options import ExportOptions
+from analysis.pictures import Pictures
 from protocol.progress import Progress
 
 type Bytes = NDArray[np.uint8]
@@ -31,9 +30,8 @@ def cached_frames(
             with FileLock(home / ".lock", timeout=0.2):
                 if not folder.exists():
                     sweep(home)
-                    options = ExportOptions(frames_width=size, frames_height=size)
                     with whole_folder(folder) as temporary:
-                        pictures = Pictures(video.stem, video, times, frames, options)
+                        pictures = Pictures(video.stem, video, times, frames, size, size)
                         pictures.write(temporary, progress, text)
         except Timeout:  # another run is decoding this session
             progress(0, text)

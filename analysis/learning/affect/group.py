@@ -10,7 +10,7 @@ from acquisition.streams import Floats
 from analysis.learning.affect.dataset import Samples
 from analysis.learning.affect.models import ZEROR, Model, load_model
 from analysis.learning.affect.saved import Predictions, load_predictions, model_file
-from analysis.learning.affect.selection import Player
+from analysis.learning.affect.selection import LabelledSession
 from analysis.learning.affect.settings import AffectSettings
 from analysis.learning.affect.splits import Fold, make_folds
 from analysis.learning.runs import Run
@@ -28,7 +28,7 @@ class Group:
     """The players who share one model: a fit for each fold, and a last one on all their data."""
 
     def __init__(
-        self, run: Run, settings: AffectSettings, number: int, players: list[Player]
+        self, run: Run, settings: AffectSettings, number: int, players: list[LabelledSession]
     ) -> None:
         self._run, self._settings, self.number, self.players = run, settings, number, players
         pooled = settings.pooling == "all"
@@ -55,7 +55,7 @@ class Group:
             self._keep(part(progress, edges[-2], 1))
         self._drop_checkpoints()
 
-    def _so_far(self, player: Player) -> Predictions:
+    def _so_far(self, player: LabelledSession) -> Predictions:
         found = load_predictions(self._run, player.listed.folder)
         if found is None:
             blank = np.full(len(player.time), np.nan)
@@ -86,11 +86,11 @@ class Group:
         self._drop_checkpoints()
 
     def _keep(self, progress: Progress) -> None:
-        from analysis.learning.affect.predictor import About, save_model
+        from analysis.learning.affect.predictor import ModelInfo, save_model
 
         fit, predicted = self._fit(len(self._folds), self._last, "last fit", progress)
         low, high = np.percentile(self._truth, [1, 99])
-        about = About(
+        about = ModelInfo(
             model=self._settings.model,
             inputs=self._settings.inputs,
             game=self.players[0].listed.info.rules.name,

@@ -21,7 +21,7 @@ from protocol.games import GAMES, MARIO
 _TRAIN_ANOTHER = "Train the default model or the thesis CNN on game frames, and choose that."
 
 
-class About(BaseModel):
+class ModelInfo(BaseModel):
     """A prediction is `offset` + `scale` × the network's output."""
 
     model: str
@@ -40,7 +40,7 @@ class About(BaseModel):
     """Their 99th percentile."""
 
 
-def save_model(path: Path, network: nn.Module, about: About) -> None:
+def save_model(path: Path, network: nn.Module, about: ModelInfo) -> None:
     """Write a file that needs no study beside it."""
     save_checkpoint(path, {"about": about.model_dump(), "network": network.state_dict()})
 
@@ -48,7 +48,7 @@ def save_model(path: Path, network: nn.Module, about: About) -> None:
 class Predictor:
     """Predicts from single game frames, on the CPU, where a few frames are quickest."""
 
-    def __init__(self, file: Path, about: About, network: nn.Module, size: int) -> None:
+    def __init__(self, file: Path, about: ModelInfo, network: nn.Module, size: int) -> None:
         self.file, self.about, self.size = file, about, size
         self.target, self.recipe = about.target, about.recipe
         self.mean_prediction, self.low, self.high = about.mean_prediction, about.low, about.high
@@ -81,7 +81,7 @@ def load_predictor(path: Path, game: str = MARIO) -> Predictor:
         raise LabError(f"There is no affect model at {file}.", "Check the path.")
     saved = load_checkpoint(file)
     try:
-        about = About.model_validate(saved.get("about"))
+        about = ModelInfo.model_validate(saved.get("about"))
     except ValidationError:
         raise LabError(f"{file} is not an affect model.", _TRAIN_ANOTHER) from None
     if about.model not in MODELS:

@@ -11,13 +11,13 @@ from acquisition.storage.study_folder import StudyFolder
 from acquisition.streams import Floats, Ints
 from analysis.learning.affect.scores import VERDICTS, Score, Tested
 from analysis.learning.affect.settings import KIND, AffectSettings
-from analysis.learning.runs import Run, RunInfo, Source, list_runs
+from analysis.learning.runs import Run, RunInfo, RunSource, list_runs
 from protocol.games import MARIO
 
 _PREDICTIONS = "predictions.npz"
 
 
-class Results(BaseModel):
+class AffectResults(BaseModel):
     """`RunInfo.results` of an affect run."""
 
     overall: Score | None = None
@@ -74,7 +74,7 @@ class SavedModel:
 
     file: Path
     title: str
-    sources: list[Source]
+    sources: list[RunSource]
     game: str
 
 
@@ -90,7 +90,7 @@ def list_models(study: StudyFolder) -> list[SavedModel]:
 
 def models_of(run: Run, info: RunInfo) -> list[SavedModel]:
     """The networks that one run has saved."""
-    settings, results = AffectSettings(**info.settings), Results(**info.results)
+    settings, results = AffectSettings(**info.settings), AffectResults(**info.results)
     pooled, models = settings.pooling == "all", []
     for number, sources in enumerate([info.sources] if pooled else [[e] for e in info.sources]):
         who = sources[0].participant

@@ -9,10 +9,10 @@ from acquisition.storage.session import GAME_VIDEO
 from acquisition.storage.session_reader import load_session
 from acquisition.storage.study_folder import SessionEntry, StudyFolder, check_id
 from acquisition.streams import Floats, Ints
-from analysis.export.formats.frames.rows import BLACK, choose_rows
+from analysis.frame_rows import BLACK, choose_rows
 from analysis.learning.affect.models import ZEROR
 from analysis.learning.affect.settings import AffectSettings
-from analysis.learning.runs import Source
+from analysis.learning.runs import RunSource
 from analysis.signals.labels import Labels, per_second
 from analysis.words import count
 from protocol.errors import LabError
@@ -26,7 +26,7 @@ FEWEST_SECONDS = 24
 
 
 @dataclass(frozen=True)
-class Player:
+class LabelledSession:
     """One participant's data. Times are seconds on the session clock."""
 
     listed: SessionEntry
@@ -42,9 +42,9 @@ class Player:
     time: Floats
     truth: Floats
 
-    def source(self, settings: AffectSettings) -> Source:
+    def source(self, settings: AffectSettings) -> RunSource:
         """How a run records it."""
-        return Source(
+        return RunSource(
             participant=self.listed.info.participant,
             session=self.listed.folder.name,
             simulated=self.listed.info.simulated,
@@ -73,7 +73,7 @@ def obstacle(listed: SessionEntry, settings: AffectSettings) -> LabError | None:
 
 def choose_players(
     study: StudyFolder, settings: AffectSettings, labeller: Labeller, progress: Progress
-) -> tuple[list[Player], list[str]]:
+) -> tuple[list[LabelledSession], list[str]]:
     """The players of a new run, and notices. One who was not named is left out if unusable."""
     unreadable: list[LabError] = []
     counting = {each.info.participant: each for each in study.sessions(unreadable) if each.included}
@@ -114,11 +114,11 @@ def choose_players(
 
 def reload_players(
     study: StudyFolder,
-    sources: Sequence[Source],
+    sources: Sequence[RunSource],
     settings: AffectSettings,
     labeller: Labeller,
     progress: Progress,
-) -> list[Player]:
+) -> list[LabelledSession]:
     """The players of a run that is resumed."""
     sessions = {(each.info.participant, each.folder.name): each for each in study.sessions([])}
     players = []
@@ -133,7 +133,7 @@ def reload_players(
     return players
 
 
-def _load(listed: SessionEntry, settings: AffectSettings, labeller: Labeller) -> Player:
+def _load(listed: SessionEntry, settings: AffectSettings, labeller: Labeller) -> LabelledSession:
     if problem := obstacle(listed, settings):
         raise problem
     labels = labeller(listed.folder, settings.target, settings.labels)
@@ -153,7 +153,7 @@ def _load(listed: SessionEntry, settings: AffectSettings, labeller: Labeller) ->
         )
     if not np.ptp(seconds.value[usable]):
         raise LabError(f"{who}'s labels never change.", "Choose another participant or target.")
-    return Player(
+    return LabelledSession(
         listed,
         session.game.time,
         session.video.time,

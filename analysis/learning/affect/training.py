@@ -7,9 +7,14 @@ from acquisition.busy import refuse_while_recording
 from acquisition.storage.study_folder import StudyFolder
 from analysis.learning.affect.group import Group
 from analysis.learning.affect.models import ZEROR
-from analysis.learning.affect.saved import Results
+from analysis.learning.affect.saved import AffectResults
 from analysis.learning.affect.scores import score
-from analysis.learning.affect.selection import Labeller, Player, choose_players, reload_players
+from analysis.learning.affect.selection import (
+    LabelledSession,
+    Labeller,
+    choose_players,
+    reload_players,
+)
 from analysis.learning.affect.settings import KIND, AffectSettings
 from analysis.learning.affect.splits import guard_for
 from analysis.learning.extra import require_extra
@@ -38,7 +43,7 @@ def train_affect(
     with run.working(part(progress, _LABELLING, 1)) as watched:
         games = {each.listed.info.participant: each.listed.info.rules.name for each in players}
         notices += _caveats(players, settings)
-        run.save_results(Results(notices=notices, games=games).model_dump())
+        run.save_results(AffectResults(notices=notices, games=games).model_dump())
         _work(run, settings, players, watched)
     return run
 
@@ -58,7 +63,7 @@ def resume_affect(run: Run, progress: Progress = silent, labeller: Labeller = ma
     return run
 
 
-def _caveats(players: Sequence[Player], settings: AffectSettings) -> list[str]:
+def _caveats(players: Sequence[LabelledSession], settings: AffectSettings) -> list[str]:
     caveats = []
     if any(each.listed.info.simulated for each in players):
         caveats.append("Simulated data: these results say nothing about people.")
@@ -76,7 +81,9 @@ def _caveats(players: Sequence[Player], settings: AffectSettings) -> list[str]:
     return caveats
 
 
-def _work(run: Run, settings: AffectSettings, players: list[Player], progress: Progress) -> None:
+def _work(
+    run: Run, settings: AffectSettings, players: list[LabelledSession], progress: Progress
+) -> None:
     furthest = 0.0
 
     def onward(share: float, text: str) -> None:  # a fit that improves finds it has more to do
@@ -94,7 +101,7 @@ def _work(run: Run, settings: AffectSettings, players: list[Player], progress: P
         for player, predictions in zip(group.players, group.predictions, strict=True):
             tested[player.listed.info.participant] = predictions.tested()
     judge = partial(score, baseline=settings.model == ZEROR)
-    results = Results(**run.info().results)
+    results = AffectResults(**run.info().results)
     results.overall = judge(list(tested.values()))
     results.participants = {who: judge([folds]) for who, folds in tested.items()}
     run.save_results(results.model_dump())

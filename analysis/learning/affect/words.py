@@ -3,7 +3,7 @@
 The text is ASCII apart from IDs, since a redirected Windows terminal takes little else.
 """
 
-from analysis.learning.affect.saved import Results
+from analysis.learning.affect.saved import AffectResults
 from analysis.learning.affect.scores import VERDICTS, Interval, Score
 from analysis.learning.affect.settings import AffectSettings
 from analysis.learning.runs import Run, RunInfo
@@ -35,7 +35,7 @@ def score_cells(score: Score) -> tuple[str, ...]:
     )
 
 
-def score_rows(results: Results) -> list[tuple[str, ...]]:
+def score_rows(results: AffectResults) -> list[tuple[str, ...]]:
     """A row for each participant, and their mean if there are several."""
     rows = [(who, *score_cells(score)) for who, score in results.participants.items()]
     if results.overall and len(rows) > 1:
@@ -66,7 +66,7 @@ def conclusion(score: Score) -> str:
 
 def run_row(run: Run, info: RunInfo) -> tuple[str, ...]:
     """A run under `RUN_COLUMNS`."""
-    settings, score = AffectSettings(**info.settings), Results(**info.results).overall
+    settings, score = AffectSettings(**info.settings), AffectResults(**info.results).overall
     people = [each.participant for each in info.sources]
     who = ", ".join(people) if len(people) <= 3 else f"{len(people)} people"
     return (

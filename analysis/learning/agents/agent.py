@@ -10,8 +10,8 @@ import numpy as np
 from analysis.learning.agents.buffer import ReplayBuffer
 from analysis.learning.agents.emotion import Emotion
 from analysis.learning.agents.environment import Environment
-from analysis.learning.agents.learner import Learner
-from analysis.learning.agents.player import Episode, Player
+from analysis.learning.agents.learner import DoubleDqn
+from analysis.learning.agents.player import Actor, AgentEpisode
 from analysis.learning.agents.presets import Preset
 from analysis.learning.agents.rewards import frame_reward, mix
 from analysis.learning.agents.settings import AgentSettings
@@ -36,10 +36,10 @@ class Agent:
         self._settings, self._preset = settings, preset
         self._emotion, self._threads = emotion, threads
         size = settings.image_size
-        self._players = [Player(make_environment(), size) for _ in range(preset.emulators)]
+        self._players = [Actor(make_environment(), size) for _ in range(preset.emulators)]
         self._random = np.random.default_rng(settings.seed)
         self.buffer = ReplayBuffer(preset, size)
-        self.learner = Learner(preset, size, settings.seed)
+        self.learner = DoubleDqn(preset, size, settings.seed)
         self.steps = self.episodes = 0
         self._emotional_sum = 0.0
 
@@ -56,7 +56,7 @@ class Agent:
         ages = [len(each.episode.actions) for each in players]
 
         learning = self._threads.submit(self._learn)
-        game = list(self._threads.map(Player.step, players, actions))
+        game = list(self._threads.map(Actor.step, players, actions))
         emotional = self._feel(players)
         learning.result()
 
@@ -84,8 +84,8 @@ class Agent:
         self._random.bit_generator.state = state["random"]
         self.learner.load_state_dict(state["learner"])
         self.buffer.load_state_dict(state["buffer"])
-        episodes = [Episode(**each) for each in state["episodes"]]
-        list(self._threads.map(Player.return_to, self._players, episodes))
+        episodes = [AgentEpisode(**each) for each in state["episodes"]]
+        list(self._threads.map(Actor.return_to, self._players, episodes))
 
     def _learn(self) -> None:
         preset = self._preset
@@ -100,7 +100,7 @@ class Agent:
             errors = self.learner.update(batch, mix(batch.game, emotional, weight))
             self.buffer.prioritise(batch.places, errors)
 
-    def _feel(self, players: list[Player]) -> list[float]:
+    def _feel(self, players: list[Actor]) -> list[float]:
         if self._emotion is None:
             return [0] * len(players)
         size = self._emotion.size
@@ -109,9 +109,9 @@ class Agent:
             for each in players
         ]
         rewards = frame_reward(self._emotion.calm(np.stack(frames))).tolist()
-        return list(map(Player.feel, players, rewards))
+        return list(map(Actor.feel, players, rewards))
 
-    def _end_episode(self, player: Player, epsilon: float) -> Row:
+    def _end_episode(self, player: Actor, epsilon: float) -> Row:
         episode, weight = player.episode, self._settings.weight_after(self.episodes)
         player.restart()
         self.episodes += 1

@@ -35,7 +35,7 @@ class States(NamedTuple):
     """The action before."""
 
 
-class Batch(NamedTuple):
+class ReplayBatch(NamedTuple):
     """Steps, each with up to n rewards and the state that follows them."""
 
     places: Ints
@@ -84,20 +84,20 @@ class ReplayBuffer:
         if self.ready:
             self._priorities[:, now - self._preset.lookahead] = self._top_priority
 
-    def sample(self, count: int, random: np.random.Generator) -> list[Batch]:
+    def sample(self, count: int, random: np.random.Generator) -> list[ReplayBatch]:
         """That many batches, drawn in proportion to priority."""
         sums = np.cumsum(self._priorities)
         draws = random.random((count, self._preset.batch)) * sums[-1]
         return [self.batch(places) for places in np.searchsorted(sums, draws, side="right")]
 
-    def batch(self, places: Ints) -> Batch:
+    def batch(self, places: Ints) -> ReplayBatch:
         """The steps at these places, which count through the first ring, then the second…"""
         rings, times = np.divmod(places, self._length)
         n, discount = self._preset.lookahead, self._preset.discount
         ahead = self._steps[rings[:, None], (times[:, None] + np.arange(n)) % self._length]
         ends = np.cumsum(ahead["over"], axis=1)
         priorities = self._priorities[rings, times]
-        return Batch(
+        return ReplayBatch(
             places,
             self._states(rings, times),
             ahead["action"][:, 0],

@@ -38,7 +38,7 @@ def _original(stage: str) -> SuperMarioBrosEnv:
     return make_stage(stage, Unrewarded)
 
 
-class Stage(Unrewarded):
+class MarioStage(Unrewarded):
     """An `Environment`. `on_frame` is given every frame as RGB."""
 
     def __init__(self, stage: str, on_frame: Callable[[Bytes], None] | None = None) -> None:

@@ -8,8 +8,6 @@ import numpy as np
 
 from acquisition.storage.files import whole_folder
 from acquisition.storage.study_folder import StudyFolder
-from analysis.export import new_or_empty
-from analysis.export.text import write_rows
 from analysis.learning.agents import words
 from analysis.learning.agents.experiment import EMOTIONAL
 from analysis.learning.agents.results import (
@@ -23,6 +21,7 @@ from analysis.learning.agents.results import (
 from analysis.learning.agents.settings import AgentSettings
 from analysis.learning.runs import Run, note_results
 from analysis.signals.estimates import Estimate
+from analysis.text_files import new_or_empty, write_rows
 from protocol.progress import Progress, silent
 
 type Named = Sequence[tuple[str, Condition]]

@@ -8,7 +8,7 @@ import torch
 from torch.nn.functional import huber_loss, mse_loss
 
 from acquisition.streams import Floats
-from analysis.learning.agents.buffer import Batch
+from analysis.learning.agents.buffer import ReplayBatch
 from analysis.learning.agents.network import QNetwork
 from analysis.learning.agents.presets import Preset
 from analysis.learning.hardware import best_device
@@ -21,7 +21,7 @@ def double_target(
     return returns + onward * target.gather(1, online.argmax(1, keepdim=True))[:, 0]
 
 
-class Learner:
+class DoubleDqn:
     """The learning network, its target network and its optimiser."""
 
     def __init__(self, preset: Preset, size: int, seed: int) -> None:
@@ -36,7 +36,7 @@ class Learner:
         )
         self.updates = 0
 
-    def update(self, batch: Batch, rewards: Floats) -> Floats:
+    def update(self, batch: ReplayBatch, rewards: Floats) -> Floats:
         """Learn from a batch, given its (steps, n) rewards. Return each step's error."""
         preset = self._preset
         returns = (rewards * batch.discounts).sum(1) * preset.reward_scale

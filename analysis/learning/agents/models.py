@@ -8,7 +8,7 @@ from pathlib import Path
 from acquisition.storage.study_folder import StudyFolder
 from analysis.learning.affect.saved import list_models
 from analysis.learning.affect.settings import KIND as AFFECT
-from analysis.learning.runs import Source, list_runs, who_withdrew
+from analysis.learning.runs import RunSource, list_runs, who_withdrew
 from protocol.errors import LabError
 from protocol.games import MARIO
 
@@ -20,7 +20,7 @@ class ChosenModel:
     name: str
     """For a run's settings, which may go to a cluster: it has no path and no participant's ID."""
     file: Path
-    sources: list[Source]
+    sources: list[RunSource]
 
 
 def choose_models(
@@ -75,7 +75,7 @@ def _checked(study: StudyFolder, file: Path, game: str) -> ChosenModel:
     except LabError as error:
         raise LabError(f"An agent cannot use {name}. {error.cause}", error.remedy) from None
     if own is None:
-        outside = Source(participant="", session="", simulated=simulated)
+        outside = RunSource(participant="", session="", simulated=simulated)
         return ChosenModel(
             f"file-{hashlib.sha256(file.read_bytes()).hexdigest()[:8]}", file, [outside]
         )

@@ -9,7 +9,7 @@ from torch import nn
 
 from analysis.learning.agents.buffer import States
 from analysis.learning.agents.environment import ACTIONS
-from analysis.learning.agents.player import STACK, Player
+from analysis.learning.agents.player import STACK, Actor
 from analysis.learning.agents.presets import Preset
 from analysis.learning.hardware import mixed_precision, quickest_type
 
@@ -60,7 +60,7 @@ class QNetwork(nn.Module):
         state_value, advantages = values[:, :1], values[:, 1:]
         return state_value + advantages - advantages.mean(1, keepdim=True)
 
-    def best_actions(self, players: Sequence[Player]) -> list[int]:
+    def best_actions(self, players: Sequence[Actor]) -> list[int]:
         """What it would have each player do now."""
         frames = np.stack([each.stack for each in players], 1)
         previous = np.array([each.episode.last_action for each in players], np.uint8)

@@ -8,15 +8,15 @@ import numpy as np
 
 from analysis.learning.affect.frames import Bytes
 from analysis.learning.agents.emotion import Emotion
-from analysis.learning.agents.environment import Stage
+from analysis.learning.agents.environment import MarioStage
 from analysis.learning.agents.files import Policy
 from analysis.learning.agents.network import QNetwork
-from analysis.learning.agents.player import Player
+from analysis.learning.agents.player import Actor
 from analysis.learning.agents.settings import AgentSettings
 from analysis.learning.checkpoints import load_checkpoint
 
 
-class Shown(NamedTuple):
+class PlayedFrame(NamedTuple):
     """A frame of the game. The figures are those at the end of its step."""
 
     picture: Bytes
@@ -30,14 +30,14 @@ class Shown(NamedTuple):
 
 def play_policy(
     policy: Policy, settings: AgentSettings, affect_model: Path | None, seed: int = 0
-) -> Iterator[Shown]:
+) -> Iterator[PlayedFrame]:
     """Play as at the end of training: with the least ε, whose draws follow `seed`."""
     preset, random = settings.values, np.random.default_rng(seed)
     network = QNetwork(preset, settings.image_size)
     network.load_state_dict(load_checkpoint(policy.file)["network"])
     emotion = Emotion(affect_model) if affect_model else None
     pictures: list[Bytes] = []
-    player = Player(Stage(settings.stage, pictures.append), settings.image_size)
+    player = Actor(MarioStage(settings.stage, pictures.append), settings.image_size)
     while not (episode := player.episode).over:
         (best,) = network.best_actions([player])
         player.step(player.choose(best, preset.epsilon_floor, preset, random))
@@ -45,5 +45,7 @@ def play_policy(
         if emotion:
             (calm,) = emotion.calm(player.environment.grey(emotion.size)[None])
             arousal = float(np.clip(1 - calm, 0, 1))
-        yield from (Shown(each, episode.reward, arousal, episode.cleared) for each in pictures)
+        yield from (
+            PlayedFrame(each, episode.reward, arousal, episode.cleared) for each in pictures
+        )
         pictures.clear()

@@ -13,7 +13,7 @@ _STUCK_STEPS = 15
 
 
 @dataclass
-class Episode:
+class AgentEpisode:
     """How it has gone so far. Its actions are enough to bring the environment back."""
 
     actions: list[int] = field(default_factory=list)
@@ -36,7 +36,7 @@ class Episode:
         return self.actions[-1] if self.actions else 0
 
 
-class Player:
+class Actor:
     """`stack` holds the newest frames, oldest first; an episode's first frame fills it."""
 
     def __init__(self, environment: Environment, size: int) -> None:
@@ -47,7 +47,7 @@ class Player:
     def restart(self) -> None:
         """Begin an episode."""
         self.environment.restart()
-        self.episode = Episode()
+        self.episode = AgentEpisode()
         self.stack[:] = self.environment.grey(self._size)
 
     def choose(self, best: int, epsilon: float, preset: Preset, random: np.random.Generator) -> int:
@@ -85,7 +85,7 @@ class Player:
         episode.emotional += sum(episode.frame_rewards)
         return sum(episode.frame_rewards)
 
-    def return_to(self, episode: Episode) -> None:
+    def return_to(self, episode: AgentEpisode) -> None:
         """Play a saved episode again, up to where it stood."""
         self.restart()
         for action in episode.actions:

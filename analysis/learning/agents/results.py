@@ -12,7 +12,7 @@ import pyarrow.json
 
 from acquisition.streams import Floats, Ints
 from analysis.learning.metrics import METRICS
-from analysis.learning.runs import Entry, Run, RunInfo
+from analysis.learning.runs import Run, RunEntry, RunInfo
 from analysis.learning.sweeps.grid import MOST_RUNS, conditions
 from analysis.signals.estimates import Estimate, estimate
 from protocol.errors import LabError
@@ -30,7 +30,7 @@ _COLUMNS = pyarrow.schema([(name, pyarrow.float64()) for name in ("steps", *MEAS
 
 
 @dataclass(frozen=True)
-class History:
+class TrainingHistory:
     """One run's episodes, in the order in which they ended."""
 
     run: Run
@@ -63,11 +63,11 @@ class History:
         return float(above[0] + window) if len(above) else np.nan
 
 
-def history(run: Run, info: RunInfo) -> History:
+def history(run: Run, info: RunInfo) -> TrainingHistory:
     """The run as far as it has come. A file that has not changed is not read again."""
     file = run.folder / METRICS
     stamp = (stat.st_size, stat.st_mtime_ns) if (stat := file.exists() and file.stat()) else None
-    return History(run, info, _read(file, stamp))
+    return TrainingHistory(run, info, _read(file, stamp))
 
 
 @lru_cache(2 * MOST_RUNS)
@@ -89,7 +89,7 @@ def _read(file: Path, stamp: tuple[int, int] | None) -> dict[str, Floats]:
 class Condition:
     """Runs that differ only in their seed."""
 
-    seeds: list[History]
+    seeds: list[TrainingHistory]
 
     @property
     def info(self) -> RunInfo:
@@ -115,7 +115,7 @@ class Condition:
         return estimate(np.array([[e.reached(*t, window) for t in THRESHOLDS] for e in self.seeds]))
 
 
-def gather(entries: Sequence[Entry]) -> list[Condition]:
+def gather(entries: Sequence[RunEntry]) -> list[Condition]:
     """Runs with the same seed too are no independent evidence, so only the longest counts."""
     found = []
     for group in conditions(entries):

@@ -9,9 +9,9 @@ from analysis.learning.agents.files import AFFECT_MODEL, CHECKPOINT
 from analysis.learning.agents.models import choose_models
 from analysis.learning.agents.settings import KIND, AgentSettings
 from analysis.learning.extra import require_extra
+from analysis.learning.learner import Learner
 from analysis.learning.runs import Run
-from analysis.learning.sweeps.grid import Plan
-from analysis.learning.sweeps.kind import Kind
+from analysis.learning.sweeps.grid import RunPlan
 from analysis.learning.sweeps.running import train_plans
 from protocol.progress import Progress, silent
 
@@ -23,7 +23,7 @@ def _memory(settings: AgentSettings) -> int:
     return _PROCESS_BYTES + settings.buffer_bytes
 
 
-AGENTS = Kind(
+AGENTS = Learner(
     KIND,
     AgentSettings,
     "analysis.learning.agents.training:train_in",
@@ -33,7 +33,7 @@ AGENTS = Kind(
 )
 
 
-def plan_runs(study: StudyFolder, experiment: Experiment) -> list[Plan]:
+def plan_runs(study: StudyFolder, experiment: Experiment) -> list[RunPlan]:
     """Its runs, each with its own copy of its affect model. An unfit model is refused here."""
     require_extra()
     names = experiment.axes.get("affect_model", [""])
@@ -45,7 +45,9 @@ def plan_runs(study: StudyFolder, experiment: Experiment) -> list[Plan]:
     files = {name: {AFFECT_MODEL: model.file.read_bytes()} for name, model in models.items()}
     axes = experiment.axes | {"affect_model": [""] * ("" in names) + list(models)}
     return [
-        Plan(each, models[name].sources, files[name]) if (name := each.affect_model) else Plan(each)
+        RunPlan(each, models[name].sources, files[name])
+        if (name := each.affect_model)
+        else RunPlan(each)
         for each in replace(experiment, axes=axes).settings()
     ]
 

@@ -14,7 +14,7 @@ import torch
 
 from analysis.learning.agents.agent import Agent
 from analysis.learning.agents.emotion import Emotion
-from analysis.learning.agents.environment import Stage
+from analysis.learning.agents.environment import MarioStage
 from analysis.learning.agents.files import AFFECT_MODEL, CHECKPOINT, Policy
 from analysis.learning.agents.settings import AgentSettings
 from analysis.learning.checkpoints import load_checkpoint, save_checkpoint
@@ -54,7 +54,7 @@ def train_in(
     _check_memory(settings)
     emotion = Emotion(folder / AFFECT_MODEL) if settings.affect_model else None
     with agent_threads(cores) as threads:
-        agent = Agent(settings, preset, partial(Stage, settings.stage), emotion, threads)
+        agent = Agent(settings, preset, partial(MarioStage, settings.stage), emotion, threads)
         state = load_checkpoint(folder / CHECKPOINT) if (folder / CHECKPOINT).exists() else {}
         if state:
             agent.load_state_dict(state.pop("agent"))

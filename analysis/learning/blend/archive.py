@@ -15,7 +15,7 @@ _FIGURES = np.dtype(
 )
 
 
-class Entry(NamedTuple):
+class ArchivedCell(NamedTuple):
     """What the archive holds for a cell."""
 
     key: Hashable
@@ -27,7 +27,7 @@ class Archive:
     """Several cells may share a place, whose visits are counted together and never forgotten."""
 
     def __init__(self) -> None:
-        self.entries: list[Entry] = []
+        self.entries: list[ArchivedCell] = []
         self._figures = np.zeros(MOST_CELLS, _FIGURES)
         self._rewards, self._actions = self._figures["reward"], self._figures["actions"]
         self._slots: dict[Hashable, int] = {}
@@ -58,14 +58,14 @@ class Archive:
         slot = self._slots.get(key)
         return slot is None or (reward, -actions) > (self._rewards[slot], -self._actions[slot])
 
-    def put(self, entry: Entry, place: int, reward: float) -> None:
+    def put(self, entry: ArchivedCell, place: int, reward: float) -> None:
         """Add or replace a cell's entry. There must be room for it."""
         slot = self._slots.setdefault(entry.key, len(self.entries))
         self.entries[slot : slot + 1] = [entry]
         trajectory = entry.trajectory
         self._figures[slot] = reward, len(trajectory.rows), place, 0, trajectory.last[:2]
 
-    def take(self, slot: int) -> Entry:
+    def take(self, slot: int) -> ArchivedCell:
         """An entry to go on from."""
         self._figures["tries"][slot] += 1
         self._visits[self._figures["place"][slot]] += 1

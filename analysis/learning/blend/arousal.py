@@ -7,15 +7,15 @@ from typing import Protocol
 import numpy as np
 
 from acquisition.streams import Floats, Ints
-from analysis.learning.blend.game import Bytes, Console, Game, Moment
-from analysis.learning.blend.humans import Trace, mean_trace
+from analysis.learning.blend.game import Bytes, Console, Observation, SearchedGame
+from analysis.learning.blend.humans import HumanTrace, mean_trace
 from protocol.stages import FRAME_RATE
 
 
 class Feeling[Seen](Protocol):
     """A source of h."""
 
-    def see(self, console: Console, moment: Moment) -> Seen:
+    def see(self, console: Console, moment: Observation) -> Seen:
         """Take from this moment what `arousal` needs."""
 
     def arousal(self, seen: Sequence[Seen]) -> Floats:
@@ -25,7 +25,7 @@ class Feeling[Seen](Protocol):
 class NearestHuman:
     """h is the arousal of the nearest human state, from any time. Equal states share their mean."""
 
-    def __init__(self, traces: Sequence[Trace]) -> None:
+    def __init__(self, traces: Sequence[HumanTrace]) -> None:
         from scipy.spatial import KDTree
 
         arousal = np.concatenate([each.arousal for each in traces])
@@ -35,7 +35,7 @@ class NearestHuman:
         self._arousal: Floats = np.bincount(which, arousal[known]) / np.bincount(which)
         self._index = KDTree(states)
 
-    def see(self, console: Console, moment: Moment) -> tuple[float, ...]:
+    def see(self, console: Console, moment: Observation) -> tuple[float, ...]:
         """The state."""
         return moment.features
 
@@ -56,7 +56,7 @@ class AffectModel:
         torch.set_num_threads(1)  # the explorers have the cores
         self._emotion = Emotion(file, game)
 
-    def see(self, console: Console, moment: Moment) -> Bytes:
+    def see(self, console: Console, moment: Observation) -> Bytes:
         """The screen, grey and shrunk by area."""
         import cv2
 
@@ -68,10 +68,10 @@ class AffectModel:
         return np.clip(1 - self._emotion.calm(np.stack(seen)), 0, 1)
 
 
-class Target:
+class ArousalTarget:
     """The human mean a, by window of an attempt, and the rule by which h is held against it."""
 
-    def __init__(self, game: Game, traces: Sequence[Trace], *, ordinal: bool) -> None:
+    def __init__(self, game: SearchedGame, traces: Sequence[HumanTrace], *, ordinal: bool) -> None:
         self.mean = mean_trace(traces)
         """NaN where no one has data."""
         self._back = FRAME_RATE // game.action_frames if ordinal else 0

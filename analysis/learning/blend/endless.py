@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from acquisition.game.endless.picture import draw
 from acquisition.storage.session import SessionData
-from analysis.learning.blend.game import Attempt, Bytes, Console, Moment
+from analysis.learning.blend.game import Attempt, Bytes, Console, Observation
 from protocol.endless import (
     ATTACK,
     BEST_SCORE,
@@ -21,7 +21,7 @@ from protocol.stages import FRAME_RATE
 _BAND = (HORIZON + CONTACT) // 3 + 1
 
 
-def _moment(state: Endless) -> Moment:
+def _moment(state: Endless) -> Observation:
     """The paper's cell: the lane, and each lane's near, middle and far as 0, item 1, obstacle 2."""
     bands = [0] * 6
     for at, lane, kind in state.things:
@@ -29,7 +29,7 @@ def _moment(state: Endless) -> Moment:
             band = 3 * lane + ahead // _BAND
             bands[band] = max(bands[band], 1 + (kind is Kind.OBSTACLE))
     cell = (state.lane, *bands)
-    return Moment(
+    return Observation(
         cell=cell,
         standing=state.score / BEST_SCORE,
         features=(*cell, state.speed / 8, state.score / 30, 2 * bool(state.hurt)),
@@ -38,7 +38,7 @@ def _moment(state: Endless) -> Moment:
     )
 
 
-class EndlessGame:
+class SearchedEndless:
     """A `Game`. Its spots are seconds and points."""
 
     action_frames, timed, parallel = 15, True, False
@@ -51,7 +51,7 @@ class EndlessGame:
 
     def console(self) -> Console:
         """Another run."""
-        return _Console()
+        return _EndlessConsole()
 
     def attempts(self, session: SessionData) -> list[Attempt]:
         """Runs follow one another without a break."""
@@ -61,12 +61,12 @@ class EndlessGame:
             for start in range(0, frames, RUN_FRAMES)
         ]
 
-    def watch(self, ram: Iterable[Bytes]) -> Iterator[Moment]:
+    def watch(self, ram: Iterable[Bytes]) -> Iterator[Observation]:
         """A stored run."""
         return (_moment(Endless.from_bytes(row.data)) for row in ram)
 
 
-class _Console:
+class _EndlessConsole:
     def __init__(self) -> None:
         self._state = Endless()
 
@@ -77,7 +77,7 @@ class _Console:
         self._state = snapshot.copy()
 
     def spell(self, action: int) -> bytes:
-        return bytes([action]) * EndlessGame.action_frames
+        return bytes([action]) * SearchedEndless.action_frames
 
     def press(self, buttons: bytes) -> int:
         buttons, step = buttons[: RUN_FRAMES - self._state.frame], self._state.step
@@ -85,7 +85,7 @@ class _Console:
             step(each)
         return len(buttons)
 
-    def look(self) -> Moment:
+    def look(self) -> Observation:
         return _moment(self._state)
 
     def picture(self) -> Bytes:

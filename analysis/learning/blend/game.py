@@ -11,7 +11,7 @@ from acquisition.storage.session import SessionData
 type Bytes = NDArray[np.uint8]
 
 
-class Moment(NamedTuple):
+class Observation(NamedTuple):
     """The game after an action, or after as many frames of a person's play."""
 
     cell: Hashable
@@ -42,7 +42,7 @@ class Console(Protocol):
     """One running copy of a game, at first on its first frame. One thread uses it at a time."""
 
     def save(self) -> Any:
-        """A snapshot for any console of the same `Game`. It must not outlive that `Game`."""
+        """A snapshot for any console of the same game. It must not outlive that game."""
 
     def load(self, snapshot: Any) -> None:
         """Return to a snapshot."""
@@ -53,14 +53,14 @@ class Console(Protocol):
     def press(self, buttons: bytes) -> int:
         """Play these frames, or as many as come before the attempt ends; return how many."""
 
-    def look(self) -> Moment:
+    def look(self) -> Observation:
         """Where it stands. Call it once after each action."""
 
     def picture(self) -> Bytes:
         """The screen as 240 × 256 × RGB."""
 
 
-class Game(Protocol):
+class SearchedGame(Protocol):
     """The same buttons must always give the same attempt."""
 
     actions: dict[int, float]
@@ -84,5 +84,5 @@ class Game(Protocol):
     def attempts(self, session: SessionData) -> list[Attempt]:
         """A person's attempts at this stage, in a session of this game."""
 
-    def watch(self, ram: Iterable[Bytes]) -> Iterator[Moment]:
+    def watch(self, ram: Iterable[Bytes]) -> Iterator[Observation]:
         """A stored attempt, from its RAM after each action's worth of frames."""

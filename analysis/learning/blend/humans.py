@@ -8,13 +8,13 @@ import numpy as np
 
 from acquisition.storage.session_reader import load_session, ram_blocks
 from acquisition.streams import Floats, Ints
-from analysis.learning.blend.game import Attempt, Bytes, Game
+from analysis.learning.blend.game import Attempt, Bytes, SearchedGame
 from analysis.signals.labels import Target, labels_of
 from protocol.errors import LabError
 
 
 @dataclass(frozen=True)
-class Trace:
+class HumanTrace:
     """One player. All but `behaviour` have a row per window, attempt after attempt."""
 
     window: Ints
@@ -30,7 +30,7 @@ class Trace:
         return np.split(self.arousal, np.flatnonzero(self.window == 0)[1:])
 
 
-def read_trace(folder: Path, game: Game, signal: Target) -> Trace | None:
+def read_trace(folder: Path, game: SearchedGame, signal: Target) -> HumanTrace | None:
     """None if the session has no such attempt. Raises `LabError` if it lacks the signal there."""
     session, size = load_session(folder), game.action_frames
     attempts = [each for each in game.attempts(session) if each.stop - each.start >= size]
@@ -57,14 +57,14 @@ def read_trace(folder: Path, game: Game, signal: Target) -> Trace | None:
             "Choose another stage or signal; the Signals tab shows what is masked.",
         )
     felt = (felt - np.nanmin(value)) / (np.nanmax(value) - np.nanmin(value))
-    return Trace(np.concatenate(windows), felt, np.concatenate(features), np.array(behaviour))
+    return HumanTrace(np.concatenate(windows), felt, np.concatenate(features), np.array(behaviour))
 
 
 def _window_ends(folder: Path, attempt: Attempt, size: int) -> Bytes:
     return np.concatenate(list(ram_blocks(folder, attempt.start, attempt.stop)))[size - 1 :: size]
 
 
-def mean_trace(traces: Sequence[Trace]) -> Floats:
+def mean_trace(traces: Sequence[HumanTrace]) -> Floats:
     """a: in each window, the mean over the players of the mean over their attempts."""
     length = max(each.window.max() for each in traces) + 1
     total, players = np.zeros(length), np.zeros(length)

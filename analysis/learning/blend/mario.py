@@ -8,7 +8,7 @@ import numpy as np
 
 from acquisition.game.buttons import DOWN, LEFT, RIGHT, A, B
 from acquisition.storage.session import SessionData
-from analysis.learning.blend.game import Attempt, Bytes, Console, Moment
+from analysis.learning.blend.game import Attempt, Bytes, Console, Observation
 from protocol.games.engine import HEIGHT, WIDTH
 from protocol.stages import ALL_STAGES
 
@@ -78,7 +78,7 @@ def _signed(byte: int) -> int:
     return byte - 256 * (byte > 127)
 
 
-class Mario:
+class SearchedMario:
     """A `Game`. Its spots are pixels along the stage, and down from the top of the screen."""
 
     action_frames, length, timed, parallel = 6, 600, False, True
@@ -108,7 +108,7 @@ class Mario:
 
     def console(self) -> Console:
         """Another emulator, which lives as long as this does."""
-        self._consoles.append(console := _Console(self))
+        self._consoles.append(console := _MarioConsole(self))
         return console
 
     def attempts(self, session: SessionData) -> list[Attempt]:
@@ -125,14 +125,14 @@ class Mario:
             found.append(Attempt(start, warped or len(session.game.time), False))
         return found
 
-    def watch(self, ram: Iterable[Bytes]) -> Iterator[Moment]:
+    def watch(self, ram: Iterable[Bytes]) -> Iterator[Observation]:
         """A stored attempt."""
         route = None
         for row in map(bytes, ram):
             route = (route or _Route(_area(row), _area(row))).onward(row)
             yield self.moment(row, route, over=False, cleared=False)
 
-    def moment(self, ram: bytes, route: _Route, *, over: bool, cleared: bool) -> Moment:
+    def moment(self, ram: bytes, route: _Route, *, over: bool, cleared: bool) -> Observation:
         """What the RAM says."""
         x, y = _x(ram), (ram[_Y_SCREEN] - 1) * 256 + ram[_Y] + 24
         speed, aside = _signed(ram[_X_SPEED]), route.area != route.main
@@ -144,7 +144,7 @@ class Mario:
         astray = warped or sent_back or ram[_RIGHT_TURNS] != ram[_TURNS]
         along = x if astray and not aside else route.along
         finished = cleared and not astray
-        return Moment(
+        return Observation(
             cell=(route.area, x // TILE, y // (2 * TILE), (speed > 24) - (speed < -8), coins),
             standing=1 if finished else min(max(0, along // TILE), self.goal - 1) / self.goal,
             features=(
@@ -170,8 +170,8 @@ class Mario:
             self._seen[left + new] = True
 
 
-class _Console:
-    def __init__(self, game: Mario) -> None:
+class _MarioConsole:
+    def __init__(self, game: SearchedMario) -> None:
         from acquisition.game.console import Unrewarded, make_stage
 
         self._game, self._nes = game, make_stage(game.stage, Unrewarded)
@@ -191,7 +191,9 @@ class _Console:
         """A jump or a stroke begins only on a new press of A."""
         ram = self._ram
         again = ram[_HELD] & 0x80 and (ram[_SWIMMING] or not ram[_IN_AIR])
-        return bytes([action & ~A if again else action, *[action] * (Mario.action_frames - 1)])
+        return bytes(
+            [action & ~A if again else action, *[action] * (SearchedMario.action_frames - 1)]
+        )
 
     def press(self, buttons: bytes) -> int:
         played = 0
@@ -201,7 +203,7 @@ class _Console:
             played += 1
         return played
 
-    def look(self) -> Moment:
+    def look(self) -> Observation:
         ram, before = self._ram, self._before
         self._route = route = self._route.onward(ram)
         shown = _scroll(before)  # the picture is a frame behind the RAM

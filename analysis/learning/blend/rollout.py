@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from acquisition.streams import Floats
-from analysis.learning.blend.arousal import Feeling, Target
-from analysis.learning.blend.game import Console, Game, Moment
+from analysis.learning.blend.arousal import ArousalTarget, Feeling
+from analysis.learning.blend.game import Console, Observation, SearchedGame
 from analysis.learning.blend.trajectory import (
     BEHAVIOUR,
     FELT,
@@ -42,13 +42,13 @@ class Rollout(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Task:
+class Objective:
     """A game, and what is sought in it."""
 
-    game: Game
+    game: SearchedGame
     weight: float = 0
     """λ."""
-    target: Target | None = None
+    target: ArousalTarget | None = None
     feeling: Feeling[Any] | None = None
     """Given whenever `target` is."""
 
@@ -80,7 +80,7 @@ class Task:
     ) -> Rollout:
         """Play on from where `before` left the console. If `picky`, all stops are steady."""
         buttons, frames, lost = [before.buttons], 0, False
-        moments: list[Moment] = []
+        moments: list[Observation] = []
         seen, stops = [], []
         for action in actions:
             spelled = console.spell(action)
@@ -103,7 +103,7 @@ class Task:
             after = Trajectory(b"".join(buttons), rows, moments[-1].finished)
         return Rollout(after, len(before.rows), stops, frames, lost)
 
-    def _extended(self, before: Trajectory, moments: list[Moment], seen: list[Any]) -> Floats:
+    def _extended(self, before: Trajectory, moments: list[Observation], seen: list[Any]) -> Floats:
         last, first = before.last, len(before.rows)
         rows = np.concatenate([before.rows, np.zeros((len(moments), len(last)))])
         new = rows[first:]

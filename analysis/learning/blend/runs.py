@@ -9,9 +9,9 @@ from analysis.learning.agents.models import choose_model
 from analysis.learning.blend.settings import KIND, BlendSettings
 from analysis.learning.blend.sources import AFFECT_MODEL, PEOPLE, SOURCES, People, find_people
 from analysis.learning.extra import require_extra
+from analysis.learning.learner import Learner
 from analysis.learning.runs import Run
-from analysis.learning.sweeps.grid import Plan, check_size, grid
-from analysis.learning.sweeps.kind import Kind
+from analysis.learning.sweeps.grid import RunPlan, check_size, grid
 from analysis.learning.sweeps.running import train_plans
 from protocol.errors import LabError
 from protocol.games import MARIO
@@ -23,7 +23,7 @@ def _memory(settings: BlendSettings) -> int:
     return archive + 400_000_000 * bool(settings.affect_model)
 
 
-SEARCHES = Kind(
+SEARCHES = Learner(
     KIND,
     BlendSettings,
     "analysis.learning.blend.training:search_in",
@@ -51,7 +51,7 @@ def sweep_settings(axes: Mapping[str, Sequence[Any]]) -> list[BlendSettings]:
 
 def plan_runs(
     study: StudyFolder, wanted: Sequence[BlendSettings], progress: Progress = silent
-) -> tuple[list[Plan], list[str]]:
+) -> tuple[list[RunPlan], list[str]]:
     """The runs of `sweep_settings`, and notices. What cannot work is refused here."""
     refuse_while_recording("Training")
     first, files = wanted[0], {}
@@ -66,7 +66,7 @@ def plan_runs(
         model = choose_model(study, first.affect_model, first.game)
         files[AFFECT_MODEL], changes["affect_model"] = model.file.read_bytes(), model.name
         sources += [each for each in model.sources if each not in sources]
-    plans = [Plan(each.model_copy(update=changes), sources, files) for each in wanted]
+    plans = [RunPlan(each.model_copy(update=changes), sources, files) for each in wanted]
     return plans, [f"Left out: {reason}" for reason in people.left_out]
 
 

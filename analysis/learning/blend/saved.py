@@ -17,7 +17,7 @@ from protocol.errors import LabError
 FOUND = "search.npz"
 
 
-class Results(BaseModel):
+class SearchResults(BaseModel):
     """The best trajectory's figures, and what it took to find it."""
 
     behaviour: float
@@ -35,7 +35,7 @@ class Results(BaseModel):
 
 
 @dataclass(frozen=True)
-class Found:
+class SearchOutcome:
     """The best trajectory and the archive. It is renewed each second while the search runs."""
 
     buttons: Bytes
@@ -76,11 +76,11 @@ def damaged(path: Path) -> LabError:
     return LabError(f"{path} is damaged.", "Restore it, or delete the run and repeat it.")
 
 
-def save_found(folder: Path, found: Found) -> None:
+def save_found(folder: Path, found: SearchOutcome) -> None:
     """Replace the run's file."""
     save_arrays(folder / FOUND, found)
 
 
-def load_found(folder: Path) -> Found | None:
+def load_found(folder: Path) -> SearchOutcome | None:
     """None before the search has begun."""
-    return load_arrays(folder / FOUND, Found)
+    return load_arrays(folder / FOUND, SearchOutcome)

@@ -8,9 +8,9 @@ from queue import Empty, SimpleQueue
 
 import numpy as np
 
-from analysis.learning.blend.archive import MOST_CELLS, Archive, Entry
+from analysis.learning.blend.archive import MOST_CELLS, Archive, ArchivedCell
 from analysis.learning.blend.game import Console
-from analysis.learning.blend.rollout import Rollout, Task
+from analysis.learning.blend.rollout import Objective, Rollout
 from analysis.learning.blend.strategies import Strategy
 from analysis.learning.blend.trajectory import STANDING, Trajectory, arousal_reward, blend
 
@@ -20,7 +20,7 @@ class Search:
     of its start. So the result depends on their number, but not on cores or timing."""
 
     def __init__(
-        self, task: Task, strategy: Strategy, budget: int, seed: int, explorers: int
+        self, task: Objective, strategy: Strategy, budget: int, seed: int, explorers: int
     ) -> None:
         self.task, self.budget = task, budget
         self.archive, self.best = Archive(), Trajectory()
@@ -31,7 +31,7 @@ class Search:
         self._improved_at = 0
         self._idle: SimpleQueue[Console] = SimpleQueue()
         console = task.game.console()
-        self.archive.put(Entry(None, self.best, console.save()), self.archive.visit(None), 0)
+        self.archive.put(ArchivedCell(None, self.best, console.save()), self.archive.visit(None), 0)
         self._idle.put(console)
 
     def run(self, cores: int) -> Generator[None]:
@@ -66,7 +66,7 @@ class Search:
                 counted[place] = archive.visit(place)
             reward = rewards[stop.actions - rollout.first - 1]
             if archive.wants(key, reward, stop.actions):
-                entry = Entry(key, task.upto(trajectory, stop.actions), stop.snapshot)
+                entry = ArchivedCell(key, task.upto(trajectory, stop.actions), stop.snapshot)
                 archive.put(entry, counted[place], reward)
 
         worth = task.worth(trajectory, rollout.first)
@@ -83,7 +83,7 @@ class Search:
         slot, actions = self._strategy.plan(self.archive, share, stall, self._random)
         return partial(self._explore, self.archive.take(slot), actions)
 
-    def _explore(self, entry: Entry, actions: list[int]) -> Rollout:
+    def _explore(self, entry: ArchivedCell, actions: list[int]) -> Rollout:
         try:
             console = self._idle.get_nowait()
         except Empty:

@@ -10,15 +10,15 @@ from typing import NamedTuple
 from pydantic import TypeAdapter, ValidationError
 
 from acquisition.storage.study_folder import SessionEntry, StudyFolder
-from analysis.learning.blend.arousal import AffectModel, NearestHuman, Target
-from analysis.learning.blend.endless import EndlessGame
-from analysis.learning.blend.game import Game
-from analysis.learning.blend.humans import Trace, read_trace
-from analysis.learning.blend.mario import Mario
-from analysis.learning.blend.rollout import Task
+from analysis.learning.blend.arousal import AffectModel, ArousalTarget, NearestHuman
+from analysis.learning.blend.endless import SearchedEndless
+from analysis.learning.blend.game import SearchedGame
+from analysis.learning.blend.humans import HumanTrace, read_trace
+from analysis.learning.blend.mario import SearchedMario
+from analysis.learning.blend.rollout import Objective
 from analysis.learning.blend.saved import damaged, load_arrays, save_arrays
 from analysis.learning.blend.settings import BlendSettings
-from analysis.learning.runs import Run, Source
+from analysis.learning.runs import Run, RunSource
 from analysis.signals.labels import Target as Signal
 from protocol.errors import LabError
 from protocol.games import MARIO
@@ -26,7 +26,7 @@ from protocol.progress import Progress, silent
 
 PEOPLE = "people.json"
 AFFECT_MODEL = "affect.safetensors"
-SOURCES = TypeAdapter(list[Source])
+SOURCES = TypeAdapter(list[RunSource])
 _SIGNALS: tuple[Signal, ...] = "arousal", "amplitude", "eda"
 
 
@@ -34,14 +34,14 @@ class People(NamedTuple):
     """Those who have the signal on the stage. It is "none" if no one has."""
 
     signal: str
-    sources: list[Source]
+    sources: list[RunSource]
     left_out: list[str]
     """Why others who played there are not among them."""
 
 
-def make_game(settings: BlendSettings) -> Game:
+def make_game(settings: BlendSettings) -> SearchedGame:
     """The game and stage that they name."""
-    return Mario(settings.stage) if settings.game == MARIO else EndlessGame()
+    return SearchedMario(settings.stage) if settings.game == MARIO else SearchedEndless()
 
 
 def find_people(study: StudyFolder, settings: BlendSettings, progress: Progress) -> People:
@@ -69,7 +69,7 @@ def find_people(study: StudyFolder, settings: BlendSettings, progress: Progress)
                     reasons.pop(each.folder, None)
                     simulated = each.info.simulated
                     sources.append(
-                        Source(participant=who, session=each.folder.name, simulated=simulated)
+                        RunSource(participant=who, session=each.folder.name, simulated=simulated)
                     )
             except LabError as error:
                 reasons[each.folder] = error.cause
@@ -79,7 +79,7 @@ def find_people(study: StudyFolder, settings: BlendSettings, progress: Progress)
     return People(found, sources, [*reasons.values(), *(each.cause for each in unreadable)])
 
 
-def people_of(folder: Path) -> list[Source]:
+def people_of(folder: Path) -> list[RunSource]:
     """Whose traces the run in `folder` was made with."""
     file = folder / PEOPLE
     try:
@@ -88,7 +88,9 @@ def people_of(folder: Path) -> list[Source]:
         raise damaged(file) from None
 
 
-def traces_of(folder: Path, settings: BlendSettings, progress: Progress = silent) -> list[Trace]:
+def traces_of(
+    folder: Path, settings: BlendSettings, progress: Progress = silent
+) -> list[HumanTrace]:
     """The run's traces as they were when first used, without those of anyone who has withdrawn."""
     traces = []
     for source in people_of(folder):
@@ -96,7 +98,7 @@ def traces_of(folder: Path, settings: BlendSettings, progress: Progress = silent
         progress(0, f"Reading participant {source.participant}")
         session = folder.parents[1] / source.session
         file = Run(folder).derived(session) / "trace.npz"
-        if kept := load_arrays(file, Trace):
+        if kept := load_arrays(file, HumanTrace):
             traces.append(kept)
         elif session.exists() and (
             new := read_trace(session, make_game(settings), settings.signal)
@@ -108,14 +110,14 @@ def traces_of(folder: Path, settings: BlendSettings, progress: Progress = silent
     return traces
 
 
-def make_task(folder: Path, settings: BlendSettings, traces: Sequence[Trace]) -> Task:
+def make_task(folder: Path, settings: BlendSettings, traces: Sequence[HumanTrace]) -> Objective:
     """What the run in `folder` seeks. Without traces it has no arousal."""
     game = make_game(settings)
     if not traces:
-        return Task(game)
-    target = Target(game, traces, ordinal=settings.reward == "ordinal")
+        return Objective(game)
+    target = ArousalTarget(game, traces, ordinal=settings.reward == "ordinal")
     if settings.affect_model:
-        return Task(
+        return Objective(
             game, settings.weight, target, AffectModel(folder / AFFECT_MODEL, settings.game)
         )
-    return Task(game, settings.weight, target, NearestHuman(traces))
+    return Objective(game, settings.weight, target, NearestHuman(traces))

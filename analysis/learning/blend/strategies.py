@@ -7,7 +7,7 @@ import numpy as np
 
 from acquisition.streams import Floats
 from analysis.learning.blend.archive import Archive
-from analysis.learning.blend.rollout import Stop, Task
+from analysis.learning.blend.rollout import Objective, Stop
 from protocol.stages import FRAME_RATE
 
 ROLLOUT_ACTIONS = 20
@@ -46,7 +46,7 @@ class Uniform:
 
     picky = False
 
-    def __init__(self, task: Task) -> None:
+    def __init__(self, task: Objective) -> None:
         self._actions = list(task.game.actions)
 
     def name(self, stop: Stop) -> tuple[Hashable, Hashable]:
@@ -78,7 +78,7 @@ class Counted:
 
     picky = True
 
-    def __init__(self, task: Task) -> None:
+    def __init__(self, task: Objective) -> None:
         self._task, game = task, task.game
         self._paced = game.timed or task.weight > 0
         self._second = FRAME_RATE // game.action_frames

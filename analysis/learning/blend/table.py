@@ -8,14 +8,14 @@ import numpy as np
 
 from acquisition.storage.files import whole_file
 from acquisition.streams import Floats
-from analysis.export.text import write_rows
-from analysis.learning.blend.arousal import Target
-from analysis.learning.blend.saved import Results
+from analysis.learning.blend.arousal import ArousalTarget
+from analysis.learning.blend.saved import SearchResults
 from analysis.learning.blend.settings import BlendSettings
 from analysis.learning.blend.sources import make_game, people_of, traces_of
-from analysis.learning.runs import Entry, differing_settings, note_results
+from analysis.learning.runs import RunEntry, differing_settings, note_results
 from analysis.learning.sweeps.grid import conditions
 from analysis.signals.estimates import Estimate, estimate
+from analysis.text_files import write_rows
 from protocol.stages import FRAME_RATE
 
 MEASURES = "behaviour", "arousal", "blend", "cleared", "seconds"
@@ -23,7 +23,7 @@ BEHAVIOUR, AROUSAL, BLEND, CLEARED, SECONDS = range(len(MEASURES))
 
 
 @dataclass(frozen=True)
-class Row:
+class TableRow:
     """Runs that differ only in their seed, or the people whose traces they had."""
 
     title: str
@@ -33,7 +33,7 @@ class Row:
     simulated: bool
     values: Floats
     """The `MEASURES` of each finished run, or of each player; NaN where there is none."""
-    entries: Sequence[Entry] = ()
+    entries: Sequence[RunEntry] = ()
 
     @property
     def found(self) -> Estimate:
@@ -41,9 +41,9 @@ class Row:
         return estimate(self.values)
 
 
-def make_table(entries: Sequence[Entry]) -> list[Row]:
+def make_table(entries: Sequence[RunEntry]) -> list[TableRow]:
     """Rows for these runs. Runs on different people, games or rewards are never pooled."""
-    families: dict[str, list[Entry]] = {}
+    families: dict[str, list[RunEntry]] = {}
     for run, info in sorted(entries, key=lambda each: each[1].created_unix):
         shared = [info.settings[name] for name in ("game", "stage", "signal", "reward")]
         families.setdefault(repr([shared, info.sources]), []).append((run, info))
@@ -59,31 +59,31 @@ def make_table(entries: Sequence[Entry]) -> list[Row]:
     return rows
 
 
-def _agents(group: list[Entry], prefix: str, differing: list[str]) -> Row:
+def _agents(group: list[RunEntry], prefix: str, differing: list[str]) -> TableRow:
     """A repeated seed goes the same way and is no new evidence, so it counts once."""
     unfinished_first = sorted(group, key=lambda each: bool(each[1].results))
     by_seed = {each[1].seed: each for each in unfinished_first}
     group = [by_seed[seed] for seed in sorted(by_seed)]
     first = group[0][1]
     settings = BlendSettings(**first.settings)
-    results = [Results(**info.results) for _, info in group if info.results]
+    results = [SearchResults(**info.results) for _, info in group if info.results]
     values = np.array([[vars(each)[name] for name in MEASURES] for each in results], float)
     values = values.reshape(-1, len(MEASURES))
     agent, title = "search", f"λ = {settings.weight:g}"
     title += "".join(f", {name.replace('_', ' ')} {first.settings[name]}" for name in differing)
     if settings.preset == "random":
         agent, title, values[:, BLEND] = "random", "Random agent", np.nan
-    return Row(prefix + title, agent, settings, first.simulated, values, group)
+    return TableRow(prefix + title, agent, settings, first.simulated, values, group)
 
 
-def _humans(entry: Entry, prefix: str) -> list[Row]:
+def _humans(entry: RunEntry, prefix: str) -> list[TableRow]:
     """A player's h is their own trace, and their figures are the means over their attempts."""
     run, info = entry
     settings = BlendSettings(**info.settings)
     if not (traces := traces_of(run.folder, settings)):
         return []
     game = make_game(settings)
-    target, values = Target(game, traces, ordinal=settings.reward == "ordinal"), []
+    target, values = ArousalTarget(game, traces, ordinal=settings.reward == "ordinal"), []
     for trace in traces:
         attempts = trace.attempts()
         values.append(
@@ -97,7 +97,7 @@ def _humans(entry: Entry, prefix: str) -> list[Row]:
         )
     simulated = any(each.simulated for each in people_of(run.folder))
     title = "Players, with simulated ones" if simulated else "Humans"
-    return [Row(prefix + title, "human", settings, simulated, np.array(values))]
+    return [TableRow(prefix + title, "human", settings, simulated, np.array(values))]
 
 
 def _mean(values: np.ndarray) -> float:
@@ -105,7 +105,7 @@ def _mean(values: np.ndarray) -> float:
     return float(known.mean()) if len(known) else np.nan
 
 
-def records(rows: Sequence[Row]) -> list[dict[str, object]]:
+def records(rows: Sequence[TableRow]) -> list[dict[str, object]]:
     """The table for CSV and JSON. Unknown numbers are None."""
     made = []
     for row in rows:
@@ -128,7 +128,7 @@ def records(rows: Sequence[Row]) -> list[dict[str, object]]:
     return made
 
 
-def save_table(rows: Sequence[Row], path: Path) -> Path:
+def save_table(rows: Sequence[TableRow], path: Path) -> Path:
     """Write a CSV file, whole or not at all."""
     made = records(rows)
     with whole_file(path) as temporary:

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from analysis.learning.blend.saved import Found, Results, save_found
+from analysis.learning.blend.saved import SearchOutcome, SearchResults, save_found
 from analysis.learning.blend.search import Search
 from analysis.learning.blend.settings import BlendSettings
 from analysis.learning.blend.sources import make_task, people_of, traces_of
@@ -27,7 +27,7 @@ _MOST_ROWS = 2_000
 def search_in(
     folder: Path, settings: BlendSettings, cores: int, progress: Progress
 ) -> dict[str, Any]:
-    """Search, and return the `Results`. On `Cancelled`, what was found so far is kept."""
+    """Search, and return the `SearchResults`. On `Cancelled`, what was found so far is kept."""
     traces = traces_of(folder, settings, progress)
     if len(traces) < len(people_of(folder)) or (settings.weight and not traces):
         raise LabError("A session of this run is no longer in the study.", "Start a new run.")
@@ -72,9 +72,9 @@ def _play_randomly(search: Search, seed: int) -> Generator[None]:
             return
 
 
-def _results(search: Search) -> Results:
+def _results(search: Search) -> SearchResults:
     best, last = search.best, search.best.last
-    return Results(
+    return SearchResults(
         behaviour=last[BEHAVIOUR],
         arousal=float(arousal_reward(last)) if last[JUDGED] else None,
         blend=float(blend(search.task.weight, arousal_reward(last), last[BEHAVIOUR])),
@@ -86,10 +86,10 @@ def _results(search: Search) -> Results:
     )
 
 
-def _found(search: Search) -> Found:
+def _found(search: Search) -> SearchOutcome:
     (buttons, rows, _), game = search.best, search.task.game
     frames = np.minimum((1 + np.arange(len(rows))) * game.action_frames, len(buttons))
-    return Found(
+    return SearchOutcome(
         buttons=np.frombuffer(buttons, np.uint8),
         seconds=frames / FRAME_RATE,
         path=rows[:, [X, Y]],

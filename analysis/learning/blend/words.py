@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from analysis.learning.blend.saved import Results
+from analysis.learning.blend.saved import SearchResults
 from analysis.learning.blend.settings import BlendSettings
 from analysis.learning.blend.sources import people_of
-from analysis.learning.blend.table import AROUSAL, BEHAVIOUR, BLEND, CLEARED, SECONDS, Row
+from analysis.learning.blend.table import AROUSAL, BEHAVIOUR, BLEND, CLEARED, SECONDS, TableRow
 from analysis.learning.runs import Run, RunInfo
 from analysis.words import count
 from protocol.games import MARIO
@@ -47,7 +47,7 @@ def run_title(run: Run, info: RunInfo) -> str:
 
 def outcome(info: RunInfo) -> str:
     """A finished run in a sentence or two."""
-    settings, found = BlendSettings(**info.settings), Results(**info.results)
+    settings, found = BlendSettings(**info.settings), SearchResults(**info.results)
     who = "The random agent" if settings.preset == "random" else "The best trajectory"
     did = "reaches the end" if found.cleared else "stops short of the end"
     if settings.game == MARIO and found.cleared:
@@ -73,7 +73,7 @@ def basis(run: Run, info: RunInfo) -> str:
     )
 
 
-def table_rows(rows: Sequence[Row]) -> list[tuple[str, ...]]:
+def table_rows(rows: Sequence[TableRow]) -> list[tuple[str, ...]]:
     """The cells under `TABLE_COLUMNS`."""
     return [
         (
@@ -89,7 +89,7 @@ def table_rows(rows: Sequence[Row]) -> list[tuple[str, ...]]:
     ]
 
 
-def _cell(row: Row, measure: int, form: str, *, interval: bool = False) -> str:
+def _cell(row: TableRow, measure: int, form: str, *, interval: bool = False) -> str:
     """An interval is cut to what a reward can be."""
     found = row.found
     mean, low, high = found.mean[measure], found.low[measure], found.high[measure]
@@ -99,10 +99,10 @@ def _cell(row: Row, measure: int, form: str, *, interval: bool = False) -> str:
     return f"{mean:{form}}{span}"
 
 
-def verdict(rows: Sequence[Row]) -> str:
+def verdict(rows: Sequence[TableRow]) -> str:
     """Whether Ra rises with λ and stands clear of the random agent, where the rows can tell."""
 
-    def known(row: Row) -> np.ndarray:
+    def known(row: TableRow) -> np.ndarray:
         return row.values[np.isfinite(row.values[:, AROUSAL]), AROUSAL]
 
     alike = {

@@ -18,9 +18,9 @@ from distributed import Client, Event, KilledWorker, Queue
 from distributed.versions import VersionMismatchWarning
 
 from acquisition.storage.files import whole_file
+from analysis.learning.learner import Learner, Results, RunTask
 from analysis.learning.metrics import METRICS
 from analysis.learning.runs import Run, refuse_withdrawn
-from analysis.learning.sweeps.kind import Kind, Results, Task
 from analysis.learning.sweeps.leg import Files, Leg, own_version, run_leg
 from protocol.errors import LabError
 from protocol.progress import Cancelled, Progress
@@ -35,8 +35,8 @@ _SAME_EVERYWHERE = "Install the same Python, Dask and Toadstool Lab here and on 
 class Cluster:
     """A `Place` with one run on each of the workers' threads."""
 
-    def __init__(self, client: Any, address: str, kind: Kind[Any]) -> None:
-        self._client, self._address, self._kind = client, address, kind
+    def __init__(self, client: Any, address: str, learner: Learner[Any]) -> None:
+        self._client, self._address, self._learner = client, address, learner
         self._threads = 0
 
     def slots(self) -> int:
@@ -54,15 +54,15 @@ class Cluster:
             "Finished runs are kept. Resume the others when it is back, or on this computer.",
         )
 
-    def do(self, task: Task, folder: Path, progress: Progress) -> Results:
+    def do(self, task: RunTask, folder: Path, progress: Progress) -> Results:
         """See `Place`."""
-        kind, results = self._kind, None
-        seconds = LEG_SECONDS if kind.checkpoint else math.inf
+        learner, results = self._learner, None
+        seconds = LEG_SECONDS if learner.checkpoint else math.inf
         while results is None:
             refuse_withdrawn(Run(folder))  # each leg sends their model anew
-            going = (folder / name for name in (*kind.models, kind.checkpoint, METRICS))
+            going = (folder / name for name in (*learner.models, learner.checkpoint, METRICS))
             files = {each.name: each.read_bytes() for each in going if each.is_file()}
-            leg = Leg(f"{kind.name}-{uuid.uuid4().hex}", task, files, seconds, own_version())
+            leg = Leg(f"{learner.name}-{uuid.uuid4().hex}", task, files, seconds, own_version())
             try:
                 results = self._follow(leg, folder, progress)
             except KilledWorker:
@@ -114,7 +114,7 @@ def _keep(leg: Leg, folder: Path, results: Results | None, files: Files) -> Resu
 
 
 @contextmanager
-def connect(address: str, kind: Kind[Any], progress: Progress) -> Iterator[Cluster]:
+def connect(address: str, learner: Learner[Any], progress: Progress) -> Iterator[Cluster]:
     """Raise `LabError` unless the scheduler answers, and has workers that can do the work."""
     progress(0, f"Connecting to {address}")
     logging.getLogger("distributed").setLevel(logging.CRITICAL)  # failures become LabErrors
@@ -129,7 +129,7 @@ def connect(address: str, kind: Kind[Any], progress: Progress) -> Iterator[Clust
                 "Check that it is running, and its address: tcp://HOST:PORT or tls://HOST:PORT.",
             ) from None
         with client:
-            cluster = Cluster(client, address, kind)
+            cluster = Cluster(client, address, learner)
             deadline = time.monotonic() + WORKER_WAIT_SECONDS
             while not cluster.threads():
                 progress(0, "Waiting for a worker")

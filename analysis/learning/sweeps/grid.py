@@ -12,7 +12,7 @@ from filelock import FileLock
 from pydantic import BaseModel, ValidationError
 
 from acquisition.storage.study_folder import StudyFolder
-from analysis.learning.runs import Entry, Run, Source, create_run, list_runs
+from analysis.learning.runs import Run, RunEntry, RunSource, create_run, list_runs
 from protocol.errors import LabError
 from protocol.progress import Progress
 
@@ -21,11 +21,11 @@ LONGEST_NAME = 64
 
 
 @dataclass(frozen=True)
-class Plan:
+class RunPlan:
     """A run that is still to be made."""
 
     settings: BaseModel
-    sources: Sequence[Source] = ()
+    sources: Sequence[RunSource] = ()
     files: Mapping[str, bytes] = field(default_factory=dict)
     """What its folder starts with."""
 
@@ -67,7 +67,7 @@ def grid[S: BaseModel](model: type[S], axes: Mapping[str, Sequence[Any]]) -> lis
 
 
 def create_sweep(
-    study: StudyFolder, kind: str, plans: Sequence[Plan], name: str, progress: Progress
+    study: StudyFolder, kind: str, plans: Sequence[RunPlan], name: str, progress: Progress
 ) -> list[Run]:
     """Make all the runs or none. Without a name, the sweep is called sweep-N."""
     check_size(len(plans))
@@ -96,7 +96,7 @@ def _free_name(study: StudyFolder, kind: str, name: str) -> str:
     return name
 
 
-def find_runs(study: StudyFolder, kind: str, name: str) -> list[Entry]:
+def find_runs(study: StudyFolder, kind: str, name: str) -> list[RunEntry]:
     """The runs of the sweep of that name, oldest first, or else the one run of that name."""
     entries = list_runs(study, kind)[::-1]
     found = [each for each in entries if name and each[1].sweep == name]
@@ -110,9 +110,9 @@ def find_runs(study: StudyFolder, kind: str, name: str) -> list[Entry]:
     return found
 
 
-def conditions(entries: Iterable[Entry]) -> list[list[Entry]]:
+def conditions(entries: Iterable[RunEntry]) -> list[list[RunEntry]]:
     """The runs grouped by all their settings but the seed, in the order of their making."""
-    groups: dict[str, list[Entry]] = {}
+    groups: dict[str, list[RunEntry]] = {}
     for run, info in sorted(entries, key=lambda each: each[1].created_unix):
         key = json.dumps(info.settings | {"seed": 0}, sort_keys=True)
         groups.setdefault(key, []).append((run, info))

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from distributed import Event, Queue, get_worker
 
-from analysis.learning.sweeps.kind import Results, Task
+from analysis.learning.learner import Results, RunTask
 from analysis.learning.sweeps.process import do_apart
 from protocol.errors import LabError
 from protocol.progress import Cancelled
@@ -26,7 +26,7 @@ class Leg:
 
     name: str
     """Of its queue for progress, and of the event that stops it."""
-    task: Task
+    task: RunTask
     files: Files
     seconds: float
     """How long it may train, counted from its first report."""

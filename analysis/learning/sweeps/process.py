@@ -17,14 +17,14 @@ from pathlib import Path
 from typing import IO, Any
 
 from acquisition.error_log import explain_and_log, start_error_log
-from analysis.learning.sweeps.kind import Results, Task
+from analysis.learning.learner import Results, RunTask
 from protocol.errors import LabError
 from protocol.progress import Cancelled, Progress
 
 _REPORT_SECONDS = 0.25
 
 
-def do_apart(task: Task, folder: Path, cores: int, progress: Progress) -> Results:
+def do_apart(task: RunTask, folder: Path, cores: int, progress: Progress) -> Results:
     """Like `Task.do`. When it returns or raises, the process has gone."""
     with subprocess.Popen(
         [sys.executable, "-P", "-m", __name__],
@@ -73,7 +73,7 @@ def _serve() -> None:
             next_report = time.monotonic() + _REPORT_SECONDS
 
     try:
-        _send(reports, ["results", Task(**task).do(Path(folder), cores, progress)])
+        _send(reports, ["results", RunTask(**task).do(Path(folder), cores, progress)])
     except Cancelled:
         pass
     except LabError as error:

@@ -14,9 +14,9 @@ from acquisition.busy import refuse_while_recording
 from acquisition.storage.study_folder import StudyFolder
 from analysis.cores import all_cores
 from analysis.learning.extra import require_extra
+from analysis.learning.learner import Learner, Results, RunTask
 from analysis.learning.runs import Run, refuse_withdrawn
-from analysis.learning.sweeps.grid import Plan, create_sweep
-from analysis.learning.sweeps.kind import Kind, Results, Task
+from analysis.learning.sweeps.grid import RunPlan, create_sweep
 from analysis.learning.sweeps.process import do_apart
 from protocol.errors import LabError, explain
 from protocol.progress import Cancelled, Progress, silent
@@ -31,7 +31,7 @@ class Place(Protocol):
     def slots(self) -> int:
         """How many runs it takes at once, now."""
 
-    def do(self, task: Task, folder: Path, progress: Progress) -> Results:
+    def do(self, task: RunTask, folder: Path, progress: Progress) -> Results:
         """Like `Task.do`. It is called from one thread for each run."""
 
 
@@ -48,71 +48,77 @@ class ThisComputer:
         """See `Place`."""
         return self._slots
 
-    def do(self, task: Task, folder: Path, progress: Progress) -> Results:
+    def do(self, task: RunTask, folder: Path, progress: Progress) -> Results:
         """See `Place`."""
         return do_apart(task, folder, self._cores, progress)
 
 
-def train_one(study: StudyFolder, kind: Kind[Any], plan: Plan, progress: Progress = silent) -> Run:
+def train_one(
+    study: StudyFolder, learner: Learner[Any], plan: RunPlan, progress: Progress = silent
+) -> Run:
     """Make a run that is in no sweep, and finish it in this process, on all cores."""
-    run = plan.create(study, kind.name)
-    _finish(kind, run, lambda task, folder, told: task.do(folder, all_cores(), told), progress)
+    run = plan.create(study, learner.name)
+    _finish(learner, run, lambda task, folder, told: task.do(folder, all_cores(), told), progress)
     return run
 
 
 def train_sweep(
     study: StudyFolder,
-    kind: Kind[Any],
-    plans: Sequence[Plan],
+    learner: Learner[Any],
+    plans: Sequence[RunPlan],
     progress: Progress = silent,
     *,
     name: str = "",
     scheduler: str = "",
 ) -> list[Run]:
     """Make a sweep's runs and finish them. A scheduler is tried before anything is made."""
-    memory = [kind.memory(each.settings) for each in plans]
+    memory = [learner.memory(each.settings) for each in plans]
     files = {name for each in plans for name in each.files}
-    with _place(kind, scheduler, memory, files, progress) as place:
-        runs = create_sweep(study, kind.name, plans, name, progress)
-        _work_through(kind, runs, 0, place, progress)
+    with _place(learner, scheduler, memory, files, progress) as place:
+        runs = create_sweep(study, learner.name, plans, name, progress)
+        _work_through(learner, runs, 0, place, progress)
     return runs
 
 
 def train_plans(
     study: StudyFolder,
-    kind: Kind[Any],
-    plans: Sequence[Plan],
+    learner: Learner[Any],
+    plans: Sequence[RunPlan],
     progress: Progress,
     name: str,
     scheduler: str,
 ) -> list[Run]:
     """Make the runs and finish them. One alone, on this computer, is no sweep unless named."""
     if len(plans) == 1 and not (name or scheduler):
-        return [train_one(study, kind, plans[0], progress)]
-    return train_sweep(study, kind, plans, progress, name=name, scheduler=scheduler)
+        return [train_one(study, learner, plans[0], progress)]
+    return train_sweep(study, learner, plans, progress, name=name, scheduler=scheduler)
 
 
 def resume_runs(
-    kind: Kind[Any], runs: Sequence[Run], progress: Progress = silent, *, scheduler: str = ""
+    learner: Learner[Any], runs: Sequence[Run], progress: Progress = silent, *, scheduler: str = ""
 ) -> list[Run]:
     """Finish those that are not finished, wherever they were begun."""
     if left := [run for run in runs if run.info().state != "finished"]:
-        memory = [kind.task(run.info().settings).memory for run in left]
+        memory = [learner.task(run.info().settings).memory for run in left]
         files = {file.name for run in left for file in run.folder.iterdir()}
-        with _place(kind, scheduler, memory, files, progress) as place:
-            _work_through(kind, left, len(runs) - len(left), place, progress)
+        with _place(learner, scheduler, memory, files, progress) as place:
+            _work_through(learner, left, len(runs) - len(left), place, progress)
     return list(runs)
 
 
 @contextmanager
 def _place(
-    kind: Kind[Any], scheduler: str, memory: list[int], files: Collection[str], progress: Progress
+    learner: Learner[Any],
+    scheduler: str,
+    memory: list[int],
+    files: Collection[str],
+    progress: Progress,
 ) -> Iterator[Place]:
     refuse_while_recording("Training")
     if not scheduler.strip():
         yield ThisComputer(memory)
         return
-    if any(name in files for name in kind.recordings):
+    if any(name in files for name in learner.recordings):
         raise LabError(
             "These runs hold participants' recordings, which never go to a cluster.",
             "Leave the scheduler out, so that they run on this computer.",
@@ -120,21 +126,24 @@ def _place(
     require_extra("cluster")
     from analysis.learning.sweeps.cluster import connect
 
-    with connect(scheduler.strip(), kind, progress) as cluster:
+    with connect(scheduler.strip(), learner, progress) as cluster:
         yield cluster
 
 
 def _finish(
-    kind: Kind[Any], run: Run, do: Callable[[Task, Path, Progress], Results], progress: Progress
+    learner: Learner[Any],
+    run: Run,
+    do: Callable[[RunTask, Path, Progress], Results],
+    progress: Progress,
 ) -> None:
     with run.working(progress) as watched:
         if not (info := run.info()).results:  # or another sweep has finished it meanwhile
             refuse_withdrawn(run)
-            run.save_results(do(kind.task(info.settings), run.folder, watched))
+            run.save_results(do(learner.task(info.settings), run.folder, watched))
 
 
 def _work_through(
-    kind: Kind[Any], runs: Sequence[Run], finished: int, place: Place, progress: Progress
+    learner: Learner[Any], runs: Sequence[Run], finished: int, place: Place, progress: Progress
 ) -> None:
     """A run that fails, or is stopped alone, leaves the others going. Failures are raised last."""
     waiting, total, stop = list(runs), len(runs) + finished, threading.Event()
@@ -151,7 +160,7 @@ def _work_through(
 
     def work(run: Run) -> None:
         try:
-            _finish(kind, run, place.do, partial(note, run))
+            _finish(learner, run, place.do, partial(note, run))
             done.append(run)
         except Cancelled:
             pass

@@ -16,8 +16,8 @@ from acquisition.storage.study_folder import StudyFolder
 from acquisition.storage.video import Encoder, write_video
 from analysis.annotations import Mark, Trace, save_marks, save_trace
 from analysis.export import export_study
-from analysis.export.formats.frames.rows import choose_rows
 from analysis.export.options import ExportOptions
+from analysis.frame_rows import choose_rows
 from analysis.video_reader import VideoReader
 from protocol.errors import LabError
 from protocol.forms import Consent

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from acquisition.streams import ClockFit
 from analysis.export.resampling import at_nominal_rate
-from analysis.export.text import number_lines
+from analysis.text_files import number_lines
 from tests.awkward import cut, stream_of
 
 rates = st.sampled_from([1, 4, 7.5, 32, 64])

@@ -7,7 +7,7 @@ import pytest
 from pydantic import BaseModel
 
 from acquisition.busy import announce_recording
-from analysis.learning.runs import Source, create_run, differing_settings, find_run, list_runs
+from analysis.learning.runs import RunSource, create_run, differing_settings, find_run, list_runs
 from protocol.errors import LabError
 from protocol.progress import Cancelled, silent
 
@@ -19,7 +19,7 @@ class Settings(BaseModel):
 
 @pytest.fixture
 def run(study):
-    return create_run(study, "test", Settings(), 7, [Source(participant="a", session="s")])
+    return create_run(study, "test", Settings(), 7, [RunSource(participant="a", session="s")])
 
 
 def test_a_run_keeps_its_settings_and_is_in_the_registry(study, run):

@@ -41,7 +41,9 @@ def test_ctrl_c_saves_a_run_which_resumes_and_plays_in_a_video(
     assert figures["steps_per_second"] > 0
 
     add_affect_run(study, "1")
-    monkeypatch.setattr("analysis.learning.agents.environment.Stage._get_terminated", _soon_over)
+    monkeypatch.setattr(
+        "analysis.learning.agents.environment.MarioStage._get_terminated", _soon_over
+    )
     options = "--show", "agent-1", "--affect-model", "affect-1", "--video", tmp_path / "play.mp4"
     assert "at these steps" in agent(capsys, study.path, *options, "--policy", 5)[2]
     assert agent(capsys, study.path, *options)[0] == 0

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from acquisition.storage.session import GAME_VIDEO, SessionData
 from analysis.export.formats.frames.labels import write_labels
-from analysis.export.formats.frames.pictures import Pictures
-from analysis.export.formats.frames.rows import BLACK, Rows, choose_rows
 from analysis.export.options import ExportOptions
 from analysis.export.selection import ExportedSession
-from analysis.export.text import write_json, write_lines
+from analysis.frame_rows import BLACK, Rows, choose_rows
+from analysis.pictures import Pictures
+from analysis.text_files import write_json, write_lines
 from protocol.errors import LabError
 from protocol.progress import Progress, shares
 
@@ -52,11 +52,12 @@ def _plan(
     session = exported.load()
     game, face = session.game.time, session.video.time
     rows = choose_rows(game, face, options.frames_rate, pad=options.frames_pad_black)
-    pictures = []
+    size = options.frames_width, options.frames_height
+    pictures, form = [], (*size, options.frames_colour, options.frames_file == "png")
     if options.frames_of != "face":
-        pictures.append(Pictures("game", exported.folder / GAME_VIDEO, game, rows.game, options))
+        pictures.append(Pictures("game", exported.folder / GAME_VIDEO, game, rows.game, *form))
     if options.frames_of != "game" and exported.face:
-        pictures.append(Pictures("face", exported.face, face, rows.face, options))
+        pictures.append(Pictures("face", exported.face, face, rows.face, *form))
     return session, rows, pictures
 
 

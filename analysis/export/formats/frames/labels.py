@@ -12,7 +12,7 @@ from acquisition.game.buttons import LIVE, NAMES
 from acquisition.storage.session import SessionData
 from acquisition.streams import Floats
 from analysis.annotations import load_marks, load_traces, marked
-from analysis.export.formats.frames.rows import BLACK, Rows
+from analysis.frame_rows import BLACK, Rows
 from analysis.signals.beats import heart_streams
 from analysis.signals.derive import published_at
 from analysis.signals.sampling import single_channel, trace_at, uncovered, values_at

@@ -16,7 +16,7 @@ from analysis.export.formats.table.rows import SessionRows
 from analysis.export.options import ExportOptions
 from analysis.export.selection import ExportedSession, one_by_one
 from analysis.export.streams import channel_names, describe, numeric_streams
-from analysis.export.text import FORMULA, slug, unused, write_json, write_lines
+from analysis.text_files import FORMULA, slug, unused, write_json, write_lines
 from protocol.progress import Progress, part
 
 _CONTEXT = {

@@ -8,8 +8,8 @@ from acquisition.storage.session import SessionData
 from acquisition.streams import Floats, Stream
 from analysis.export.resampling import Regular, pick
 from analysis.export.streams import UNCALIBRATED_EDA, describe
-from analysis.export.text import number_lines, write_lines
 from analysis.signals.stretches import numbers_only
+from analysis.text_files import number_lines, write_lines
 
 _FILES = {  # the file, its columns, and the decimals that E4 Connect prints
     "acc": ("ACC.csv", 3, 0),

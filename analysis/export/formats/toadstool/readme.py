@@ -13,7 +13,7 @@ from acquisition.streams import Stream
 from analysis.export.answers import Roster
 from analysis.export.formats.toadstool.e4_files import e4_file
 from analysis.export.streams import UNCALIBRATED_EDA, describe
-from analysis.export.text import write_lines
+from analysis.text_files import write_lines
 from protocol.stages import GameRules
 from protocol.study import About, StudyDefinition
 

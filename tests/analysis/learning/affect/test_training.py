@@ -10,7 +10,7 @@ from acquisition.storage.withdrawal import withdraw
 from analysis.learning.affect.breakdown import break_down
 from analysis.learning.affect.dataset import Samples
 from analysis.learning.affect.models import load_model
-from analysis.learning.affect.saved import Results, list_models, load_predictions
+from analysis.learning.affect.saved import AffectResults, list_models, load_predictions
 from analysis.learning.affect.selection import choose_players
 from analysis.learning.affect.settings import AffectSettings
 from analysis.learning.affect.training import resume_affect, train_affect
@@ -65,7 +65,7 @@ def test_the_default_model_learns_and_its_file_predicts_alone(study, tmp_path, m
     shares = []
     run = train(study, progress=lambda share, _: shares.append(share), epochs=15)
     assert shares == sorted(shares)
-    assert Results(**run.info().results).overall.gain > 0.3
+    assert AffectResults(**run.info().results).overall.gain > 0.3
     assert {file.suffix for file in run.folder.glob("[!.]*")} == {".json", ".jsonl", ".safetensors"}
     assert not list(run.folder.glob("checkpoint*"))
 
@@ -143,7 +143,7 @@ def test_one_model_for_all_or_one_each(study):
     assert sorted(set(load_predictions(pooled, each).fold).pop() for each in folders) == [0, 1]
     assert load_predictor(pooled.folder).target == "amplitude"
     each = train(study, split="thesis", epochs=1)
-    results = Results(**each.info().results)
+    results = AffectResults(**each.info().results)
     assert set(results.participants) == {"1", "../é"}
     assert results.notices[0].startswith("Optimistic")
     with pytest.raises(LabError, match="a model per participant"):

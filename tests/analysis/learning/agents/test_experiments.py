@@ -12,7 +12,7 @@ from analysis.learning.agents import words
 from analysis.learning.agents.experiment import Experiment, read_experiment
 from analysis.learning.agents.export import export_results
 from analysis.learning.agents.files import AFFECT_MODEL
-from analysis.learning.agents.results import History, gather
+from analysis.learning.agents.results import TrainingHistory, gather
 from analysis.learning.agents.runs import plan_runs, train_agents
 from analysis.learning.agents.settings import AgentSettings
 from analysis.learning.metrics import METRICS
@@ -100,7 +100,9 @@ def test_an_unfit_model_is_refused_before_any_run_is_made(study):
 
 @given(st.lists(st.integers(-15, 3100), max_size=30), st.integers(1, 10))
 def test_windows_and_thresholds_follow_their_definitions(rewards, window):
-    played = History(None, None, dict.fromkeys(("steps", "reward"), np.array(rewards, float)))
+    played = TrainingHistory(
+        None, None, dict.fromkeys(("steps", "reward"), np.array(rewards, float))
+    )
     means = [np.mean(rewards[max(0, n - window) : n]) for n in range(1, len(rewards) + 1)]
     assert played.moving("reward", window).tolist() == pytest.approx(means)
     first = next((n for n, m in enumerate(means, 1) if n >= window and m >= 1000), np.nan)

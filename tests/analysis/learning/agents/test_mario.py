@@ -10,7 +10,7 @@ from nes_py.wrappers import JoypadSpace
 
 from acquisition.game.console import make_stage
 from analysis.learning.agents.emotion import Emotion
-from analysis.learning.agents.environment import Stage
+from analysis.learning.agents.environment import MarioStage
 from analysis.learning.agents.files import AFFECT_MODEL, CHECKPOINT, list_policies
 from analysis.learning.agents.playback import play_policy
 from analysis.learning.agents.presets import PRESETS
@@ -23,7 +23,7 @@ from tests.agent_runs import flat_model
 
 
 def test_a_stage_plays_as_the_plain_environment_does_and_pays_the_original_reward():
-    ours, plain = Stage("1-1"), JoypadSpace(make_stage("1-1"), SIMPLE_MOVEMENT)
+    ours, plain = MarioStage("1-1"), JoypadSpace(make_stage("1-1"), SIMPLE_MOVEMENT)
     ours.restart()
     start = info = plain.reset()[1]
     total = 0

@@ -10,7 +10,7 @@ pytest.importorskip("torch")
 import torch
 
 from analysis.learning.agents.buffer import ReplayBuffer
-from analysis.learning.agents.learner import Learner, double_target
+from analysis.learning.agents.learner import DoubleDqn, double_target
 from analysis.learning.agents.presets import PRESETS
 from analysis.learning.agents.rewards import frame_reward, game_reward, mix
 from analysis.learning.agents.settings import AgentSettings
@@ -105,7 +105,7 @@ def test_a_badly_predicted_step_comes_up_more_often_and_weighs_less():
 
 def test_the_thesis_target_is_copied_every_fiftieth_update():
     _, buffer = filled([False] * 9, 1, batch=2)
-    learner, same = Learner(PRESETS["thesis"], 36, seed=0), []
+    learner, same = DoubleDqn(PRESETS["thesis"], 36, seed=0), []
     for batch in buffer.sample(51, np.random.default_rng(0)):
         learner.update(batch, batch.game)
         same.append(torch.equal(learner.online.output.weight, learner.target.output.weight))

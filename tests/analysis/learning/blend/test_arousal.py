@@ -4,13 +4,13 @@ import pytest
 from acquisition.storage.withdrawal import withdraw
 from analysis.annotations import Mark, save_marks
 from analysis.learning.blend import words
-from analysis.learning.blend.arousal import NearestHuman, Target
-from analysis.learning.blend.endless import EndlessGame
-from analysis.learning.blend.humans import Trace, mean_trace, read_trace
-from analysis.learning.blend.mario import Mario
+from analysis.learning.blend.arousal import ArousalTarget, NearestHuman
+from analysis.learning.blend.endless import SearchedEndless
+from analysis.learning.blend.humans import HumanTrace, mean_trace, read_trace
+from analysis.learning.blend.mario import SearchedMario
 from analysis.learning.blend.runs import search_study
 from analysis.learning.blend.settings import BlendSettings
-from analysis.learning.blend.table import Row, make_table
+from analysis.learning.blend.table import TableRow, make_table
 from analysis.learning.blend.training import search_in
 from analysis.learning.blend.watching import watch_best
 from analysis.learning.clips import save_video
@@ -27,7 +27,9 @@ NAN = np.nan
 def trace(*attempts, features=None):
     window = np.concatenate([np.arange(len(each)) for each in attempts])
     states = np.array(features or window, float)[:, None]
-    return Trace(window, np.concatenate(attempts, dtype=float), states, np.zeros(len(attempts)))
+    return HumanTrace(
+        window, np.concatenate(attempts, dtype=float), states, np.zeros(len(attempts))
+    )
 
 
 def test_each_player_counts_once_in_the_mean_and_masked_windows_not_at_all():
@@ -41,14 +43,14 @@ def test_h_is_that_of_the_nearest_usable_state_from_any_time():
 
 
 def test_the_level_reward_is_the_papers_and_ends_with_the_human_data():
-    target = Target(EndlessGame(), [trace([0.5, NAN, 1])], ordinal=False)
+    target = ArousalTarget(SearchedEndless(), [trace([0.5, NAN, 1])], ordinal=False)
     rewards = target.rewards(np.array([0.5, 0.5, 0.25, 1]))
     assert rewards == pytest.approx([1, NAN, 0.25, NAN], nan_ok=True)
 
 
 def test_the_ordinal_reward_ignores_the_level_and_gives_standing_still_a_half():
     wave = 0.5 + np.sin(np.arange(40) / 3) / 2
-    target = Target(EndlessGame(), [trace(wave)], ordinal=True)
+    target = ArousalTarget(SearchedEndless(), [trace(wave)], ordinal=True)
     felt = wave / 10, 1 - wave, np.full(40, 0.5)
     assert [np.nanmean(target.rewards(each)) for each in felt] == [1, 0, 0.5]
 
@@ -56,14 +58,14 @@ def test_the_ordinal_reward_ignores_the_level_and_gives_standing_still_a_half():
 def test_attempts_are_aligned_at_their_start_and_marked_stretches_left_out(study):
     folder = add_rated(study, "1", lambda seconds: seconds, frames=260)
     save_marks(folder, [Mark(PLAY_START + 0.52, PLAY_START + 0.68)])
-    found = read_trace(folder, Mario("1-1"), "arousal")
+    found = read_trace(folder, SearchedMario("1-1"), "arousal")
     first, second, cut_off = found.attempts()
     assert len(first) == len(second) > len(cut_off)
     assert np.flatnonzero(np.isnan(first)).tolist() == [5, 6]
     assert (first[0], second[0]) == pytest.approx((0.01, 0.42), abs=0.02)
     assert np.array_equal(*(found.features[found.window == 9][:2]))
     assert found.behaviour == pytest.approx([0.09, 0.09], abs=0.01)
-    assert read_trace(folder, Mario("1-2"), "arousal") is None
+    assert read_trace(folder, SearchedMario("1-2"), "arousal") is None
 
 
 def test_a_weak_pulse_is_high_arousal(study):
@@ -73,7 +75,7 @@ def test_a_weak_pulse_is_high_arousal(study):
 
     folder = add_rated(name_game(study, "endless"), "1", np.sin, edit=fade)
     assert np.nanmean(make_labels(folder).value[:200]) > np.nanmean(make_labels(folder).value[400:])
-    arousal = read_trace(folder, EndlessGame(), "amplitude").arousal
+    arousal = read_trace(folder, SearchedEndless(), "amplitude").arousal
     assert np.nanmean(arousal[:10]) < 0.3 < 0.7 < np.nanmean(arousal[-10:])
 
 
@@ -157,7 +159,7 @@ def test_a_repeated_seed_counts_once_in_the_table(study):
 def test_the_verdict_follows_the_intervals(high, said):
     def row(agent, weight, arousal):
         values = np.tile(arousal + np.array([[-0.01], [0], [0.01]]), 5)
-        return Row("", agent, BlendSettings(weight=weight), False, values)
+        return TableRow("", agent, BlendSettings(weight=weight), False, values)
 
     verdict = words.verdict([row("search", 0, 0.7), row("search", 1, high), row("random", 0, 0.7)])
     assert all(each in verdict for each in said)

@@ -4,16 +4,16 @@ import pytest
 from acquisition.game.buttons import RIGHT
 from acquisition.game.console import make_stage
 from analysis.learning.blend import archive, search
-from analysis.learning.blend.endless import EndlessGame
-from analysis.learning.blend.mario import Mario
-from analysis.learning.blend.rollout import Task
+from analysis.learning.blend.endless import SearchedEndless
+from analysis.learning.blend.mario import SearchedMario
+from analysis.learning.blend.rollout import Objective
 from analysis.learning.blend.strategies import Counted, Uniform
 from analysis.learning.blend.trajectory import BEHAVIOUR, JUDGED, MATCHED, Trajectory
 from protocol.endless import BEST_SCORE, Endless
 
 
 def searched(game, budget, strategy=Counted, seed=0, cores=1):
-    task = Task(game)
+    task = Objective(game)
     made = search.Search(task, strategy(task), budget, seed, explorers=3)
     for _ in made.run(cores):
         pass
@@ -28,17 +28,17 @@ def replayed(buttons):
 
 
 def test_endless_is_mastered_within_the_papers_budget():
-    made = searched(EndlessGame(), 4000)
+    made = searched(SearchedEndless(), 4000)
     state = replayed(made.best.buttons)
     assert state.over
     assert state.score / BEST_SCORE == made.best.last[BEHAVIOUR] >= 0.9
-    assert made.frames <= 4000 * 20 * EndlessGame.action_frames
+    assert made.frames <= 4000 * 20 * SearchedEndless.action_frames
 
 
 def test_a_full_archive_forgets_cells_and_the_rest_stay_true(monkeypatch):
     for module in (archive, search):
         monkeypatch.setattr(module, "MOST_CELLS", 250)
-    made = searched(EndlessGame(), 300, Uniform)
+    made = searched(SearchedEndless(), 300, Uniform)
     assert 200 < len(made.archive.entries) <= 250
     assert made.archive.entries[0].trajectory.buttons == b""
     for entry, figures in zip(made.archive.entries[::5], made.archive.figures[::5], strict=True):
@@ -48,20 +48,20 @@ def test_a_full_archive_forgets_cells_and_the_rest_stay_true(monkeypatch):
 
 def test_a_cell_takes_a_higher_reward_or_an_equal_one_sooner():
     cells = archive.Archive()
-    cells.put(archive.Entry("cell", Trajectory(rows=np.zeros((5, 7))), None), 0, 0.5)
+    cells.put(archive.ArchivedCell("cell", Trajectory(rows=np.zeros((5, 7))), None), 0, 0.5)
     offers = [("new", 0, 9), ("cell", 0.6, 9), ("cell", 0.5, 4), ("cell", 0.5, 5), ("cell", 0.4, 1)]
     assert [cells.wants(*each) for each in offers] == [True, True, True, False, False]
 
 
 def test_a_seed_gives_the_same_search_on_any_number_of_cores():
-    one, three = (searched(Mario("1-1"), 7, seed=4, cores=cores) for cores in (1, 3))
+    one, three = (searched(SearchedMario("1-1"), 7, seed=4, cores=cores) for cores in (1, 3))
     assert one.best.buttons == three.best.buttons != b""
     assert one.frames == three.frames
     assert np.array_equal(one.archive.figures, three.archive.figures)
 
 
 def test_one_lucky_step_is_worth_less_than_a_whole_attempt():
-    task, rows = Task(EndlessGame(), weight=1), np.zeros((480, 7))
+    task, rows = Objective(SearchedEndless(), weight=1), np.zeros((480, 7))
     rows[:, JUDGED] = np.arange(1, 481)
     rows[:, MATCHED] = 1 + 0.7 * np.arange(480)
     worth = task.worth(Trajectory(rows=rows), 0)
@@ -82,7 +82,7 @@ def walk(ram, *places, world=1, stage="1-1"):
     for row, (area, x) in zip(rows, places, strict=True):
         row[0xE7] ^= area
         row[[0x6D, 0x86, 0x75F]] = x // 256 % 256, x % 256, world - 1
-    return list(Mario(stage).watch(rows))
+    return list(SearchedMario(stage).watch(rows))
 
 
 def test_progress_goes_on_through_a_side_room(ram):

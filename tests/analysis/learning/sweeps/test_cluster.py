@@ -5,9 +5,9 @@ import pytest
 
 pytest.importorskip("distributed")
 
-from analysis.learning.runs import Source, list_runs
+from analysis.learning.runs import RunSource, list_runs
 from analysis.learning.sweeps import cluster as client_side
-from analysis.learning.sweeps.grid import Plan, find_runs
+from analysis.learning.sweeps.grid import RunPlan, find_runs
 from analysis.learning.sweeps.running import resume_runs, train_sweep
 from protocol.errors import LabError
 from protocol.progress import Cancelled
@@ -33,7 +33,7 @@ def test_a_killed_worker_costs_one_leg_and_only_models_travel(
     monkeypatch.setattr(client_side, "LEG_SECONDS", 1)
     gate, runs, killed = tmp_path / "gate", study.path / "runs", []
     files = {"model": b"weights", "private": b"stays here"}
-    plans = [Plan(Counting()), Plan(Counting(gate=str(gate)), files=files)]
+    plans = [RunPlan(Counting()), RunPlan(Counting(gate=str(gate)), files=files)]
 
     def progress(share, text):
         if not killed and "1 of 2 finished" in text and (runs / "counting-2/count").exists():
@@ -61,7 +61,9 @@ def test_a_sweep_stopped_on_the_cluster_goes_on_here(study, tmp_path, address):
             raise Cancelled
 
     with pytest.raises(Cancelled):
-        train_sweep(study, COUNTING, [Plan(Counting(gate=str(gate)))], progress, scheduler=address)
+        train_sweep(
+            study, COUNTING, [RunPlan(Counting(gate=str(gate)))], progress, scheduler=address
+        )
     ((run, info),) = find_runs(study, "counting", "sweep-1")
     assert info.state == "stopped"
     gate.touch()
@@ -77,14 +79,14 @@ def test_no_leg_goes_out_after_a_withdrawal(study, tmp_path, address, monkeypatc
             with study.editing_registry() as registry:
                 registry.withdrawn = ["1"]
 
-    source = Source(participant="1", session="gone")
-    plans = [Plan(Counting(gate=str(tmp_path / "never")), [source], {"model": b"theirs"})]
+    source = RunSource(participant="1", session="gone")
+    plans = [RunPlan(Counting(gate=str(tmp_path / "never")), [source], {"model": b"theirs"})]
     with pytest.raises(LabError, match="who has withdrawn"):
         train_sweep(study, COUNTING, plans, progress, scheduler=address)
 
 
 def test_a_run_that_crashes_or_outgrows_the_workers_fails_alone(study, address):
-    plans = [Plan(Counting(fate=fate)) for fate in ("huge", "crash", "")]
+    plans = [RunPlan(Counting(fate=fate)) for fate in ("huge", "crash", "")]
     with pytest.raises(LabError, match=r"(?s)2 of 3 runs failed.*a worker has 4.0 GB"):
         train_sweep(study, COUNTING, plans, scheduler=address)
     assert list_runs(study, "counting")[0][1].state == "finished"
@@ -95,7 +97,7 @@ def test_a_cluster_that_cannot_work_is_refused_before_any_run_is_made(
 ):
     def refusal(scheduler):
         with pytest.raises(LabError) as raised:
-            train_sweep(study, COUNTING, [Plan(Counting())], scheduler=scheduler)
+            train_sweep(study, COUNTING, [RunPlan(Counting())], scheduler=scheduler)
         return str(raised.value)
 
     monkeypatch.setattr("analysis.learning.sweeps.leg.version", lambda _: "99")
@@ -117,7 +119,7 @@ def test_a_lost_scheduler_leaves_the_runs_stopped(study, tmp_path, cluster, addr
         if "At 2" in text:
             cluster.sync(cluster.scheduler.close)
 
-    plans = [Plan(Counting(gate=str(tmp_path / "never")))]
+    plans = [RunPlan(Counting(gate=str(tmp_path / "never")))]
     with pytest.raises(LabError, match="was lost"):
         train_sweep(study, COUNTING, plans, progress, scheduler=address)
     assert list_runs(study, "counting")[0][1].state == "stopped"

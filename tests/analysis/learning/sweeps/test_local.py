@@ -3,9 +3,9 @@ from concurrent.futures import ThreadPoolExecutor, wait
 import pytest
 
 from acquisition.storage.withdrawal import withdraw
-from analysis.learning.runs import Source, list_runs
+from analysis.learning.runs import RunSource, list_runs
 from analysis.learning.sweeps import running
-from analysis.learning.sweeps.grid import Plan, conditions, create_sweep, find_runs, grid
+from analysis.learning.sweeps.grid import RunPlan, conditions, create_sweep, find_runs, grid
 from analysis.learning.sweeps.running import ThisComputer, resume_runs, train_sweep
 from protocol.errors import LabError
 from protocol.progress import Cancelled, silent
@@ -20,14 +20,14 @@ def states(study, name="sweep-1"):
 def test_a_grid_has_each_combination_once_with_the_seed_slowest(study):
     found = grid(Counting, {"to": [1, 2, 1], "seed": [5, 6]})
     assert [(each.to, each.seed) for each in found] == [(1, 5), (2, 5), (1, 6), (2, 6)]
-    create_sweep(study, "counting", list(map(Plan, found)), "../=1+1", silent)
+    create_sweep(study, "counting", list(map(RunPlan, found)), "../=1+1", silent)
     groups = conditions(find_runs(study, "counting", "../=1+1"))
     assert [[(i.settings["to"], i.seed) for _, i in each] for each in groups] == [
         [(1, 5), (1, 6)],
         [(2, 5), (2, 6)],
     ]
     with pytest.raises(LabError, match="There is a sweep named"):
-        create_sweep(study, "counting", [Plan(found[0])], "../=1+1", silent)
+        create_sweep(study, "counting", [RunPlan(found[0])], "../=1+1", silent)
     with pytest.raises(LabError, match="1,000,000 runs"):
         grid(Counting, {"to": range(1000), "seed": range(1000)})
     with pytest.raises(LabError, match="to = 'x'"):
@@ -40,12 +40,12 @@ def test_a_sweep_that_is_cancelled_while_it_is_made_leaves_no_run(study):
             raise Cancelled
 
     with pytest.raises(Cancelled):
-        train_sweep(study, COUNTING, [Plan(Counting(seed=k)) for k in range(4)], progress)
+        train_sweep(study, COUNTING, [RunPlan(Counting(seed=k)) for k in range(4)], progress)
     assert list_runs(study, "counting") == []
 
 
 def test_runs_that_fail_or_crash_leave_the_others_going(study):
-    plans = [Plan(Counting(fate=fate)) for fate in ("crash", "fail", "")]
+    plans = [RunPlan(Counting(fate=fate)) for fate in ("crash", "fail", "")]
     with pytest.raises(LabError, match="2 of 3 runs failed") as raised:
         train_sweep(study, COUNTING, plans)
     assert "exit code 9" in str(raised.value)
@@ -56,7 +56,7 @@ def test_runs_that_fail_or_crash_leave_the_others_going(study):
 def test_a_stopped_sweep_keeps_what_is_finished_and_resumes_the_rest(study, tmp_path, monkeypatch):
     monkeypatch.setattr(running, "all_cores", lambda: 1)
     gate = tmp_path / "gate"
-    plans = [Plan(Counting()), Plan(Counting(gate=str(gate))), Plan(Counting(seed=1))]
+    plans = [RunPlan(Counting()), RunPlan(Counting(gate=str(gate))), RunPlan(Counting(seed=1))]
 
     def progress(share, text):
         if "counting-2: At 2" in text:
@@ -82,7 +82,7 @@ def test_runs_share_the_cores_as_far_as_the_memory_goes(monkeypatch):
 
 
 def test_recordings_never_go_to_a_scheduler(study):
-    plans = [Plan(Counting(), files={"traces": b"private"})]
+    plans = [RunPlan(Counting(), files={"traces": b"private"})]
     with pytest.raises(LabError, match="never go to a cluster"):
         train_sweep(study, COUNTING, plans, scheduler="nowhere")
     runs = create_sweep(study, "counting", plans, "", silent)
@@ -91,7 +91,7 @@ def test_recordings_never_go_to_a_scheduler(study):
 
 
 def test_two_sweeps_that_are_made_at_once_stay_apart(study):
-    plans, second = [Plan(Counting())], []
+    plans, second = [RunPlan(Counting())], []
     with ThreadPoolExecutor() as pool:
 
         def meanwhile(share, text):
@@ -105,7 +105,9 @@ def test_two_sweeps_that_are_made_at_once_stay_apart(study):
 def test_after_a_withdrawal_only_the_other_participants_runs_resume(study, monkeypatch):
     monkeypatch.setattr(running, "do_apart", lambda task, *rest: task.do(*rest))
     sessions = {who: make_session(study, who, frames=1, video=False).name for who in "12"}
-    plans = [Plan(Counting(), [Source(participant=k, session=v)]) for k, v in sessions.items()]
+    plans = [
+        RunPlan(Counting(), [RunSource(participant=k, session=v)]) for k, v in sessions.items()
+    ]
     runs = create_sweep(study, "counting", plans, "", silent)
     withdraw(study, "1")
     with pytest.raises(LabError, match="participant 1, who has withdrawn"):

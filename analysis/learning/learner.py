@@ -14,7 +14,7 @@ type Results = dict[str, Any]
 
 
 @dataclass(frozen=True)
-class Task:
+class RunTask:
     """One run's work, in a form that can go to another process or computer."""
 
     work: str
@@ -30,7 +30,7 @@ class Task:
 
 
 @dataclass(frozen=True)
-class Kind[S: BaseModel]:
+class Learner[S: BaseModel]:
     """A kind of run. It is pickled, so its functions are module-level ones."""
 
     name: str
@@ -51,7 +51,7 @@ class Kind[S: BaseModel]:
     recordings: tuple[str, ...] = ()
     """A run whose folder has one of these files is for this computer only."""
 
-    def task(self, settings: dict[str, Any]) -> Task:
+    def task(self, settings: dict[str, Any]) -> RunTask:
         """The work of a run with these stored settings."""
         model = f"{self.settings.__module__}:{self.settings.__qualname__}"
-        return Task(self.work, model, settings, self.memory(self.settings(**settings)))
+        return RunTask(self.work, model, settings, self.memory(self.settings(**settings)))

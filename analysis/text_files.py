@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from acquisition.streams import Floats
+from protocol.errors import LabError
 
 FORMULA = r"^\s*[=+@-]"
 """The start of what a spreadsheet takes for a formula."""
@@ -35,6 +36,17 @@ def unused(name: str, taken: Iterable[str], joint: str = "_") -> str:
 def unused_path(folder: Path, name: str) -> Path:
     """`name` in `folder`, numbered if something there has that name."""
     return folder / unused(name, (each.name for each in folder.glob("*")), "-")
+
+
+def new_or_empty(out: Path) -> Path:
+    """The full path of `out`, which must be a new or empty folder."""
+    out = out.expanduser().resolve()
+    if out.exists() and (not out.is_dir() or any(out.iterdir())):
+        raise LabError(
+            f"{out} already exists, and an export never overwrites anything.",
+            "Name a new or empty folder.",
+        )
+    return out
 
 
 def write_rows(path: Path, rows: Iterable[Iterable[object]], delimiter: str = ",") -> None:

@@ -1,4 +1,4 @@
-"""Which game and face frame each row of a frames export shows."""
+"""Which game and face frame each row of a frames export, or each sample, shows."""
 
 from typing import NamedTuple
 

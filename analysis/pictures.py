@@ -14,8 +14,7 @@ import numpy as np
 
 from acquisition.streams import Floats, Ints
 from analysis.cores import all_cores
-from analysis.export.formats.frames.rows import BLACK
-from analysis.export.options import ExportOptions
+from analysis.frame_rows import BLACK
 from analysis.video_reader import Picture, VideoReader
 from protocol.progress import Progress
 
@@ -39,7 +38,7 @@ type _Store = Callable[[int, Iterator[Picture]], None]
 
 @dataclass(frozen=True)
 class Pictures:
-    """The pictures that one video gives to an export."""
+    """The pictures that one video gives to an export or a network."""
 
     name: str
     """`game` or `face`."""
@@ -48,7 +47,11 @@ class Pictures:
     """The time of each frame in the video."""
     frames: Ints
     """For each row, a frame of the video or `BLACK`."""
-    options: ExportOptions
+    width: int
+    height: int
+    """Each is the video's own if it is 0."""
+    colour: bool = False
+    as_png: bool = False
 
     def shape(self) -> tuple[int, ...]:
         """Of one picture: height, width and, in colour, 3."""
@@ -57,7 +60,7 @@ class Pictures:
 
     def disk_bytes(self) -> int:
         """The room that they need; for PNG, an estimate from a few of them with a margin."""
-        if self.options.frames_file == "arrays":
+        if not self.as_png:
             return len(self.frames) * math.prod(self.shape())
         sample = self.frames[:: math.ceil(len(self.frames) / 16)]
         mean = np.mean([len(self._png(picture)) for picture in self._read(sample)])
@@ -65,8 +68,7 @@ class Pictures:
 
     def write(self, folder: Path, progress: Progress, text: str) -> None:
         """Write NAME.npy or NAME/ROW.png into `folder`."""
-        arrays = self.options.frames_file == "arrays"
-        store = self._array_store(folder) if arrays else self._png_store(folder)
+        store = self._png_store(folder) if self.as_png else self._array_store(folder)
         rows = len(self.frames)
         threads = min(all_cores(), _MOST_THREADS)
         step = min(_ROWS_PER_TASK, math.ceil(rows / threads))
@@ -120,9 +122,9 @@ class Pictures:
         return store
 
     def _shape(self, reader: VideoReader) -> tuple[int, ...]:
-        options, (width, height) = self.options, reader.size
-        size = options.frames_height or height, options.frames_width or width
-        return (*size, 3) if options.frames_colour else size
+        width, height = reader.size
+        size = self.height or height, self.width or width
+        return (*size, 3) if self.colour else size
 
     def _read(self, frames: Ints) -> Iterator[Picture]:
         with VideoReader(self.video, self.times) as reader:
