@@ -5,7 +5,7 @@ import numpy as np
 from analysis.learning.affect.breakdown import OFFSETS, Breakdown
 from analysis.learning.affect.saved import Predictions
 from analysis.learning.metrics import Row
-from app.training.plot import GREY, Curve
+from app.plot import GREY, Curve
 
 _PREDICTED, _TRUE = 0, 1
 

@@ -17,8 +17,8 @@ from app.affect import curves
 from app.affect.gallery import Gallery
 from app.controls import named
 from app.jobs import Background
+from app.plot import Plot
 from app.training.page import PageOrReason, tab_page
-from app.training.plot import Plot
 from app.training.table import TextTable
 from app.widgets import Banner, column, label, row, set_role
 

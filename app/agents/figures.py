@@ -9,7 +9,7 @@ import numpy as np
 from analysis.learning.agents import words
 from analysis.learning.agents.results import MEASURES, MOST_CURVES, gather
 from analysis.learning.runs import RunEntry
-from app.training.plot import Curve
+from app.plot import Curve
 
 _POINTS = 300
 

@@ -17,9 +17,9 @@ from app.agents.watch import WatchView
 from app.controls import named
 from app.jobs import Background
 from app.places import choose_folder
+from app.plot import Plot
 from app.training.control import RunControl
 from app.training.page import PageOrReason, tab_page
-from app.training.plot import Plot
 from app.training.table import TextTable
 from app.widgets import Banner, button, column, label, row, set_role
 

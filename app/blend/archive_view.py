@@ -3,15 +3,13 @@
 import math
 
 import numpy as np
-import pyqtgraph as pg
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QImage, QPainter, QPaintEvent, QPen, QPolygonF
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from analysis.learning.blend.mario import STATUS_BAR, TILE
 from analysis.learning.blend.saved import SearchOutcome
-from app.theme import colours
-from app.training.plot import Curve, Plot
+from app.plot import Curve, Plot
 from app.widgets import column, label
 
 _GAP = 6
@@ -98,7 +96,6 @@ class ArchiveView(QStackedWidget):
     def __init__(self) -> None:
         super().__init__()
         self.map, self.plot = StageMap(), Plot("Score", "Game time, seconds")
-        self.cells = pg.ScatterPlotItem(size=4, pen=None)
         page, layout = QWidget(), column(self.map, label(_KEY, "small", wrap=True), spacing=4)
         layout.setStretch(0, 1)
         page.setLayout(layout)
@@ -111,11 +108,7 @@ class ArchiveView(QStackedWidget):
         if found.scenery.size:
             self.map.show_found(found)
             return
-        if self.cells.scene() is None:
-            self.plot.canvas.getViewBox().addItem(self.cells)
-            self.cells.setZValue(-1)
-        tint = QColor(colours().curves[1])
-        tint.setAlpha(110)
-        self.cells.setData(pos=np.unique(found.spots, axis=0), brush=tint)
         self.plot.title.setText("Score of each cell (dots) and of the best trajectory (line)")
-        self.plot.show_curves([Curve("", found.path[:, 0], found.path[:, 1], 0)])
+        cells, best = np.unique(found.spots, axis=0), found.path
+        dots = Curve("", cells[:, 0], cells[:, 1], 1, dot_size=3)
+        self.plot.show_curves([dots, Curve("", best[:, 0], best[:, 1], 0)])

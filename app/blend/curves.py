@@ -9,7 +9,7 @@ from analysis.learning.blend.saved import load_found
 from analysis.learning.blend.table import TableRow
 from analysis.learning.runs import Run
 from analysis.signals.estimates import estimate
-from app.training.plot import GREY, Curve
+from app.plot import GREY, Curve
 
 REWARDS = {"behaviour": "Rb, behaviour", "arousal": "Ra, arousal", "blend": "Rλ, their blend"}
 MOST_ROWS = 12

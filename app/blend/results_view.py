@@ -19,9 +19,9 @@ from app.blend.curves import REWARDS, reward_curves
 from app.controls import named
 from app.jobs import Background
 from app.places import choose_new_file
+from app.plot import Curve, Plot
 from app.training.page import PageOrReason, tab_page
 from app.training.playback import Playback
-from app.training.plot import Curve, Plot
 from app.training.table import TextTable
 from app.widgets import Banner, button, column, label, primary_button, row, set_role
 

@@ -73,7 +73,7 @@ class Lane(QWidget):
     def _draw_clock(self, painter: QPainter) -> None:
         start, end = self.span
         least = self.time_at(AXIS_WIDTH + _TICK_PIXELS) - start
-        step = next((each for each in _STEPS if each >= least), 3600 * math.ceil(least / 3600))
+        step = next((step for step in _STEPS if step >= least), 3600 * math.ceil(least / 3600))
         painter.setPen(QColor(colours().muted))
         for number in range(math.ceil(start / step), math.floor(end / step) + 1):
             x = self.x_of(number * step)
@@ -106,7 +106,7 @@ class Lane(QWidget):
             (round(self.x_of(event.time)), signs.get(event.name, plain))
             for event in self.events_between(*self.span)
         }
-        for x, (shape, colour) in sorted(places, key=lambda each: (each[1] != plain, each)):
+        for x, (shape, colour) in sorted(places, key=lambda place: (place[1] != plain, place)):
             painter.setPen(QPen(QColor(colour), 1 if shape == "tick" else 1.5))
             painter.setBrush(QColor(colour))
             for stroke in _SHAPES[shape]:

@@ -2,7 +2,6 @@
 
 from PySide6.QtCore import QEvent, QRectF, Qt, Signal
 from PySide6.QtGui import (
-    QColor,
     QHelpEvent,
     QMouseEvent,
     QPainter,
@@ -14,9 +13,9 @@ from PySide6.QtWidgets import QApplication, QToolTip, QWidget
 
 from analysis.annotations import Mark
 from analysis.words import clock, event_text
+from app.plot import Curve, Shading
 from app.recordings.lane import Lane
-from app.recordings.signal_rows import AXIS_WIDTH, Curve, SignalRow
-from app.theme import colours
+from app.recordings.signal_rows import AXIS_WIDTH, SignalRow
 from app.widgets import column, tooltip
 
 _SHORTEST_SPAN = 0.5
@@ -34,6 +33,8 @@ class Timeline(QWidget):
         self.rows: dict[str, SignalRow] = {}
         self.position = start
         self.marks: list[Mark] = []
+        self.shadings: list[Shading] = []
+        """Shaded across all rows, as the marks are."""
         self.anchor: float | None = None
         """Where the stretch that is being marked begins; it ends at `position`."""
         self._whole = lane.span = (start, max(end, start + _SHORTEST_SPAN))
@@ -86,7 +87,7 @@ class Timeline(QWidget):
             self.glass.update()
         elif round(before) != round(after := self.lane.x_of(position)):
             for x in (min(max(before, 0), self.width()), after):
-                self.glass.update(round(x) - 1, 0, 2, self.height())
+                self.glass.update(round(x) - 1, 0, 4, self.height())
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self.glass.resize(self.size())
@@ -103,21 +104,17 @@ class _Glass(QWidget):
         self._shifted = False
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        theme, timeline, x_of = colours(), self._timeline, self._lane.x_of
-        stretches = [(mark.start, mark.end, theme.fail) for mark in timeline.marks]
+        timeline = self._timeline
+        marked = Shading("bad", [(mark.start, mark.end) for mark in timeline.marks], "Bad stretch")
+        shadings = [*timeline.shadings, marked]
         if timeline.anchor is not None:
-            ends = timeline.anchor, timeline.position
-            stretches.append((min(ends), max(ends), theme.accent))
+            shadings.append(Shading("chosen", sorted((timeline.anchor, timeline.position))))
+        shadings.append(Shading("cursor", (timeline.position, timeline.position)))
         with QPainter(self) as painter:
-            painter.setClipRect(self.rect().adjusted(AXIS_WIDTH, 0, 0, 0))
-            for start, end, colour in stretches:
-                shade = QColor(colour)
-                shade.setAlpha(55)
-                width = max(x_of(end) - x_of(start), 2)
-                painter.fillRect(QRectF(x_of(start), 0, width, self.height()), shade)
-                painter.fillRect(QRectF(x_of(start), 0, width, 3), QColor(colour))
-            playhead = QRectF(round(x_of(timeline.position)) - 1, 0, 2, self.height())
-            painter.fillRect(playhead, QColor(theme.text))
+            area = QRectF(self.rect().adjusted(AXIS_WIDTH, 0, 0, 0))
+            painter.setClipRect(area)
+            for shading in shadings:
+                shading.draw(painter, area, *self._lane.span)
 
     def event(self, event: QEvent) -> bool:
         if not (event.type() == QEvent.Type.ToolTip and isinstance(event, QHelpEvent)):

@@ -8,7 +8,7 @@ from analysis.signals.masks import runs
 from analysis.signals.summary import AROUND_EVENTS, OFFSETS
 from analysis.signals.wording import measure_title
 from analysis.words import count
-from app.training.plot import GREY, Curve, Plot
+from app.plot import GREY, Curve, Plot
 from app.widgets import column, label
 from protocol.games import EVENTS
 

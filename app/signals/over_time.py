@@ -7,8 +7,8 @@ from analysis.signals.stages import Stage
 from analysis.signals.summary import Summary
 from analysis.signals.wording import measure_title
 from app.controls import keyed
+from app.plot import Curve
 from app.recordings.lane import Lane
-from app.recordings.signal_rows import Curve
 from app.recordings.timeline import Timeline
 from app.signals.work import Details
 from app.widgets import EmptyState, Item, clear, column, label, row
@@ -57,10 +57,8 @@ class OverTime(QWidget):
         timeline.show_span(span[0], span[1] - span[0])  # first, so that only its dots are made
         for number, (title, curves) in enumerate(rows):
             timeline.add_row(title, title, curves, number)
-            if len(curves[0].time) <= len(time):  # thinning would join what a mask has broken
+            if np.size(curves[0].x) <= len(time):  # thinning would join what a mask broke
                 timeline.rows[title].setDownsampling(ds=1, auto=False)
-            for item in timeline.rows[title].listDataItems():
-                item.setSymbolSize(_DOT_PIXELS)
         timeline.clicked.connect(timeline.set_position)
         self._replace(timeline)
         return timeline
@@ -93,8 +91,9 @@ class OverTime(QWidget):
 
 
 def _curves(stage: Stage) -> list[Curve]:
-    lines = [Curve(name, each[:, 0], each[:, 1], stage.gaps) for name, each in stage.lines.items()]
-    return lines + [Curve(name, e[:, 0], e[:, 1], dots=True) for name, e in stage.dots.items()]
+    lines = [Curve(name, xy[:, 0], xy[:, 1], gaps=stage.gaps) for name, xy in stage.lines.items()]
+    dots = stage.dots.items()
+    return lines + [Curve(name, xy[:, 0], xy[:, 1], dot_size=_DOT_PIXELS) for name, xy in dots]
 
 
 def measure_rows(summary: Summary, details: Details, relative: bool) -> Rows:
@@ -109,5 +108,5 @@ def measure_rows(summary: Summary, details: Details, relative: bool) -> Rows:
             rows.append((title, [Curve("", signals.time, values)]))
             if name == "eda_phasic" and len(peaks := signals.eda.responses[:, 1]):
                 tops = np.interp(peaks, signals.time, values)
-                rows[-1][1].append(Curve("Response", peaks, tops, dots=True))
+                rows[-1][1].append(Curve("Response", peaks, tops, dot_size=_DOT_PIXELS))
     return rows

@@ -2,10 +2,9 @@
 
 import time
 from collections.abc import Callable
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 
-import pyqtgraph as pg
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QHideEvent, QImage
 from PySide6.QtWidgets import QSizePolicy, QSlider, QWidget
@@ -14,10 +13,9 @@ from analysis.learning.clips import Clip, ClipReader, save_video
 from analysis.words import clock
 from app.controls import named
 from app.places import choose_new_file
+from app.plot import Curve, Plot, Shading
 from app.session.monitor.picture import PictureView
-from app.theme import colours
 from app.training.control import RunControl
-from app.training.plot import Curve, Plot
 from app.widgets import button, column, label, row
 from protocol.stages import FRAME_RATE
 
@@ -80,7 +78,6 @@ class Playback(QWidget):
         if clip:
             self.plot.title.setText(clip.title + ". Arousal is absent." * (not clip.curves))
             self.plot.canvas.setXRange(0, max(1, self.slider.maximum() / FRAME_RATE))
-            self._cursor.setPen(colours().muted)
         self._update()
 
     def toggle(self) -> None:
@@ -101,11 +98,6 @@ class Playback(QWidget):
     def hideEvent(self, event: QHideEvent) -> None:
         self._pause()
 
-    @cached_property
-    def _cursor(self) -> pg.InfiniteLine:
-        self.plot.canvas.getViewBox().addItem(line := pg.InfiniteLine(), ignoreBounds=True)
-        return line
-
     def _pause(self) -> None:
         self._timer.stop()
         self.play.setText("Play")
@@ -121,7 +113,7 @@ class Playback(QWidget):
         self.picture.display(self._reader.picture(number) if self._reader else None, hint)
         self.caption.setText(f"{clock(seconds, 1)}   {clip.captions[number]}" if clip else "")
         if clip:
-            self._cursor.setValue(seconds)
+            self.plot.shade([Shading("cursor", [seconds, seconds])])
 
     def _done(self, made: Clip | Path) -> None:
         if isinstance(made, Path):
@@ -134,8 +126,8 @@ class Playback(QWidget):
             self.toggle()
 
     def _update(self) -> None:
-        for each in (self.play, self.slider):
-            each.setEnabled(self.clip is not None)
+        for control in (self.play, self.slider):
+            control.setEnabled(self.clip is not None)
         self.save.setEnabled(self.clip is not None and not self.control.busy)
         self._show_frame(self.slider.value())
 

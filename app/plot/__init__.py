@@ -1,46 +1,28 @@
-"""A plot of curves, bands and bars that follows the theme."""
+"""Every screen's plots: a `Canvas` of `Curve`s and `Shading`s, and a `Plot` that titles one."""
 
 import html
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import pyqtgraph as pg
-from numpy.typing import ArrayLike
 from PySide6.QtCore import QEvent, Qt
-from PySide6.QtGui import QColor, QKeyEvent, QShowEvent
+from PySide6.QtGui import QKeyEvent, QShowEvent
 from PySide6.QtWidgets import QLabel, QSizePolicy, QWidget
 
 from app.jobs import in_turn
-from app.theme import colours
+from app.plot.canvas import GREY, Canvas, Curve
+from app.plot.shading import Shading
 from app.widgets import column, label
 
-GREY = 5
-"""The colour for a baseline."""
+__all__ = ["GREY", "Canvas", "Curve", "Plot", "Shading"]
+
 _FEW = 10
 """With fewer epochs or episodes than this, the axis would mark fractions of one."""
 _KEYS = "Scroll, or press + and −, to zoom. Drag, or press ← and →, to move. 0 shows everything."
 
 
-@dataclass(frozen=True)
-class Curve:
-    """A NaN breaks the line. One without a name is not in the legend."""
-
-    name: str
-    x: ArrayLike
-    y: ArrayLike
-    colour: int
-    """An index into the theme's curve colours, which wraps round."""
-    dashed: bool = False
-    band: tuple[ArrayLike, ArrayLike] | None = None
-    """Its lower and upper edge."""
-    bar_width: float = 0
-    """If not 0, it is drawn as bars."""
-
-
 class Plot(QWidget):
-    """Under a title and a legend. With `zoom`, the wheel, dragging and `_KEYS` move along x.
+    """A canvas under a title and a legend. With `zoom`, the mouse and `_KEYS` move along x.
 
     A page of canvases would block the window, so each is made and drawn in turn, once it is seen.
     """
@@ -80,20 +62,18 @@ class Plot(QWidget):
         self._renew()
 
     @cached_property
-    def canvas(self) -> pg.PlotWidget:
+    def canvas(self) -> Canvas:
         """Where the curves are drawn."""
-        canvas = pg.PlotWidget(enableMenu=False, background=colours().card)
+        canvas = Canvas("bold", axis_width=52)
         canvas.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
-        canvas.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        canvas.setMouseEnabled(self._zoom, False)
-        if not self._zoom:
-            canvas.hideButtons()
+        if self._zoom:
+            canvas.setMouseEnabled(True, False)
+            canvas.getPlotItem().showButtons()
         if self._x_range:
             canvas.setXRange(*self._x_range, padding=0.02)
         for side in ("left", "bottom"):
             canvas.getAxis(side).enableAutoSIPrefix(False)
             canvas.getAxis(side).setStyle(maxTickLevel=1, maxTextLevel=1)
-        canvas.getAxis("left").setWidth(52)
         self._place.addWidget(canvas)
         return canvas
 
@@ -101,6 +81,10 @@ class Plot(QWidget):
         """Replace what is drawn. `categories` name the places 0, 1, … along x."""
         self.curves, self._categories = curves, categories
         self._renew()
+
+    def shade(self, shadings: Sequence[Shading]) -> None:
+        """Replace the shaded stretches."""
+        self.canvas.shade(shadings)
 
     def share_legend(self) -> None:
         """Show no legend, since another plot's stands for this one's curves too."""
@@ -135,9 +119,8 @@ class Plot(QWidget):
             if curve.name:
                 mark = "■" if curve.bar_width else "- -" if curve.dashed else "━"
                 words = html.escape(f" {curve.name}").replace(" ", "&nbsp;")
-                keys.append(
-                    f"<b style='color: {_colour(curve)}; white-space: pre'>{mark}</b>{words}"
-                )
+                colour = curve.paint().name()
+                keys.append(f"<b style='color: {colour}; white-space: pre'>{mark}</b>{words}")
         self.legend.setText(" &nbsp; ".join(keys))
         self.legend.setVisible(bool(keys) and not self._shares_legend)
         self._stale = True
@@ -147,12 +130,8 @@ class Plot(QWidget):
     def _draw(self) -> None:
         if not (self._stale and self.isVisible()):
             return
-        self._stale, canvas, theme = False, self.canvas, colours()
+        self._stale, canvas = False, self.canvas
         canvas.setAccessibleName(self.title.text())
-        canvas.setBackground(theme.card)
-        for side in ("left", "bottom"):
-            canvas.getAxis(side).setPen(theme.border)
-            canvas.getAxis(side).setTextPen(theme.muted)
         canvas.getAxis("left").setStyle(showValues=bool(self.curves))
         ticks = [list(enumerate(self._categories))] if self._categories else None
         canvas.getAxis("bottom").setTicks(ticks)
@@ -163,34 +142,4 @@ class Plot(QWidget):
             canvas.setLabel("bottom", html.escape(self.x_title))
         if self.y_range:
             canvas.setYRange(*self.y_range)
-        canvas.clear()
-        for curve in self.curves:
-            self._add(curve, QColor(_colour(curve)))
-
-    def _add(self, curve: Curve, colour: QColor) -> None:
-        x, y = np.asarray(curve.x, float), np.asarray(curve.y, float)
-        if not np.isfinite(y).any():
-            return
-        if curve.bar_width:
-            bars = pg.BarGraphItem(x=x, height=y, width=curve.bar_width, brush=colour, pen=colour)
-            self.canvas.addItem(bars)
-            return
-        if curve.band is not None:
-            band = np.asarray(curve.band, float)
-            known = np.isfinite(band).all(axis=0)
-            edges = [pg.PlotCurveItem(x[known], each[known], pen=None) for each in band]
-            tint = QColor(colour)
-            tint.setAlpha(50)
-            for item in (*edges, pg.FillBetweenItem(*edges, brush=tint)):
-                self.canvas.addItem(item)
-        style = Qt.PenStyle.DashLine if curve.dashed else Qt.PenStyle.SolidLine
-        few = len(x) < 500  # Qt draws wide smooth lines slowly
-        pen = pg.mkPen(colour, width=2 * self.devicePixelRatioF() if few else 1, style=style)
-        line = self.canvas.plot(x, y, pen=pen, connect="finite", antialias=few)
-        if len(x) == 1:
-            line.setData(x, y, symbol="o", symbolSize=6, symbolBrush=colour, symbolPen=None)
-
-
-def _colour(curve: Curve) -> str:
-    palette = colours().curves
-    return palette[curve.colour % len(palette)]
+        canvas.show_curves([curve for curve in self.curves if np.isfinite(curve.y).any()])

@@ -1,0 +1,157 @@
+"""The surface on which every screen draws its curves, in the theme's colours."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+import pyqtgraph as pg
+from numpy.typing import ArrayLike
+from PySide6.QtCore import QEvent, QRectF, Qt
+from PySide6.QtGui import QColor, QFontMetrics, QPainter
+
+from acquisition.streams import Floats
+from app.plot.shading import Shading
+from app.theme import Colours, colours
+
+GREY = 5
+"""The colour for a baseline."""
+_BOLD_POINTS = 500
+"""Qt draws wide smooth lines slowly, so longer curves are fine ones."""
+
+
+@dataclass(frozen=True)
+class Curve:
+    """A line that breaks at each NaN. One without a name is not in the legend."""
+
+    name: str
+    x: ArrayLike
+    y: ArrayLike
+    colour: int = 0
+    """An index into the theme's curve colours, which wraps round."""
+    dashed: bool = False
+    band: tuple[ArrayLike, ArrayLike] | None = None
+    """Its lower and upper edge."""
+    bar_width: float = 0
+    """If not 0, it is drawn as bars."""
+    dot_size: int = 0
+    """If not 0, it is drawn as dots of so many pixels."""
+    gaps: Floats = field(default_factory=lambda: np.empty((0, 2)))
+    """Rows of start and end along x. The line breaks there too."""
+
+    def paint(self, alpha: int = 255) -> QColor:
+        """Its colour in the theme that is in force."""
+        palette = colours().curves
+        colour = QColor(palette[self.colour % len(palette)])
+        colour.setAlpha(alpha)
+        return colour
+
+
+class _ValueAxis(pg.AxisItem):  # type: ignore[misc]
+    """Leaves ticks out where a low plot has no room for all their labels."""
+
+    def tickValues(self, low: float, high: float, pixels: float) -> list[tuple[float, list[float]]]:
+        line = 0.8 * QFontMetrics(self.font()).height() / max(pixels, 1) * (high - low)
+        levels = super().tickValues(low, high, pixels)
+        major = [(step, values[:: int(line / step) + 1]) for step, values in levels[:1]]
+        return [*major, *levels[1:]]
+
+
+class Canvas(pg.PlotWidget):  # type: ignore[misc]
+    """Curves under shaded stretches. It takes neither keys nor the mouse unless told to.
+
+    Of the kinds of `line`, "fine" is the quickest to draw and "bold" the slowest.
+    """
+
+    drawn: Sequence[Curve] = ()
+    shadings: Sequence[Shading] = ()
+    _theme: Colours | None = None
+
+    def __init__(self, line: Literal["fine", "smooth", "bold"], axis_width: int) -> None:
+        super().__init__(enableMenu=False, axisItems={"left": _ValueAxis("left", maxTickLength=-3)})
+        self._line = line
+        self._items: list[Any] = []
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.setMouseEnabled(False, False)
+        self.hideButtons()
+        self.getAxis("left").setWidth(axis_width)
+        self.getAxis("left").setStyle(maxTickLevel=0)
+        self._follow_theme()
+
+    def show_curves(self, curves: Sequence[Curve]) -> None:
+        """Replace what is drawn."""
+        self.drawn = curves
+        self.clear()
+        self._items = [self._add(curve) for curve in curves]
+
+    def move_lines(self, curves: Sequence[Curve]) -> None:
+        """Like `show_curves`, but quicker, for lines that differ only in their points."""
+        if len(curves) != len(self._items):
+            self.show_curves(curves)
+            return
+        self.drawn = curves
+        for line, curve in zip(self._items, curves, strict=True):
+            _set_points(line, curve)
+
+    def shade(self, shadings: Sequence[Shading]) -> None:
+        """Replace the shaded stretches."""
+        self.shadings = shadings
+        self.viewport().update()
+
+    def drawForeground(self, painter: QPainter, rect: QRectF) -> None:
+        box = self.getViewBox()
+        for shading in self.shadings:
+            shading.draw(painter, box.mapRectToScene(box.rect()), *box.viewRange()[0])
+
+    def changeEvent(self, event: QEvent) -> None:
+        super().changeEvent(event)
+        if event.type() == QEvent.Type.PaletteChange and self._theme not in (None, colours()):
+            self._follow_theme()
+            self.show_curves(self.drawn)
+
+    def _follow_theme(self) -> None:
+        self._theme = theme = colours()
+        self.setBackground(theme.card)
+        for side in ("left", "bottom"):
+            self.getAxis(side).setPen(theme.border)
+            self.getAxis(side).setTextPen(theme.muted)
+
+    def _add(self, curve: Curve) -> Any:
+        x, colour = np.asarray(curve.x, float), curve.paint()
+        if curve.bar_width:
+            y = np.asarray(curve.y, float)
+            bars = pg.BarGraphItem(x=x, height=y, width=curve.bar_width, brush=colour, pen=colour)
+            self.addItem(bars)
+            return bars
+        if curve.band is not None:
+            band = np.asarray(curve.band, float)
+            known = np.isfinite(band).all(axis=0)
+            edges = [pg.PlotCurveItem(x[known], edge[known], pen=None) for edge in band]
+            for item in (*edges, pg.FillBetweenItem(*edges, brush=curve.paint(50))):
+                self.addItem(item)
+        bold = self._line == "bold" and len(x) < _BOLD_POINTS
+        style = Qt.PenStyle.DashLine if curve.dashed else Qt.PenStyle.SolidLine
+        pen = pg.mkPen(colour, width=2 * self.devicePixelRatioF() if bold else 1, style=style)
+        line = pg.PlotDataItem(
+            pen=pen,
+            antialias=bold or self._line == "smooth",
+            autoDownsampleFactor=1,
+            dynamicRangeLimit=None,
+            skipFiniteCheck=True,
+        )
+        if size := curve.dot_size or 6 * (bold and len(x) == 1):
+            line.opts.update(
+                pen=None, symbol="o", symbolSize=size, symbolPen=None, symbolBrush=colour
+            )
+        self.addItem(line)
+        _set_points(line, curve)
+        return line
+
+
+def _set_points(line: pg.PlotDataItem, curve: Curve) -> None:
+    x, y = np.asarray(curve.x, float), np.asarray(curve.y)
+    kept = np.flatnonzero(np.isfinite(x) & np.isfinite(y))
+    x, joined = x[kept], np.diff(kept, append=-1) == 1
+    before_gap = x.searchsorted(curve.gaps[:, 0], "right") - 1
+    joined[before_gap[before_gap >= 0]] = False
+    line.setData(x, y[kept], connect=joined)
