@@ -36,7 +36,7 @@ SWING_FRAMES, ATTACK_FRAMES, HURT_FRAMES = 10, 60, 30
 """An attack strikes for `SWING_FRAMES`, and the next can start `ATTACK_FRAMES` after it did."""
 
 
-class Kind(IntEnum):
+class ThingKind(IntEnum):
     """What lies on the track."""
 
     COIN = 1
@@ -50,32 +50,34 @@ class Thing(NamedTuple):
 
     at: int
     lane: int
-    kind: Kind
+    kind: ThingKind
 
 
-def _spawns() -> dict[int, tuple[tuple[int, Kind], ...]]:
+def _spawns() -> dict[int, tuple[tuple[int, ThingKind], ...]]:
     """What appears on which frame, as (lane, kind). Rows come every 0.8 s, in the end 0.5 s."""
     draw = Random(2021).random  # the one method whose sequence Python keeps between versions
-    rows: dict[int, tuple[tuple[int, Kind], ...]] = {}
+    rows: dict[int, tuple[tuple[int, ThingKind], ...]] = {}
     frame, last_wall = FRAME_RATE, 0
     while frame < RUN_FRAMES - HORIZON // LOWEST_SPEED:
         lane, share = int(draw() * 2), draw()
         if share < 0.30:
-            rows[frame] = ((lane, Kind.COIN),)
+            rows[frame] = ((lane, ThingKind.COIN),)
         elif share < 0.55:
-            rows[frame] = (lane, Kind.COIN), (1 - lane, Kind.OBSTACLE)
+            rows[frame] = (lane, ThingKind.COIN), (1 - lane, ThingKind.OBSTACLE)
         elif share < 0.65:
-            rows[frame] = ((lane, Kind.FAST_POTION if share < 0.61 else Kind.SLOW_POTION),)
+            rows[frame] = (
+                (lane, ThingKind.FAST_POTION if share < 0.61 else ThingKind.SLOW_POTION),
+            )
         elif share < 0.85 or frame - last_wall < 3 * ATTACK_FRAMES:
-            rows[frame] = ((lane, Kind.OBSTACLE),)
+            rows[frame] = ((lane, ThingKind.OBSTACLE),)
         else:
-            rows[frame], last_wall = ((0, Kind.OBSTACLE), (1, Kind.OBSTACLE)), frame
+            rows[frame], last_wall = ((0, ThingKind.OBSTACLE), (1, ThingKind.OBSTACLE)), frame
         frame += 48 - 18 * frame // RUN_FRAMES
     return rows
 
 
 SPAWNS = _spawns()
-COINS = sum(kind is Kind.COIN for row in SPAWNS.values() for _, kind in row)
+COINS = sum(kind is ThingKind.COIN for row in SPAWNS.values() for _, kind in row)
 BEST_SCORE = RUN_FRAMES // POINT_FRAMES + COINS * COIN_POINTS
 """The passive points and every coin."""
 
@@ -165,28 +167,30 @@ class Endless:
         *numbers, count = _HEAD.unpack_from(data)
         rows = (_THING.unpack_from(data, _HEAD.size + n * _THING.size) for n in range(count))
         state = cls(*numbers)
-        state.things = tuple(Thing(at, lane, Kind(kind)) for at, lane, kind in rows)
+        state.things = tuple(Thing(at, lane, ThingKind(kind)) for at, lane, kind in rows)
         return state
 
     def _meet(self, thing: Thing, gap: int) -> tuple[str, ...]:
-        if thing.kind is Kind.OBSTACLE and self.striking:
+        if thing.kind is ThingKind.OBSTACLE and self.striking:
             event = "obstacle_cleared"
         elif gap > 0:
             return ()
-        elif thing.kind is Kind.OBSTACLE:
+        elif thing.kind is ThingKind.OBSTACLE:
             self.score = max(0, self.score - COLLISION_POINTS)
             self.speed, self.hurt = START_SPEED, HURT_FRAMES
             self.collisions += 1
-            self.things = tuple(each for each in self.things if each.at - self.distance > REACH)
+            self.things = tuple(other for other in self.things if other.at - self.distance > REACH)
             return ("collision",)
         else:
             event = thing.kind.name.lower()
-            if thing.kind is Kind.COIN:
+            if thing.kind is ThingKind.COIN:
                 self.score += COIN_POINTS
                 self.coins += 1
             else:
-                self._speed_up(POTION_SPEED if thing.kind is Kind.FAST_POTION else -POTION_SPEED)
-        self.things = tuple(each for each in self.things if each is not thing)
+                self._speed_up(
+                    POTION_SPEED if thing.kind is ThingKind.FAST_POTION else -POTION_SPEED
+                )
+        self.things = tuple(other for other in self.things if other is not thing)
         return (event,)
 
     def _speed_up(self, change: int) -> None:

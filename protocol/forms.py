@@ -1,6 +1,5 @@
 """Consent and the questionnaire: what is asked, and which answers are valid."""
 
-import math
 import unicodedata
 from collections.abc import Iterable
 from typing import Annotated, Literal, Self
@@ -16,6 +15,7 @@ from pydantic import (
 from pydantic_core.core_schema import literal_schema
 
 from protocol.errors import LabError
+from protocol.typed_numbers import readings
 
 MAX_TEXT = 10_000
 """The longest answer or note, in characters."""
@@ -31,12 +31,16 @@ def storable(text: str) -> str:
 def right_to_left(text: str) -> bool:
     """Whether a text's first letter is of a script such as Arabic or Hebrew."""
     directions = (unicodedata.bidirectional(character) for character in text)
-    return next((each for each in directions if each in ("L", "R", "AL")), "L") != "L"
+    return next((side for side in directions if side in ("L", "R", "AL")), "L") != "L"
 
 
 def one_of(names: Iterable[str]) -> GetPydanticSchema:
     """Has a field checked, and its mistakes worded, as a `Literal` of a registry's names."""
     return GetPydanticSchema(lambda *_: literal_schema(list(names)))
+
+
+class AmbiguousNumber(LabError):
+    """A separator can stand before thousands or decimals, and the question allows both."""
 
 
 class Section(BaseModel):
@@ -110,23 +114,27 @@ class Question(Section):
                 raise LabError(f"“{self.text}” has no answer.", "Answer it to go on.")
             return None
         if self.kind == "number":
-            return self._read_number(text)
+            return self._read_number(entry if isinstance(entry, int | float) else text)
         if self.kind == "choice" and text not in self.choices:
             raise LabError(f"“{text}” is no answer to “{self.text}”.", "Pick one of its choices.")
         if len(text) > MAX_TEXT:
             raise LabError(f"The answer to “{self.text}” is too long.", "Shorten it.")
         return text
 
-    def _read_number(self, text: str) -> int | float:
-        try:
-            number = float(text.replace(",", "."))
-        except ValueError:
-            number = math.nan
-        if not self.minimum <= number <= self.maximum:
+    def _read_number(self, entry: str | float) -> int | float:
+        meant = readings(entry) if isinstance(entry, str) else [float(entry)]
+        within = [number for number in meant if self.minimum <= number <= self.maximum]
+        if not within:
             raise LabError(
-                f"“{text}” is no answer to “{self.text}”.",
-                f"Enter a number from {self.minimum:g} to {self.maximum:g}.",
+                f"“{entry}” is no answer to “{self.text}”.",
+                f"Enter a number from {self.minimum:.10g} to {self.maximum:.10g}.",
             )
+        if len(within) > 1:
+            raise AmbiguousNumber(
+                f"“{entry}”, the answer to “{self.text}”, can mean {within[0]:g} or {within[1]:g}.",
+                "Leave the separator out for thousands, or add a final 0 for decimals.",
+            )
+        (number,) = within
         return int(number) if number.is_integer() else number
 
 
@@ -144,4 +152,4 @@ class Questionnaire(Section):
 
     def read(self, entries: dict[str, Answer]) -> dict[str, Answer]:
         """Check a filled-in form and return its answers by key."""
-        return {each.key: each.read(entries.get(each.key)) for each in self.questions}
+        return {asked.key: asked.read(entries.get(asked.key)) for asked in self.questions}

@@ -5,8 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from protocol.forms import ConsentForm, Questionnaire, Section, one_of
-from protocol.phases import PHASE_KINDS
-from protocol.phases.base import PhaseKind
+from protocol.phases import PHASE_KINDS, PhaseKind
 from protocol.stages import GameRules
 from protocol.wristbands import WRISTBANDS
 
@@ -33,6 +32,8 @@ class Phase(Section):
     participant: str = ""
     minutes: float | None = Field(None, gt=0, le=MAX_PHASE_MINUTES)
     coaching_minutes: float = Field(0, ge=0)
+    baseline: bool = False
+    """Whether the analysis compares play with this phase."""
 
     @model_validator(mode="after")
     def _timed_as_its_kind(self) -> Self:

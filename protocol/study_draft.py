@@ -10,13 +10,13 @@ from tomlkit.items import AoT, Array, Item, Table, Whitespace
 
 from protocol.errors import LabError
 from protocol.study import StudyDefinition
-from protocol.study_file import parse_study, reword
+from protocol.study_file import for_its_game, parse_study, read_as_written
 
 type Values = dict[str, Any]
 """One table's keys. None stands for a key that is left out."""
 
 
-class Entry(dict[str, Any]):
+class KeptTable(dict[str, Any]):
     """A phase or question that the file holds, and which keeps its comments wherever it moves."""
 
     def __init__(self, values: Values, origin: int) -> None:
@@ -29,10 +29,10 @@ class Draft:
 
     def __init__(self, text: str) -> None:
         self._text = text
-        self._before: Values = parse_study(text).model_dump(mode="json")
+        self._before: Values = read_as_written(text).model_dump(mode="json")
         self.values = deepcopy(self._before)
         for entries in (self.values["phases"], self.values["questionnaire"]["questions"]):
-            entries[:] = [Entry(each, origin) for origin, each in enumerate(entries)]
+            entries[:] = [KeptTable(entry, origin) for origin, entry in enumerate(entries)]
 
     @property
     def changed(self) -> bool:
@@ -41,21 +41,7 @@ class Draft:
 
     def study(self) -> StudyDefinition:
         """The study as edited. Raises pydantic's `ValidationError`."""
-        return reword(StudyDefinition.model_validate(_given(self.values)))
-
-    def follow_game(self) -> bool:
-        """Take up the texts that follow the choice of game, and say whether any changed."""
-        study, values = self.study(), self.values
-        texts = [
-            (values["study"], "title", study.study.title),
-            (values["consent"], "information", study.consent.information),
-        ]
-        for own, phase in zip(values["phases"], study.phases, strict=True):
-            texts.append((own, "participant", phase.participant))
-        stale = [(table, key, text) for table, key, text in texts if table.get(key, "") != text]
-        for table, key, text in stale:
-            table[key] = text
-        return bool(stale)
+        return for_its_game(StudyDefinition.model_validate(_given(self.values)))
 
     def text(self) -> str:
         """The file with only the changed keys rewritten, mistakes included."""
@@ -78,8 +64,8 @@ class Draft:
 
 def _given(value: Any) -> Any:
     if isinstance(value, dict):
-        return {key: _given(each) for key, each in value.items() if each is not None}
-    return [_given(each) for each in value] if isinstance(value, list) else value
+        return {key: _given(inner) for key, inner in value.items() if inner is not None}
+    return [_given(item) for item in value] if isinstance(value, list) else value
 
 
 def _update(table: MutableMapping[str, Any], before: Values, after: Values) -> None:
@@ -109,9 +95,9 @@ def _update_array(array: Array, before: list[Any], after: list[Any]) -> None:
     old = list(array)
     del array[len(after) :]
     for index, value in enumerate(after):
-        if isinstance(value, Entry):
+        if isinstance(value, KeptTable):
             _update(old[value.origin], before[value.origin], value)
-        written = old[value.origin] if isinstance(value, Entry) else _given(value)
+        written = old[value.origin] if isinstance(value, KeptTable) else _given(value)
         if index >= len(old):
             array.append(written)
         elif value != before[index]:
@@ -128,14 +114,14 @@ def _update_tables(
     ending = above.pop()
     tables: list[Table] = []
     for values in after:
-        if isinstance(values, Entry):
+        if isinstance(values, KeptTable):
             table, lead = old[values.origin], above[values.origin]
             _update(table, before[values.origin], values)
         else:
             table, lead = tomlkit.table(), []
             _update(table, {}, values)
-        comments = "".join(each.as_string() for each in lead)
-        if not (tables and isinstance(values, Entry) and values.origin):
+        comments = "".join(item.as_string() for item in lead)
+        if not (tables and isinstance(values, KeptTable) and values.origin):
             comments = "\n" * bool(tables) + comments.lstrip("\n")
         table.trivia.indent = comments + table.trivia.indent
         tables.append(table)
@@ -144,8 +130,8 @@ def _update_tables(
     else:
         parent[key] = []
     last: Any = tables[-1] if tables else parent
-    for each in ending:
-        last.value.append(None, each)
+    for item in ending:
+        last.value.append(None, item)
 
 
 def _detach_ending(table: Table) -> list[Item]:

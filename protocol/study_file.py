@@ -1,6 +1,7 @@
 """Reading `study.toml`, with mistakes reported by key."""
 
 import tomllib
+from collections.abc import Callable
 from importlib.resources import files
 from typing import Any
 
@@ -9,7 +10,8 @@ from pydantic_core import ErrorDetails
 
 from protocol.errors import LabError
 from protocol.forms import Section
-from protocol.games import GAMES, MARIO
+from protocol.games import GAMES
+from protocol.stages import GameRules
 from protocol.study import StudyDefinition
 
 MAX_CHARACTERS = 1_000_000
@@ -26,8 +28,13 @@ def default_text() -> str:
     return files("resources").joinpath("study.toml").read_text(encoding="utf-8")
 
 
-def parse_study(text: str) -> StudyDefinition:
-    """Read a study file's text. A key that it leaves out takes the default's value."""
+def parse_study(text: str, game: str = "") -> StudyDefinition:
+    """The study that a file's text defines, with another `game` if one is named."""
+    return for_its_game(read_as_written(text, game))
+
+
+def read_as_written(text: str, game: str = "") -> StudyDefinition:
+    """The study with its placeholders. A key that the text leaves out takes the default's value."""
     if len(text) > MAX_CHARACTERS:
         raise LabError(f"study.toml is longer than {MAX_CHARACTERS:,} characters.", _REMEDY)
     try:
@@ -35,44 +42,46 @@ def parse_study(text: str) -> StudyDefinition:
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise LabError(f"study.toml is not valid TOML: {error}.", _REMEDY) from None
     merged: dict[str, Any] = tomllib.loads(default_text())
+    placeholders = [merged["study"]["title"], merged["consent"]["information"], "{instructions}"]
     for key, value in given.items():
         both_tables = isinstance(value, dict) and isinstance(merged.get(key), dict)
         merged[key] = merged[key] | value if both_tables else value
+    if game:
+        merged["game"]["name"] = game
     try:
-        return reword(StudyDefinition.model_validate(merged))
+        return _lifted(StudyDefinition.model_validate(merged), placeholders)
     except ValidationError as error:
         mistakes = "".join(f"\n  {_describe(mistake)}" for mistake in error.errors()[:10])
         raise LabError(f"study.toml has a mistake:{mistakes}", _REMEDY) from None
 
 
-def reword(study: StudyDefinition) -> StudyDefinition:
-    """`study` with its own game's title, consent information and instructions.
+def for_its_game(study: StudyDefinition) -> StudyDefinition:
+    """`study` with its placeholders filled in."""
+    return _with_texts(study, lambda text: filled_in(text, study.game))
 
-    Only a text that is still some game's default is replaced: what someone wrote stays as it is.
-    """
-    default = tomllib.loads(default_text())
-    (told,) = (each["participant"] for each in default["phases"] if each["kind"] == "instructions")
-    title, information = default["study"]["title"], default["consent"]["information"]
-    texts = {
-        name: [
-            game.instructions or told,
-            title.replace(GAMES[MARIO].title, game.title),
-            information.replace(GAMES[MARIO].title, game.title.rstrip(".") + "."),  # ends a line
-        ]
-        for name, game in GAMES.items()
-    }
-    own = texts[study.game.name]
-    swap = {old: new for each in texts.values() for old, new in zip(each, own, strict=True)}
 
-    def swapped[T: Section](section: T, key: str) -> T:
-        text = getattr(section, key)
-        return section.model_copy(update={key: swap.get(text, text)})
+def filled_in(text: str, rules: GameRules) -> str:
+    """`text` with the game's title for {game}, and its instructions for {instructions}."""
+    game = rules.about
+    text = text.replace("{game}.", game.title.rstrip(".") + ".").replace("{game}", game.title)
+    return text.replace("{instructions}", game.instructions.format_map(dict(rules)))
+
+
+def _lifted(study: StudyDefinition, defaults: list[str]) -> StudyDefinition:
+    """Version 1.0.0 had no placeholders: it wrote the default texts out for one of the games."""
+    written = {filled_in(text, GameRules(name=name)): text for text in defaults for name in GAMES}
+    return _with_texts(study, lambda text: written.get(text, text))
+
+
+def _with_texts(study: StudyDefinition, change: Callable[[str], str]) -> StudyDefinition:
+    def changed[T: Section](section: T, key: str) -> T:
+        return section.model_copy(update={key: change(getattr(section, key))})
 
     return study.model_copy(
         update={
-            "study": swapped(study.study, "title"),
-            "consent": swapped(study.consent, "information"),
-            "phases": tuple(swapped(phase, "participant") for phase in study.phases),
+            "study": changed(study.study, "title"),
+            "consent": changed(study.consent, "information"),
+            "phases": tuple(changed(phase, "participant") for phase in study.phases),
         }
     )
 

@@ -65,7 +65,7 @@ def test_no_default_text_speaks_of_mario_and_edited_ones_stay():
     told = parse_study(text).model_dump_json(exclude={"game"})
     assert not re.search("mario|stage|pipe", told, re.IGNORECASE)
     assert told.count("Endless") == 2
-    edited = parse_study(text.replace("Playing Super Mario Bros.", "Not Super Mario Bros."))
+    edited = parse_study(text.replace("Playing {game}", "Not Super Mario Bros."))
     assert edited.study.title.startswith("Not Super Mario Bros.")
     with pytest.raises(LabError, match=r"game\.name: expected 'mario' or 'endless'"):
         parse_study('[game]\nname = "tetris"')

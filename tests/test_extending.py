@@ -1,4 +1,4 @@
-"""A wristband, a kind of phase, a game and an export format each take one file and one line."""
+"""A wristband, a kind of phase, a game and an export format each take one entry in a registry."""
 
 import os
 import shutil
@@ -38,16 +38,9 @@ class Ring(Link):
 
 LINK = Ring
 """
-PHASE_KIND = """
-from protocol.phases.base import PhaseKind
-
-
-def cue(text, seconds):
-    return text.splitlines()[int(seconds // 4) % 2]
-
-
-KIND = PhaseKind("Paced breathing.", ends="time", cue=cue)
-"""
+PHASE_KIND = """"breathing": PhaseKind(
+    "Paced breathing.", ends="time", cue=lambda text, seconds: text.split()[int(seconds // 4) % 2]
+),"""
 GAME = """
 import numpy as np
 
@@ -104,15 +97,17 @@ def extended(tmp_path_factory):
         shutil.copytree(source / package, root / package)
     shutil.copy(source / "main.py", root)
 
-    def add(file, content, registry, after, line):
-        (root / file).write_text(content)
+    def register(registry, after, line):
         text = (root / registry).read_text("utf-8")
         (root / registry).write_text(text.replace(after, f"{after}\n{line}"), "utf-8")
 
+    def add(file, content, *registration):
+        (root / file).write_text(content)
+        register(*registration)
+
     ring = "acquisition/devices/wristbands/smart_ring.py"
     add(ring, WRISTBAND, "protocol/wristbands.py", "WRISTBANDS = {", '"smart-ring": "A ring",')
-    breathing = "protocol/phases/breathing.py"
-    add(breathing, PHASE_KIND, "protocol/phases/__init__.py", '"rest",', '"breathing",')
+    register("protocol/phases.py", "PHASE_KINDS = {", PHASE_KIND)
     add("protocol/games/blink.py", GAME, "protocol/games/__init__.py", '"endless",', '"blink",')
     formats, line = "analysis/export/formats", '"scores": Format("scores:write", "Scores", ""),'
     add(f"{formats}/scores.py", FORMAT, f"{formats}/__init__.py", "Format] = {", line)
@@ -153,5 +148,5 @@ def test_a_mistake_in_the_study_file_names_both(extended, tmp_path):
     text = default_text().replace('"rest"', '"nap"').replace('wristband = "lsl"', 'wristband = "x"')
     (tmp_path / "study.toml").write_text(text, "utf-8")
     message = extended("record", tmp_path, "--participant", "1", "--simulate").stderr
-    assert "'rest', 'breathing', 'instructions'" in message
+    assert "'breathing', 'check', 'consent'" in message
     assert "devices.wristband: expected 'smart-ring', 'lsl'" in message

@@ -15,7 +15,7 @@ from acquisition.recording.room import session_bytes
 from acquisition.recording.view import Alarm, DeviceView
 from acquisition.storage.unfinished import Unfinished
 from protocol.errors import LabError
-from protocol.phases.base import PhaseKind
+from protocol.phases import PhaseKind
 from protocol.study import StudyDefinition
 
 _CONNECT_GRACE = 10.0  # seconds in which a device that has not delivered yet is no alarm

@@ -11,7 +11,7 @@ from analysis.importing.recording import Recording
 from protocol.forms import Consent
 from protocol.progress import Progress
 from protocol.study import StudyDefinition
-from protocol.study_file import reword
+from protocol.study_file import parse_study
 
 
 def begin_session(
@@ -21,9 +21,7 @@ def begin_session(
     if recording.play and recording.play.rules.name != study.game.name:
         name, title = recording.play.rules.name, recording.play.rules.about.title
         recording.notices.append(f"It is a session of {title}, which is not this study's game.")
-        study = reword(
-            study.model_copy(update={"game": study.game.model_copy(update={"name": name})})
-        )
+        study = parse_study(text, game=name)
     times = [s.time[0] for s in recording.streams.values()] + [e.time for e in recording.events]
     starts = [recording.start_unix + time for time in times]
     starts += [each.start for each in (recording.play, recording.video) if each]

@@ -57,7 +57,7 @@ class StudyEditor(QWidget):
         self.contents.addItems([*(page.title for page in PAGES), source.TITLE])
         self.contents.setFixedWidth(160)
         self._sheets: dict[int, Sheet] = {}
-        self.source = source.Source()
+        self.source = source.FileText()
         self._pages = QStackedWidget()
         self._pages.addWidget(self.source)
         self.source.edited.connect(self._check)
@@ -167,8 +167,6 @@ class StudyEditor(QWidget):
 
     def _turn(self, page: int) -> None:
         """Show a page, carrying the edits between the forms and the text."""
-        if self._draft and not find_mistakes(self._draft) and self._draft.follow_game():
-            self._fill(self._draft)
         if page == _SOURCE:
             if self._draft and not self.source.touched:
                 self.source.load(self._draft.text())

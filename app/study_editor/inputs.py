@@ -104,7 +104,7 @@ class Tick(QCheckBox):
     """Yes or no."""
 
     def load(self, value: Any) -> None:
-        self.setChecked(value)
+        self.setChecked(bool(value))
 
     def read(self) -> Any:
         return self.isChecked()

@@ -15,7 +15,7 @@ from protocol.wristbands import WRISTBANDS
 
 
 @dataclass(frozen=True)
-class Page:
+class Topic:
     """One table's fields, a list of tables, or a table that holds such a list."""
 
     title: str
@@ -87,6 +87,7 @@ _PHASE = (
         "They are the first minutes of play, and count towards the score.",
         _when("kind", "play"),
     ),
+    Field("baseline", "It is the baseline", Tick, applies=_timed),
     Field("operator", "The operator reads", partial(Paragraphs, 4)),
     Field("participant", "The participant reads", partial(Paragraphs, 8)),
     Field("name", "Name in the data", hint="Events, tables and exports call the phase this."),
@@ -124,8 +125,7 @@ _GAME = (
         "name",
         "Game",
         partial(Pick, {name: game.title for name, game in GAMES.items()}),
-        "The title, the consent information and the instructions follow it, unless you have "
-        "edited them.",
+        "In texts, {game} stands for its title and {instructions} for its instructions.",
     ),
     Field(
         "stages",
@@ -144,13 +144,7 @@ _GAME = (
     ),
     Field("clear_points", "Points for a stage", Number, applies=_MARIO),
     Field("death_penalty", "Less for each lost life", Number, applies=_MARIO),
-    Field(
-        "minimum_points",
-        "But never under",
-        Number,
-        "If you change the points, change them in the instructions too.",
-        _MARIO,
-    ),
+    Field("minimum_points", "But never under", Number, applies=_MARIO),
 )
 _SCOPES = {"machine": "On this computer", "link": "On its subnet", "site": "On the whole site"}
 _FILMED = _when("camera", True)
@@ -193,20 +187,20 @@ _TEXT = (
 )
 
 PAGES = (
-    Page(
+    Topic(
         "Study",
         "Its name and housekeeping. Exports of earlier sessions use these too.",
         "study",
         _STUDY,
     ),
-    Page(
+    Topic(
         "Phases",
         "A session's steps, in order. Keep one consent, one play and a final wrap-up.",
         "phases",
         listing=Listing("phase", _PHASE, _describe_phase, _add_phase),
     ),
-    Page("Consent", "What participants read and sign.", "consent", _CONSENT),
-    Page(
+    Topic("Consent", "What participants read and sign.", "consent", _CONSENT),
+    Topic(
         "Questions",
         "The questionnaire, in the order asked.",
         "questionnaire",
@@ -214,8 +208,8 @@ PAGES = (
         Listing("question", _QUESTION, lambda question: question["text"], _add_question),
         "questions",
     ),
-    Page("Game", "What participants play, and by which rules.", "game", _GAME),
-    Page("Devices", "The units themselves are picked on each computer.", "devices", _DEVICES),
-    Page("Annotation", "An optional step after play.", "annotation", _ANNOTATION),
-    Page("Short texts", "The other words that participants see, for translation.", "text", _TEXT),
+    Topic("Game", "What participants play, and by which rules.", "game", _GAME),
+    Topic("Devices", "The units themselves are picked on each computer.", "devices", _DEVICES),
+    Topic("Annotation", "An optional step after play.", "annotation", _ANNOTATION),
+    Topic("Short texts", "The other words that participants see, for translation.", "text", _TEXT),
 )

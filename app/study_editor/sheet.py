@@ -9,17 +9,17 @@ from PySide6.QtWidgets import QWidget
 from app.study_editor.entries import Entries
 from app.study_editor.form import Form
 from app.study_editor.mistakes import Mistake, Place
-from app.study_editor.pages import Page
+from app.study_editor.pages import Topic
 from app.widgets import column, label
 from protocol.study_draft import Values
 
 
 class Sheet(QWidget):
-    """Shows a `Page` of a draft. It is given the whole draft's values and mistakes."""
+    """Shows a `Topic` of a draft. It is given the whole draft's values and mistakes."""
 
     edited = Signal()
 
-    def __init__(self, page: Page, values: Values) -> None:
+    def __init__(self, page: Topic, values: Values) -> None:
         super().__init__()
         self.page = page
         self._parts: dict[Place, Form | Entries] = {}

@@ -15,7 +15,7 @@ from protocol.study_file import default_text, parse_study
 TITLE = "File text"
 
 
-class Source(QWidget):
+class FileText(QWidget):
     """Checks the text as it is typed."""
 
     edited = Signal()

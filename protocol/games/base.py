@@ -1,13 +1,26 @@
-"""What the application must know of a game without running it."""
+"""A game without its engine: what it is, which stage comes next, and what it scores."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from operator import not_
+from typing import Annotated, Literal, NamedTuple
 
-if TYPE_CHECKING:
-    from protocol.stages import GameRules, StageResult
+from pydantic import BaseModel, ConfigDict, Field
+
+from protocol.forms import Section, one_of
+
+MARIO = "mario"
+"""The game of every study and session that names none."""
+GAMES: dict[str, Game] = {}
+"""By their names in study.toml. The package fills it as it is imported."""
+
+ALL_STAGES = tuple(f"{world}-{stage}" for world in range(1, 9) for stage in range(1, 5))
+_OPENING = ("1-1", "1-2", "1-3", "2-2", "1-4", "3-1", "4-1", "2-1")
+TOADSTOOL_ORDER = _OPENING + tuple(stage for stage in ALL_STAGES if stage not in _OPENING)
+
+type StageName = Annotated[str, Field(pattern=r"^[1-8]-[1-4]$")]
 
 
 class EventKind(NamedTuple):
@@ -28,12 +41,12 @@ class Game:
     """Its `protocol.games.engine.Engine`, as "module:class"; loaded when it is played."""
     controls: tuple[str, ...]
     """The names of the NES buttons that the controls test asks for."""
-    instructions: str = ""
-    """Takes the place of the default study file's, which are Mario's."""
+    instructions: str
+    """For participants. A key of the rules in braces stands for its value."""
     stage_word: str
     """What it calls a stage."""
     death_word: str
-    """What it calls the setback that `Standing` counts as a death."""
+    """What it calls the setback that `Scorecard` counts as a death."""
     cleared_word: str
     """What it says of a stage that was played to its goal."""
     events: Mapping[str, EventKind]
@@ -52,3 +65,97 @@ class Game:
         """Its setbacks, successes and bonuses."""
         roles = ("setback", "success", "bonus")
         return {name: kind for name, kind in self.events.items() if kind.role in roles}
+
+
+class GameRules(Section):
+    """The game, with Mario's stage order and scoring. The defaults are the Toadstool study's."""
+
+    model_config = ConfigDict(defer_build=True)  # until `GAMES` is filled
+
+    name: Annotated[str, one_of(GAMES)] = MARIO
+    stages: tuple[StageName, ...] = Field(TOADSTOOL_ORDER, min_length=1, max_length=1000)
+    stage_frame_limit: int = Field(16_000, ge=1)
+    clear_points: int = Field(1000, ge=0)
+    death_penalty: int = Field(100, ge=0)
+    minimum_points: int = Field(200, ge=0)
+
+    @property
+    def about(self) -> Game:
+        """The description of the game that it names."""
+        return GAMES[self.name]
+
+    def start(self) -> Scorecard:
+        """Where a player stands before the first frame."""
+        return Scorecard()
+
+    def stage_at(self, position: int) -> str:
+        """The stage played after `position` others."""
+        return self.about.stage_at(self, position)
+
+    def score(self, results: list[StageResult]) -> int:
+        """The points that these finished stages earn."""
+        return sum(self.about.points(self, result) for result in results)
+
+
+class StageResult(BaseModel):
+    """A stage that was cleared or ran out of frames. `end_frame` counts from 0."""
+
+    stage: str
+    end_frame: int
+    cleared: bool
+    deaths: int
+    points: int = Field(0, exclude_if=not_)
+    """What a game that keeps its own score had counted."""
+
+
+class Scorecard(BaseModel):
+    """Where a player stands. Between two attempts, this is the whole state of the game."""
+
+    frames: int = 0
+    """Frames played so far, which is also the index of the next one."""
+    finished: list[StageResult] = []
+    stage_deaths: int = 0
+    stage_points: int = Field(0, exclude_if=not_)
+
+    @property
+    def deaths(self) -> int:
+        """Deaths on all stages, the current one included."""
+        return self.stage_deaths + sum(result.deaths for result in self.finished)
+
+    @property
+    def stage_start(self) -> int:
+        """Index of the current stage's first frame."""
+        return self.finished[-1].end_frame + 1 if self.finished else 0
+
+    def stage(self, rules: GameRules) -> str:
+        """The stage being played."""
+        return rules.stage_at(len(self.finished))
+
+    def stages(self, rules: GameRules) -> list[str]:
+        """The finished stages, then the one being played."""
+        return [rules.stage_at(position) for position in range(len(self.finished) + 1)]
+
+    @property
+    def end_frames(self) -> list[int]:
+        """Each finished stage's last frame. Bisecting it gives a frame's place in `stages`."""
+        return [result.end_frame for result in self.finished]
+
+    def score(self, rules: GameRules) -> int:
+        """The points earned so far."""
+        return rules.score(self.finished) + self.stage_points
+
+    def end_attempt(self, rules: GameRules, *, cleared: bool) -> StageResult | None:
+        """Note that the last frame ended an attempt; return the result if the stage is over."""
+        self.stage_deaths += not cleared
+        if not cleared and self.frames - self.stage_start < rules.stage_frame_limit:
+            return None
+        result = StageResult(
+            stage=self.stage(rules),
+            end_frame=self.frames - 1,
+            cleared=cleared,
+            deaths=self.stage_deaths,
+            points=self.stage_points,
+        )
+        self.finished.append(result)
+        self.stage_deaths = self.stage_points = 0
+        return result

@@ -1,19 +1,16 @@
 """What every game's engine does. Live play, import and verification all step through one."""
 
-from __future__ import annotations
-
 import pkgutil
 import random
 from abc import ABC, abstractmethod
 from collections import deque
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-if TYPE_CHECKING:
-    from protocol.stages import GameRules, Scorecard
+from protocol.games.base import GameRules, Scorecard
 
 WIDTH, HEIGHT = 256, 240
 RAM_BYTES = 2048

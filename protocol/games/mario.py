@@ -1,15 +1,7 @@
 """Super Mario Bros., as the Toadstool study played it."""
 
-from __future__ import annotations
+from protocol.games.base import ALL_STAGES, EventKind, Game, GameRules, StageResult
 
-from typing import TYPE_CHECKING
-
-from protocol.games.base import EventKind, Game
-
-if TYPE_CHECKING:
-    from protocol.stages import GameRules, StageResult
-
-ALL_STAGES = tuple(f"{world}-{stage}" for world in range(1, 9) for stage in range(1, 5))
 _SCENERY = {
     "Underground": ("1-2", "4-2"),
     "Water": ("2-2", "7-2"),
@@ -34,6 +26,16 @@ GAME = Game(
     title="Super Mario Bros.",
     engine="acquisition.game.mario.engine:Mario",
     controls=("Down", "Left", "Right", "A", "B"),
+    instructions="""\
+Clear as many stages as you can, and lose as few lives as you can. You have unlimited lives.
+
+Left and right move Mario, and down ducks or enters a pipe. A jumps. B runs, and throws fireballs.
+
+A cleared stage earns {clear_points} points, less {death_penalty} for each life lost on it, but \
+never under {minimum_points}. If a stage takes too long, you move on without points. You are \
+competing with the other participants.
+
+Do not take warp pipes to other worlds. Keep the hand with the wristband as still as you can.""",
     stage_word="stage",
     death_word="death",
     cleared_word="cleared",

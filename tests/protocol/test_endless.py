@@ -5,17 +5,19 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from protocol import endless
-from protocol.endless import ATTACK, DOWN, UP, Endless, Kind, Thing
+from protocol.endless import ATTACK, DOWN, UP, Endless, Thing, ThingKind
 
 
 def careful(state):
     """Head for the next coin or away from the next obstacle, and attack only a wall."""
     ahead = [thing for thing in state.things if thing.at - state.distance > -endless.CONTACT]
     row = {thing.lane: thing.kind for thing in ahead if thing.at == ahead[0].at}
-    free = [lane for lane in (state.lane, 1 - state.lane) if row.get(lane) is not Kind.OBSTACLE]
+    free = [
+        lane for lane in (state.lane, 1 - state.lane) if row.get(lane) is not ThingKind.OBSTACLE
+    ]
     if not free:
         return ATTACK * (ahead[0].at - state.distance <= endless.REACH)
-    return (UP, DOWN)[max(free, key=lambda lane: row.get(lane) is Kind.COIN)]
+    return (UP, DOWN)[max(free, key=lambda lane: row.get(lane) is ThingKind.COIN)]
 
 
 def played(player, hold=1):
@@ -48,22 +50,22 @@ def test_mindless_play_scores_little():
 
 
 def test_a_collision_costs_ten_clears_what_is_near_and_resets_the_speed():
-    state = facing(Kind.OBSTACLE, 1, score=25, speed=50)
-    far = Thing(100 * endless.PIXEL, 0, Kind.COIN)
-    state.things += (Thing(30 * endless.PIXEL, 1, Kind.COIN), far)
+    state = facing(ThingKind.OBSTACLE, 1, score=25, speed=50)
+    far = Thing(100 * endless.PIXEL, 0, ThingKind.COIN)
+    state.things += (Thing(30 * endless.PIXEL, 1, ThingKind.COIN), far)
     assert state.step(0) == ("collision",)
     assert (state.score, state.speed, state.things) == (15, endless.START_SPEED, (far,))
 
 
 def test_an_attack_clears_a_near_obstacle_and_then_has_to_recover():
-    assert facing(Kind.OBSTACLE, 30).step(ATTACK) == ("obstacle_cleared",)
-    assert facing(Kind.OBSTACLE, 60).step(ATTACK) == ()
-    assert facing(Kind.OBSTACLE, 30).step(ATTACK | DOWN) == ()
-    assert facing(Kind.OBSTACLE, 1, recovery=20).step(ATTACK) == ("collision",)
+    assert facing(ThingKind.OBSTACLE, 30).step(ATTACK) == ("obstacle_cleared",)
+    assert facing(ThingKind.OBSTACLE, 60).step(ATTACK) == ()
+    assert facing(ThingKind.OBSTACLE, 30).step(ATTACK | DOWN) == ()
+    assert facing(ThingKind.OBSTACLE, 1, recovery=20).step(ATTACK) == ("collision",)
 
 
 def test_potions_change_the_speed():
-    fast, slow = facing(Kind.FAST_POTION, 1), facing(Kind.SLOW_POTION, 1)
+    fast, slow = facing(ThingKind.FAST_POTION, 1), facing(ThingKind.SLOW_POTION, 1)
     assert (fast.step(0), slow.step(0)) == (("fast_potion",), ("slow_potion",))
     assert (fast.speed, slow.speed) == (32, 16)
 

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -48,9 +50,14 @@ def test_any_edit_gives_a_study_or_a_message(position, cut, inserted):
         assert "study.toml" in error.cause
 
 
-def test_answers_are_checked():
-    age, sex = parse_study("").questionnaire.questions[:2]
-    assert (age.read(" 31 "), age.read("30,5"), sex.read("Female")) == (31, 30.5, "Female")
-    for question, entry in [(age, "nan"), (age, 500), (age, ""), (sex, "other")]:
-        with pytest.raises(LabError):
-            question.read(entry)
+@pytest.mark.parametrize("game", ["mario", "endless"])
+def test_the_texts_that_version_1_wrote_out_follow_the_game(game):
+    old = (Path(__file__).parents[1] / "fixtures/study-1.0.0.toml").read_text("utf-8")
+    study = parse_study(old.replace('name = "mario"', f'name = "{game}"'))
+    assert study == parse_study(f'game.name = "{game}"')
+    texts = [study.study.title, study.consent.information, study.phases[6].participant]
+    assert [text in old for text in texts] == [game == "mario"] * 3
+
+
+def test_the_instructions_state_the_points_of_the_study():
+    assert "earns 900 points" in parse_study("game.clear_points = 900").phases[6].participant

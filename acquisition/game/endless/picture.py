@@ -7,7 +7,15 @@ from numpy.typing import NDArray
 
 from acquisition.game.endless.scenery import LANE_HEIGHT, LENGTH, TRACK_TOP, sky, strips
 from acquisition.game.endless.sprites import RUNNER, SWORD, THINGS, Sprite, rgb
-from protocol.endless import ATTACK_FRAMES, PIXEL, REACH, RUN_FRAMES, SWING_FRAMES, Endless, Kind
+from protocol.endless import (
+    ATTACK_FRAMES,
+    PIXEL,
+    REACH,
+    RUN_FRAMES,
+    SWING_FRAMES,
+    Endless,
+    ThingKind,
+)
 from protocol.games.engine import WIDTH
 
 _FRONT = 56
@@ -22,7 +30,7 @@ def draw(run: Endless) -> NDArray[np.uint8]:
         _put(screen, sprite, -(travelled * eighths // 8 % LENGTH), top + len(sprite.shows))
     for at, lane, kind in run.things:
         poses, left = THINGS[kind], _FRONT + at // PIXEL - travelled
-        hover = 0 if kind is Kind.OBSTACLE else 5 + abs(run.frame // 8 % 4 - 2)
+        hover = 0 if kind is ThingKind.OBSTACLE else 5 + abs(run.frame // 8 % 4 - 2)
         _put(screen, _shadow(), left, _ground(lane) + 2)
         _put(screen, poses[run.frame // 8 % len(poses)], left, _ground(lane) - hover)
     _draw_runner(screen, run, travelled)
@@ -35,7 +43,7 @@ def draw(run: Endless) -> NDArray[np.uint8]:
 
 def middles(run: Endless) -> list[tuple[int, int]]:
     """The x and y in pixels of the runner, then of each obstacle in view, nearest first."""
-    rocks = (thing for thing in run.things if thing.kind is Kind.OBSTACLE)
+    rocks = (thing for thing in run.things if thing.kind is ThingKind.OBSTACLE)
     places = [(_FRONT + 8 + (at - run.distance) // PIXEL, lane) for at, lane, _ in rocks]
     return [(x, _ground(lane) - 10) for x, lane in [(_FRONT - 10, run.lane), *places] if x >= 0]
 

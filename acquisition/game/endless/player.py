@@ -1,9 +1,14 @@
 """A simulated player of Endless."""
 
-from protocol.endless import ATTACK, CONTACT, DOWN, REACH, UP, Endless, Kind
+from protocol.endless import ATTACK, CONTACT, DOWN, REACH, UP, Endless, ThingKind
 from protocol.games.engine import SimulatedPlayer
 
-_WORTH = {Kind.COIN: 2, Kind.FAST_POTION: 1, Kind.SLOW_POTION: 1, Kind.OBSTACLE: -1}
+_WORTH = {
+    ThingKind.COIN: 2,
+    ThingKind.FAST_POTION: 1,
+    ThingKind.SLOW_POTION: 1,
+    ThingKind.OBSTACLE: -1,
+}
 
 
 class EndlessPlayer(SimulatedPlayer):

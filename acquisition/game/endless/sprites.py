@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from protocol.endless import Kind
+from protocol.endless import ThingKind
 
 _PALETTE = {
     "k": "1a1426",
@@ -187,9 +187,9 @@ _ROCK = """
     .kkkkkkkkkkkkkk.
 """
 THINGS = {
-    Kind.COIN: tuple(map(_sprite, (_COINS[0], *_COINS))),
-    Kind.FAST_POTION: (_sprite(_FAST_POTION),),
-    Kind.SLOW_POTION: (_sprite(_SLOW_POTION),),
-    Kind.OBSTACLE: (_sprite(_ROCK),),
+    ThingKind.COIN: tuple(map(_sprite, (_COINS[0], *_COINS))),
+    ThingKind.FAST_POTION: (_sprite(_FAST_POTION),),
+    ThingKind.SLOW_POTION: (_sprite(_SLOW_POTION),),
+    ThingKind.OBSTACLE: (_sprite(_ROCK),),
 }
 """Each kind's poses, in turn."""

@@ -14,7 +14,7 @@ from protocol.endless import (
     RUN_FRAMES,
     UP,
     Endless,
-    Kind,
+    ThingKind,
 )
 from protocol.stages import FRAME_RATE
 
@@ -27,7 +27,7 @@ def _moment(state: Endless) -> Observation:
     for at, lane, kind in state.things:
         if (ahead := at - state.distance + CONTACT) > 0:
             band = 3 * lane + ahead // _BAND
-            bands[band] = max(bands[band], 1 + (kind is Kind.OBSTACLE))
+            bands[band] = max(bands[band], 1 + (kind is ThingKind.OBSTACLE))
     cell = (state.lane, *bands)
     return Observation(
         cell=cell,

@@ -109,9 +109,7 @@ def test_the_texts_follow_the_game(desk):
     desk.turn("Game")
     desk.field("Game").load("endless")
     assert desk.field("Stage order") is None
-    desk.turn("Consent")
-    assert "Endless" in desk.field("Information").read()
-    assert desk.save().game.name == "endless"
+    assert "then Endless." in desk.save().consent.information
 
 
 def test_a_mistake_is_pointed_at_and_not_saved(desk, file):

@@ -1,4 +1,4 @@
-"""What a kind of phase decides, for the study file's checks, the conductor and the screens."""
+"""The kinds of phase that a session is made of, and what each kind decides."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -33,3 +33,40 @@ class PhaseKind:
     def timed(self) -> bool:
         """Whether a phase of this kind has `minutes`."""
         return self.ends == "time"
+
+
+PHASE_KINDS = {
+    "check": PhaseKind(
+        "Devices are live; before consent nothing is stored.",
+        ends="operator",
+        before_consent=True,
+        for_participant=False,
+        controls_test=True,
+        may_drop_out="anything",
+    ),
+    "consent": PhaseKind(
+        "The answers and a signature.",
+        ends="form",
+        required=True,
+        repeatable=False,
+        skippable=False,
+    ),
+    "questionnaire": PhaseKind("The questions.", ends="form", repeatable=False),
+    "warmup": PhaseKind(
+        "A wait in which the wristband may go out of range.", ends="time", may_drop_out="sensors"
+    ),
+    "rest": PhaseKind("A wait in which the participant sees only the phase's text.", ends="time"),
+    "instructions": PhaseKind(
+        "The text, then the controls test.", ends="operator", controls_test=True
+    ),
+    "play": PhaseKind("The game, and face video.", ends="time", required=True, repeatable=False),
+    "wrapup": PhaseKind(
+        "The session is saved.",
+        ends="operator",
+        required=True,
+        repeatable=False,
+        skippable=False,
+        may_drop_out="anything",
+    ),
+}
+"""By their names in study.toml."""
