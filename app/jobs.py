@@ -44,7 +44,7 @@ class Job(QObject):
     """One piece of heavy work in a process of its own, which may start workers.
 
     `work` is pickled, so it is a module-level function or a `partial` of one. It is called with
-    the keyword `progress`. `name` is, say, "An export". After `start`, exactly one of
+    the keyword `progress`. `name` is, say, "Exporting". After `start`, exactly one of
     `succeeded`, `failed` and `cancelled` is emitted, once the process has gone.
     """
 

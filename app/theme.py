@@ -115,10 +115,10 @@ def _paint(app: QApplication) -> None:
         (theme.accent, (role.Highlight, role.Accent, role.Link, role.LinkVisited)),
         (theme.on_accent, (role.HighlightedText,)),
     ):
-        for each in roles:
-            palette.setColor(each, QColor(colour))
-    for each in (role.WindowText, role.Text, role.ButtonText):
-        palette.setColor(QPalette.ColorGroup.Disabled, each, QColor(theme.unknown))
+        for part in roles:
+            palette.setColor(part, QColor(colour))
+    for part in (role.WindowText, role.Text, role.ButtonText):
+        palette.setColor(QPalette.ColorGroup.Disabled, part, QColor(theme.unknown))
     app.setPalette(palette)
     scales = {"small": 0.9, "heading": 1.1, "reading": 1.25, "title": 1.7, "display": 2.4}
     sizes = {name: f"{app.font().pointSizeF() * scale:.1f}pt" for name, scale in scales.items()}

@@ -132,7 +132,7 @@ class _ScrollArea(QScrollArea):
     def _choose_focus_policy(self, _: int, overflow: int) -> None:
         policy, page = Qt.FocusPolicy, self.widget()
         controls = page and any(
-            each.focusPolicy() & policy.TabFocus for each in page.findChildren(QWidget)
+            child.focusPolicy() & policy.TabFocus for child in page.findChildren(QWidget)
         )
         self.setFocusPolicy(policy.StrongFocus if overflow and not controls else policy.ClickFocus)
 
@@ -213,8 +213,8 @@ class EmptyState(QWidget):
         super().__init__()
         self.title = label(title, "title", wrap=True)
         self.text = label(text, "muted", wrap=True)
-        for each in (self.title, self.text):
-            each.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        for words in (self.title, self.text):
+            words.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self._texts = column(self.title, self.text, spacing=12)
         layout = column(None, self._texts, row(None, *actions, None), None, spacing=12)
         layout.setContentsMargins(32, 16, 32, 16)
@@ -279,6 +279,6 @@ def _box(parent: QWidget | None, title: str, text: str) -> QMessageBox:
     box.setTextFormat(Qt.TextFormat.PlainText)
     box.setText(title)
     box.setInformativeText(text)
-    for each in box.findChildren(QLabel):
-        each.setTextFormat(Qt.TextFormat.PlainText)
+    for words in box.findChildren(QLabel):
+        words.setTextFormat(Qt.TextFormat.PlainText)
     return box

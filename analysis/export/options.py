@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from analysis.export.formats import FORMATS
-from analysis.learning.fields import choice, number
+from analysis.fields import choice, number
 from protocol.forms import one_of
 
 

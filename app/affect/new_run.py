@@ -12,10 +12,10 @@ from analysis.learning.affect.selection import obstacle
 from analysis.learning.affect.settings import AffectSettings
 from analysis.learning.extra import can_train
 from app.controls import named
+from app.job_strip import JobStrip
 from app.jobs import Background
 from app.recordings.table import id_order
-from app.training.control import RunControl
-from app.training.form import SettingsForm
+from app.settings_form import SettingsForm
 from app.widgets import button, card, column, label, primary_button, row, tooltip
 
 _ID = Qt.ItemDataRole.UserRole
@@ -27,7 +27,7 @@ class NewRun(QWidget):
     wanted = Signal(object)
     """With the `AffectSettings`."""
 
-    def __init__(self, study: StudyFolder, control: RunControl, *, demo: bool) -> None:
+    def __init__(self, study: StudyFolder, control: JobStrip, *, demo: bool) -> None:
         super().__init__()
         self._study, self._control = study, control
         self._sessions: list[SessionEntry] = []

@@ -11,7 +11,7 @@ from analysis.learning.affect.training import resume_affect, train_affect
 from app.affect.comparing import ComparingView
 from app.affect.new_run import NewRun
 from app.affect.run_view import RunView
-from app.training.control import RunControl
+from app.job_strip import JobStrip
 from app.training.page import RunsPage
 from app.training.run_list import RunList
 from app.training.tab import TrainingTab
@@ -25,7 +25,7 @@ _NO_RUN = (
 class AffectPage(RunsPage):
     """One study's affect runs."""
 
-    def __init__(self, study: StudyFolder, control: RunControl, demo: bool) -> None:
+    def __init__(self, study: StudyFolder, control: JobStrip, demo: bool) -> None:
         super().__init__()
         self._study, self._control = study, control
         self.form = NewRun(study, control, demo=demo)
@@ -36,7 +36,7 @@ class AffectPage(RunsPage):
         self.lay_out(self.form, self.runs, _NO_RUN, self.view, self.comparing)
 
     def _train(self, settings: AffectSettings) -> None:
-        self._control.start(partial(train_affect, self._study, settings))
+        self._control.start("Training", partial(train_affect, self._study, settings))
 
     def show_selected(self) -> None:
         """One run, or several side by side."""

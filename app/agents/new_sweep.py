@@ -8,8 +8,8 @@ from analysis.learning.agents.settings import AgentSettings
 from analysis.learning.extra import can_train
 from analysis.words import count
 from app.controls import named
+from app.job_strip import JobStrip
 from app.places import choose_file
-from app.training.control import RunControl
 from app.training.lists_form import ListsForm
 from app.training.offers import Offer
 from app.training.sweep_form import SweepForm
@@ -28,7 +28,7 @@ _ABOUT_CONTROLS = (
 class NewSweep(SweepForm):
     """It wants an `Experiment`, or the path of a sweep file."""
 
-    def __init__(self, control: RunControl) -> None:
+    def __init__(self, control: JobStrip) -> None:
         form = ListsForm(AgentSettings, ["stage", "preset", "episodes", "steps"], _LISTS)
         from_file = button("From a file…", self._ask_for_file)
         super().__init__("New agents", "Train", form, from_file, control)

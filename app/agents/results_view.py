@@ -15,10 +15,10 @@ from analysis.text_files import slug, unused_path
 from app.agents.figures import Figures, work_out
 from app.agents.watch import WatchView
 from app.controls import named
+from app.job_strip import JobStrip
 from app.jobs import Background
 from app.places import choose_folder
 from app.plot import Plot
-from app.training.control import RunControl
 from app.training.page import PageOrReason, tab_page
 from app.training.table import TextTable
 from app.widgets import Banner, button, column, label, row, set_role
@@ -48,7 +48,7 @@ class AgentResultsView(QWidget):
             self.span.addItem(f"Window: {each:,} episodes", each)
         self.span.currentIndexChanged.connect(self._read)
         self.export = button("Export…", lambda: choose_folder(self, "Export into", self._into))
-        self.exporting = RunControl("An export", stopped="")
+        self.exporting = JobStrip()
         self.exporting.changed.connect(lambda: self.export.setEnabled(not self.exporting.busy))
         self.exporting.succeeded.connect(
             lambda out: self.exporting.say(f"The results are in {out}.", made=out)
@@ -114,4 +114,4 @@ class AgentResultsView(QWidget):
         run, info = self._entries[0]
         out = unused_path(place, f"results-{slug(info.sweep or run.name)}")
         runs = [run for run, _ in self._entries]
-        self.exporting.start(partial(export_results, self._study, runs, out))
+        self.exporting.start("Exporting", partial(export_results, self._study, runs, out))

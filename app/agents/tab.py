@@ -12,8 +12,8 @@ from analysis.learning.agents.experiment import Experiment
 from analysis.learning.agents.runs import AGENTS, train_agents
 from app.agents.new_sweep import NewSweep
 from app.agents.results_view import AgentResultsView
+from app.job_strip import JobStrip
 from app.jobs import Background
-from app.training.control import RunControl
 from app.training.offers import Offer, list_offers
 from app.training.page import RunsPage
 from app.training.sweep_list import SweepList
@@ -28,7 +28,7 @@ _NO_RUN = (
 class AgentsPage(RunsPage):
     """One study's agents."""
 
-    def __init__(self, study: StudyFolder, control: RunControl, demo: bool) -> None:
+    def __init__(self, study: StudyFolder, control: JobStrip, demo: bool) -> None:
         super().__init__()
         self._study, self._control = study, control
         self._background = Background(self)
@@ -50,7 +50,9 @@ class AgentsPage(RunsPage):
 
     def _train(self, wanted: Experiment | Path) -> None:
         scheduler = self.form.scheduler.text().strip()
-        self._control.start(partial(train_agents, self._study, wanted, scheduler=scheduler))
+        self._control.start(
+            "Training", partial(train_agents, self._study, wanted, scheduler=scheduler)
+        )
 
     def show_selected(self) -> None:
         """The selected runs' results."""

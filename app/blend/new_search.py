@@ -8,8 +8,8 @@ from acquisition.storage.study_folder import StudyFolder
 from analysis.learning.blend.runs import sweep_settings
 from analysis.learning.blend.settings import PAPER_SEEDS, PAPER_WEIGHTS, SEARCHED, BlendSettings
 from analysis.words import count
+from app.job_strip import JobStrip
 from app.jobs import Background
-from app.training.control import RunControl
 from app.training.lists_form import ListsForm
 from app.training.offers import ModelChoice, list_offers
 from app.training.sweep_form import SweepForm
@@ -23,7 +23,7 @@ _ABOUT_MODEL = "The agent's arousal h: that of the nearest human state, or an af
 class NewSearch(SweepForm):
     """It wants a list of `BlendSettings`."""
 
-    def __init__(self, study: StudyFolder, control: RunControl, *, demo: bool) -> None:
+    def __init__(self, study: StudyFolder, control: JobStrip, *, demo: bool) -> None:
         form = ListsForm(BlendSettings, [*_SINGLE, "include_simulated"], ["weight", "seed"])
         form.set_value("include_simulated", demo)
         paper = button("Paper's sweep", self._fill_in_sweep)

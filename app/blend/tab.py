@@ -10,7 +10,7 @@ from analysis.learning.blend.runs import SEARCHES, search_study
 from analysis.learning.blend.settings import BlendSettings
 from app.blend.new_search import NewSearch
 from app.blend.results_view import SearchResultsView
-from app.training.control import RunControl
+from app.job_strip import JobStrip
 from app.training.page import RunsPage
 from app.training.sweep_list import SweepList
 from app.training.tab import TrainingTab
@@ -24,7 +24,7 @@ _NO_RUN = (
 class BlendPage(RunsPage):
     """One study's searches."""
 
-    def __init__(self, study: StudyFolder, control: RunControl, demo: bool) -> None:
+    def __init__(self, study: StudyFolder, control: JobStrip, demo: bool) -> None:
         super().__init__()
         self._study, self._control = study, control
         self.form = NewSearch(study, control, demo=demo)
@@ -38,7 +38,7 @@ class BlendPage(RunsPage):
     def _search(self, wanted: list[BlendSettings]) -> None:
         name, scheduler = self.form.name.text().strip(), self.form.scheduler.text().strip()
         self._control.start(
-            partial(search_study, self._study, wanted, name=name, scheduler=scheduler)
+            "Searching", partial(search_study, self._study, wanted, name=name, scheduler=scheduler)
         )
 
     def show_selected(self) -> None:

@@ -11,10 +11,11 @@ from PySide6.QtWidgets import QLineEdit, QStackedWidget, QWidget
 from acquisition.storage.study_folder import SessionEntry, StudyFolder
 from analysis.words import count
 from app.controls import bind, named
+from app.job_strip import JobStrip
 from app.jobs import Background
+from app.outcome import Outcome
 from app.places import open_outside
 from app.recordings import work
-from app.recordings.activity import Activity
 from app.recordings.details import Details
 from app.recordings.dialogs import ImportDialog, ask_text
 from app.recordings.export_dialog import ExportDialog
@@ -33,7 +34,7 @@ class Browser(QWidget):
     review_wanted = Signal(Path)
     annotation_wanted = Signal(Path, str)
 
-    def __init__(self, study: StudyFolder, activity: Activity, *, demo: bool) -> None:
+    def __init__(self, study: StudyFolder, activity: JobStrip, *, demo: bool) -> None:
         super().__init__()
         self._study, self._activity, self._demo = study, activity, demo
         self._lister = Background(self)
@@ -119,7 +120,7 @@ class Browser(QWidget):
         for each in (self.reporter, self.exporter):
             each.setEnabled(bool(listed) and not working)
 
-    def _work_ended(self, outcome: work.Outcome) -> None:
+    def _work_ended(self, outcome: Outcome) -> None:
         self._update()
         self.refresh()
         if outcome.made and outcome.made.suffix == ".html" and self.isVisible():
@@ -171,23 +172,21 @@ class Browser(QWidget):
     def _verify(self) -> None:
         if selected := self.table.selected():
             verify = partial(work.verify, selected.folder)
-            self._activity.start_job("Verification", "Verifying", verify)
+            self._activity.start("Verifying", verify)
 
     def _open_folder(self) -> None:
         if selected := self.table.selected():
             open_outside(self, selected.folder)
 
     def _report(self) -> None:
-        self._activity.start_job(
-            "A report", "Writing the report", partial(work.report, self._study)
-        )
+        self._activity.start("Writing the report", partial(work.report, self._study))
 
     def _ask_export(self) -> None:
         dialog = ExportDialog(self, self._study.path, self.table.games, demo=self._demo)
 
         def begin() -> None:
             export = partial(work.export, self._study, dialog.destination(), dialog.options())
-            self._activity.start_job("An export", "Exporting", export)
+            self._activity.start("Exporting", export)
 
         dialog.accepted.connect(begin)
         dialog.open()
@@ -201,7 +200,7 @@ class Browser(QWidget):
             attach = session.folder if session and dialog.attach.isChecked() else None
             who = None if attach else dialog.participant.text().strip() or None
             bring = partial(work.import_sources, dialog.sources, self._study, who, attach)
-            self._activity.start_job("An import", "Importing", bring)
+            self._activity.start("Importing", bring)
 
         dialog.accepted.connect(begin)
         dialog.open()

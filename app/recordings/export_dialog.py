@@ -20,7 +20,7 @@ from analysis.text_files import unused_path
 from app.controls import named
 from app.places import choose_folder
 from app.recordings.dialogs import Question
-from app.training.form import SettingsForm
+from app.settings_form import SettingsForm
 from app.widgets import button, card, column, label, row
 
 
@@ -35,9 +35,9 @@ class ExportDialog(Question):
         self._study_path, self._demo = study_path, demo
         self._place = Path.home() if demo else study_path.parent
         self.format = named(QComboBox(), "Format")
-        for name, each in FORMATS.items():
-            self.format.addItem(each.title, name)
-        fits = [each.only_game in (None, *games) for each in FORMATS.values()]
+        for name, export_format in FORMATS.items():
+            self.format.addItem(export_format.title, name)
+        fits = [known.only_game in (None, *games) for known in FORMATS.values()]
         self.format.setCurrentIndex(fits.index(True))
         self._about = label("", "muted")
         self.out = named(QLineEdit(placeholderText="A new or empty folder"), "New folder")

@@ -6,12 +6,12 @@ from pathlib import Path
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from acquisition.storage.study_folder import StudyFolder
+from app.job_strip import JobStrip
 from app.jobs import Background
-from app.recordings.activity import Activity
 from app.recordings.annotate import AnnotateView
 from app.recordings.browser import Browser
 from app.recordings.review import ReviewView
-from app.recordings.work import Opened, open_session
+from app.recordings.work import WRITER, Opened, open_session
 from app.widgets import EmptyState, column, discard, show_message
 
 _NO_STUDY = "No study is open", "Create or open a study, and its sessions are listed here."
@@ -29,7 +29,7 @@ class RecordingsTab(QWidget):
         super().__init__(parent)
         self.browser: Browser | None = None
         self.view: ReviewView | AnnotateView | None = None
-        self.activity = Activity()
+        self.activity = JobStrip(thread=WRITER)
         self.notice = EmptyState(*_NO_STUDY)
         self._study: StudyFolder | None = None
         self._demo = self._recording = False

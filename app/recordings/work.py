@@ -15,23 +15,12 @@ from analysis.annotations import Mark, Trace, load_marks, load_traces, save_mark
 from analysis.export import export_study
 from analysis.export.options import ExportOptions
 from analysis.words import count, date
+from app.outcome import Outcome
 from protocol.errors import LabError, explain
 from protocol.progress import Progress, part
 
 WRITER = ThreadPoolExecutor(1)
 """Makes the tab's changes in order, so that no late save or copy can follow a withdrawal."""
-
-
-@dataclass(frozen=True)
-class Outcome:
-    """What came of some work, for the operator."""
-
-    title: str
-    lines: list[str] = field(default_factory=list)
-    level: str = "info"
-    """A banner's role: info, warn or fail."""
-    made: Path | None = None
-    """A folder or page that the operator may want to open."""
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,9 @@ from PySide6.QtWidgets import QComboBox, QStackedWidget, QWidget
 from acquisition.storage.study_folder import StudyFolder
 from analysis.text_files import unused_path
 from app.controls import bind, named
+from app.job_strip import JobStrip
+from app.outcome import Outcome
 from app.places import choose_folder
-from app.recordings.activity import Activity
-from app.recordings.work import Outcome
 from app.signals import work
 from app.signals.results import Results
 from app.widgets import EmptyState, button, column, discard, label, primary_button, row
@@ -64,7 +64,7 @@ class SignalsTab(QWidget):
         self.notice = EmptyState(*_NO_STUDY, self.again)
         self._pages = QStackedWidget()
         self._pages.addWidget(self.notice)
-        self.activity = Activity()
+        self.activity = JobStrip()
         layout = column(self._controls, self._pages, self.activity, spacing=10)
         layout.setStretch(1, 1)
         layout.setContentsMargins(12, 10, 12, 12)
@@ -113,7 +113,7 @@ class SignalsTab(QWidget):
         if not self.busy:
             self._wanted = wanted
             job = partial(work.analyse, study, recipe)
-            self.activity.start_job("Signal analysis", "Deriving the signals", job)
+            self.activity.start("Deriving the signals", job)
 
     def _start_over(self) -> None:
         self._drop()
@@ -161,6 +161,6 @@ class SignalsTab(QWidget):
             stem = f"{'demo' if self._demo else self._study.path.name}-signals"
             out = unused_path(place, stem)
             job = partial(work.save, self._study, self.results.result, out)
-            self.activity.start_job("Saving tables", "Saving the tables", job)
+            self.activity.start("Saving the tables", job)
             self.save.setEnabled(False)
             self.recipe.setEnabled(False)

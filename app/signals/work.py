@@ -13,7 +13,7 @@ from analysis.signals.sampling import single_channel
 from analysis.signals.stages import Stage, amplitude_stages
 from analysis.signals.study import StudySignals, analyse_study
 from analysis.signals.tables import save_tables
-from app.recordings.work import Outcome
+from app.outcome import Outcome
 from protocol.errors import LabError
 from protocol.progress import Progress
 

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QLineEdit, QSpinBox, QWidget
 
 from analysis.learning.sweeps.grid import check_size
 from app.controls import named
-from app.training.form import SettingsForm
+from app.settings_form import SettingsForm
 from app.widgets import tooltip
 from protocol.errors import LabError
 

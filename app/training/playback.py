@@ -12,10 +12,10 @@ from PySide6.QtWidgets import QSizePolicy, QSlider, QWidget
 from analysis.learning.clips import Clip, ClipReader, save_video
 from analysis.words import clock
 from app.controls import named
+from app.job_strip import JobStrip
 from app.places import choose_new_file
 from app.plot import Curve, Plot, Shading
 from app.session.monitor.picture import PictureView
-from app.training.control import RunControl
 from app.widgets import button, column, label, row
 from protocol.stages import FRAME_RATE
 
@@ -29,7 +29,7 @@ class Playback(QWidget):
         self.clip: Clip | None = None
         self._reader: ClipReader | None = None
         self._hint, self._began, self._name = hint, 0.0, "play"
-        self.control = RunControl("Playback", stopped="")
+        self.control = JobStrip()
         self.control.succeeded.connect(self._done)
         self.control.changed.connect(self._update)
         self.picture = named(PictureView(QImage.Format.Format_RGB888), "The game")
@@ -64,7 +64,7 @@ class Playback(QWidget):
             self._name = name
             self.setFocus()  # kept for Play, unless the user goes elsewhere meanwhile
             self.show_clip(None)
-            self.control.start(work)
+            self.control.start("Preparing the replay", work)
 
     def show_clip(self, clip: Clip | None) -> None:
         """Show its first frame."""
@@ -93,7 +93,7 @@ class Playback(QWidget):
     def save_as(self, path: Path) -> None:
         """Save the clip as an MP4 file."""
         assert self.clip
-        self.control.start(partial(save_video, self.clip, path))
+        self.control.start("Saving the video", partial(save_video, self.clip, path))
 
     def hideEvent(self, event: QHideEvent) -> None:
         self._pause()

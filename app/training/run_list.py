@@ -11,9 +11,9 @@ from acquisition.storage.study_folder import StudyFolder
 from analysis.learning.runs import Run, RunEntry, RunInfo, list_runs
 from analysis.words import count
 from app.controls import bind
+from app.job_strip import JobStrip
 from app.jobs import Background
 from app.places import open_outside
-from app.training.control import RunControl
 from app.training.table import TextTable
 from app.widgets import Banner, button, column, confirm, label, row, show_message
 from protocol.errors import LabError
@@ -31,7 +31,7 @@ class RunList(QWidget):
         self,
         study: StudyFolder,
         kind: str,
-        control: RunControl,
+        control: JobStrip,
         headings: Sequence[str],
         describe: Callable[[Run, RunInfo], Sequence[str]],
         resume: Callable[..., object],
@@ -58,7 +58,7 @@ class RunList(QWidget):
         top = row(label("Runs", "heading"), self._hint, None, *actions)
         self.setLayout(column(top, self.problem, self.table))
         bind(self, "F5", self.refresh)
-        control.starting.connect(self._take_focus)
+        control.started.connect(self._take_focus)
         control.changed.connect(self._note_selection)
         control.changed.connect(self.refresh)
         self._timer = QTimer(self, interval=1000)
@@ -149,7 +149,7 @@ class RunList(QWidget):
             self.changed.emit()
 
     def _resume_selected(self) -> None:
-        self._control.start(partial(self._resume, self.selected()[0][0]))
+        self._control.start("Training", partial(self._resume, self.selected()[0][0]))
 
     def _show_folder(self) -> None:
         open_outside(self, self.selected()[0][0].folder)

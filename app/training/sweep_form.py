@@ -5,7 +5,7 @@ from PySide6.QtWidgets import QComboBox, QLineEdit, QPushButton, QWidget
 
 from analysis.learning.sweeps.grid import LONGEST_NAME
 from app.controls import named
-from app.training.control import RunControl
+from app.job_strip import JobStrip
 from app.training.lists_form import ListsForm
 from app.widgets import card, column, label, primary_button, row, scrolling, set_role, tooltip
 from protocol.errors import LabError
@@ -30,7 +30,7 @@ class SweepForm(QWidget):
     """Whether this computer can do the work at all."""
 
     def __init__(
-        self, heading: str, verb: str, settings: ListsForm, other: QPushButton, control: RunControl
+        self, heading: str, verb: str, settings: ListsForm, other: QPushButton, control: JobStrip
     ) -> None:
         """`verb` is on the `go` button, and `other` stands beside it."""
         super().__init__()

@@ -10,7 +10,7 @@ from acquisition.storage.study_folder import StudyFolder
 from analysis.learning.learner import Learner
 from analysis.learning.runs import Run, RunInfo
 from analysis.learning.sweeps.running import resume_runs
-from app.training.control import RunControl
+from app.job_strip import JobStrip
 from app.training.run_list import RunList
 from app.widgets import button
 
@@ -22,7 +22,7 @@ class SweepList(RunList):
         self,
         study: StudyFolder,
         kind: Learner[Any],
-        control: RunControl,
+        control: JobStrip,
         headings: Sequence[str],
         describe: Callable[[Run, RunInfo], Sequence[str]],
         scheduler: QLineEdit,
@@ -51,4 +51,6 @@ class SweepList(RunList):
 
     def _resume_selected(self) -> None:
         runs = [run for run, _ in reversed(self.selected())]
-        self._control.start(partial(self._resume, runs, scheduler=self._scheduler.text().strip()))
+        self._control.start(
+            "Training", partial(self._resume, runs, scheduler=self._scheduler.text().strip())
+        )

@@ -6,13 +6,14 @@ from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from acquisition.storage.study_folder import StudyFolder
 from analysis.learning.extra import can_train, how_to_install
-from app.training.control import RunControl
+from app.job_strip import JobStrip
 from app.widgets import Banner, EmptyState, column, discard
 
-type PageMaker = Callable[[StudyFolder, RunControl, bool], QWidget]
+type PageMaker = Callable[[StudyFolder, JobStrip, bool], QWidget]
 """Called with the study, the tab's control, and whether it is the demo."""
 
 _NO_STUDY = "No study is open", "Create or open a study to train in it."
+_STOPPED = "Stopped. Resume goes on from where a run stopped."
 _RECORDING = (
     "A session is being recorded",
     "Training waits until it is saved, so that it cannot disturb the game. A run that was under "
@@ -28,7 +29,7 @@ class TrainingTab(QWidget):
     def __init__(self, make_page: PageMaker, parent: QWidget | None = None) -> None:
         super().__init__(parent)
         self.page: QWidget | None = None
-        self.control = RunControl()
+        self.control = JobStrip(stopped=_STOPPED)
         self.notice = EmptyState(*_NO_STUDY)
         self.install = Banner("warn")
         self._make_page = make_page
@@ -66,7 +67,7 @@ class TrainingTab(QWidget):
             self._rebuild()
 
     def _rebuild(self) -> None:
-        for control in self.page.findChildren(RunControl) if self.page else ():
+        for control in self.page.findChildren(JobStrip) if self.page else ():
             control.stop()
         discard(self._pages, self.page)
         self.page = None

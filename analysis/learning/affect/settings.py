@@ -4,8 +4,8 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
+from analysis.fields import choice, number
 from analysis.learning.affect.models import MODELS
-from analysis.learning.fields import choice, number
 
 KIND = "affect"
 type Split = Literal["guarded", "paper", "thesis"]

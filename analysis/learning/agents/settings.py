@@ -5,8 +5,8 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from analysis.fields import choice, number
 from analysis.learning.agents.presets import PRESETS, Preset
-from analysis.learning.fields import choice, number
 from protocol.stages import ALL_STAGES
 
 KIND = "agent"

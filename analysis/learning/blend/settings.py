@@ -4,7 +4,7 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from analysis.learning.fields import choice, number
+from analysis.fields import choice, number
 from protocol.games import GAMES, MARIO
 from protocol.stages import ALL_STAGES
 

@@ -103,7 +103,7 @@ def test_a_failure_is_shown_in_words(qtbot, study, opened):
     tab.page.form.settings.set_value("target", "arousal")
     tab.page.form.train.click()
     qtbot.waitUntil(lambda: not tab.busy, timeout=PATIENCE)
-    assert "Annotate the session" in tab.control.text.text()
+    assert "Annotate the session" in tab.control.lines.toPlainText()
 
 
 def test_with_everyone_ticked_one_without_the_data_is_left_out(qtbot, study, opened):
