@@ -1,8 +1,15 @@
-"""The kinds of phase that a session is made of, and what each kind decides."""
+"""The phases that a session is made of, and what each kind of phase decides."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, PositiveInt, model_validator
+
+from protocol.games.base import GameRules, RuleChanges
+from protocol.section import Key, Section, one_of, require
+
+MAX_PHASE_MINUTES = 600
 
 
 @dataclass(frozen=True)
@@ -51,7 +58,8 @@ PHASE_KINDS = {
         repeatable=False,
         skippable=False,
     ),
-    "questionnaire": PhaseKind("The questions.", ends="form", repeatable=False),
+    "questionnaire": PhaseKind("A form.", ends="form"),
+    "text": PhaseKind("An information sheet or a debrief.", ends="operator", before_consent=True),
     "warmup": PhaseKind(
         "A wait in which the wristband may go out of range.", ends="time", may_drop_out="sensors"
     ),
@@ -59,7 +67,7 @@ PHASE_KINDS = {
     "instructions": PhaseKind(
         "The text, then the controls test.", ends="operator", controls_test=True
     ),
-    "play": PhaseKind("The game, and face video.", ends="time", required=True, repeatable=False),
+    "play": PhaseKind("The game, and face video.", ends="time", required=True),
     "wrapup": PhaseKind(
         "The session is saved.",
         ends="operator",
@@ -70,3 +78,70 @@ PHASE_KINDS = {
     ),
 }
 """By their names in study.toml."""
+
+
+class Phase(Section):
+    """One step of a session, as the study file gives it."""
+
+    name: Key
+    kind: Annotated[str, one_of(PHASE_KINDS)]
+    title: str
+    operator: str = ""
+    participant: str = ""
+    minutes: float | None = Field(None, gt=0, le=MAX_PHASE_MINUTES)
+    coaching_minutes: float = Field(0, ge=0)
+    advance: Literal["operator", "automatic"] = "operator"
+    """Who goes on when a wait is over."""
+    baseline: bool = False
+    """Whether the analysis compares play with this phase."""
+    form: str = ""
+    """A questionnaire phase's name in `forms`; empty for the study's `questionnaire`."""
+    practice: bool = False
+    countdown_seconds: int = Field(0, ge=0, le=60)
+    game: RuleChanges = RuleChanges()
+    per_condition: bool = False
+    visits: tuple[PositiveInt, ...] = ()
+    """The visits in which it runs; empty for all."""
+
+    @model_validator(mode="after")
+    def _fits_its_kind(self) -> Self:
+        kind = f"a phase of kind “{self.kind}”"
+        require(self.minutes or not self.rules.timed, f"{kind} needs `minutes`", "minutes")
+        for key, field in Phase.model_fields.items():
+            given = getattr(self, key) != field.default
+            require(takes(self.kind, key) or not given, f"{kind} takes no `{key}`", key)
+        return self
+
+    @property
+    def rules(self) -> PhaseKind:
+        """What its kind decides."""
+        return PHASE_KINDS[self.kind]
+
+    @property
+    def seconds(self) -> float | None:
+        """The planned length, or None for a step that the operator ends."""
+        return None if self.minutes is None else self.minutes * 60
+
+
+class ScheduledPhase(Phase):
+    """A phase as one session runs it. Its repeats share its name."""
+
+    condition: str = ""
+    position: int = 0
+    """The condition's place in the participant's order, from 1; 0 without a condition."""
+    game_rules: GameRules
+    """The study's, with the condition's changes and then the phase's own."""
+
+
+def takes(kind: str, key: str) -> bool:
+    """Whether a key of `Phase` means anything for a kind."""
+    match key:
+        case "minutes" | "advance" | "baseline":
+            return PHASE_KINDS[kind].timed
+        case "practice" | "countdown_seconds" | "game":
+            return kind == "play"
+        case "form":
+            return kind == "questionnaire"
+        case "per_condition" | "visits":
+            return PHASE_KINDS[kind].repeatable
+    return True

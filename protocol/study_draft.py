@@ -10,7 +10,7 @@ from tomlkit.items import AoT, Array, Item, Table, Whitespace
 
 from protocol.errors import LabError
 from protocol.study import StudyDefinition
-from protocol.study_file import for_its_game, parse_study, read_as_written
+from protocol.study_file import filled_in, parse_study, read_as_written, validated
 
 type Values = dict[str, Any]
 """One table's keys. None stands for a key that is left out."""
@@ -41,7 +41,7 @@ class Draft:
 
     def study(self) -> StudyDefinition:
         """The study as edited. Raises pydantic's `ValidationError`."""
-        return for_its_game(StudyDefinition.model_validate(_given(self.values)))
+        return filled_in(validated(_given(self.values)))
 
     def text(self) -> str:
         """The file with only the changed keys rewritten, mistakes included."""

@@ -101,7 +101,8 @@ class Steps:
     def take_answers(self, entries: dict[str, Answer]) -> None:
         """Store the questionnaire."""
         self._require(self.phase.kind == "questionnaire", "The questionnaire is not open.")
-        self._equipment.recorder.answers(self._study.questionnaire.read(entries))
+        records = self._study.questionnaire.read(entries)
+        self._equipment.recorder.answers({record.key: record.value for record in records})
         self._form_done()
 
     def advance(self) -> None:

@@ -5,15 +5,13 @@ from pathlib import Path
 
 from acquisition.readers.csv_file import CsvFile, unguarded
 from protocol.errors import LabError
-from protocol.forms import Answer, Question, Questionnaire
+from protocol.forms import Answer, Form, Question
 
 _ID_HEADINGS = ("id", "participant", "participant_id")
 _NOT_ANSWERS = ("", "game_score", "score", "simulated", "questionnaire")
 
 
-def read_answers(
-    path: Path, participant: str, form: Questionnaire
-) -> tuple[dict[str, Answer], list[str]]:
+def read_answers(path: Path, participant: str, form: Form) -> tuple[dict[str, Answer], list[str]]:
     """One participant's answers by key, and notices. What fits no question is kept as text."""
     table = CsvFile(path)
     rows = table.rows()

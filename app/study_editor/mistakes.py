@@ -1,19 +1,15 @@
 """What is wrong with a draft, in the words of the form rather than of the file."""
 
-import re
 from dataclasses import dataclass
-from typing import Any
 
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from acquisition.devices.lsl.library import configuration
 from protocol.errors import LabError
+from protocol.section import Place
 from protocol.study_draft import Draft
-from protocol.study_file import expected_pattern
-
-type Place = tuple[int | str, ...]
-"""The keys and list positions that lead to a value."""
+from protocol.study_file import expected_pattern, place_of
 
 _NUMBER = "Enter a number, such as 2.5."
 _WHOLE = "Enter a whole number."
@@ -46,31 +42,19 @@ def find_mistakes(draft: Draft) -> list[Mistake]:
     try:
         configuration(draft.study().devices)
     except ValidationError as error:
-        return [_worded(each) for each in error.errors()]
+        return [_worded(found) for found in error.errors()]
     except LabError:
         return [Mistake(("devices", "lsl_peers"), "Enter computers' names or IPv4 addresses.")]
     return []
 
 
 def _worded(error: ErrorDetails) -> Mistake:
-    place, given = error["loc"], error["input"]
+    place, given = place_of(error), error["input"]
     if error["type"] == "value_error":
         rule = str(error["ctx"]["error"])
-        if key := re.search(r"`(\w+)`", rule):
-            place += _culprit(given, key[1])
         return Mistake(place, f"{rule[0].upper()}{rule[1:].replace('`', '')}.")
     if error["type"] == "string_pattern_mismatch":
         return Mistake(place, f"“{given:.40}” will not do. Enter {expected_pattern(place)}.")
     if words := _WORDS.get(error["type"]):
         return Mistake(place, words.format(**error.get("ctx", {})))
     return Mistake(place, f"{error['msg']}.")
-
-
-def _culprit(given: Any, key: str) -> Place:
-    """The value that breaks a rule about `key`: in a list, the first that repeats another."""
-    if isinstance(given, list):
-        values = [each[key] for each in given]
-        return next(((at, key) for at, each in enumerate(values) if each in values[:at]), ())
-    if "questions" in given:
-        return ("questions", *_culprit(given["questions"], key))
-    return (key,)

@@ -8,9 +8,10 @@ from PySide6.QtWidgets import QWidget
 
 from app.study_editor.entries import Entries
 from app.study_editor.form import Form
-from app.study_editor.mistakes import Mistake, Place
+from app.study_editor.mistakes import Mistake
 from app.study_editor.pages import Topic
 from app.widgets import column, label
+from protocol.section import Place
 from protocol.study_draft import Values
 
 

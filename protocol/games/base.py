@@ -9,7 +9,7 @@ from typing import Annotated, Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from protocol.forms import Section, one_of
+from protocol.section import Section, one_of
 
 MARIO = "mario"
 """The game of every study and session that names none."""
@@ -21,6 +21,8 @@ _OPENING = ("1-1", "1-2", "1-3", "2-2", "1-4", "3-1", "4-1", "2-1")
 TOADSTOOL_ORDER = _OPENING + tuple(stage for stage in ALL_STAGES if stage not in _OPENING)
 
 type StageName = Annotated[str, Field(pattern=r"^[1-8]-[1-4]$")]
+type AfterLast = Literal["continue", "repeat"]
+"""After the listed stages: on from 1-1 in the game's own order, or the list again."""
 
 
 class EventKind(NamedTuple):
@@ -74,6 +76,7 @@ class GameRules(Section):
 
     name: Annotated[str, one_of(GAMES)] = MARIO
     stages: tuple[StageName, ...] = Field(TOADSTOOL_ORDER, min_length=1, max_length=1000)
+    after_last: AfterLast = "continue"
     stage_frame_limit: int = Field(16_000, ge=1)
     clear_points: int = Field(1000, ge=0)
     death_penalty: int = Field(100, ge=0)
@@ -95,6 +98,21 @@ class GameRules(Section):
     def score(self, results: list[StageResult]) -> int:
         """The points that these finished stages earn."""
         return sum(self.about.points(self, result) for result in results)
+
+
+class RuleChanges(Section):
+    """The rules in which a condition or a phase differs. A study has one game."""
+
+    stages: tuple[StageName, ...] | None = Field(None, min_length=1, max_length=1000)
+    after_last: AfterLast | None = None
+    stage_frame_limit: int | None = Field(None, ge=1)
+    clear_points: int | None = Field(None, ge=0)
+    death_penalty: int | None = Field(None, ge=0)
+    minimum_points: int | None = Field(None, ge=0)
+
+    def applied_to(self, rules: GameRules) -> GameRules:
+        """`rules` with these changes."""
+        return rules.model_copy(update=self.model_dump(exclude_none=True))
 
 
 class StageResult(BaseModel):

@@ -2,6 +2,7 @@
 
 from protocol.games.base import ALL_STAGES, EventKind, Game, GameRules, StageResult
 
+_AFTER_LAST = {"continue": "1-1 onward in the game’s own order", "repeat": "the same again"}
 _SCENERY = {
     "Underground": ("1-2", "4-2"),
     "Water": ("2-2", "7-2"),
@@ -12,8 +13,8 @@ _SCENERY = {
 
 
 def _stage_at(rules: GameRules, position: int) -> str:
-    if position < len(rules.stages):
-        return rules.stages[position]
+    if position < len(rules.stages) or rules.after_last == "repeat":
+        return rules.stages[position % len(rules.stages)]
     return ALL_STAGES[(position - len(rules.stages)) % len(ALL_STAGES)]
 
 
@@ -51,7 +52,7 @@ Do not take warp pipes to other worlds. Keep the hand with the wristband as stil
     stage_at=_stage_at,
     points=_points,
     order=lambda rules: (
-        f"Stages: {', '.join(rules.stages)}, then 1-1 onward in the game’s own order. "
+        f"Stages: {', '.join(rules.stages)}, then {_AFTER_LAST[rules.after_last]}. "
         f"After {rules.stage_frame_limit:,} frames on a stage, the next death moves on."
     ),
     scoring=lambda rules: (

@@ -45,7 +45,7 @@ def test_a_mistake_is_reported_with_its_key(old, new, message):
 def test_any_edit_gives_a_study_or_a_message(position, cut, inserted):
     text = default_text()
     try:
-        assert parse_study(text[:position] + inserted + text[position + cut :]).play.minutes
+        assert parse_study(text[:position] + inserted + text[position + cut :]).schedule()
     except LabError as error:
         assert "study.toml" in error.cause
 
@@ -61,3 +61,9 @@ def test_the_texts_that_version_1_wrote_out_follow_the_game(game):
 
 def test_the_instructions_state_the_points_of_the_study():
     assert "earns 900 points" in parse_study("game.clear_points = 900").phases[6].participant
+
+
+@pytest.mark.parametrize(("dimension", "up"), [("valence", "better"), ("fear", "more fear")])
+def test_the_annotation_asks_for_its_dimension(dimension, up):
+    told = parse_study(f'annotation.dimension = "{dimension}"').annotation.instructions
+    assert f"up when you felt {up}," in told

@@ -60,7 +60,7 @@ def test_the_questionnaire_holds_back_an_impossible_answer(qtbot):
     page.fields["age"].setText("31")
     page.fields["years_active"].setText("2,5")
     page.next.click()
-    assert study.questionnaire.read(given[0][0])["years_active"] == 2.5
+    assert study.questionnaire.read(given[0][0])[4].value == 2.5
 
 
 def test_a_long_right_to_left_form_is_mirrored_and_fits_a_laptop(qtbot):

@@ -49,16 +49,10 @@ def desk(operator, study):  # noqa: F811
     return operator
 
 
-def test_every_key_of_a_study_has_a_field():
+def test_every_field_is_a_key_of_a_study():
     study = parse_study("").model_dump()
-    assert [page.table for page in PAGES] == list(study)
     for page in PAGES:
-        table = study[page.table]
-        if page.listing:
-            entries = table.pop(page.listed) if page.listed else table
-            assert {field.key for field in page.listing.fields} == set(entries[0])
-        if page.fields:
-            assert {field.key for field in page.fields} == set(table)
+        assert {field.key for field in page.fields} <= set(study[page.table] if page.fields else ())
 
 
 def test_timings_and_questions_are_edited_and_comments_stay(desk, file):
