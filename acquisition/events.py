@@ -5,8 +5,8 @@ from typing import NamedTuple
 MEDIAEVAL_EVENTS = ("new_stage", "flag_reached", "life_lost", "status_up", "status_down")
 """Those of Mario's events that the MediaEval lists hold."""
 
-BREAKS = ("paused", "resumed", "interrupted")
-"""Events at which play stops or goes on."""
+BREAKS = {"paused": "resumed", "frozen": "unfrozen", "interrupted": "recording_resumed"}
+"""Events at which the protocol stands still, and those at which it goes on."""
 FAULTS = ("fault", "clock_step", "video_dropped")
 MARKERS = ("marker", "note", "wristband_button")
 

@@ -5,21 +5,57 @@ from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
+
+from acquisition.spans import Spans, as_spans, runs, without
 
 type Floats = NDArray[np.float64]
 type Ints = NDArray[np.int64]
 
-TITLES = {
-    "bvp": "Pulse (BVP)",
+type SignalKind = Literal[
+    "ppg", "ecg", "eda", "acc", "temp", "hr", "ibi",
+    "gaze", "pupil", "respiration", "markers", "other"
+]  # fmt: skip
+
+KINDS: dict[SignalKind, str] = {
+    "ppg": "Pulse (BVP)",
+    "ecg": "ECG",
     "eda": "Skin conductance (EDA)",
     "acc": "Acceleration",
     "temp": "Temperature",
-    "hr": "Heart rate",
+    "hr": "Device’s heart rate",
     "ibi": "Beat interval",
-    "battery": "Battery",
+    "gaze": "Gaze",
+    "pupil": "Pupil size",
+    "respiration": "Breathing",
+    "markers": "Markers",
+    "other": "",
 }
-"""What people call the usual streams."""
+"""What people call each kind of signal, in the order in which streams are shown."""
+WRISTBAND = "wristband"
+"""The role of the main device, whose streams have the `USUAL_NAMES`."""
+USUAL_NAMES: dict[str, SignalKind] = {
+    "bvp": "ppg",
+    "eda": "eda",
+    "acc": "acc",
+    "temp": "temp",
+    "hr": "hr",
+    "ibi": "ibi",
+}
+_OTHER_TYPES: dict[str, SignalKind] = {
+    "bvp": "ppg",
+    "gsr": "eda",
+    "ekg": "ecg",
+    "marker": "markers",
+}
+_IRREGULAR_SILENCE = 5.0
+"""Seconds between two samples of an irregular stream beyond which it counts as silent."""
+
+
+def kind_declared(content_type: str) -> SignalKind:
+    """The kind of a stream that declares this type, as LSL streams do."""
+    declared = content_type.strip().lower()
+    return next((kind for kind in KINDS if kind == declared), _OTHER_TYPES.get(declared, "other"))
 
 
 class StreamSpec(BaseModel):
@@ -29,13 +65,21 @@ class StreamSpec(BaseModel):
 
     name: str
     """`bvp`, `eda`, `acc`, `temp`, `ibi`, `hr`, `battery`, or another name safe in a path."""
+    role: str = WRISTBAND
+    """Which of the study's devices gave it."""
+    kind: SignalKind = Field(default_factory=lambda spec: USUAL_NAMES.get(spec["name"], "other"))
+    part_of: str = ""
+    """The name of the stream that it continues or stands in for, if it needed one of its own."""
     unit: str
+    """Empty if it is unknown, or if there are `channel_units`."""
     nominal_rate: float
     """Samples a second; 0 for an irregular stream."""
     source: str
     """The device and the route, for people."""
     channels: tuple[str, ...] = ()
     """Channel names, if there is more than one."""
+    channel_units: tuple[str, ...] = ()
+    """Each channel's unit, if they differ."""
     empatica: bool = False
     """Whether these are the values that Empatica's own E4 software gives."""
     calibrated: bool = True
@@ -55,7 +99,13 @@ class StreamSpec(BaseModel):
     @property
     def title(self) -> str:
         """What people call it."""
-        return TITLES.get(self.name) or self.name.replace("_", " ")
+        usual = self.name in USUAL_NAMES and KINDS[self.kind]
+        return usual or ("Battery" if self.name == "battery" else self.name.replace("_", " "))
+
+    @property
+    def units(self) -> tuple[str, ...]:
+        """The unit of each channel."""
+        return self.channel_units or (self.unit,) * (len(self.channels) or 1)
 
 
 @dataclass(frozen=True)
@@ -81,6 +131,7 @@ class Stamps:
 class ClockFit(BaseModel):
     """How a device's sample clock relates to the session clock."""
 
+    origin: Literal["live", "imported", "attached", "computed", "annotated"] = "live"
     method: str = "none"
     """How the times were obtained, for people."""
     fitted_rate: float = 0
@@ -109,3 +160,23 @@ class Stream:
     stamps: Stamps | None = None
     residuals: Floats | None = None
     """Per sample, the seconds by which the fitted stamp lies after its aligned time."""
+
+    @property
+    def is_text(self) -> bool:
+        """Whether its samples are text instead of numbers."""
+        return self.values.dtype.kind in "OU"
+
+    def has_value(self) -> NDArray[np.bool_]:
+        """Which samples are text, or have a number in any channel."""
+        if self.is_text:
+            return np.ones(len(self.time), bool)
+        known = np.isfinite(self.values)
+        return np.asarray(known if known.ndim == 1 else known.any(axis=1))
+
+    def covered(self) -> Spans:
+        """From the first to the last sample of each stretch that has values and no gap."""
+        first, stop = runs(self.has_value()).T
+        longest = np.inf if self.spec.nominal_rate else _IRREGULAR_SILENCE
+        silent = np.flatnonzero(np.diff(self.time) > longest)
+        silences = np.r_[self.gaps, np.c_[self.time[silent], self.time[silent + 1]]]
+        return without(as_spans(np.c_[self.time[first], self.time[stop - 1]]), silences)

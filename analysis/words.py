@@ -4,7 +4,7 @@ from datetime import datetime
 
 from acquisition.events import Event
 from acquisition.storage.session import SessionData, SessionInfo
-from acquisition.streams import TITLES, Stream, StreamSpec
+from acquisition.streams import USUAL_NAMES, Stream, StreamSpec
 from protocol.games import EVENTS
 
 
@@ -42,7 +42,7 @@ def event_text(event: Event) -> str:
 def ordered_streams(session: SessionData) -> dict[str, Stream]:
     """The wristband's usual streams, then any others."""
     return {
-        name: session.streams[name] for name in TITLES if name in session.streams
+        name: session.streams[name] for name in USUAL_NAMES if name in session.streams
     } | session.streams
 
 

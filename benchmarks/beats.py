@@ -23,10 +23,11 @@ from pathlib import Path
 import numpy as np
 
 from acquisition.readers.e4_export import read_e4_export
+from acquisition.spans import touching
 from acquisition.streams import Floats, Stream
 from analysis.signals.beats import HR_WINDOW, find_beats, pulse_wave
 from analysis.signals.heart import Cycles
-from analysis.signals.masks import motion_spans, touching
+from analysis.signals.masks import motion_spans
 from analysis.signals.pulse_amplitude import published_stages
 from protocol.errors import LabError
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from acquisition.events import Event
+from acquisition.storage.session import questionnaire_answers
 from acquisition.streams import Stream, StreamSpec
 
 
@@ -37,4 +38,5 @@ def oddities(session):
     streams["time"] = stream_of("time", 0, [1], [5.0])
     streams["@cue"] = stream_of("@cue", 0, [4], np.array(["=2+2"], object))
     session.events += [Event(2.5, "note", '=1+1\t"x",\r=3\n<b>山田'), Event(3, "wristband_button")]
-    session.info.answers |= {"age": 95, "sex": "=cmd()", "Free, text": "-5+5"}
+    answers = {"age": 95, "sex": "=cmd()", "Free, text": "-5+5"}
+    session.info.form_answers = questionnaire_answers(answers, session.study)

@@ -3,9 +3,10 @@
 import numpy as np
 
 from acquisition.events import Event
-from acquisition.storage.session import GameTrack, SessionData, SessionInfo
+from acquisition.storage.session import GameTrack, PlayBlock, SessionData, SessionInfo
 from acquisition.storage.session_writer import write_session
 from protocol.forms import Consent
+from protocol.stages import GameRules, Scorecard
 from tests.awkward import stream_of
 
 SECONDS, BASELINE, PLAY = 240, (5.0, 65.0), (70.0, 230.0)
@@ -52,6 +53,8 @@ def add_session(study, participant, *streams, deaths=(), baseline=True, game=Tru
     for name, span in [("baseline", BASELINE)] * baseline + [("play", PLAY)] * game:
         events += [Event(span[0], "phase_start", name), Event(span[1], "phase_end", name)]
     described = {"start_unix": 1.7e9, "outcome": "completed" if baseline else "imported"} | info
+    block = PlayBlock(phase="play", rules=GameRules(), scorecard=Scorecard(frames=len(frames)))
+    described["blocks"] = [block] * game
     session = SessionData(
         SessionInfo(participant=participant, consent=Consent(data=True, video=False), **described),
         study.definition(),

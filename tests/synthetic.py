@@ -10,9 +10,11 @@ from acquisition.storage.session import (
     FACE_VIDEO,
     GAME_VIDEO,
     GameTrack,
+    PlayBlock,
     SessionData,
     SessionInfo,
     VideoTrack,
+    questionnaire_answers,
 )
 from acquisition.storage.session_writer import write_session
 from acquisition.storage.video import Encoder, write_video
@@ -21,6 +23,7 @@ from protocol.forms import Consent
 from protocol.games.engine import engine_of
 
 PLAY_START = 12.0
+ANSWERS = {"age": 30, "sex": "Undisclosed"}
 
 
 def wristband(seconds):
@@ -79,14 +82,16 @@ def make_session(study, participant="1", *, frames=240, video=True, edit=None, s
     pictures = (np.full((480, 640, 3), 2 * k % 256, np.uint8) for k in range(len(face_time)))
     write_video(folder / FACE_VIDEO, zip(face_time, map(face.encode, pictures), strict=True))
 
+    scorecard, rules = info.pop("scorecard", game.scorecard), info.get("rules", definition.game)
+    block = PlayBlock(phase="play", rules=rules, scorecard=scorecard)
     described = {
         "participant": participant,
         "start_unix": 1_700_000_000.25,
         "outcome": "completed",
         "consent": Consent(data=True, video=video),
-        "answers": {"age": 30, "sex": "Undisclosed"},
+        "form_answers": questionnaire_answers(info.pop("answers", ANSWERS), definition),
         "rules": definition.game,
-        "scorecard": game.scorecard,
+        "blocks": [block] if block.frames else [],
     }
     session = SessionData(
         SessionInfo(**described | info),

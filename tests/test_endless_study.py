@@ -125,13 +125,11 @@ def test_live_play_survives_a_killed_game_and_keeps_an_unfinished_runs_points(st
     assert verify_session(folder) == []
 
 
-def test_only_marios_sessions_are_format_1(study, played):
+def test_a_session_names_its_game(study, played):
     mario = make_session(study, frames=0, video=False)
     with h5py.File(mario / "session.h5") as first, h5py.File(played / "session.h5", "r") as second:
-        assert (first.attrs["format_version"], first.attrs["game"]) == (1, "mario")
-        assert (second.attrs["format_version"], second.attrs["game"]) == (2, "endless")
-        rules = json.loads(first.attrs["info"])["rules"], json.loads(first.attrs["study"])["game"]
-    assert not any("name" in each for each in rules)
+        assert (first.attrs["format_version"], first.attrs["game"]) == (3, "mario")
+        assert (second.attrs["format_version"], second.attrs["game"]) == (3, "endless")
     with h5py.File(mario / "session.h5", "r+") as file:
         file.attrs["game"] = "tetris"
     with pytest.raises(LabError, match="unknown game, tetris"):

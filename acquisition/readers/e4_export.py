@@ -143,7 +143,7 @@ def _read_signal(path: Path, spec: StreamSpec, *, any_rate: bool) -> tuple[float
         )
     values = np.array(samples).reshape((-1, width) if width > 1 else -1)
     spec = variant(spec, nominal_rate=rate)
-    fit = ClockFit(method="imported", fitted_rate=rate)
+    fit = ClockFit(origin="imported", method="imported", fitted_rate=rate)
     return start, Stream(spec, np.arange(len(values)) / rate, values, fit)
 
 
@@ -155,7 +155,9 @@ def _read_beats(path: Path) -> tuple[float, Stream] | None:
     beats = np.array([table.numbers(*row, 2) for row in rows]).reshape(-1, 2)
     beats = beats[~np.isnan(beats[:, 0])]
     time, interval = beats[np.argsort(beats[:, 0], kind="stable")].T
-    return start, Stream(_SPECS["ibi"], time, interval, ClockFit(method="imported"))
+    return start, Stream(
+        _SPECS["ibi"], time, interval, ClockFit(origin="imported", method="imported")
+    )
 
 
 def _read_tags(path: Path, notices: list[str]) -> Floats:

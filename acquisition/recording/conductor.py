@@ -18,6 +18,7 @@ from acquisition.recording.recovery import Interrupted, pick_up
 from acquisition.recording.room import prove_room
 from acquisition.recording.steps import Steps
 from acquisition.recording.view import Alarm, SessionView
+from acquisition.storage.session import new_id
 from acquisition.storage.study_folder import StudyFolder, check_id
 from acquisition.storage.unfinished import SessionHeader, Unfinished
 from protocol.errors import LabError
@@ -102,6 +103,7 @@ class Conductor:
                     raise LabError("The form is not signed.", "Draw a signature or type a name.")
                 header = SessionHeader(
                     participant=self.participant,
+                    session_id=new_id(),
                     study_path=self.study.path,
                     study=self.definition,
                     study_file=self._study_file,

@@ -17,6 +17,7 @@ from acquisition.recording.losses import describe_break, describe_losses, last_h
 from acquisition.recording.stream_parts import collect_streams
 from acquisition.storage.backup import back_up
 from acquisition.storage.checksums import seal
+from acquisition.storage.earlier_formats import lift_events
 from acquisition.storage.files import sweep, write_text
 from acquisition.storage.journal import last_records
 from acquisition.storage.session import (
@@ -24,9 +25,11 @@ from acquisition.storage.session import (
     GAME_VIDEO,
     LOG_FILE,
     SESSION_FILE,
+    PlayBlock,
     SessionData,
     SessionInfo,
     VideoTrack,
+    questionnaire_answers,
 )
 from acquisition.storage.session_writer import write_session
 from acquisition.storage.study_folder import StudyFolder
@@ -84,6 +87,9 @@ def _write(
         filed = beside.submit(_file_consent, study, folder, header)
         progress(0.3, "Aligning the signals")
         session = _assemble(journal, header, game, face.result())
+        with study.editing_registry() as registry:
+            session.info.enrolment_id = registry.enrol(header.participant).id
+            session.info.study_id = registry.study_id
         progress(0.6, f"Writing {SESSION_FILE}")
         videos_sealed = beside.submit(seal, folder, GAME_VIDEO, FACE_VIDEO)
         write_session(folder, session, game.ram)
@@ -102,19 +108,26 @@ def _assemble(
     beat = last_heartbeat(last)
     names = [name.removeprefix(records.SPEC) for name in last if name.startswith(records.SPEC)]
     streams, changes = collect_streams(journal, names, game.track.time)
-    events = records.read_events(journal) + game.events
+    events = lift_events(records.read_events(journal)) + game.events
+    answers = json.loads(last[records.ANSWERS].data) if records.ANSWERS in last else {}
+    block = PlayBlock(
+        phase=header.study.play.name, rules=header.study.game, scorecard=game.scorecard
+    )
+    aborted = [event.detail.partition(": ")[2] for event in events if event.name == "aborted"]
     if not (beat and beat.outcome):
         events.append(describe_break(last, game.track.time))
     session = SessionData(
         SessionInfo(
+            session_id=header.session_id,
             participant=header.participant,
             start_unix=header.start_unix,
             simulated=header.simulated,
             outcome=(beat and beat.outcome) or "interrupted",
             consent=header.consent,
-            answers=json.loads(last[records.ANSWERS].data) if records.ANSWERS in last else {},
+            abort_reason="".join(aborted[:1]),
+            form_answers=questionnaire_answers(answers, header.study),
             rules=header.study.game,
-            scorecard=game.scorecard,
+            blocks=[block] if block.frames else [],
             dropped_video_frames=beat.dropped_video_frames if beat else 0,
         ),
         header.study,

@@ -87,8 +87,10 @@ def pick_up(session: Unfinished, simulated: bool) -> tuple[SessionHeader, Heartb
         detail += " The length of the break was taken from the computer's date and time."
     recorder = Recorder(origin, beat.run + 1, beat.stored_bytes)
     recorder.start_storing(session.streams_path)
-    detail += f" It was taken up again at {now() - origin:.2f} s."
+    resumed = now()
+    detail += f" It was taken up again at {resumed - origin:.2f} s."
     recorder.event(broke_off.name, detail, origin + broke_off.time)
+    recorder.event("recording_resumed", "", resumed)
     return header, beat, recorder
 
 

@@ -1,5 +1,6 @@
 """Turns a journal's samples into streams, keeping apart what unlike sources gave under one name."""
 
+import json
 import math
 from bisect import bisect_right
 from collections.abc import Iterator
@@ -9,6 +10,7 @@ import numpy as np
 
 from acquisition.alignment import align
 from acquisition.recording import records
+from acquisition.storage.earlier_formats import lift_stream
 from acquisition.storage.journal import Record, read_records
 from acquisition.streams import Floats, Stream, StreamSpec
 
@@ -29,7 +31,9 @@ def collect_streams(
         for number, part in enumerate(parts, 1):
             if number > 1:
                 title = part.spec.title
-                part.spec = part.spec.model_copy(update={"name": f"{name}_part{number}"})
+                part.spec = part.spec.model_copy(
+                    update={"name": f"{name}_part{number}", "part_of": name}
+                )
                 notices.append(
                     f"{title} changed its source or settings. What {part.spec.source} gave from "
                     f"{part.time[0]:.1f} s to {part.time[-1]:.1f} s is stored as {part.spec.name}."
@@ -41,7 +45,7 @@ def collect_streams(
 def _parts(journal: Path, name: str) -> list[Stream]:
     """One stream for each kind of spec, in the order in which they began."""
     changes = list(read_records(journal, records.SPEC + name))
-    specs = [StreamSpec.model_validate_json(each.data) for each in changes]
+    specs = [StreamSpec.model_validate(lift_stream(json.loads(row.data))) for row in changes]
     # Which clock the stamps are on may become known only after the first samples.
     kinds = [spec.model_copy(update={"device_clock": "none"}) for spec in specs]
     latest = dict(zip(kinds, specs, strict=True))

@@ -1,8 +1,29 @@
 """The study's own book-keeping, in `registry.json`: choices that belong to no one session."""
 
-import uuid
+import time
 
 from pydantic import BaseModel, Field
+
+from acquisition.storage.session import FORMAT, new_id
+
+
+class Enrolment(BaseModel):
+    """One person's taking part. Their participant ID is a label, and `id` is who they are."""
+
+    id: str = Field(default_factory=new_id)
+    participant: str
+    unix: float = Field(default_factory=time.time)
+    order: tuple[str, ...] = ()
+    """Their order of conditions."""
+
+
+class Inclusion(BaseModel):
+    """The operator's choice for one session. The latest counts among a visit's sessions."""
+
+    included: bool
+    pilot: bool = False
+    reason: str = ""
+    unix: float = 0
 
 
 class Use(BaseModel):
@@ -25,11 +46,12 @@ class Removal(BaseModel):
 
 
 class Registry(BaseModel):
-    """Sessions are named by their folder, participants by their ID."""
+    """Sessions are named by their `session_id`."""
 
-    study_id: str = Field(default_factory=lambda: uuid.uuid4().hex[:8])
-    included: dict[str, str] = {}
-    """The session that counts for a participant, where the operator has chosen one."""
+    format: int = FORMAT
+    study_id: str = Field(default_factory=new_id)
+    enrolments: list[Enrolment] = []
+    inclusion: dict[str, Inclusion] = {}
     numbers: dict[str, int] = {}
     """The stable numbers of IDs that an export format cannot hold."""
     video_confirmed: list[str] = []
@@ -42,3 +64,11 @@ class Registry(BaseModel):
     backups: list[str] = []
     """Every second location that has been given a copy."""
     removals: list[Removal] = []
+
+    def enrol(self, participant: str) -> Enrolment:
+        """The enrolment that goes by this participant ID, which is added if there is none."""
+        for enrolment in self.enrolments:
+            if enrolment.participant == participant:
+                return enrolment
+        self.enrolments.append(Enrolment(participant=participant))
+        return self.enrolments[-1]

@@ -14,12 +14,12 @@ from numpy.typing import NDArray
 
 from acquisition.storage.files import whole_file
 from acquisition.storage.session import (
+    FORMAT,
     SESSION_FILE,
     RamBlocks,
     SessionData,
-    format_version,
 )
-from acquisition.storage.session_reader import load_session, ram_blocks
+from acquisition.storage.session_reader import LIST_ATTRIBUTES, load_session, ram_blocks
 from acquisition.streams import Stream
 from protocol.errors import LabError
 from protocol.games.engine import RAM_BYTES
@@ -29,14 +29,8 @@ _RAM_CHUNK = (512, RAM_BYTES)
 
 
 def write_session(folder: Path, session: SessionData, ram: RamBlocks = ()) -> None:
-    """Write the file under a temporary name, read it back, and only then give it its own.
-
-    This sorts the session's events and fills in its duration.
-    """
-    session.events.sort(key=lambda event: event.time)
-    times = [session.game.time, session.video.time, np.array([e.time for e in session.events])]
-    times += [stream.time for stream in session.streams.values()]
-    session.info.duration = max((float(each[-1]) for each in times if len(each)), default=0.0)
+    """Write the file under a temporary name, read it back, and only then give it its own."""
+    session.settle()
     with whole_file(folder / SESSION_FILE) as temporary:
         checksum = _write_file(temporary, session, ram)
         if not _reads_back(temporary, session, checksum):
@@ -61,7 +55,7 @@ def _write_file(path: Path, session: SessionData, ram: RamBlocks) -> int:
         for name, packets in session.packets.items():
             group = file.create_group(f"packets/{name}")
             _put(group, "arrival", packets.arrival)
-            _put(group, "length", np.array([len(each) for each in packets.data], np.int32))
+            _put(group, "length", np.array([len(packet) for packet in packets.data], np.int32))
             _put(group, "data", np.frombuffer(b"".join(packets.data), np.uint8))
     path.write_bytes(image.getbuffer())
     return checksum
@@ -69,7 +63,7 @@ def _write_file(path: Path, session: SessionData, ram: RamBlocks) -> int:
 
 def _put(group: h5py.Group, name: str, values: NDArray[Any]) -> None:
     if values.dtype.kind in "OU":
-        text = [str(each).replace("\0", "\N{REPLACEMENT CHARACTER}") for each in values.flat]
+        text = [str(cell).replace("\0", "\N{REPLACEMENT CHARACTER}") for cell in values.flat]
         data = np.array(text, object).reshape(values.shape)
         group.create_dataset(name, data=data, dtype=h5py.string_dtype())
     elif values.size > 1000:
@@ -80,16 +74,15 @@ def _put(group: h5py.Group, name: str, values: NDArray[Any]) -> None:
 
 def _write_attributes(file: h5py.File, session: SessionData) -> None:
     info = session.info
-    layout = format_version(info.rules.name)
-    newer = {"name"} if layout == 1 else set()  # a reader of format 1 refuses rules with a name
     file.attrs.update(
-        format_version=layout,
+        format_version=FORMAT,
         game=info.rules.name,
+        session_id=info.session_id,
         participant=info.participant,
         start_unix=info.start_unix,
         simulated=info.simulated,
-        info=info.model_dump_json(exclude={"rules": newer}),
-        study=session.study.model_dump_json(exclude={"game": newer}),
+        info=info.model_dump_json(),
+        study=session.study.model_dump_json(),
         study_file=session.study_file,
         versions=json.dumps(session.versions or {name: version(name) for name in _PACKAGES}),
     )
@@ -97,15 +90,15 @@ def _write_attributes(file: h5py.File, session: SessionData) -> None:
 
 def _write_stream(group: h5py.Group, stream: Stream) -> None:
     described = stream.spec.model_dump() | stream.fit.model_dump()
-    group.attrs.update(described | {"channels": json.dumps(stream.spec.channels)})
+    group.attrs.update(described | {key: json.dumps(described[key]) for key in LIST_ATTRIBUTES})
     _put(group, "time", stream.time)
     _put(group, "values", stream.values)
     _put(group, "gaps", stream.gaps)
     if stream.residuals is not None:
         _put(group, "residuals", stream.residuals)
     if stream.stamps:
-        for each in fields(stream.stamps):
-            _put(group, each.name, getattr(stream.stamps, each.name))
+        for column in fields(stream.stamps):
+            _put(group, column.name, getattr(stream.stamps, column.name))
 
 
 def _write_game(group: h5py.Group, session: SessionData, ram: RamBlocks) -> int:
@@ -134,7 +127,7 @@ def _write_game(group: h5py.Group, session: SessionData, ram: RamBlocks) -> int:
 
 def _write_events(group: h5py.Group, session: SessionData) -> None:
     for column, dtype in (("time", float), ("frame", int), ("name", object), ("detail", object)):
-        _put(group, column, np.array([getattr(each, column) for each in session.events], dtype))
+        _put(group, column, np.array([getattr(event, column) for event in session.events], dtype))
 
 
 def _reads_back(path: Path, session: SessionData, ram_checksum: int) -> bool:
@@ -146,7 +139,7 @@ def _reads_back(path: Path, session: SessionData, ram_checksum: int) -> bool:
     ]
     for name, stream in session.streams.items():
         pairs.append((stored.streams[name].time, stream.time))
-        if stream.values.dtype.kind not in "OU":
+        if not stream.is_text:
             pairs.append((stored.streams[name].values, stream.values))
     checksum = 0
     for block in ram_blocks(path):

@@ -1,25 +1,29 @@
 """A study on disk: `study.toml`, its registry, and one folder per session."""
 
 import itertools
+import json
 import os
 import platform
 import re
+import time
 import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
 from filelock import FileLock, Timeout
-from pydantic import ValidationError
 
+from acquisition.storage.earlier_formats import lift_registry
 from acquisition.storage.files import PARTIAL, write_text
+from acquisition.storage.inclusion import SessionEntry as SessionEntry
+from acquisition.storage.inclusion import list_sessions
 from acquisition.storage.permissions import make_private_folder, share_new_files
-from acquisition.storage.registry import Registry
-from acquisition.storage.session import FACE_VIDEO, SESSION_FILE, SessionInfo
-from acquisition.storage.session_reader import read_info
+from acquisition.storage.registry import Inclusion, Registry
+from acquisition.storage.session import SESSION_FILE, SessionInfo
+from acquisition.storage.session_reader import read_info, session_file
 from protocol.errors import LabError
+from protocol.forms import storable
 from protocol.study import StudyDefinition
 from protocol.study_file import default_text, parse_study
 
@@ -29,24 +33,7 @@ SIGNED_CONSENT = "signed-consent"
 TURNED_AWAY = ".turned-away"
 """Names the last instance that found the study locked, so that the one recording can log it."""
 MAX_ID_LENGTH = 64
-
-
-@dataclass(frozen=True)
-class SessionEntry:
-    """A finished session as a list shows it."""
-
-    folder: Path
-    info: SessionInfo
-    included: bool
-    """Whether it is the one that counts for its participant."""
-    video_allowed: bool
-    """Whether it has a face video that may leave the study."""
-
-    @property
-    def video_on_hold(self) -> bool:
-        """Whether it has an imported face video that `confirm_video` has yet to release."""
-        consent = self.info.consent
-        return consent.obtained == "elsewhere" and consent.video and not self.video_allowed
+MAX_REASON = 500
 
 
 def check_id(participant: str) -> str:
@@ -130,10 +117,11 @@ class StudyFolder:
         """The study's book-keeping as it is now."""
         path = self.path / "registry.json"
         try:
-            return Registry.model_validate_json(path.read_bytes())
+            stored = lift_registry(dict(json.loads(path.read_bytes())), self._session_ids)
+            return Registry.model_validate(stored)
         except FileNotFoundError:
             return Registry()
-        except ValidationError:
+        except (ValueError, TypeError):
             raise LabError(f"{path} is damaged.", "Restore it from a backup.") from None
 
     @contextmanager
@@ -186,54 +174,28 @@ class StudyFolder:
         return named - {each.folder for each in self.sessions([])}
 
     def sessions(self, unreadable: list[LabError] | None = None) -> list[SessionEntry]:
-        """Finished sessions, oldest first. A damaged one raises, or is added to `unreadable`.
-
-        Unless the operator has chosen, the session that counts for a participant is their first
-        real, complete one with play in it, or failing that the nearest to it.
-        """
-        found: list[tuple[Path, SessionInfo]] = []
-        for file in self.path.glob(f"*/{SESSION_FILE}"):
-            if file.parent.name.startswith(PARTIAL):
-                continue
-            try:
-                found.append((file.parent, read_info(file)))
-            except LabError as error:
-                if unreadable is None:
-                    raise
-                unreadable.append(error)
-        found.sort(key=lambda each: (each[1].start_unix, each[0].name))
-        registry = self.registry()
-
-        def rank(each: tuple[Path, SessionInfo]) -> tuple[bool, ...]:
-            folder, info = each
-            chosen = registry.included.get(info.participant) == folder.name
-            cut_short = info.outcome in ("aborted", "interrupted")
-            return not chosen, info.simulated, not info.scorecard.frames, cut_short
-
-        counting: dict[str, Path] = {}
-        for folder, info in sorted(found, key=rank):
-            counting.setdefault(info.participant, folder)
-        return [
-            SessionEntry(
-                folder,
-                info,
-                included=counting[info.participant] == folder,
-                video_allowed=info.consent.video
-                and (info.consent.obtained == "here" or folder.name in registry.video_confirmed)
-                and (folder / FACE_VIDEO).exists(),
-            )
-            for folder, info in found
-        ]
+        """Finished sessions, oldest first. A damaged one raises, or is added to `unreadable`."""
+        return list_sessions(self._infos(unreadable), self.registry())
 
     def include(self, session: Path) -> None:
-        """Make this the session that counts for its participant."""
-        with self.editing_registry() as registry:
-            registry.included[read_info(session).participant] = session.name
+        """Include a session, in place of any other of its visit."""
+        self._choose(session, Inclusion(included=True, unix=time.time()))
+
+    def exclude(self, session: Path, reason: str = "", *, pilot: bool = False) -> None:
+        """Leave a session out of analyses and exports. Its data stay."""
+        reason = " ".join(storable(reason).split())
+        if not (reason or pilot) or len(reason) > MAX_REASON:
+            raise LabError(
+                "A session is excluded only with a reason.",
+                f"Say why, in at most {MAX_REASON} characters.",
+            )
+        choice = Inclusion(included=False, pilot=pilot, reason=reason, unix=time.time())
+        self._choose(session, choice)
 
     def confirm_video(self, session: Path) -> None:
         """Note that an imported session's face video may be exported."""
         with self.editing_registry() as registry:
-            registry.video_confirmed.append(session.name)
+            registry.video_confirmed.append(read_info(session).session_id)
 
     def next_participant(self) -> str:
         """The study's prefix and the number after the highest in use."""
@@ -243,3 +205,34 @@ class StudyFolder:
             taken.append(folder.name.removeprefix("participant-").rpartition("_session-")[0])
         matches = (re.fullmatch(re.escape(prefix) + r"([0-9]+)", each) for each in taken)
         return f"{prefix}{max((int(match[1]) for match in matches if match), default=0) + 1}"
+
+    def _choose(self, session: Path, choice: Inclusion) -> None:
+        with self.editing_registry() as registry:
+            registry.inclusion[read_info(session).session_id] = choice
+
+    def _infos(self, unreadable: list[LabError] | None) -> dict[Path, SessionInfo]:
+        infos = {}
+        for file in self.path.glob(f"*/{SESSION_FILE}"):
+            if file.parent.name.startswith(PARTIAL):
+                continue
+            try:
+                infos[file.parent] = read_info(file)
+            except LabError as error:
+                if unreadable is None:
+                    raise
+                unreadable.append(error)
+        return infos
+
+    def _session_ids(self) -> dict[str, str]:
+        return {folder.name: info.session_id for folder, info in self._infos([]).items()}
+
+
+def find_session(path: Path) -> SessionEntry:
+    """The session at `path`, under the choices of the study that it lies in, if any.
+
+    Other sessions are not read, so a retake is not known for one.
+    """
+    folder = session_file(path.expanduser().resolve()).parent
+    study = next((place for place in folder.parents if (place / STUDY_FILE).is_file()), None)
+    registry = StudyFolder(study).registry() if study else Registry()
+    return list_sessions({folder: read_info(folder)}, registry)[0]

@@ -11,9 +11,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from acquisition.machine import home
+from acquisition.storage.earlier_formats import session_id
 from acquisition.storage.files import remove_folder, sweep, whole_folder, write_text
 from acquisition.storage.study_folder import StudyFolder
 from protocol.errors import LabError
@@ -28,10 +29,14 @@ class SessionHeader(BaseModel):
     """What is known once a participant has consented. Nothing is stored before it."""
 
     participant: str
+    start_unix: float
+    session_id: str = Field(
+        default_factory=lambda header: session_id(header["participant"], header["start_unix"])
+    )
+    """A journal of format 1 or 2 has none, and gets the one that its saved session would."""
     study_path: Path
     study: StudyDefinition
     study_file: str
-    start_unix: float
     simulated: bool
     consent: Consent
     signature: Signature

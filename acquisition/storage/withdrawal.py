@@ -9,7 +9,7 @@ from acquisition.storage.checksums import seal
 from acquisition.storage.files import remove_folder, sweep
 from acquisition.storage.registry import Removal, Use
 from acquisition.storage.session import DERIVED, FACE_VIDEO, SESSION_FILE, VideoTrack
-from acquisition.storage.session_reader import load_session, ram_blocks
+from acquisition.storage.session_reader import load_session, ram_blocks, read_info
 from acquisition.storage.session_writer import write_session
 from acquisition.storage.study_folder import REPORTS, SIGNED_CONSENT, StudyFolder, check_id, slug
 from acquisition.storage.unfinished import unfinished_sessions
@@ -43,11 +43,15 @@ def withdraw(study: StudyFolder, participant: str, *, video_only: bool = False) 
             registry.removals += [
                 Removal(location=str(each.parent), session=each.name, file=file) for each in copies
             ]
-            registry.video_confirmed = [e for e in registry.video_confirmed if e not in names]
+            ids = {read_info(folder).session_id for folder in saved}
+            registry.video_confirmed = [e for e in registry.video_confirmed if e not in ids]
             sweep(study.path)  # an import that was killed may hold a copy
             sweep(study.path / SIGNED_CONSENT)
             if not video_only:
-                registry.included.pop(participant, None)
+                registry.inclusion = {k: v for k, v in registry.inclusion.items() if k not in ids}
+                registry.enrolments = [
+                    e for e in registry.enrolments if e.participant != participant
+                ]
                 registry.withdrawn = list(dict.fromkeys([*registry.withdrawn, participant]))
         for session in unfinished:
             session.drop()

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from acquisition.spans import runs
 from acquisition.streams import Floats, Ints, Stream
-from analysis.signals.masks import runs
 from analysis.signals.sampling import uncovered
 from analysis.signals.stretches import numbers_only, unbroken_stretches
 from protocol.errors import LabError
@@ -50,7 +50,7 @@ def pick(stream: Stream, times: Floats) -> tuple[Ints, NDArray[np.bool_]]:
 def at_nominal_rate(stream: Stream) -> Regular:
     """The stream sample for sample if it keeps to its rate or was imported so; else resampled."""
     rate = stream.spec.nominal_rate
-    imported = stream.stamps is None and stream.fit.method.startswith(("imported", "attached"))
+    imported = stream.fit.origin in ("imported", "attached")
     if not imported:
         stream = numbers_only(stream)
     start, elapsed = float(stream.time[0]), stream.time - stream.time[0]

@@ -53,7 +53,7 @@ def numeric_streams(exported: ExportedSession, session: SessionData) -> dict[str
 def describe(stream: Stream) -> str:
     """Where a stream's values come from, in a few sentences."""
     spec = stream.spec
-    own = spec.empatica or stream.fit.method in ("computed", "annotated")
+    own = spec.empatica or stream.fit.origin in ("computed", "annotated")
     sentences = [spec.source, "" if own else "Not Empatica’s E4 signal", spec.note]
     return " ".join(f"{each.rstrip('.')}." for each in sentences if each)
 
@@ -91,4 +91,4 @@ def _arousal(name: str, trace: Trace) -> Stream:
         + ("" if trace.complete else " It stops before the end of play."),
     )
     held = trace.value[trace.time.searchsorted(time + 1e-6) - 1]
-    return Stream(spec, time, held, ClockFit(method="annotated"))
+    return Stream(spec, time, held, ClockFit(origin="annotated"))

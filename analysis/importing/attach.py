@@ -50,7 +50,7 @@ def attach_recording(session: SessionData, recording: Recording) -> list[str]:
     for name, stream in streams.items():
         if len(stream.time):
             notices += _set_aside(session, name)
-            fit = stream.fit.model_copy(update={"method": f"attached {how}"})
+            fit = stream.fit.model_copy(update={"origin": "attached", "method": f"attached {how}"})
             session.streams[name] = replace(stream, fit=fit)
     known = [(event.name, event.time) for event in session.events if event.frame < 0]
     session.events += [
@@ -113,7 +113,9 @@ def _set_aside(session: SessionData, name: str) -> list[str]:
     if (earlier := session.streams.get(name)) is None:
         return []
     kept = unused(f"{name}_live" if earlier.stamps else f"{name}_earlier", session.streams)
-    session.streams[kept] = replace(earlier, spec=earlier.spec.model_copy(update={"name": kept}))
+    session.streams[kept] = replace(
+        earlier, spec=earlier.spec.model_copy(update={"name": kept, "part_of": name})
+    )
     return [f"The session's own {name} is kept as {kept}."]
 
 

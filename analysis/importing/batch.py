@@ -42,7 +42,7 @@ class Batch:
         self.scratch = scratch
         self.definition = study.definition()
         self.notices: list[str] = []
-        self._study = study
+        self._study, self._registry = study, study.registry()
         self._known = {each.folder: each.info for each in study.sessions([])}
         self._staged: list[_Staged] = []
 
@@ -65,6 +65,8 @@ class Batch:
             self.notices.append(f"{name} is the same recording as {twin.name}, and was skipped.")
         elif participant := participant or self._suggested_id(name, recording):
             session = begin_session(recording, participant, self.definition, self._study.text())
+            session.info.enrolment_id = self._registry.enrol(participant).id
+            session.info.study_id = self._registry.study_id
             session.info.sources = list(prints.values())
             folder = self._new_folder()
             add_parts(session, recording, kinds, folder, progress)
@@ -124,6 +126,9 @@ class Batch:
         for staged in self._staged:
             if not staged.existing:
                 seal(staged.folder)
+        with self._study.editing_registry() as registry:
+            registry.study_id = self._registry.study_id
+            registry.enrolments = self._registry.enrolments
         folders = []
         for staged in self._staged:
             if folder := staged.existing:
@@ -192,7 +197,7 @@ class Batch:
                 f"{participant}{_SUFFIX}."
             )
             participant += _SUFFIX
-        if participant in self._study.registry().withdrawn:
+        if participant in self._registry.withdrawn:
             self.notices.append(
                 f"{name} was skipped, because participant {participant} has withdrawn. If this is "
                 "someone else, import it by itself under another ID."

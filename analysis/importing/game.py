@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from acquisition.events import Event
-from acquisition.storage.session import GAME_VIDEO, GameTrack, SessionData
+from acquisition.storage.session import GAME_VIDEO, GameTrack, PlayBlock, SessionData
 from acquisition.storage.video import write_video
 from acquisition.streams import Floats
 from analysis.importing.recording import Play
@@ -38,7 +38,8 @@ def add_game(folder: Path, session: SessionData, play: Play, replayed: Replayed)
     ]
     played_under = play.rules.model_dump(include={"stages", "stage_frame_limit"})
     info.rules = session.study.game.model_copy(update=played_under)
-    info.scorecard, info.recorded_score = scorecard, play.score
+    info.blocks = [PlayBlock(phase=session.study.play.name, rules=info.rules, scorecard=scorecard)]
+    info.recorded_score = play.score
     info.notices += _score_notices(play, scorecard, info.rules)
     write_video(folder / GAME_VIDEO, zip(time.tolist(), replayed.pictures(), strict=True))
 

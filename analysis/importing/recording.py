@@ -98,7 +98,7 @@ class Found:
 
 def imported_stream(spec: StreamSpec, time: Floats, values: NDArray[Any]) -> Stream:
     """A stream at its source's own times (seconds, in order), with its gaps and rate."""
-    fit = ClockFit(method="imported")
+    fit = ClockFit(origin="imported", method="imported")
     if not spec.nominal_rate:
         return Stream(spec, time, values, fit)
     steps, period = np.diff(time), 1 / spec.nominal_rate

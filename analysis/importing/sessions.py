@@ -4,7 +4,14 @@ import math
 from pathlib import Path
 
 from acquisition.quality import summarise
-from acquisition.storage.session import FACE_VIDEO, RamBlocks, SessionData, SessionInfo, VideoTrack
+from acquisition.storage.session import (
+    FACE_VIDEO,
+    RamBlocks,
+    SessionData,
+    SessionInfo,
+    VideoTrack,
+    questionnaire_answers,
+)
 from acquisition.storage.session_writer import write_session
 from analysis.importing.face_video import convert_video
 from analysis.importing.recording import Recording
@@ -53,7 +60,7 @@ def add_parts(
         info.consent = info.consent.model_copy(update={"video": True})
         info.notices += notices
     if "answers" in kinds:
-        info.answers = recording.answers
+        info.form_answers = questionnaire_answers(recording.answers, session.study)
 
 
 def store(folder: Path, session: SessionData, ram: RamBlocks = ()) -> None:

@@ -113,7 +113,7 @@ def stream_facts(stream: Stream, play: tuple[float, float] | None) -> StreamFact
 
 def pace(times: Floats, rate: float, events: list[Event]) -> Pace | None:
     """The intervals between frames that were due at `rate`; None if there are none."""
-    breaks = [event.time for event in events if event.name in BREAKS]
+    breaks = [event.time for event in events if event.name in (*BREAKS, *BREAKS.values())]
     unbroken = ~np.isin(np.arange(1, len(times)), times.searchsorted(breaks))
     intervals = np.diff(times)[unbroken]
     if not len(intervals):

@@ -9,12 +9,12 @@ from markupsafe import Markup
 from matplotlib.axes import Axes
 
 from acquisition.events import DEVIATIONS, MARKERS
+from acquisition.spans import runs, touching
 from acquisition.storage.session import SessionData
 from acquisition.streams import Floats, Stream
 from analysis.annotations import Mark, Trace, mark_spans
 from analysis.report.drawing import COLOURS, outline, shortened, stacked, svg
 from analysis.report.facts import Pace
-from analysis.signals.masks import runs, touching
 from analysis.signals.pulse_amplitude import pulse_amplitude
 from analysis.signals.sampling import single_channel
 from analysis.words import ordered_streams, stream_title

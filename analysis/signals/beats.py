@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from acquisition.spans import touching
 from acquisition.streams import ClockFit, Floats, Ints, Stream, StreamSpec
-from analysis.signals.masks import touching
 from analysis.signals.sampling import sample_rate, uncovered
 from analysis.signals.stretches import numbers_only, unbroken_stretches
 
@@ -184,7 +184,7 @@ def heart_streams(bvp: Stream) -> tuple[Stream, Stream]:
 
     ibi = spec("ibi", "s", 0, "Beats are left out where the wave does not look like a pulse.")
     hr = spec("hr", "bpm", 1, f"The mean over the beats of the last {HR_WINDOW} s.")
-    fit = ClockFit(method="computed")
+    fit = ClockFit(origin="computed")
     seconds, bpm, gaps = _heart_rate(bvp, time, interval)
     return Stream(ibi, time, interval, fit), Stream(hr, seconds, bpm, fit, gaps)
 

@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 from pydantic import BaseModel
 
+from acquisition.spans import touching
 from acquisition.storage.session import SessionData
 from acquisition.streams import Floats, Stream
 from analysis.annotations import Mark, mark_spans
@@ -13,7 +14,7 @@ from analysis.export.selection import MAX_HOURS
 from analysis.signals.beats import find_beats, pulse_wave
 from analysis.signals.eda import Conductance, split_eda
 from analysis.signals.heart import Cycles
-from analysis.signals.masks import motion_spans, touching
+from analysis.signals.masks import motion_spans
 from analysis.signals.pulse_amplitude import pulse_amplitude
 from analysis.signals.sampling import single_channel, uncovered, values_at
 from analysis.signals.stretches import broken_line, numbers_only

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from acquisition.quality import measures
+from acquisition.spans import runs, touching
 from acquisition.streams import Floats, Stream
-from analysis.signals.masks import runs, touching
 from analysis.signals.sampling import sample_rate
 from analysis.signals.stretches import unbroken_stretches
 

@@ -7,9 +7,9 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from acquisition.spans import touching
 from acquisition.streams import Floats, Stream
 from analysis.signals.beats import Beats, regular
-from analysis.signals.masks import touching
 from analysis.signals.stretches import numbers_only
 
 VARIABILITY_WINDOW = 60

@@ -1,10 +1,9 @@
 """Stretches that analysis leaves out. Spans are rows of (start, end) on the session clock."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from acquisition.quality import measures
-from acquisition.streams import Floats, Ints, Stream
+from acquisition.streams import Floats, Stream
 from analysis.signals.sampling import sample_rate
 from analysis.signals.stretches import unbroken_stretches
 
@@ -26,15 +25,3 @@ def motion_spans(acc: Stream | None) -> Floats | None:
         if measures.motion(values[first : first + size + 1]) > measures.STILL
     ]
     return np.array(spans).reshape(-1, 2)
-
-
-def touching[T: (Floats, Ints)](start: T, end: T, spans: T) -> NDArray[np.bool_]:
-    """Which of the stretches from `start` to `end` touch one of `spans`, which may overlap."""
-    begun = np.sort(spans[:, 0]).searchsorted(end, "right")
-    touched: NDArray[np.bool_] = begun > np.sort(spans[:, 1]).searchsorted(start)
-    return touched
-
-
-def runs(flags: NDArray[np.bool_]) -> NDArray[np.intp]:
-    """Rows of (first, one past the last) for each run of true values."""
-    return np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2)

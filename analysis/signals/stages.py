@@ -4,10 +4,10 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from acquisition.spans import touching
 from acquisition.streams import Floats, Stream
 from analysis.signals.derive import Recipe, Signals
 from analysis.signals.heart import State
-from analysis.signals.masks import touching
 from analysis.signals.pulse_amplitude import LOWEST_PEAK, published_stages
 from analysis.signals.stretches import broken_line, unbroken_stretches
 

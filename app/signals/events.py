@@ -3,8 +3,8 @@
 import numpy as np
 from PySide6.QtWidgets import QGridLayout, QWidget
 
+from acquisition.spans import runs
 from analysis.signals.estimates import Estimate
-from analysis.signals.masks import runs
 from analysis.signals.summary import AROUND_EVENTS, OFFSETS
 from analysis.signals.wording import measure_title
 from analysis.words import count

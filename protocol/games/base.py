@@ -32,6 +32,8 @@ class EventKind(NamedTuple):
     plural: str
     role: Literal["setback", "success", "bonus", "other"] = "other"
     """Timelines mark the first three, and responses are averaged around them."""
+    ends_attempt: bool = False
+    """Whether it is a failure after which the stage, or the next, begins afresh."""
 
 
 @dataclass(frozen=True, kw_only=True)

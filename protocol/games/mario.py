@@ -41,7 +41,7 @@ Do not take warp pipes to other worlds. Keep the hand with the wristband as stil
     death_word="death",
     cleared_word="cleared",
     events={
-        "life_lost": EventKind("Death", "Deaths", "setback"),
+        "life_lost": EventKind("Death", "Deaths", "setback", ends_attempt=True),
         "flag_reached": EventKind("Flag", "Flags", "success"),
         "status_up": EventKind("Power-up", "Power-ups", "bonus"),
         "status_down": EventKind("Power lost", "Power losses"),

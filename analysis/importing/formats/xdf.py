@@ -109,7 +109,9 @@ def _add(recording: Recording, loaded: _Loaded, origin: float) -> None:
     elif is_text and values.ndim == 1 and not spec.nominal_rate:
         recording.events += [Event(t, "marker", v) for t, v in zip(time, values, strict=True)]
     name = unused(spec.name, recording.streams)
-    recording.streams[name] = imported_stream(variant(spec, name=name), time, values)
+    recording.streams[name] = imported_stream(
+        variant(spec, name=name, part_of=spec.name * (name != spec.name)), time, values
+    )
 
 
 def _describe(loaded: _Loaded, *, is_text: bool) -> StreamSpec:
@@ -120,7 +122,7 @@ def _describe(loaded: _Loaded, *, is_text: bool) -> StreamSpec:
     part = recognise(Advert(title, kind, count, rate, _field(loaded, "source_id"), "", "", 0))
     if part and not is_text:
         if part.signal in AXES:
-            return variant(part.spec, name=part.signal, channels=(), source=source)
+            return variant(part.spec, name=part.signal, kind="other", channels=(), source=source)
         return variant(part.spec, source=source)
     channels = _children(_children([loaded["info"]], "desc"), "channels")
     channels = _children(channels, "channel")

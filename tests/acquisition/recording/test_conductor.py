@@ -37,7 +37,7 @@ def test_a_whole_session_lands_in_one_file_on_one_clock(study, start, private_ho
     assert verify_session(folder) == []
     assert not list(private_home.glob("journals/*"))
     with h5py.File(folder / "session.h5") as file:
-        assert (file.attrs["format_version"], file.attrs["participant"]) == (1, "1")
+        assert (file.attrs["format_version"], file.attrs["participant"]) == (3, "1")
         assert before <= file.attrs["start_unix"] <= time.time()
         assert file.attrs["study_file"] == study.text()
         assert file["game/ram"].shape == (len(session.game.time), 2048)
@@ -139,7 +139,7 @@ def test_a_repeat_is_a_new_session_and_the_operator_chooses(study, start):
     first, second = (start("7").reach("warmup").conductor.finish().folder for _ in range(2))
     assert first != second
     assert study.next_participant() == "8"
-    assert [each.included for each in study.sessions()] == [True, False]
+    assert [each.included for each in study.sessions()] == [False, False]  # both aborted
     study.include(second)
     assert [each.included for each in study.sessions()] == [False, True]
 

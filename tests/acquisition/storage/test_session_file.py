@@ -49,6 +49,6 @@ def test_the_manuals_example_runs(study, monkeypatch, capsys):
 def test_a_later_format_is_refused_with_a_remedy(study):
     folder = make_session(study, frames=0, video=False)
     with h5py.File(folder / "session.h5", "r+") as file:
-        file.attrs["format_version"] = 2
+        file.attrs["format_version"] = 4
     with pytest.raises(LabError, match="Update Toadstool Lab"):
         load_session(folder)

@@ -35,7 +35,7 @@ def test_lost_samples_are_held_and_listed_exactly(rate, start, first, lost):
 def test_only_a_recorded_stream_is_resampled_for_its_drift():
     stream = counting(64, 100_000, ppm=-100)
     assert len(at_nominal_rate(stream).values) == 99_990
-    stream.fit = ClockFit(method="imported")
+    stream.fit = ClockFit(origin="imported")
     assert len(at_nominal_rate(stream).values) == 100_000
 
 

@@ -11,7 +11,13 @@ import pytest
 from acquisition.alignment import align
 from acquisition.busy import announce_recording
 from acquisition.events import Event
-from acquisition.storage.session import GameTrack, SessionData, SessionInfo
+from acquisition.storage.session import (
+    GameTrack,
+    PlayBlock,
+    SessionData,
+    SessionInfo,
+    questionnaire_answers,
+)
 from acquisition.storage.session_writer import write_session
 from acquisition.storage.withdrawal import withdraw
 from acquisition.streams import Stamps, Stream, StreamSpec
@@ -66,13 +72,16 @@ def bare_session(study, participant, *, deaths=(), **info):
     finished = [
         StageResult(stage="1-1", end_frame=k, cleared=True, deaths=n) for k, n in enumerate(deaths)
     ]
+    scorecard = Scorecard(frames=len(deaths), finished=finished)
+    rules = info.get("rules", study.definition().game)
     described = {
         "participant": participant,
         "start_unix": 1_700_000_000,
         "outcome": "completed",
         "consent": Consent(data=True, video=False),
-        "scorecard": Scorecard(frames=len(deaths), finished=finished),
+        "blocks": [PlayBlock(phase="play", rules=rules, scorecard=scorecard)] * bool(deaths),
     }
+    described["form_answers"] = questionnaire_answers(info.pop("answers", {}), study.definition())
     game = GameTrack(np.arange(len(deaths)) / 60, np.zeros(len(deaths), np.uint8))
     session = SessionData(
         SessionInfo(**described | info), study.definition(), study.text(), game=game

@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from acquisition.busy import announce_recording
+from acquisition.spans import touching
 from acquisition.storage.withdrawal import withdraw
 from analysis.signals.cache import session_signals
 from analysis.signals.estimates import estimate
-from analysis.signals.masks import touching
 from analysis.signals.stages import amplitude_stages
 from analysis.signals.study import analyse_study
 from analysis.signals.summary import OFFSETS

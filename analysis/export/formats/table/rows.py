@@ -7,13 +7,13 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from acquisition.spans import touching
 from acquisition.storage.session import SessionData
 from acquisition.streams import Floats, Stream
 from analysis.annotations import load_marks, mark_spans
 from analysis.export.resampling import band_limited, pick
 from analysis.export.selection import ExportedSession
 from analysis.export.timeline import moments
-from analysis.signals.masks import touching
 from protocol.stages import FRAME_RATE
 
 _CHUNK = 100_000

@@ -1,0 +1,117 @@
+"""One recorded session: the way in which every screen, report, export and learner reads it."""
+
+from collections.abc import Iterator
+from functools import cached_property, partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from acquisition.events import Event
+from acquisition.segments import Timeline
+from acquisition.storage import session_reader as reader
+from acquisition.storage.inclusion import SessionEntry
+from acquisition.storage.session import FACE_VIDEO, GAME_VIDEO, GameTrack, VideoTrack
+from acquisition.storage.study_folder import find_session
+from acquisition.stream_set import StreamSet
+from analysis.annotations import Mark, Trace, load_marks, load_traces
+from protocol.progress import Progress, silent
+from protocol.study import StudyDefinition
+
+if TYPE_CHECKING:
+    from analysis.signals.derive import Signals
+
+
+class Session:
+    """A finished session. Each part is read when it is first used, and times are seconds on the
+    session clock. It pickles as its entry, so it can be handed to a worker."""
+
+    def __init__(self, entry: SessionEntry) -> None:
+        self.entry = entry
+        self.folder, self.info = entry.folder, entry.info
+        self._derived: Signals | None = None
+
+    @classmethod
+    def open(cls, path: str | Path) -> Self:
+        """The session in this folder, or whose `session.h5` this is."""
+        return cls(find_session(Path(path)))
+
+    def __reduce__(self) -> tuple[type[Self], tuple[SessionEntry]]:
+        return type(self), (self.entry,)
+
+    def __repr__(self) -> str:
+        simulated = ", simulated" * self.info.simulated
+        return (
+            f"<Session of participant {self.info.participant}, visit {self.info.visit}{simulated}>"
+        )
+
+    @cached_property
+    def definition(self) -> StudyDefinition:
+        """The study as it was defined when the session ran."""
+        return reader.read_definition(self._file)
+
+    @cached_property
+    def versions(self) -> dict[str, str]:
+        """The packages that recorded or imported it."""
+        return reader.read_versions(self._file)
+
+    @cached_property
+    def log(self) -> list[Event]:
+        """Its events, in order of time."""
+        return reader.read_events(self._file)
+
+    @cached_property
+    def timeline(self) -> Timeline:
+        """Its phases, stages, attempts and breaks."""
+        return Timeline(self.info, self.log, self.game_track)
+
+    @cached_property
+    def streams(self) -> StreamSet:
+        """Its signals, by kind."""
+        read = partial(reader.read_stream, self._file)
+        return StreamSet(reader.read_specs(self._file), read, lambda: self.timeline.of_interest)
+
+    @cached_property
+    def game_track(self) -> GameTrack:
+        """When each game frame was shown, and its buttons."""
+        return reader.read_game(self._file)
+
+    @cached_property
+    def face_track(self) -> VideoTrack:
+        """When each frame of the face video was taken."""
+        return reader.read_video(self._file)
+
+    def ram(self, frames: range | None = None) -> Iterator[NDArray[np.uint8]]:
+        """The game's memory after each of these frames, or of all, a few megabytes at a time."""
+        return reader.ram_blocks(
+            self._file, *(() if frames is None else (frames.start, frames.stop))
+        )
+
+    def game_video(self) -> Path | None:
+        """The file with one picture per row of `game_track`."""
+        return self.folder / GAME_VIDEO if self.info.frames else None
+
+    def face_video(self, *, for_sharing: bool) -> Path | None:
+        """The file with one picture per row of `face_track`, if consent allows that use."""
+        allowed = self.entry.video_allowed if for_sharing else self.info.consent.video
+        return self.folder / FACE_VIDEO if allowed and (self.folder / FACE_VIDEO).exists() else None
+
+    def marks(self) -> list[Mark]:
+        """The stretches that a reviewer has marked as bad, as they are now."""
+        return load_marks(self.folder)
+
+    def traces(self) -> list[Trace]:
+        """The raters' continuous annotations, as they are now."""
+        return load_traces(self.folder)
+
+    def derived(self, progress: Progress = silent) -> "Signals":
+        """The measures derived from its streams, computed only if no current copy is kept."""
+        from analysis.signals.cache import session_signals
+
+        self._derived = self._derived or session_signals(self.folder, progress)
+        return self._derived
+
+    @cached_property
+    def _file(self) -> Path:
+        return reader.session_file(self.folder)
