@@ -1,9 +1,12 @@
 """Keeps heavy work from starting on this computer while it records."""
 
+from collections.abc import Callable
+
 from filelock import FileLock, Timeout
 
 from acquisition.machine import home
 from protocol.errors import LabError
+from protocol.progress import Progress
 
 
 def announce_recording(name: str) -> FileLock:
@@ -14,7 +17,7 @@ def announce_recording(name: str) -> FileLock:
 
 
 def refuse_while_recording(work: str) -> None:
-    """Raise `LabError` if a session is being recorded. `work` is, say, "An export"."""
+    """Raise `LabError` if a session is being recorded. `work` is, say, "Exporting"."""
     for path in home().glob("recording-*.lock"):
         try:
             with FileLock(path, timeout=0.2):
@@ -25,3 +28,9 @@ def refuse_while_recording(work: str) -> None:
                 "Try again when the session has been saved.",
             ) from None
         path.unlink(missing_ok=True)
+
+
+def do_unless_recording[R](name: str, work: Callable[..., R], progress: Progress) -> R:
+    """Call `work` with the keyword `progress`, unless `refuse_while_recording` does."""
+    refuse_while_recording(name)
+    return work(progress=progress)

@@ -1,19 +1,15 @@
 """Work that is done session by session, shared among the cores once it proves to be long."""
 
-import multiprocessing.connection
 import os
-import signal
-import threading
 import time
 from collections import deque
 from collections.abc import Callable, Generator, Sequence
-from concurrent.futures import ProcessPoolExecutor, wait
-from concurrent.futures.process import BrokenProcessPool
-from multiprocessing.connection import Connection
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import ExitStack
+from functools import partial
 
-from acquisition.error_log import start_error_log
-from protocol.errors import LabError
-from protocol.progress import Cancelled, Progress, part, shares
+from acquisition.processes.worker import Worker
+from protocol.progress import Progress, part, shares
 
 type Work[T, R] = Callable[[T, Progress], R]
 
@@ -21,7 +17,8 @@ _WORTH_SECONDS = 8
 """With less than this left to do, loading the libraries in more processes would gain nothing."""
 _MOST_WORKERS = 4
 """Each holds a session and the libraries, about 300 MB."""
-_stop = threading.Event()
+_GRACE = 10
+"""Seconds in which a stopped worker tidies up."""
 
 
 def all_cores() -> int:
@@ -29,7 +26,7 @@ def all_cores() -> int:
     return os.process_cpu_count() or 1
 
 
-def each_result[T, R](
+def map_on_cores[T, R](
     work: Work[T, R], items: Sequence[T], progress: Progress, doing: Callable[[T], str]
 ) -> Generator[R]:
     """The results in order. `work` must pickle; `doing` puts an item in words.
@@ -57,42 +54,18 @@ def _in_workers[T, R](
     doing: Callable[[T], str],
     workers: int,
 ) -> Generator[R]:
-    context = multiprocessing.get_context("spawn")
-    lifeline, own_end = context.Pipe(duplex=False)
-    pool = ProcessPoolExecutor(workers, context, _begin, (lifeline,))
-    try:
-        futures = deque(pool.submit(work, item, _heed) for item in items)
+    waiting, futures = deque(items), deque[Future[R]]()
+    with ExitStack() as stack:
+        pool = [stack.enter_context(Worker("A worker process", _GRACE)) for _ in range(workers)]
+        for worker in pool:
+            stack.callback(worker.stop)  # all are told before any is waited for
         for item, own in shares(items, progress):
-            own(0, doing(item))
-            while wait([futures[0]], timeout=0.1).not_done:
+            while True:
                 own(0, doing(item))
+                for worker in pool:
+                    if worker.idle and waiting:
+                        futures.append(worker.submit(partial(work, waiting.popleft())))
+                if futures[0].done():
+                    break
+                wait([future for future in futures if not future.done()], 0.1, FIRST_COMPLETED)
             yield futures.popleft().result()
-    except BrokenProcessPool:
-        raise LabError(
-            "A worker process stopped unexpectedly.",
-            "Close other programs to free memory, then try again.",
-        ) from None
-    finally:
-        own_end.close()
-        pool.shutdown(cancel_futures=True)
-        lifeline.close()
-
-
-def _begin(lifeline: Connection) -> None:
-    """A worker stops its work when the lifeline closes, and ends if its parent has died."""
-
-    def watch() -> None:
-        multiprocessing.connection.wait([lifeline])
-        _stop.set()
-        if parent := multiprocessing.parent_process():
-            parent.join()
-            os._exit(1)
-
-    start_error_log()
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is for the parent
-    threading.Thread(target=watch, daemon=True).start()
-
-
-def _heed(share: float, text: str) -> None:
-    if _stop.is_set():
-        raise Cancelled

@@ -1,20 +1,19 @@
 """Work that must not freeze the window: long jobs in a child process, short waits on a thread."""
 
-import atexit
-import multiprocessing
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import suppress
+from functools import partial
 from typing import Any
 
-import psutil
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 from shiboken6 import isValid
 
+from acquisition.busy import do_unless_recording
 from acquisition.error_log import explain_and_log
-from app.job_process import run_job
+from acquisition.processes.worker import Worker
 from protocol.errors import explain
+from protocol.progress import Cancelled
 
 _turns: deque[tuple[QObject, Callable[[], object]]] = deque()
 
@@ -41,11 +40,10 @@ def _take_turn() -> None:
 
 
 class Job(QObject):
-    """One piece of heavy work in a process of its own, which may start workers.
+    """One piece of heavy work for a `Worker`. It is called with the keyword `progress`.
 
-    `work` is pickled, so it is a module-level function or a `partial` of one. It is called with
-    the keyword `progress`. `name` is, say, "Exporting". After `start`, exactly one of
-    `succeeded`, `failed` and `cancelled` is emitted, once the process has gone.
+    After `start`, exactly one of `succeeded`, `failed` and `cancelled` is emitted, once the
+    process has gone.
     """
 
     progressed = Signal(float, str)
@@ -57,78 +55,44 @@ class Job(QObject):
         self, name: str, work: Callable[..., object], parent: QObject, *, grace: float = 10
     ) -> None:
         super().__init__(parent)
-        context = multiprocessing.get_context("spawn")
         self._name, self._grace = name, grace
-        self._reports, reports = context.Pipe(duplex=False)
-        lifeline, self._lifeline = context.Pipe(duplex=False)
-        self._child_ends = reports, lifeline
-        self._process = context.Process(target=run_job, args=(name, work, reports, lifeline, grace))
-        self._outcome: tuple[str, Any] | None = None
-        self._workers: set[psutil.Process] = set()
-        self._timer = QTimer(self, interval=100)
+        self._work = partial(do_unless_recording, name, work)
+        self._worker: Worker | None = None
+        self._future: Future[object] = Future()
+        self._shown: tuple[float, str] | None = None
+        self._timer = QTimer(self, interval=40)
         self._timer.timeout.connect(self._poll)
 
     def start(self) -> None:
         """Start the work. It is cancelled if this program ends first, however it ends."""
         try:
-            self._process.start()
+            self._worker = Worker(self._name, self._grace)
+            self._future = self._worker.submit(self._work)
         except OSError as error:  # out of memory or of processes
-            self._outcome = "failed", explain(error)
-        for end in self._child_ends:
-            end.close()
-        atexit.register(self._lifeline.close)
+            self._future.set_exception(error)
         self._timer.start()
 
     def cancel(self) -> None:
         """Ask the work to stop and tidy up. It is killed if that takes over `grace` seconds."""
-        self._lifeline.close()
-        # The child sees to that itself, unless it is stuck before the work or inside a library.
-        QTimer.singleShot(round((self._grace + 2) * 1000), self, self._kill)
-
-    def _kill(self) -> None:
-        if self._process.is_alive():
-            self._process.kill()
+        if self._worker:
+            self._worker.stop()
 
     def _poll(self) -> None:
-        alive = self._process.is_alive()  # asked first, so that no last report is missed
-        with suppress(EOFError, OSError):
-            while self._reports.poll():
-                kind, content = self._reports.recv()
-                if kind == "progress":
-                    self.progressed.emit(*content)
-                elif kind == "workers":
-                    self._note_workers(content)
-                else:
-                    self._outcome = kind, content
-        if not alive:
-            self._end()
-
-    def _note_workers(self, pids: list[int]) -> None:
-        for pid in pids:
-            with suppress(psutil.NoSuchProcess):
-                self._workers.add(psutil.Process(pid))
-
-    def _end(self) -> None:
-        self._timer.stop()
-        for worker in self._workers:  # orphans, if the job's own process was killed
-            with suppress(psutil.NoSuchProcess):
-                worker.kill()
-        atexit.unregister(self._lifeline.close)
-        was_cancelled = self._lifeline.closed
-        self._lifeline.close()
-        self._reports.close()
-        match self._outcome:
-            case "succeeded", result:
-                self.succeeded.emit(result)
-            case _ if was_cancelled:
-                self.cancelled.emit()
-            case "failed", message:
-                self.failed.emit(message)
-            case _:
-                self.failed.emit(
-                    f"{self._name} stopped unexpectedly (exit code {self._process.exitcode}). "
-                    "Close other programs to free memory, then try again."
-                )
+        worker, done = self._worker, self._future.done()
+        if worker and (report := worker.report) and report != self._shown:
+            self._shown = report
+            self.progressed.emit(*report)
+        if done and worker and not worker.gone.is_set():
+            worker.stop()
+        elif done:
+            self._timer.stop()
+            match self._future.exception():
+                case None:
+                    self.succeeded.emit(self._future.result())
+                case Cancelled():
+                    self.cancelled.emit()
+                case error:
+                    self.failed.emit(explain(error).strip())
 
 
 class Background(QObject):

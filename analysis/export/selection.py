@@ -10,7 +10,7 @@ from acquisition.storage.registry import Registry
 from acquisition.storage.session import FACE_VIDEO, SessionData, SessionInfo, VideoTrack
 from acquisition.storage.session_reader import load_session
 from acquisition.storage.study_folder import SessionEntry, StudyFolder
-from analysis.cores import Work, each_result
+from analysis.cores import Work, map_on_cores
 from analysis.export.formats import Format
 from protocol.errors import LabError
 from protocol.games import GAMES
@@ -109,7 +109,7 @@ def on_every_core[R](
     write: Work[ExportedSession, R], sessions: list[ExportedSession], progress: Progress
 ) -> list[R]:
     """What `write` returns for each session. It must pickle, and touch only that one's files."""
-    return list(each_result(write, sessions, progress, _doing))
+    return list(map_on_cores(write, sessions, progress, _doing))
 
 
 def _doing(session: ExportedSession) -> str:

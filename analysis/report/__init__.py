@@ -13,7 +13,7 @@ from acquisition.storage.files import sweep, write_text
 from acquisition.storage.session import SESSION_FILE
 from acquisition.storage.study_folder import REPORTS, SessionEntry, StudyFolder
 from analysis.annotations import MARKS_FILE, TRACE_FILES
-from analysis.cores import each_result
+from analysis.cores import map_on_cores
 from analysis.report.pages import SESSION_PAGE, STUDY_PAGE, Summary, session_page, study_page
 from protocol.errors import LabError
 from protocol.progress import Progress, silent
@@ -61,7 +61,7 @@ def _update(
     prints = {name: _fingerprint(each, definition, maker) for name, each in sessions.items()}
     made = {n: e for n, e in made.items() if e[0] == prints[n] and (reports / n).exists()}
     stale = {name: each for name, each in sessions.items() if name not in made}
-    pages = each_result(partial(_page, definition), list(stale.values()), progress, _doing)
+    pages = map_on_cores(partial(_page, definition), list(stale.values()), progress, _doing)
     try:
         for name, result in zip(stale, pages, strict=True):
             if isinstance(result, LabError):

@@ -8,7 +8,7 @@ import numpy as np
 
 from acquisition.busy import refuse_while_recording
 from acquisition.storage.study_folder import SessionEntry, StudyFolder, check_id
-from analysis.cores import each_result
+from analysis.cores import map_on_cores
 from analysis.signals.cache import session_signals
 from analysis.signals.derive import Recipe
 from analysis.signals.estimates import Estimate, estimate
@@ -64,7 +64,9 @@ def analyse_study(
         failures = []
     listed.sort(key=lambda each: (len(each.info.participant), each.info.participant))
     work = partial(_summary, recipe)
-    found = list(each_result(work, listed, progress, lambda e: f"Participant {e.info.participant}"))
+    found = list(
+        map_on_cores(work, listed, progress, lambda e: f"Participant {e.info.participant}")
+    )
     summaries = [each for each in found if isinstance(each, Summary)]
     failures += [each for each in found if isinstance(each, LabError)]
     if not summaries:

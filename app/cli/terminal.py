@@ -1,5 +1,6 @@
 """Talking to a person at the terminal. Results go to standard output, all else to error."""
 
+import multiprocessing
 import signal
 import sys
 from collections.abc import Iterable, Iterator, Sequence
@@ -35,6 +36,8 @@ def stoppable_progress() -> Iterator[Progress]:
     def ask_to_stop(*_: object) -> None:
         nonlocal asked
         if asked:
+            for worker in multiprocessing.active_children():
+                worker.kill()
             raise KeyboardInterrupt
         asked = True
 
@@ -44,15 +47,15 @@ def stoppable_progress() -> Iterator[Progress]:
             raise Cancelled
         shown(share, text)
 
-    before = {each: signal.signal(each, ask_to_stop) for each in (signal.SIGINT, signal.SIGTERM)}
+    before = {sign: signal.signal(sign, ask_to_stop) for sign in (signal.SIGINT, signal.SIGTERM)}
     try:
         with progress_bar() as shown:
             yield progress
     except Cancelled:
         raise KeyboardInterrupt from None
     finally:
-        for each, handler in before.items():
-            signal.signal(each, handler)
+        for sign, handler in before.items():
+            signal.signal(sign, handler)
 
 
 def print_table(

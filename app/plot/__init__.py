@@ -142,4 +142,6 @@ class Plot(QWidget):
             canvas.setLabel("bottom", html.escape(self.x_title))
         if self.y_range:
             canvas.setYRange(*self.y_range)
-        canvas.show_curves([curve for curve in self.curves if np.isfinite(curve.y).any()])
+        canvas.show_curves(
+            [curve for curve in self.curves if np.isfinite(np.asarray(curve.y)).any()]
+        )

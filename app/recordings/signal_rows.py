@@ -73,7 +73,7 @@ class SignalRow(Canvas):
         painter.drawText(QRectF(6, 1, _TITLE_WIDTH, self.height() - 1), flags, self.title)
         shade = QColor(theme.card)
         shade.setAlpha(215)
-        left = AXIS_WIDTH + 2
+        left = AXIS_WIDTH + 2.0
         metrics = painter.fontMetrics()
         for curve in self.drawn:
             if curve.name:

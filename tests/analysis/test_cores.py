@@ -1,5 +1,7 @@
 import multiprocessing
 import os
+import subprocess
+import sys
 import time
 
 import pytest
@@ -31,12 +33,12 @@ def work(item, progress):
 
 
 def test_short_work_stays_in_this_process():
-    assert list(cores.each_result(work, "abcd", silent, str)) == [(c, os.getpid()) for c in "abcd"]
+    assert list(cores.map_on_cores(work, "abcd", silent, str)) == [(c, os.getpid()) for c in "abcd"]
 
 
 def test_long_work_goes_to_workers_and_comes_back_in_order(eager):
     shares = []
-    found = list(cores.each_result(work, range(9), lambda share, _: shares.append(share), str))
+    found = list(cores.map_on_cores(work, range(9), lambda share, _: shares.append(share), str))
     assert [item for item, _ in found] == list(range(9))
     assert os.getpid() not in {pid for _, pid in found[2:]}
     assert shares == sorted(shares)
@@ -54,7 +56,7 @@ def test_no_worker_outlives_a_failure_or_a_cancellation(eager, item, error, word
 
     before = set(multiprocessing.active_children())
     with pytest.raises(error, match=words):
-        list(cores.each_result(work, ["a", "b", item, "endless", "endless"], progress, str))
+        list(cores.map_on_cores(work, ["a", "b", item, "endless", "endless"], progress, str))
     assert set(multiprocessing.active_children()) <= before
 
 
@@ -64,3 +66,23 @@ def test_workers_write_every_sessions_files(eager, study, tmp_path):
     export_study(study, tmp_path / "out", ExportOptions(format="bids", include_simulated=True))
     assert len(list((tmp_path / "out").glob("sub-*/beh/*_events.tsv"))) == 4
     assert len((tmp_path / "out" / "participants.tsv").read_text().splitlines()) == 5
+
+
+SCRIPT = """
+import os
+from analysis import cores
+from protocol.progress import silent
+from tests.analysis.test_cores import work
+
+cores._WORTH_SECONDS, os.process_cpu_count = -1, lambda: 2
+with open(__file__ + ".runs", "a") as runs:
+    runs.write("once")
+print(len({pid for _, pid in cores.map_on_cores(work, "abcd", silent, str)}))
+"""
+
+
+def test_workers_do_not_run_a_users_script_again(tmp_path):
+    (script := tmp_path / "mine.py").write_text(SCRIPT)
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    assert subprocess.check_output([sys.executable, script], env=environment).strip() == b"3"
+    assert (tmp_path / "mine.py.runs").read_text() == "once"
