@@ -29,8 +29,8 @@ _SHORTCUT = (
 def install(system: str = sys.platform) -> Path:
     """Make the launcher start this installation, and return its path."""
     launcher, icon = _places(system)
-    for each in (launcher, icon):
-        each.parent.mkdir(parents=True, exist_ok=True)
+    for file in (launcher, icon):
+        file.parent.mkdir(parents=True, exist_ok=True)
     _draw_icon(icon)
     {"win32": _shortcut, "darwin": _bundle}.get(system, _desktop_entry)(launcher, icon)
     return launcher
