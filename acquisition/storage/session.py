@@ -98,7 +98,7 @@ class StoredAnswer(BaseModel):
     seconds: float | None = None
     """From when the form appeared until this answer was given."""
     free_text: bool = False
-    is_score: bool = False
+    score: bool = False
 
 
 def questionnaire_answers(
