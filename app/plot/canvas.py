@@ -17,7 +17,9 @@ from app.theme import Colours, colours
 GREY = 5
 """The colour for a baseline."""
 _BOLD_POINTS = 500
-"""Qt draws wide smooth lines slowly, so longer curves are fine ones."""
+"""Qt draws wide smooth lines slowly, so longer curves are thin."""
+_THINNED = {"autoDownsampleFactor": 1, "dynamicRangeLimit": None}
+"""For items that the canvas may cut and thin to what is in view."""
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,7 @@ class _ValueAxis(pg.AxisItem):  # type: ignore[misc]
 class Canvas(pg.PlotWidget):  # type: ignore[misc]
     """Curves under shaded stretches. It takes neither keys nor the mouse unless told to.
 
-    Of the kinds of `line`, "fine" is the quickest to draw and "bold" the slowest.
+    A "fine" `line` suits a whole session, a "smooth" one live signals, and a "bold" one results.
     """
 
     drawn: Sequence[Curve] = ()
@@ -132,26 +134,22 @@ class Canvas(pg.PlotWidget):  # type: ignore[misc]
         bold = self._line == "bold" and len(x) < _BOLD_POINTS
         style = Qt.PenStyle.DashLine if curve.dashed else Qt.PenStyle.SolidLine
         pen = pg.mkPen(colour, width=2 * self.devicePixelRatioF() if bold else 1, style=style)
-        line = pg.PlotDataItem(
-            pen=pen,
-            antialias=bold or self._line == "smooth",
-            autoDownsampleFactor=1,
-            dynamicRangeLimit=None,
-            skipFiniteCheck=True,
-        )
         if size := curve.dot_size or 6 * (bold and len(x) == 1):
-            line.opts.update(
-                pen=None, symbol="o", symbolSize=size, symbolPen=None, symbolBrush=colour
-            )
+            dot = {"symbol": "o", "symbolSize": size, "symbolPen": None, "symbolBrush": colour}
+            line = pg.PlotDataItem(pen=None, **dot, **_THINNED)
+        elif self._line == "fine":
+            line = pg.PlotDataItem(pen=pen, **_THINNED)
+        else:
+            line = pg.PlotCurveItem(pen=pen, antialias=bold or self._line == "smooth")
         self.addItem(line)
         _set_points(line, curve)
         return line
 
 
-def _set_points(line: pg.PlotDataItem, curve: Curve) -> None:
+def _set_points(line: pg.PlotDataItem | pg.PlotCurveItem, curve: Curve) -> None:
     x, y = np.asarray(curve.x, float), np.asarray(curve.y)
     kept = np.flatnonzero(np.isfinite(x) & np.isfinite(y))
     x, joined = x[kept], np.diff(kept, append=-1) == 1
     before_gap = x.searchsorted(curve.gaps[:, 0], "right") - 1
     joined[before_gap[before_gap >= 0]] = False
-    line.setData(x, y[kept], connect=joined)
+    line.setData(x, y[kept], connect=joined, skipFiniteCheck=True)
