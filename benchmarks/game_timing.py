@@ -107,9 +107,9 @@ class Recording:
         assert self.page.monitor.isVisible()
 
     def hold(self):
-        """Stop the game behind the conductor's back, so that everything else goes on."""
-        self.game.pause()
-        self.game.hide()
+        """Stop the game and take its window away. Everything else goes on."""
+        self.conductor.share_screen()
+        self.conductor.pause()
 
     def wait(self, seconds):
         from PySide6.QtCore import QEventLoop, QTimer
@@ -143,7 +143,7 @@ def measure(options, folder, servers):
                 plain.append(baseline.result())
                 cpu -= [cpu_seconds(each) for each in groups.values()]
                 wall -= now()
-                game.resume()
+                recording.conductor.resume()
                 recording.wait(options.seconds)
                 cpu += [cpu_seconds(each) for each in groups.values()]
                 wall += now()

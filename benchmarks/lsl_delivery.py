@@ -16,8 +16,8 @@ from contextlib import AbstractContextManager, contextmanager
 
 import numpy as np
 
-from acquisition.clock import now
-from acquisition.devices.lsl.library import host_less_lsl, load
+from acquisition.clock import host_less, now
+from acquisition.devices.lsl.library import load
 from acquisition.devices.signals import E4
 from acquisition.devices.wristbands.lsl import LslWristband
 from tests.devices import SETTINGS, bridge, new_id, opened, subscribed
@@ -73,7 +73,7 @@ def plain_inlets(device_id: str) -> Iterator[Received]:
 
     def read(name: str, kind: str) -> None:
         inlet = pylsl.StreamInlet(pylsl.resolve_byprop("name", f"{device_id}_{kind}", 1, 60)[0])
-        offset = host_less_lsl(pylsl)
+        offset = host_less(pylsl.local_clock)
         while not done.is_set():
             sample, stamp = inlet.pull_sample(0.2)
             if sample:

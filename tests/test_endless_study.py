@@ -114,7 +114,7 @@ def test_live_play_survives_a_killed_game_and_keeps_an_unfinished_runs_points(st
     presses = bytes([0] * 100 + [32] * 5 + [0] * 80)
     run = start(player=presses).reach("play", video=False).play(105)
     psutil.Process(run.game.pid).kill()
-    until(lambda: run.view().game.state == "idle")
+    until(lambda: run.view().game.state == "paused")
     run.conductor.resume()
     folder = run.reach("wrap_up").end()
     expected = Endless()

@@ -1,9 +1,11 @@
 """A webcam through OpenCV."""
 
 import logging
+import math
 import os
 import sys
 import threading
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Protocol
@@ -14,13 +16,14 @@ os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")  # a missing camera is repor
 import cv2
 from cv2_enumerate_cameras import enumerate_cameras
 
-from acquisition.clock import now
+from acquisition.clock import host_less, now
 from acquisition.devices.base import Frame, Health, Sink
 from protocol.study import DeviceSettings
 
 _BACKEND = {"win32": cv2.CAP_MSMF, "darwin": cv2.CAP_AVFOUNDATION}.get(sys.platform, cv2.CAP_V4L2)
 _RETRY = 0.5
 _MAX_AGE = 1.0
+_DRAIN = 0.2  # seconds in which a driver hands over the pictures that it had buffered
 _REMEDY = "Plug the camera in, close other programs that use it, and allow this one to use it."
 _WITHOUT = " For a study without video, turn it off in the study's editor (camera = false)."
 
@@ -125,12 +128,16 @@ class Camera:
         capture.set(cv2.CAP_PROP_FRAME_WIDTH, self._settings.camera_width)
         capture.set(cv2.CAP_PROP_FRAME_HEIGHT, self._settings.camera_height)
         capture.set(cv2.CAP_PROP_FPS, self._settings.camera_rate)
-        previous = 0.0
+        previous, arrival, stale_until = 0.0, math.inf, 0.0
         while not self._stop.is_set() and capture.grab():
-            arrival = now()
-            # V4L2 stamps each buffer on the host clock. Other backends count from their own
+            earlier, arrival = arrival, now()
+            if arrival - earlier > _MAX_AGE + 1 / self._settings.camera_rate:
+                stale_until = arrival + _DRAIN
+            if arrival < stale_until:
+                continue  # taken at some time before or during a freeze
+            # V4L2 stamps each buffer on the monotonic clock. Other backends count from their own
             # start, or not at all, and so never fall in this window.
-            stamp = capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
+            stamp = capture.get(cv2.CAP_PROP_POS_MSEC) / 1000 + host_less(time.monotonic)
             previous = stamp if max(previous, arrival - _MAX_AGE) < stamp <= arrival else arrival
             decoded, picture = capture.retrieve()
             if decoded and not self._stop.is_set():

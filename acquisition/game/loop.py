@@ -1,5 +1,6 @@
 """The main loop of the game's process."""
 
+import math
 import os
 import signal
 import time
@@ -12,7 +13,18 @@ from acquisition.clock import now
 from acquisition.game.buttons import LIVE
 from acquisition.game.controls import Controls
 from acquisition.game.link import Link
-from acquisition.game.messages import GameState, GameStatus, Notice, Orders, Plan, Report, Setup
+from acquisition.game.messages import (
+    FREEZE_SECONDS,
+    LONG_FREEZE_SECONDS,
+    Freeze,
+    GameState,
+    GameStatus,
+    Notice,
+    Orders,
+    PlayPlan,
+    Report,
+    Setup,
+)
 from acquisition.game.pacing import PERIOD, Pacer, favour_this_process
 from acquisition.game.play import Play
 from acquisition.game.window import GameWindow
@@ -57,9 +69,11 @@ class GameLoop:
         self._play: Play | None = None
         self._loading: Iterator[None] = iter(())
         self._ending = False
-        self._played: Plan | None = None
+        self._played: PlayPlan | None = None
         self._unsaved = ""
         self._pacer = Pacer()
+        self._shown = math.inf
+        self._long_freeze = 0.0
         self._buttons = self._buttons_seen = 0
 
     def run(self) -> None:
@@ -67,7 +81,7 @@ class GameLoop:
         try:
             while not self._link.ended.is_set():
                 self._turn()
-                if self._orders.mode == "close" and not self._play:
+                if self._orders.activity == "close" and not self._play:
                     self._report()
                     break
         finally:
@@ -91,7 +105,7 @@ class GameLoop:
             self._stand_by()
 
     def _follow_plan(self) -> None:
-        plan = self._orders.plan if self._orders.mode == "play" else None
+        plan = self._orders.plan
         if (play := self._play) and not self._ending:
             if plan and plan[:2] == play.plan[:2]:
                 play.plan = plan
@@ -102,7 +116,8 @@ class GameLoop:
             except LabError as error:
                 self._unsaved = str(error)
                 return
-            self._status, self._played = play.describe(self._status), play.plan
+            self._status = play.describe(self._status)
+            self._played = plan if plan == play.plan else None
             self._play, self._ending, self._unsaved = None, False, ""
         if plan and not self._play and plan != self._played:
             self._play = Play(self._setup.rules, plan, self._script)
@@ -110,14 +125,15 @@ class GameLoop:
             self._controls.load_mappings()
 
     def _next_state(self) -> GameState:
-        mode, play = self._orders.mode, self._play
-        if mode == "idle" or mode == "practice":
-            return mode
+        orders, play = self._orders, self._play
+        if orders.activity == "idle" or orders.activity == "practice":
+            return orders.activity
         if not play or self._ending:
             return "finished"
         if not play.loaded:
             return "loading"
-        held = not play.has_room() or self._orders.paused or self._controller_missing
+        ordered = orders.paused or orders.known_freeze < self._long_freeze
+        held = not play.has_room() or ordered or self._controller_missing
         return "paused" if held else "playing"
 
     @property
@@ -133,11 +149,11 @@ class GameLoop:
             self._controls.load_mappings()
             self._buttons_seen = 0
         elif state == "playing":
-            self._pacer = Pacer()
+            self._pacer, self._shown = Pacer(), math.inf
 
     def _arrange_window(self) -> None:
         orders, (rules, text, display, _) = self._orders, self._setup
-        asked = orders.mode in ("practice", "play") and not orders.hidden
+        asked = orders.activity not in ("idle", "close") and not orders.hidden
         if display is not None and (asked or self._state == "playing"):
             self._window = self._window or GameWindow(display, text, rules.about)
             self._window.alarm = orders.alarm
@@ -160,8 +176,14 @@ class GameLoop:
         if window:
             window.show()
         shown = now()
-        play.store(shown, action, self._pacer.shown(shown))
-        self._buttons = action
+        skipped = self._pacer.shown(shown)
+        if (wait := Freeze(self._shown, shown)).seconds > FREEZE_SECONDS:
+            skipped = 0
+            self._link.post(wait)
+            if wait.seconds > LONG_FREEZE_SECONDS:
+                self._long_freeze = shown
+        play.store(shown, action, skipped)
+        self._buttons, self._shown = action, shown
         for name, detail in step.events:
             self._link.post(Notice(shown, name, detail))
         self._controls.poll()
@@ -191,6 +213,7 @@ class GameLoop:
         self._status = replace(
             status,
             state=self._state,
+            at=now(),
             controller=self._controls.name,
             controller_missing=self._controller_missing,
             buttons=self._buttons,

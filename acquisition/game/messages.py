@@ -16,6 +16,10 @@ type GameState = Literal[
 ]
 
 KEYBOARD = "Keyboard"
+FREEZE_SECONDS = 0.25
+"""A longer wait between two frames is a freeze, which does not count as play."""
+LONG_FREEZE_SECONDS = 3.0
+"""After a longer freeze, play waits for the operator."""
 
 
 class Setup(NamedTuple):
@@ -27,24 +31,33 @@ class Setup(NamedTuple):
     player: Player
 
 
-class Plan(NamedTuple):
-    """One request to play. `number` tells it from an earlier one that was the same."""
+class PlayPlan(NamedTuple):
+    """Play, from the frame where `journal` ends, until `seconds` in all are played."""
 
     journal: Path
     origin: float
+    """The host time of the session clock's 0."""
     seconds: float
-    number: int
 
 
 @dataclass(frozen=True)
 class Orders:
     """All that the application wants at present, so only the latest need arrive."""
 
-    mode: Literal["idle", "practice", "play", "stop", "close"] = "idle"
-    plan: Plan | None = None
+    activity: PlayPlan | Literal["idle", "practice", "close"] = "idle"
+    """`practice` is the controls test, of which nothing is stored."""
     paused: bool = False
     hidden: bool = False
+    """Takes the window away, unless play is running."""
     alarm: bool = False
+    """Shows a small wordless sign that calls the operator."""
+    known_freeze: float = 0
+    """The end of the last `Freeze` that was heard of. After a later, long one, play waits."""
+
+    @property
+    def plan(self) -> PlayPlan | None:
+        """What is to be played, if anything."""
+        return self.activity if isinstance(self.activity, PlayPlan) else None
 
 
 class Notice(NamedTuple):
@@ -55,17 +68,31 @@ class Notice(NamedTuple):
     detail: str = ""
 
 
+class Freeze(NamedTuple):
+    """A stretch in which a process did not run."""
+
+    start: float
+    end: float
+
+    @property
+    def seconds(self) -> float:
+        """Its length."""
+        return self.end - self.start
+
+
 @dataclass(frozen=True)
 class GameStatus:
     """How the game stands."""
 
     state: GameState = "starting"
+    at: float = 0
+    """When the process said so."""
     frames: int = 0
     stage: str = ""
     deaths: int = 0
     score: int = 0
     seconds_played: float = 0
-    """Frames shown and skipped, in seconds. Pauses and breaks do not count."""
+    """Frames shown and skipped, in seconds. Pauses, freezes and breaks do not count."""
     controller: str = KEYBOARD
     controller_missing: bool = False
     """The joypad in use is unplugged, and play waits for a joypad or a game key."""

@@ -15,7 +15,7 @@ from acquisition.game.log import (
     journal_lock,
     still_in_use,
 )
-from acquisition.game.messages import GameStatus, Plan
+from acquisition.game.messages import GameStatus, PlayPlan
 from acquisition.storage import journal
 from protocol.games.engine import Engine, Step, engine_of
 from protocol.stages import FRAME_RATE, GameRules
@@ -28,7 +28,7 @@ class Play:
 
     game: Engine
 
-    def __init__(self, rules: GameRules, plan: Plan, script: bytes | None) -> None:
+    def __init__(self, rules: GameRules, plan: PlayPlan, script: bytes | None) -> None:
         self.plan = plan
         self.last: Step | None = None
         self.loaded = False

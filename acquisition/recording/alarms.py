@@ -2,9 +2,9 @@
 
 import time
 
-from acquisition.clock import now
+from acquisition.clock import host_less, now
 from acquisition.devices.base import Device
-from acquisition.game.process import GameStatus
+from acquisition.game.messages import GameStatus
 from acquisition.recording import records
 from acquisition.recording.checks import Checks
 from acquisition.recording.recorder import Recorder, Tap
@@ -82,14 +82,14 @@ def controller_view(game: GameStatus) -> DeviceView:
 
 
 class AlarmMonitor:
-    """Watches the disks and the wall clock, and logs every alarm as it comes and goes."""
+    """Checks the disks and the wall clock, and logs every alarm as it comes and goes."""
 
     def __init__(self, recorder: Recorder, checks: Checks, saved_bytes: int) -> None:
         """`saved_bytes` is the room that the saved session may need in the study."""
-        self.alarms: dict[str, Alarm] = {}
+        self.current: dict[str, Alarm] = {}
         self._recorder, self._checks, self._saved_bytes = recorder, checks, saved_bytes
         self._passing: dict[str, tuple[float, Alarm]] = {}
-        self._wall_offset = time.time() - now()
+        self._wall_offset = host_less(time.time)
         self._drops_logged = 0
 
     def flash(self, alarm: Alarm) -> None:
@@ -98,8 +98,8 @@ class AlarmMonitor:
 
     def update(self, device_alarms: list[Alarm]) -> None:
         """Work out which alarms stand now."""
-        self._watch_wall_clock()
-        self._watch_video()
+        self._check_wall_clock()
+        self._check_video()
         if who := self._checks.turned_away:
             self._checks.turned_away = ""
             message = f"Another Toadstool Lab ({who}) tried to use this study, and was refused."
@@ -107,13 +107,13 @@ class AlarmMonitor:
         passing = [alarm for until, alarm in self._passing.values() if now() < until]
         current = {each.source: each for each in passing + device_alarms + self._disk_alarms()}
         for name, these, others in (
-            ("fault_cleared", self.alarms, current),
-            ("fault", current, self.alarms),
+            ("fault_cleared", self.current, current),
+            ("fault", current, self.current),
         ):
             for source, alarm in these.items():  # another remedy means another kind of fault
                 if source not in others or alarm.remedy != others[source].remedy:
                     self._recorder.event(name, f"{source}: {alarm.message}", now())
-        self.alarms = current
+        self.current = current
 
     def _disk_alarms(self) -> list[Alarm]:
         alarms, journal = [], self._recorder.journal
@@ -135,18 +135,16 @@ class AlarmMonitor:
             alarms.append(Alarm("Disk", "The disk is too slow to keep up.", remedy))
         return alarms
 
-    def _watch_wall_clock(self) -> None:
-        before, wall, after = now(), time.time(), now()
-        if after - before > 0.05:
-            return  # this thread was held up between the readings
-        step, self._wall_offset = wall - after - self._wall_offset, wall - after
+    def _check_wall_clock(self) -> None:
+        offset = host_less(time.time)
+        step, self._wall_offset = self._wall_offset - offset, offset
         if abs(step) > 0.5:
-            self._recorder.event("clock_step", f"{step:+.3f} s", after)
+            self._recorder.event("clock_step", f"{step:+.3f} s", now())
             message = f"The computer's date and time jumped by {step:+.1f} s."
-            remedy = "The recording has its own clock. If the computer slept, add a note."
+            remedy = "The recording has its own clock, and is not affected."
             self.flash(Alarm("Clock", message, remedy))
 
-    def _watch_video(self) -> None:
+    def _check_video(self) -> None:
         if (face := self._recorder.face) is None:
             return
         face.starved = self._checks.free_bytes < RESERVE

@@ -162,7 +162,7 @@ class Conductor:
 
     def share_screen(self) -> None:
         """Note that only one display is left, so that a pause must take the game off it."""
-        self._equipment.play.shares_screen = True
+        self._equipment.shares_screen = True
 
     def mark(self, text: str = "", at: float | None = None) -> None:
         """Drop a marker or, with text, a note; `at` is when its key was pressed (host clock)."""
@@ -171,7 +171,7 @@ class Conductor:
     def report_fault(self, alarm: Alarm) -> None:
         """Show and log a passing fault that only the caller can see, such as a closed window."""
         with self._lock:
-            self._equipment.watch.flash(alarm)
+            self._equipment.alarms.flash(alarm)
 
     def abort(self, reason: str = "") -> None:
         """End the session here. `finish` then saves what there is."""
@@ -226,8 +226,8 @@ class Conductor:
                 try:
                     self._steps.tick()
                 except Exception as error:  # whatever it was, the devices must keep recording
-                    self._equipment.watch.flash(Alarm("Application", explain_and_log(error), ""))
-                    self._equipment.watch.update([])
+                    self._equipment.alarms.flash(Alarm("Application", explain_and_log(error), ""))
+                    self._equipment.alarms.update([])
                 if now() - beaten > _HEARTBEAT:
                     self._write_heartbeat()
                     beaten = now()

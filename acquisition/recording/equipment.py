@@ -5,11 +5,11 @@ import threading
 from acquisition.clock import now
 from acquisition.devices.lsl.markers import MarkerOutlet
 from acquisition.devices.rig import Rig
+from acquisition.game.messages import Orders
 from acquisition.game.process import GameProcess
 from acquisition.quality import Verdict
 from acquisition.recording.alarms import AlarmMonitor, camera_view, controller_view, sensor_view
 from acquisition.recording.checks import Checks
-from acquisition.recording.play import PlayControl
 from acquisition.recording.recorder import Recorder, Tap
 from acquisition.recording.room import session_bytes
 from acquisition.recording.view import Alarm, DeviceView
@@ -23,7 +23,7 @@ _PUBLISHED = ("phase_start", "phase_end", "marker", "paused", "resumed")
 
 
 class Equipment:
-    """Opens the equipment, watches it and closes it."""
+    """Opens the equipment, checks it and closes it."""
 
     def __init__(
         self,
@@ -35,9 +35,9 @@ class Equipment:
         shares_screen: bool,
     ) -> None:
         self.recorder, self.game = recorder, game
-        self.play = PlayControl(
-            game, session.game_path, recorder.origin, shares_screen=shares_screen
-        )
+        self.game_journal = session.game_path
+        self.shares_screen = shares_screen
+        """Whether operator and participant have one display."""
         self.devices: tuple[DeviceView, ...] = ()
         self.camera_missing = False
         """Whether the camera is wanted, has worked, and has stopped."""
@@ -49,7 +49,7 @@ class Equipment:
         self._inputs: list[DeviceView] = []
         rate = study.devices.camera_rate if rig.camera else None
         self.checks = Checks(recorder.live, session, rate, self._needed_bytes)
-        self.watch = AlarmMonitor(recorder, self.checks, self._planned_bytes)
+        self.alarms = AlarmMonitor(recorder, self.checks, self._planned_bytes)
 
     def open(self, *, camera: bool) -> None:
         """Start the game process and the devices."""
@@ -63,7 +63,7 @@ class Equipment:
         try:
             self._markers = MarkerOutlet(self._settings)
         except LabError as error:
-            self.watch.flash(Alarm("LSL markers", error.cause, error.remedy))
+            self.alarms.flash(Alarm("LSL markers", error.cause, error.remedy))
 
     def close_camera(self) -> None:
         """Close the camera for the rest of the session, without waiting for it."""
@@ -126,13 +126,12 @@ class Equipment:
             for each in (*self._inputs, game)
             if each.state == "fault" or (each.state == "waiting" and overdue and each is not game)
         ]
-        self.watch.update(alarms)
-        self.play.show_alarm(any(not each.expected for each in self.watch.alarms.values()))
+        self.alarms.update(alarms)
 
     def close(self) -> None:
         """Stop the devices, once they have delivered what had arrived, and the game."""
         self.checks.stop()
-        self.game.stop()
+        self.game.order(Orders())
         self.recorder.filming = False
         self._rig.close()
         if self._markers:

@@ -4,15 +4,19 @@ from typing import Literal
 
 from acquisition.clock import now
 from acquisition.game.buttons import mask
+from acquisition.game.messages import FREEZE_SECONDS, Freeze
 from acquisition.quality import Verdict
+from acquisition.recording.director import GameDirector
 from acquisition.recording.equipment import Equipment
-from acquisition.recording.pauses import AFTER_BREAK, BY_OPERATOR, FOR_JOYPAD, Pauses
-from acquisition.recording.practice import Practice
-from acquisition.recording.view import Alarm, SessionView, StepView
+from acquisition.recording.pauses import Pauses
+from acquisition.recording.view import Pause, SessionView, StepView
 from protocol.errors import LabError
 from protocol.flow import Flow, StepOutcome
 from protocol.forms import Answer, Consent
 from protocol.study import MAX_PHASE_MINUTES, Phase, StudyDefinition
+
+_FREEZE_SECONDS = 1.0  # between two ticks
+_SETTLE_SECONDS = 0.5  # in which devices catch up after a freeze, before they are judged
 
 
 class Steps:
@@ -26,15 +30,15 @@ class Steps:
         self._study, self._equipment, self._consent = study, equipment, consent
         self._pauses = Pauses(equipment)
         self._overridden: set[str] = set()
-        self._practice = Practice(equipment.game, mask(study.game.about.controls))
-        self._ticked = now()
+        self._director = GameDirector(equipment, self._pauses, mask(study.game.about.controls))
+        self._ticked = self._thawed = self._settled = 0.0
         self._cue = self.phase.participant
         if consent is None:
             equipment.log("phase_start", self.phase.name)
         elif self.phase.kind == "consent":
             self._leave("done")
         elif self.phase.seconds and not flow.complete:
-            self._pauses.hold(AFTER_BREAK)
+            self._pauses.hold(Pause.AFTER_BREAK)
 
     @property
     def phase(self) -> Phase:
@@ -59,11 +63,11 @@ class Steps:
             paused=self._pauses.held or self._pauses.reason,
             held=bool(self._pauses.held),
             coaching=bool(phase.coaching_minutes) and not flow.coaching_over,
-            controls_test=self._practice.on,
+            controls_test=self._director.testing,
             consent=self._consent,
             ended=self.ended,
             devices=equipment.devices,
-            alarms=tuple(equipment.watch.alarms.values()),
+            alarms=tuple(equipment.alarms.current.values()),
             verdicts=equipment.checks.verdicts,
             game=equipment.game.status,
             stored_bytes=equipment.recorder.stored_bytes,
@@ -72,21 +76,25 @@ class Steps:
 
     def tick(self) -> None:
         """Let time pass."""
-        passed, self._ticked = now() - self._ticked, now()
-        self._equipment.update(self.phase.rules)
-        if self.ended:
-            return
-        self._take_notices()
-        self._revive_game()
-        self._practice.tick()
-        self._note_pause()
-        length = self.flow.length(self._study.phases)
-        if length is None:
-            return
-        if self.phase.kind == "play":
-            self._tick_play(length)
-        elif not (self._pauses.reason or self.flow.complete):
-            self._tick_wait(length, passed)
+        moment = now()
+        wait, self._ticked = Freeze(self._ticked or moment, moment), moment
+        frozen = wait.seconds > _FREEZE_SECONDS
+        if frozen and wait.start > self._settled:
+            self._settled = moment + _SETTLE_SECONDS
+        if moment > self._settled:
+            self._equipment.update(self.phase.rules)
+        if not self.ended:
+            if frozen:
+                self._pauses.take_freeze(wait, in_play=self._in_play)
+                self._thawed = moment if self._in_play else 0.0
+            self._take_notices()
+            self._pauses.update(in_play=self._in_play)
+            length = self.flow.length(self._study.phases)
+            if self._in_play:
+                self._tick_play()
+            elif length is not None and not (frozen or self._pauses.reason or self.flow.complete):
+                self._tick_wait(length, wait.seconds)
+        self._direct_game()
 
     def take_consent(self, consent: Consent) -> None:
         """Act on the two answers."""
@@ -136,14 +144,14 @@ class Steps:
     def pause(self) -> None:
         """Pause a timed step."""
         if self.phase.seconds and not (self.flow.complete or self.ended):
-            self._pauses.hold(BY_OPERATOR)
-            self._note_pause()
+            self._pauses.hold(Pause.BY_OPERATOR)
+            self._pauses.update(in_play=self._in_play)
 
     def resume(self) -> None:
         """End the operator's pause or, failing that, stop waiting for the camera."""
         self._pauses.release()
-        self._note_pause()
-        self._equipment.play.try_again()
+        self._pauses.update(in_play=self._in_play)
+        self._equipment.game.try_again()
 
     def override(self, reason: str) -> None:
         """Accept the checks that fail now."""
@@ -155,9 +163,9 @@ class Steps:
 
     def test_controls(self, on: bool) -> None:
         """Put the controls test up, or take it away."""
-        if on and not self._practice.on:
+        if on and not self._director.testing:
             self._require(self.phase.rules.controls_test, "Not in this step.")
-        self._practice.switch(on)
+        self._director.test_controls(on)
 
     def abort(self, reason: str) -> None:
         """End the session before its time."""
@@ -201,11 +209,10 @@ class Steps:
             self._leave("done")
 
     def _close_phase(self) -> None:
-        if self.phase.kind == "play":
-            self._equipment.play.stop()
-            self._equipment.recorder.filming = False
         self.test_controls(False)
         self._pauses.clear()
+        self._director.direct(None)
+        self._thawed = 0.0
         if not (self.phase.seconds and self.flow.complete):
             self._equipment.log("phase_end", self.phase.name)
 
@@ -214,37 +221,29 @@ class Steps:
         if self.phase.kind == "wrapup":
             self.ended = "completed"
         else:
-            self.flow, self._ticked = self.flow.following(outcome), now()
+            self.flow, self._ticked = self.flow.following(outcome), self._ticked and now()
             self._cue = self.phase.participant
             self._equipment.log("phase_start", self.phase.name)
 
     def _take_notices(self) -> None:
-        for at, name, detail in self._equipment.game.notices():
+        for at, name, detail in self._director.follow(in_play=self._in_play):
             if name == "marker_key":
                 self._equipment.log("marker", "", at)
             elif name != "pause_key":
                 self._equipment.publish(name, detail, at)
-            elif self._practice.on:
+            elif self._director.testing:
                 self.test_controls(False)
             elif self._pauses.held:
                 self.resume()
             else:
                 self.pause()
 
-    def _revive_game(self) -> None:
-        status = self._equipment.game.status
-        if status.state == "dead":
-            self._practice.on = False  # it went with the process
-            if self.phase.kind == "play":
-                self._pauses.hold(AFTER_BREAK)
-            if not self._equipment.play.given_up:
-                message = f"The game stopped and was restarted. {status.fault}".strip()
-                remedy = "Resume when the participant is ready: play goes on where it stopped."
-                self._equipment.watch.flash(Alarm("Game", message, remedy))
-        self._equipment.play.revive()
+    @property
+    def _in_play(self) -> bool:
+        return self.phase.kind == "play" and not self.ended
 
-    def _note_pause(self) -> None:
-        self._pauses.update(in_play=self.phase.kind == "play" and not self.ended)
+    def _direct_game(self) -> None:
+        self._director.direct(self.flow.length(self._study.phases) if self._in_play else None)
 
     def _tick_wait(self, length: float, passed: float) -> None:
         flow, phase = self.flow, self.phase
@@ -256,14 +255,16 @@ class Steps:
             self._cue = cue
             self._equipment.log("cue", cue)
 
-    def _tick_play(self, length: float) -> None:
+    def _tick_play(self) -> None:
         equipment, flow = self._equipment, self.flow
-        equipment.play.play(
-            length,
-            paused=self._pauses.reason not in ("", FOR_JOYPAD),  # the game waits for that itself
-            by_operator=bool(self._pauses.held),
-            on_start=equipment.start_filming,
-        )
+        if self._thawed:  # the game may have run on while only this process was frozen
+            if (status := equipment.game.status).at < self._thawed:
+                return
+            played = status.seconds_played - flow.elapsed - (status.at - self._thawed)
+            if played > FREEZE_SECONDS:
+                flow.extension += played
+            self._thawed = 0.0
+        self._direct_game()
         status = equipment.game.status
         if status.state in ("playing", "paused", "finished"):
             flow.elapsed = status.seconds_played

@@ -1,13 +1,24 @@
 """A running session as a screen shows it. Every view is a snapshot that never changes."""
 
 from dataclasses import dataclass
+from enum import StrEnum
 from typing import Literal
 
 from acquisition.events import Event
-from acquisition.game.process import GameStatus
+from acquisition.game.messages import GameStatus
 from acquisition.quality import Verdict
 from protocol.forms import Consent
 from protocol.study import Phase
+
+
+class Pause(StrEnum):
+    """Why a step is paused."""
+
+    BY_OPERATOR = "Paused by the operator."
+    AFTER_BREAK = "Paused after an interruption."
+    AFTER_FREEZE = "Paused after the computer froze."
+    FOR_CAMERA = "Waiting for the camera."
+    FOR_JOYPAD = "Waiting for the joypad."
 
 
 @dataclass(frozen=True)
@@ -60,8 +71,7 @@ class SessionView:
     can_skip: bool
     blockers: tuple[Verdict, ...]
     """Failing checks that `override` must accept before play can start."""
-    paused: str
-    """Why the step is paused, in words; empty while it runs."""
+    paused: Pause | None
     held: bool
     """Whether only `resume` ends the pause; False while play merely waits for a device."""
     coaching: bool

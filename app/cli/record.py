@@ -9,8 +9,7 @@ from acquisition.clock import now
 from acquisition.devices.rig import assemble
 from acquisition.game.process import GameProcess
 from acquisition.recording.conductor import Conductor
-from acquisition.recording.pauses import AFTER_BREAK
-from acquisition.recording.view import Alarm, SessionView
+from acquisition.recording.view import Alarm, Pause, SessionView
 from acquisition.storage.study_folder import StudyFolder, check_id
 from app.cli.operators import Operator, SimulatedOperator
 from app.cli.terminal import ask, progress_bar, tell
@@ -126,7 +125,8 @@ def _run(conductor: Conductor, operator: Operator, presses: int) -> None:
 
 
 def _attend_play(conductor: Conductor, view: SessionView, presses: int) -> None:
-    if view.paused == AFTER_BREAK and view.game.state not in ("dead", "starting"):
+    no_one_plays = conductor.simulated and view.paused is Pause.AFTER_FREEZE
+    if (no_one_plays or view.paused is Pause.AFTER_BREAK) and view.game.state == "paused":
         conductor.resume()
     left = view.seconds_left or 0
     if presses and left < 5 and (short := (presses - view.game.frames) / FRAME_RATE - left) > 0.5:

@@ -11,7 +11,7 @@ from acquisition.devices.base import Device
 from acquisition.devices.bluetooth.link import Radio
 from acquisition.devices.lsl.discovery import find_adverts
 from acquisition.devices.wristbands import ble_hr
-from acquisition.game.messages import KEYBOARD
+from acquisition.game.messages import KEYBOARD, Orders, PlayPlan
 from acquisition.game.process import GameProcess
 from acquisition.machine import home
 from acquisition.quality import Verdict
@@ -34,7 +34,7 @@ def game(study: StudyDefinition) -> list[Verdict]:
     process = GameProcess(study.game, study.text, display=None, player=bytes(_FRAMES))
     with TemporaryDirectory(dir=home()) as folder, closing(process):
         process.start()
-        process.play(Path(folder, "journal"), now(), _GAME_SECONDS)
+        process.order(Orders(PlayPlan(Path(folder, "journal"), now(), _GAME_SECONDS)))
         _wait(lambda: process.status.state in ("finished", "dead"), _GAME_SECONDS)
         status = process.status
     if status.frames < _FRAMES:

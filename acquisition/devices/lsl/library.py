@@ -4,7 +4,6 @@ import re
 import threading
 from types import ModuleType
 
-from acquisition.clock import now
 from protocol.errors import LabError
 from protocol.study import DeviceSettings
 
@@ -68,11 +67,3 @@ def load(settings: DeviceSettings) -> ModuleType:
         )
     module: ModuleType = pylsl
     return module
-
-
-def host_less_lsl(pylsl: ModuleType) -> float:
-    """Seconds to add to this computer's LSL clock to give the host clock."""
-    # A thread switch between the readings would spoil one try, so keep the tightest.
-    tries = [(now(), float(pylsl.local_clock()), now()) for _ in range(3)]
-    before, lsl, after = min(tries, key=lambda reading: reading[2] - reading[0])
-    return (before + after) / 2 - lsl

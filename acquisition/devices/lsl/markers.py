@@ -2,7 +2,8 @@
 
 import socket
 
-from acquisition.devices.lsl.library import host_less_lsl, load
+from acquisition.clock import host_less
+from acquisition.devices.lsl.library import load
 from protocol.study import DeviceSettings
 
 NAME = "Toadstool Lab markers"
@@ -22,7 +23,7 @@ class MarkerOutlet:
     def push(self, text: str, host_time: float) -> None:
         """Publish a marker of something that happened at `host_time`. Never blocks."""
         if outlet := self._outlet:
-            outlet.push_sample([text], host_time - host_less_lsl(self._pylsl))
+            outlet.push_sample([text], host_time - host_less(self._pylsl.local_clock))
 
     def close(self) -> None:
         """Withdraw the stream. Safe to repeat."""

@@ -4,6 +4,7 @@ import logging
 import math
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from types import ModuleType
 from typing import Any, Literal
@@ -11,9 +12,8 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from acquisition.clock import now
+from acquisition.clock import host_less, now
 from acquisition.devices.lsl.discovery import Advert
-from acquisition.devices.lsl.library import host_less_lsl
 from acquisition.streams import Floats
 from protocol.errors import LabError
 
@@ -90,9 +90,8 @@ class Reader(threading.Thread):
     def run(self) -> None:
         try:
             try:
-                self._read()
-            except (self._pylsl.util.LostError, self._pylsl.util.TimeoutError):
-                pass
+                with suppress(self._pylsl.util.LostError, self._pylsl.util.TimeoutError):
+                    self._read()
             finally:
                 self._release()
         except Exception as error:
@@ -104,9 +103,13 @@ class Reader(threading.Thread):
         description = inlet.info(_CONNECT_SECONDS)
         inlet.open_stream(_CONNECT_SECONDS)
         self.description = description
+        host_ahead = host_less(self._pylsl.local_clock)
         while not self._stopping.is_set():
             self._pull(inlet, 0.2)
-            self._refresh_offset(inlet)
+            if now() - self._offset_at > 1:
+                if abs((ahead := host_less(self._pylsl.local_clock)) - host_ahead) > 0.1:
+                    break  # LSL's clock stood still in a sleep: a new inlet measures afresh
+                self._refresh_offset(inlet, ahead)
             if self._held and self._ready():
                 self._release()
             if self._clock == "lsl" and self.advert.rate > _FAST_RATE:
@@ -146,12 +149,9 @@ class Reader(threading.Thread):
             raise too_fast(self.advert.name)
         self._held.append(Chunk(values, stamps, arrival))
 
-    def _refresh_offset(self, inlet: Any) -> None:
-        if now() - self._offset_at > 1:
-            try:
-                self._offset = inlet.time_correction(0.0) + host_less_lsl(self._pylsl)
-            except self._pylsl.util.TimeoutError:
-                return  # liblsl measures in the background, and has no figure yet
+    def _refresh_offset(self, inlet: Any, host_ahead: float) -> None:
+        with suppress(self._pylsl.util.TimeoutError):  # liblsl is still measuring
+            self._offset = inlet.time_correction(0.0) + host_ahead
             self._offset_at = now()
 
     def _ready(self) -> bool:

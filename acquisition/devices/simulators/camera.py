@@ -6,7 +6,6 @@ import time
 import cv2
 import numpy as np
 
-from acquisition.clock import now
 from acquisition.devices.base import Picture
 from acquisition.devices.camera import Camera
 from protocol.study import DeviceSettings
@@ -35,7 +34,7 @@ class _Capture:
         self._camera = camera
         self._width = settings.camera_width
         self._scene = _draw_scene(settings.camera_width + 2 * _SWAY, settings.camera_height)
-        self._exposed = now()
+        self._exposed = time.monotonic()
 
     def isOpened(self) -> bool:
         return self._camera.plugged_in
@@ -48,9 +47,11 @@ class _Capture:
 
     def grab(self) -> bool:
         period = 1 / self._camera.rate
-        missed = max(0, int((now() - self._exposed) / period) - 4)  # the driver has four buffers
+        missed = max(
+            0, int((time.monotonic() - self._exposed) / period) - 4
+        )  # the driver has four buffers
         self._exposed += (1 + missed) * period
-        time.sleep(max(0, self._exposed + 0.005 - now()))
+        time.sleep(max(0, self._exposed + 0.005 - time.monotonic()))
         return self._camera.plugged_in
 
     def retrieve(self) -> tuple[bool, Picture]:

@@ -7,9 +7,10 @@ from contextlib import ExitStack
 import numpy as np
 import pytest
 
+from acquisition import clock as host_clock
 from acquisition.clock import now
 from acquisition.devices.choices import set_delay
-from acquisition.devices.lsl import link, markers
+from acquisition.devices.lsl import link, markers, reader
 from acquisition.devices.lsl.library import configuration, load
 from acquisition.devices.lsl.other_streams import LslStream
 from acquisition.devices.rig import extra_streams
@@ -222,3 +223,14 @@ def test_a_broken_liblsl_gives_a_remedy(tmp_path):
     environment = os.environ | {"PYLSL_LIB": str(library), "PYTHONPATH": os.pathsep.join(sys.path)}
     said = subprocess.check_output([sys.executable, "-c", script], env=environment, text=True)
     assert "PYLSL_LIB" in said
+
+
+def test_times_stay_true_when_the_lsl_clock_stands_still_in_a_sleep(monkeypatch):
+    device_id, awake = new_id(), now
+    with pulsing("mcherep", device_id, 1), opened(wristband(device_id)) as kept:
+        until(lambda: kept.blocks["bvp"])
+        for module in (host_clock, reader):  # a sleep moves the host clock on, and no other
+            monkeypatch.setattr(module, "now", lambda: awake() + 100)
+        until(lambda: len(kept.links("bvp")) == 2)
+    for block in (kept.blocks["bvp"][0], kept.blocks["bvp"][-1]):
+        assert 0 < block.arrival - (block.device_time[-1] + block.clock_offset) + 0.01 < 2

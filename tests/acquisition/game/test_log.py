@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from acquisition.game import log
 from acquisition.game.log import FrameWriter, collect_game, journal_lock
-from acquisition.game.messages import GameStatus, Plan
+from acquisition.game.messages import GameStatus, PlayPlan
 from acquisition.game.play import Play
 from acquisition.storage import journal
 from protocol.errors import LabError
@@ -54,7 +54,7 @@ def test_a_journal_is_not_read_under_its_writer(tmp_path, monkeypatch):
 def test_a_blocked_journal_holds_play_up_and_loses_no_frame(tmp_path, monkeypatch):
     monkeypatch.setattr(journal, "MAX_BACKLOG", 500_000)
     path = tmp_path / "journal"
-    play = Play(RULES, Plan(path, 0, 600, 0), None)
+    play = Play(RULES, PlayPlan(path, 0, 600), None)
     list(play.load())
     blocker = sqlite3.connect(path)
     blocker.execute("BEGIN IMMEDIATE")

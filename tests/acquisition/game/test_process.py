@@ -17,6 +17,7 @@ from acquisition.game import process
 from acquisition.game.buttons import RIGHT, START, A, B
 from acquisition.game.log import collect_game, journal_lock
 from acquisition.game.mario.engine import Mario
+from acquisition.game.messages import Freeze, Notice, Orders, PlayPlan
 from acquisition.game.process import GameProcess
 from protocol.errors import LabError
 from protocol.stages import GameRules
@@ -72,13 +73,12 @@ def test_a_killed_game_goes_on_at_the_same_frame(start, journal, collect, capfd)
     rules = GameRules(stage_frame_limit=100)
     script = RUN * 140 + bytes([START, 0, START, 0]) + RUN * 56
     game, origin = start(script, rules), now()
-    game.play(journal, origin, 60)
+    game.order(Orders(PlayPlan(journal, origin, 60)))
     until(lambda: game.status.frames > 130)
     psutil.Process(game.pid).kill()
     assert "ended unexpectedly" in reach(game, "dead").fault
-    game.pause()
     game.start()
-    game.play(journal, origin, 60)
+    game.order(Orders(PlayPlan(journal, origin, 60)))
     status = reach(game, "finished")
     played = collect()
 
@@ -96,36 +96,37 @@ def test_a_killed_game_goes_on_at_the_same_frame(start, journal, collect, capfd)
     expected = [("life_lost", 105), ("stage_timed_out", 105), ("new_stage", 106)]
     assert [(each.name, each.frame) for each in events] == expected
     assert [each.time for each in events] == [played.track.time[each.frame] for each in events]
-    assert [(n.time - origin, n.name) for n in game.notices()] == [each[:2] for each in events]
+    notices = [notice for notice in game.notices() if isinstance(notice, Notice)]
+    assert [(n.time - origin, n.name) for n in notices] == [each[:2] for each in events]
     assert capfd.readouterr() == ("", "")
 
 
 def test_pauses_stalls_and_extensions_keep_the_count_exact(start, journal, collect):
     game, origin = start("simulated", display=0), now()
-    game.practice()
+    game.order(Orders("practice"))
     until(lambda: game.status.buttons_seen)
     assert not journal.exists()
-    game.play(journal, origin, 600)
+    game.order(Orders(PlayPlan(journal, origin, 600)))
     until(lambda: game.status.frames)
     child = psutil.Process(game.pid)
     child.suspend()
     until(lambda: "not responding" in game.status.fault)
+    time.sleep(0.2)
     child.resume()
-    until(lambda: game.status.seconds_played > 2.5 and not game.status.fault)
-    game.pause()
-    before = reach(game, "paused")
+    before = reach(game, "paused")  # by itself, after so long a freeze
+    freeze = [notice for notice in game.notices() if isinstance(notice, Freeze)][-1]
+    assert freeze.seconds > 3 > before.seconds_played
     time.sleep(0.3)
     assert game.status.seconds_played == before.seconds_played
     seconds = int(before.seconds_played) + 1
-    game.play(journal, origin, seconds)
-    game.resume()
+    game.order(Orders(PlayPlan(journal, origin, seconds), known_freeze=freeze.end))
     assert reach(game, "finished").seconds_played == seconds
-    game.play(journal, origin, seconds + 1)
+    game.order(Orders(PlayPlan(journal, origin, seconds + 1), known_freeze=freeze.end))
     assert reach(game, "finished").seconds_played == seconds + 1
     assert game.status.picture.shape == (240, 256, 3)
 
     played = collect()
-    assert skipped(played) >= 150
+    assert np.isclose(played.track.time, freeze.start - origin, rtol=0).any()
     assert len(played.track.time) + skipped(played) == 60 * (seconds + 1)
     assert np.diff(played.track.time).min() > 0.5 / 60 - 1e-6
 
@@ -133,12 +134,12 @@ def test_pauses_stalls_and_extensions_keep_the_count_exact(start, journal, colle
 def test_a_game_that_stays_hung_is_ended_and_can_go_on(start, journal, monkeypatch):
     monkeypatch.setattr(process, "HUNG_SECONDS", 3.5)
     game, origin = start("simulated"), now()
-    game.play(journal, origin, 600)
+    game.order(Orders(PlayPlan(journal, origin, 600)))
     until(lambda: game.status.frames)
     psutil.Process(game.pid).suspend()
     assert "stopped responding" in reach(game, "dead").fault
     game.start()
-    game.play(journal, origin, 600)
+    game.order(Orders(PlayPlan(journal, origin, 600)))
     assert not reach(game, "playing").fault
 
 
@@ -147,7 +148,7 @@ def test_play_waits_for_an_unplugged_joypad(start, journal, collect, monkeypatch
     game = start()
     joypad.do("plug")
     until(lambda: game.status.controller != "Keyboard")
-    game.play(journal, now(), 600)
+    game.order(Orders(PlayPlan(journal, now(), 600)))
     reach(game, "playing")
     for button in range(12):
         joypad.do("Button", button, 1)
@@ -155,8 +156,8 @@ def test_play_waits_for_an_unplugged_joypad(start, journal, collect, monkeypatch
     assert reach(game, "paused").controller_missing
     joypad.do("plug")
     assert not reach(game, "playing").controller_missing
-    game.stop()
-    reach(game, "finished")
+    game.order(Orders())
+    reach(game, "idle")
     pressed = np.bitwise_or.reduce(collect().track.action)
     assert pressed & 0b1111 == A | B  # Select and Start were pressed too
 
@@ -165,11 +166,12 @@ _PARENT = """
 import sys, time
 from pathlib import Path
 from acquisition.game.process import GameProcess
+from acquisition.game.messages import Orders, PlayPlan
 from protocol.study_file import parse_study
 study = parse_study("")
 game = GameProcess(study.game, study.text, display=None, player="simulated")
 game.start()
-game.play(Path(sys.argv[1]), 0, 600)
+game.order(Orders(PlayPlan(Path(sys.argv[1]), 0, 600)))
 while not game.status.frames:
     time.sleep(0.01)
 print(game.pid, "pygame" in sys.modules, flush=True)
@@ -199,7 +201,7 @@ def test_play_waits_for_the_journals_last_writer(start, journal):
     game = start(RUN * 3)
     reach(game, "idle")
     with journal_lock(journal):
-        game.play(journal, now(), 60)
+        game.order(Orders(PlayPlan(journal, now(), 60)))
         time.sleep(1)
         assert game.status.state == "loading" and not journal.exists()
     assert reach(game, "finished").frames == 3
@@ -208,7 +210,7 @@ def test_play_waits_for_the_journals_last_writer(start, journal):
 @pytest.mark.skipif(sys.platform != "linux", reason="limits another process's file size")
 def test_frames_outlast_a_disk_that_is_full_at_the_end(start, journal, collect):
     game = start(RUN * 6000)
-    game.play(journal, now(), 600)
+    game.order(Orders(PlayPlan(journal, now(), 600)))
     until(lambda: game.status.stored_at)
     child = psutil.Process(game.pid)
     usual = child.rlimit(psutil.RLIMIT_FSIZE)
@@ -227,7 +229,7 @@ def test_frames_outlast_a_disk_that_is_full_at_the_end(start, journal, collect):
 def test_a_failure_in_the_game_is_told_in_words(start, journal):
     journal.write_text("not a journal" * 100)
     game = start()
-    game.play(journal, now(), 1)
+    game.order(Orders(PlayPlan(journal, now(), 1)))
     assert "not a database" in reach(game, "dead").fault
 
 

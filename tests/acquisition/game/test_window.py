@@ -12,6 +12,7 @@ from PIL import ImageGrab
 from acquisition.clock import now
 from acquisition.game.buttons import LEFT, A
 from acquisition.game.log import collect_game
+from acquisition.game.messages import Notice, Orders, PlayPlan
 from acquisition.game.process import GameProcess
 from acquisition.game.window import game_area
 from tests.acquisition.game.test_process import RULES, TEXT, reach, until
@@ -44,29 +45,29 @@ def test_the_window_shows_every_pixel_and_takes_the_keyboard(screen, tmp_path):
     game = GameProcess(RULES, TEXT, display=0)
     game.start()
     try:
-        game.practice()
+        game.order(Orders("practice"))
         until(lambda: screen().any())
         press("Left", "x")
         until(lambda: game.status.buttons_seen == LEFT | A)
 
-        game.play(tmp_path / "journal", now(), 600)
+        game.order(Orders(plan := PlayPlan(tmp_path / "journal", now(), 600)))
         reach(game, "playing")
         until(lambda: game.status.picture is not None)
         tripled = lambda: game.status.picture.repeat(3, 0).repeat(3, 1)  # noqa: E731
         until(lambda: np.array_equal(screen()[24:744, 299:1067], tripled()))
         assert not screen()[:, 1067:].any()
-        game.show_alarm(True)
+        game.order(Orders(plan, alarm=True))
         until(lambda: screen()[:, 1067:].any())
 
         before, notices = now(), []
         press("q", "Return", "x", "F9", "Escape")
-        until(lambda: notices.extend(game.notices()) or len(notices) == 2)
+        keys = lambda: (key for key in game.notices() if isinstance(key, Notice))  # noqa: E731
+        until(lambda: notices.extend(keys()) or len(notices) == 2)
         assert [each.name for each in notices] == ["marker_key", "pause_key"]
         assert before < notices[0].time < now()
         frames = game.status.frames
         until(lambda: game.status.frames > frames + 20)
-        game.pause()
-        game.hide()
+        game.order(Orders(plan, paused=True, hidden=True))
         until(lambda: not screen().any())
     finally:
         game.close()

@@ -11,7 +11,7 @@ import psutil
 import pytest
 
 from acquisition.game import process
-from acquisition.recording import watch
+from acquisition.recording import alarms
 from acquisition.recording.recovery import find_interrupted, recover
 from acquisition.storage.journal import last_records
 from acquisition.storage.session_reader import load_session
@@ -103,7 +103,7 @@ def test_game_process_dies(start, alarmed):
     run = start(player=presses).reach("play").play(120)
     psutil.Process(run.game.pid).kill()
     alarmed(run, "Game")
-    until(lambda: run.view().game.state == "idle")
+    until(lambda: run.view().game.state == "paused")
     run.conductor.resume()
     assert saved(run.reach("wrap_up"), "Game").game.action.tobytes() == presses
 
@@ -121,7 +121,7 @@ def test_slow_disk(start, alarmed):
 
 def test_a_fault_that_turns_into_another_is_logged_again(start, monkeypatch):
     run = start().reach("warmup")
-    monkeypatch.setattr(watch, "RESERVE", 1e18)
+    monkeypatch.setattr(alarms, "RESERVE", 1e18)
     until(lambda: run.alarm("Disk"))
     database = run.conductor._recorder.journal._connection
     database.execute("PRAGMA max_page_count = 1")
@@ -147,7 +147,7 @@ def test_full_disk(start, alarmed):
 def test_nearly_full_disk_drops_and_counts_video(start, alarmed, monkeypatch):
     run = start().reach("play").play()
     with monkeypatch.context() as patch:
-        patch.setattr(watch, "RESERVE", 1e18)
+        patch.setattr(alarms, "RESERVE", 1e18)
         alarmed(run, "Video")
         run.play()
     session = saved(run.play(), "Video")
