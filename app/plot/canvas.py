@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 import pyqtgraph as pg
 from numpy.typing import ArrayLike
-from PySide6.QtCore import QEvent, QRectF, Qt
+from PySide6.QtCore import QEvent, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QFontMetrics, QPainter
 
 from acquisition.streams import Floats
@@ -96,9 +96,14 @@ class Canvas(pg.PlotWidget):  # type: ignore[misc]
             _set_points(line, curve)
 
     def shade(self, shadings: Sequence[Shading]) -> None:
-        """Replace the shaded stretches."""
+        """Replace the shaded stretches. Only their part is redrawn, so a cursor moves cheaply."""
+        changed = [np.ravel(shading.spans) for shading in (*self.shadings, *shadings)]
         self.shadings = shadings
-        self.viewport().update()
+        if len(edges := np.concatenate([[], *changed])):
+            box = self.getViewBox()
+            reach = np.clip([edges.min(), edges.max()], *box.viewRange()[0])
+            left, right = (round(box.mapViewToScene(QPointF(x, 0)).x()) for x in reach)
+            self.viewport().update(left - 2, 0, right - left + 6, self.height())
 
     def drawForeground(self, painter: QPainter, rect: QRectF) -> None:
         box = self.getViewBox()
