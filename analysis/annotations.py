@@ -1,6 +1,6 @@
-"""What people add to a finished session: marks on bad stretches, and arousal traces.
+"""What people add to a finished session: marks on bad stretches, traces and notes.
 
-Both are JSON files beside `session.h5`, which is never touched. Times are seconds on the session
+All are JSON files beside `session.h5`, which is never touched. Times are seconds on the session
 clock. Callers follow a change with `storage.backup.back_up`.
 """
 
@@ -19,9 +19,12 @@ from pydantic import BaseModel, FiniteFloat, TypeAdapter
 from acquisition.storage.files import write_text
 from acquisition.streams import Floats
 from protocol.errors import LabError
+from protocol.forms import MAX_TEXT, storable
 
 MARKS_FILE = "marks.json"
+NOTES_FILE = "notes.json"
 TRACE_FILES = "trace-*.json"
+AROUSAL = "arousal"
 MAX_TEXT_LENGTH = 200
 """The most characters that the window takes for a rater's name or a mark's reason."""
 
@@ -34,9 +37,16 @@ class Mark(NamedTuple):
     reason: str = ""
 
 
+class Note(NamedTuple):
+    """Something written down about a session after it was saved."""
+
+    text: str
+    made_unix: FiniteFloat
+
+
 @dataclass
 class Trace:
-    """One viewing's arousal trace (RankTrace): unbounded, so only its changes have meaning."""
+    """One viewing's continuous rating (RankTrace): unbounded, so only its changes have meaning."""
 
     rater: str
     time: Floats
@@ -49,6 +59,8 @@ class Trace:
     made_unix: float = field(default_factory=unix_now)
     key: str = field(default_factory=lambda: uuid.uuid4().hex[:12])
     """Names its file, so that a rater's name never becomes a path."""
+    dimension: str = AROUSAL
+    """What was rated: arousal, valence or whatever else the study names."""
 
     def scaled(self) -> Floats:
         """Its values from 0 at their lowest to 1 at their highest. It must have some."""
@@ -58,6 +70,7 @@ class Trace:
 
 class _StoredTrace(BaseModel):
     rater: str
+    dimension: str = AROUSAL
     by_participant: bool
     complete: bool
     made_unix: FiniteFloat
@@ -65,27 +78,42 @@ class _StoredTrace(BaseModel):
     value: list[FiniteFloat]
 
 
-_MARKS = TypeAdapter(list[Mark])
+_MARKS, _NOTES = TypeAdapter(list[Mark]), TypeAdapter(list[Note])
 
 
 def load_marks(folder: Path) -> list[Mark]:
     """A session's marks, earliest first."""
-    path = folder / MARKS_FILE
-    try:
-        marks = _MARKS.validate_json(path.read_bytes())
-    except FileNotFoundError:
-        return []
-    except ValueError:
-        raise _damaged(path) from None
+    marks = _load_rows(folder / MARKS_FILE, _MARKS)
     if any(mark.end < mark.start for mark in marks):
-        raise _damaged(path)
+        raise _damaged(folder / MARKS_FILE)
     return sorted(marks)
 
 
 def save_marks(folder: Path, marks: Iterable[Mark]) -> None:
     """Replace a session's marks."""
-    rows = [mark._asdict() for mark in sorted(marks)]
-    write_text(folder / MARKS_FILE, json.dumps(rows, indent=2, ensure_ascii=False))
+    _save_rows(folder / MARKS_FILE, sorted(marks))
+
+
+def load_notes(folder: Path) -> list[Note]:
+    """The notes added to a session, oldest first."""
+    return _load_rows(folder / NOTES_FILE, _NOTES)
+
+
+def add_note(folder: Path, text: str) -> None:
+    """Add a note to those that a session has now."""
+    _save_rows(folder / NOTES_FILE, [*load_notes(folder), Note(check_note(text), unix_now())])
+
+
+def check_note(text: str) -> str:
+    """A note's text as it is stored, or raise `LabError`."""
+    if not 0 < len(text := storable(text).strip()) <= MAX_TEXT:
+        raise LabError("The note is empty or too long.", f"Write 1 to {MAX_TEXT:,} characters.")
+    return text
+
+
+def remove_note(folder: Path, note: Note) -> None:
+    """Delete a note."""
+    _save_rows(folder / NOTES_FILE, [kept for kept in load_notes(folder) if kept != note])
 
 
 def mark_spans(marks: Iterable[Mark]) -> Floats:
@@ -103,7 +131,7 @@ def marked(times: Floats, marks: Iterable[Mark]) -> NDArray[np.bool_]:
 
 def load_traces(folder: Path) -> list[Trace]:
     """A session's traces, oldest first, unfinished ones included."""
-    return sorted(map(_load_trace, folder.glob(TRACE_FILES)), key=lambda each: each.made_unix)
+    return sorted(map(_load_trace, folder.glob(TRACE_FILES)), key=lambda trace: trace.made_unix)
 
 
 def save_trace(folder: Path, trace: Trace) -> None:
@@ -119,13 +147,32 @@ def remove_trace(folder: Path, trace: Trace) -> None:
     _trace_path(folder, trace).unlink(missing_ok=True)
 
 
+def _load_rows[T](path: Path, rows: TypeAdapter[list[T]]) -> list[T]:
+    try:
+        return rows.validate_json(_json_in(path))
+    except FileNotFoundError:
+        return []
+    except ValueError:
+        raise _damaged(path) from None
+
+
+def _save_rows(path: Path, rows: Iterable[Mark | Note]) -> None:
+    write_text(path, json.dumps([row._asdict() for row in rows], indent=2, ensure_ascii=False))
+
+
+def _json_in(path: Path) -> str:
+    """An editor may have saved it with a byte-order mark, or as UTF-16."""
+    stored = path.read_bytes()
+    return stored.decode(json.detect_encoding(stored))
+
+
 def _trace_path(folder: Path, trace: Trace) -> Path:
     return folder / TRACE_FILES.replace("*", trace.key)
 
 
 def _load_trace(path: Path) -> Trace:
     try:
-        stored = _StoredTrace.model_validate_json(path.read_bytes())
+        stored = _StoredTrace.model_validate_json(_json_in(path))
     except ValueError:
         raise _damaged(path) from None
     times, values = np.array(stored.time), np.array(stored.value)

@@ -15,7 +15,7 @@ from acquisition.storage.inclusion import SessionEntry
 from acquisition.storage.session import FACE_VIDEO, GAME_VIDEO, GameTrack, VideoTrack
 from acquisition.storage.study_folder import find_session
 from acquisition.stream_set import StreamSet
-from analysis.annotations import Mark, Trace, load_marks, load_traces
+from analysis.annotations import AROUSAL, Mark, Note, Trace, load_marks, load_notes, load_traces
 from protocol.progress import Progress, silent
 from protocol.study import StudyDefinition
 
@@ -101,9 +101,13 @@ class Session:
         """The stretches that a reviewer has marked as bad, as they are now."""
         return load_marks(self.folder)
 
-    def traces(self) -> list[Trace]:
-        """The raters' continuous annotations, as they are now."""
-        return load_traces(self.folder)
+    def traces(self, dimension: str | None = AROUSAL) -> list[Trace]:
+        """The continuous annotations of one dimension, or with None of all, as they are now."""
+        return [trace for trace in load_traces(self.folder) if dimension in (None, trace.dimension)]
+
+    def notes(self) -> list[Note]:
+        """The notes that were added after it was saved, as they are now."""
+        return load_notes(self.folder)
 
     def derived(self, progress: Progress = silent) -> "Signals":
         """The measures derived from its streams, computed only if no current copy is kept."""
