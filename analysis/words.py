@@ -2,10 +2,12 @@
 
 from datetime import datetime
 
-from acquisition.events import Event
-from acquisition.storage.session import SessionData, SessionInfo
+from acquisition.events import BREAKS, Event
+from acquisition.storage.session import PlannedPhase, SessionData, SessionInfo
 from acquisition.streams import USUAL_NAMES, Stream, StreamSpec
 from protocol.games import EVENTS
+
+BREAK_TITLES = {cause: cause.capitalize() for cause in BREAKS}
 
 
 def clock(seconds: float, decimals: int = 0) -> str:
@@ -30,6 +32,11 @@ def progress_made(info: SessionInfo) -> str:
     game, scorecard = info.rules.about, info.scorecard
     cleared = count(sum(result.cleared for result in scorecard.finished), game.stage_word)
     return f"{cleared} {game.cleared_word}, {count(scorecard.deaths, game.death_word)}"
+
+
+def phase_title(phase: PlannedPhase) -> str:
+    """A phase's title with its condition, which participants must never see."""
+    return f"{phase.title} ({phase.condition})" if phase.condition else phase.title
 
 
 def event_text(event: Event) -> str:

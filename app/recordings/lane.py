@@ -8,8 +8,8 @@ from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen, QPixmap
 from PySide6.QtWidgets import QWidget
 
 from acquisition.events import DEVIATIONS, FAULTS, MARKERS, Event
-from acquisition.storage.session import SessionData
-from analysis.words import clock
+from acquisition.segments import Segment
+from analysis.words import clock, phase_title
 from app.recordings.signal_rows import AXIS_WIDTH
 from app.theme import colours
 from protocol.games import EVENTS
@@ -22,11 +22,10 @@ TROUBLE = (*FAULTS, *DEVIATIONS)
 class Lane(QWidget):
     """Draws the stretch `span` of a session, in seconds on the session clock."""
 
-    def __init__(self, session: SessionData, events: list[Event]) -> None:
+    def __init__(self, phases: list[Segment], events: list[Event]) -> None:
         super().__init__()
         self.span = (0.0, 1.0)
-        titles = {phase.name: phase.title for phase in session.study.phases}
-        self._phases = [(titles.get(name, name), *span) for name, span in session.phases().items()]
+        self._phases = [(phase_title(part.phase), part.start, part.end) for part in phases]
         self._events = events
         self._times = np.array([event.time for event in events])
         self._line = self.fontMetrics().height() + 2

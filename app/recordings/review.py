@@ -7,16 +7,16 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QHideEvent
 from PySide6.QtWidgets import QMenu, QSizePolicy, QSplitter, QWidget
 
+from acquisition.segments import Timeline
 from analysis.annotations import Mark, Trace, load_traces, remove_trace
 from analysis.words import clock, date, ordered_streams, stream_title
 from app.controls import bind, keyed
 from app.jobs import Background
 from app.recordings.dialogs import ask_text
-from app.recordings.lane import Lane
 from app.recordings.panels import AnnotationsPanel, EventsPanel, timeline_events
 from app.recordings.player import Player, video_panes
 from app.recordings.signal_rows import stream_curves, trace_curves
-from app.recordings.timeline import Timeline
+from app.recordings.timeline import TimelineView
 from app.recordings.transport import Transport
 from app.recordings.work import WRITER, Opened, back_up_annotations, change_marks
 from app.widgets import (
@@ -54,7 +54,9 @@ class ReviewView(QWidget):
         start = min([*starts, *(event.time for event in events[:1])], default=0.0)
 
         self.player = Player(start, max(start, session.info.duration), self)
-        self.timeline = Timeline(Lane(session, events), start, self.player.end)
+        self.timeline = TimelineView(
+            Timeline(session.info, session.events, session.game), events, start, self.player.end
+        )
         self.panes = video_panes(opened.folder, session)
         self.events = EventsPanel(events, session.info.rules.about)
         self.annotations = AnnotationsPanel()

@@ -11,8 +11,10 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QApplication, QToolTip, QWidget
 
+from acquisition.events import Event
+from acquisition.segments import Timeline
 from analysis.annotations import Mark
-from analysis.words import clock, event_text
+from analysis.words import BREAK_TITLES, clock, event_text
 from app.plot import Curve, Shading
 from app.recordings.lane import Lane
 from app.recordings.signal_rows import AXIS_WIDTH, SignalRow
@@ -21,20 +23,19 @@ from app.widgets import column, tooltip
 _SHORTEST_SPAN = 0.5
 
 
-class Timeline(QWidget):
-    """A lane over any number of signal rows. Times are seconds on the session clock."""
+class TimelineView(QWidget):
+    """A lane over any number of signal rows, with the breaks shaded across them."""
 
     clicked = Signal(float)
     selected = Signal(float, float)
 
-    def __init__(self, lane: Lane, start: float, end: float) -> None:
+    def __init__(self, timeline: Timeline, events: list[Event], start: float, end: float) -> None:
         super().__init__()
-        self.lane = lane
+        self.lane = lane = Lane(timeline.phases, events)
         self.rows: dict[str, SignalRow] = {}
         self.position = start
         self.marks: list[Mark] = []
-        self.shadings: list[Shading] = []
-        """Shaded across all rows, as the marks are."""
+        self.breaks = timeline.breaks
         self.anchor: float | None = None
         """Where the stretch that is being marked begins; it ends at `position`."""
         self._whole = lane.span = (start, max(end, start + _SHORTEST_SPAN))
@@ -96,17 +97,21 @@ class Timeline(QWidget):
 class _Glass(QWidget):
     """Lies over the timeline: takes the mouse, and draws what spans all the rows."""
 
-    def __init__(self, timeline: Timeline) -> None:
+    def __init__(self, timeline: TimelineView) -> None:
         super().__init__(timeline)
         self._timeline, self._lane = timeline, timeline.lane
         self._pressed_x = self._pressed_time = 0.0
         self._gesture = ""
         self._shifted = False
+        self._breaks = [
+            Shading("pause", [part[:2] for part in timeline.breaks if part.cause == cause], title)
+            for cause, title in BREAK_TITLES.items()
+        ]
 
     def paintEvent(self, event: QPaintEvent) -> None:
         timeline = self._timeline
         marked = Shading("bad", [(mark.start, mark.end) for mark in timeline.marks], "Bad stretch")
-        shadings = [*timeline.shadings, marked]
+        shadings = [*self._breaks, marked]
         if timeline.anchor is not None:
             shadings.append(Shading("chosen", sorted((timeline.anchor, timeline.position))))
         shadings.append(Shading("cursor", (timeline.position, timeline.position)))
@@ -121,9 +126,14 @@ class _Glass(QWidget):
             return super().event(event)
         start, end = (self._lane.time_at(event.x() + reach) for reach in (-5, 5))
         near = self._lane.events_between(start, end)[:12]
-        lines = [f"{clock(each.time, 1)}  {event_text(each)}" for each in near]
+        lines = [f"{clock(logged.time, 1)}  {event_text(logged)}" for logged in near]
         marks = [mark for mark in self._timeline.marks if mark.start <= end and start <= mark.end]
         lines += [f"Bad stretch  {mark.reason}" for mark in marks]
+        lines += [
+            f"{BREAK_TITLES[part.cause]} for {part.end - part.start:.1f} s"
+            for part in self._timeline.breaks
+            if part.start <= end and start <= part.end
+        ]
         QToolTip.showText(event.globalPos(), tooltip("\n".join(lines)), self)
         return True
 

@@ -3,13 +3,13 @@
 import numpy as np
 from PySide6.QtWidgets import QWidget
 
+from acquisition.segments import Timeline
 from analysis.signals.stages import Stage
 from analysis.signals.summary import Summary
 from analysis.signals.wording import measure_title
 from app.controls import keyed
 from app.plot import Curve
-from app.recordings.lane import Lane
-from app.recordings.timeline import Timeline
+from app.recordings.timeline import TimelineView
 from app.signals.work import Details
 from app.widgets import EmptyState, Item, clear, column, label, row
 
@@ -25,7 +25,7 @@ class OverTime(QWidget):
 
     def __init__(self, caption: str, *controls: Item) -> None:
         super().__init__()
-        self.timeline: Timeline | None = None
+        self.timeline: TimelineView | None = None
         self._body = column()
         text = label(caption, "muted", wrap=True)
         top = row(
@@ -47,12 +47,14 @@ class OverTime(QWidget):
         self._replace(EmptyState(title, text))
         self.timeline = None
 
-    def show_rows(self, details: Details, rows: Rows, span: tuple[float, float]) -> Timeline:
+    def show_rows(self, details: Details, rows: Rows, span: tuple[float, float]) -> TimelineView:
         """Show these rows, at first from the start to the end of `span`."""
         session, time = details.session, details.signals.time
         kinds = session.info.rules.about.events
         events = sorted(each for each in session.events if each.name in kinds)
-        self.timeline = timeline = Timeline(Lane(session, events), time[0], time[-1])
+        self.timeline = timeline = TimelineView(
+            Timeline(session.info, session.events, session.game), events, time[0], time[-1]
+        )
         timeline.marks = details.marks
         timeline.show_span(span[0], span[1] - span[0])  # first, so that only its dots are made
         for number, (title, curves) in enumerate(rows):
