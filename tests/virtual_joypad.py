@@ -10,7 +10,7 @@ from pathlib import Path
 
 import psutil
 
-from acquisition.game import link
+from acquisition.processes import pipe
 
 
 @cache
@@ -55,9 +55,9 @@ class RemoteJoypad:
         self._script.touch()
         monkeypatch.setenv("JOYPAD_SCRIPT", str(self._script))
 
-        def spawn(module):
+        def spawn(module, environment):
             monkeypatch.setenv("JOYPAD_MAIN", module)
-            return link.spawn(__name__)
+            return pipe.spawn(__name__, environment)
 
         monkeypatch.setattr(user, "spawn", spawn)
 

@@ -3,8 +3,9 @@
 from collections import deque
 from typing import NamedTuple
 
-from acquisition.game.link import Failure, Link, spawn
+from acquisition.game import PYGAME_ENVIRONMENT
 from acquisition.game.mapping import Mapping, buttons_of
+from acquisition.processes.pipe import Failure, ProcessPipe, spawn
 
 
 class JoypadState(NamedTuple):
@@ -26,7 +27,7 @@ class JoypadReader:
         self.fault = ""
         """Why joypads cannot be read, if so."""
         self._changes: deque[JoypadState] = deque(maxlen=1000)
-        self._link: Link | None = None
+        self._pipe: ProcessPipe | None = None
 
     @property
     def buttons(self) -> int:
@@ -40,15 +41,15 @@ class JoypadReader:
 
     def start(self) -> None:
         """Start the child, unless it is running."""
-        if not self._link:
-            _, self._link = spawn("acquisition.game.joypads")
-            self._link.listen(self._receive)
+        if not self._pipe:
+            _, self._pipe = spawn("acquisition.game.joypads", PYGAME_ENVIRONMENT)
+            self._pipe.listen(self._receive)
 
     def close(self) -> None:
         """Tell the child to go."""
-        if self._link:
-            self._link.post(None)
-            self._link = None
+        if self._pipe:
+            self._pipe.post(None)
+            self._pipe = None
 
     def _receive(self, message: object) -> None:
         if isinstance(message, JoypadState):

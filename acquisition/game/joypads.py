@@ -6,8 +6,8 @@ import pygame
 from pygame._sdl2 import controller
 
 from acquisition.game.joypad_reader import JoypadState
-from acquisition.game.link import Link
 from acquisition.game.mapping import buttons_of, default_mapping, recall_mapping
+from acquisition.processes.pipe import ProcessPipe
 
 _PUSHED, _RELEASED = 0.5, 0.35  # apart, so that an axis near the threshold does not chatter
 
@@ -95,10 +95,10 @@ class Joypads(dict[int, Joypad]):
         return joypad
 
 
-def main(link: Link) -> None:
+def main(pipe: ProcessPipe) -> None:
     """The child of a `JoypadReader`: report every change until any message comes."""
     os.environ["SDL_MAC_BACKGROUND_APP"] = "1"
-    link.listen(lambda _: link.ended.set())
+    pipe.listen(lambda _: pipe.ended.set())
     joypads = Joypads()
     current: Joypad | None = None
     sent: JoypadState | None = None
@@ -110,9 +110,9 @@ def main(link: Link) -> None:
             active = frozenset(current.active)
             state = JoypadState(current.model, current.name, active, current.mapping)
         if state != sent:
-            link.post(sent := state)
+            pipe.post(sent := state)
 
-    while not link.ended.wait(0.01):
+    while not pipe.ended.wait(0.01):
         for event in pygame.event.get():
             if joypad := joypads.follow(event):
                 if joypad.id not in joypads:

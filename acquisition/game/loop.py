@@ -12,7 +12,6 @@ from queue import Empty, SimpleQueue
 from acquisition.clock import now
 from acquisition.game.buttons import LIVE
 from acquisition.game.controls import Controls
-from acquisition.game.link import Link
 from acquisition.game.messages import (
     FREEZE_SECONDS,
     LONG_FREEZE_SECONDS,
@@ -28,18 +27,19 @@ from acquisition.game.messages import (
 from acquisition.game.pacing import PERIOD, Pacer, favour_this_process
 from acquisition.game.play import Play
 from acquisition.game.window import GameWindow
+from acquisition.processes.pipe import ProcessPipe
 from protocol.errors import LabError
 from protocol.games.engine import engine_of
 
 _REPORT_INTERVAL = 0.1
 
 
-def main(link: Link) -> None:
+def main(pipe: ProcessPipe) -> None:
     """Serve the application until it says to close, or is gone."""
     inbox: SimpleQueue[object] = SimpleQueue()
-    link.listen(inbox.put)
-    signal.signal(signal.SIGTERM, lambda *_: link.ended.set())
-    while not link.ended.is_set():
+    pipe.listen(inbox.put)
+    signal.signal(signal.SIGTERM, lambda *_: pipe.ended.set())
+    while not pipe.ended.is_set():
         with suppress(Empty):
             setup = inbox.get(timeout=0.1)
             break
@@ -49,18 +49,18 @@ def main(link: Link) -> None:
     if setup.display is None:
         os.environ["SDL_VIDEODRIVER"] = "dummy"
     favour_this_process()
-    GameLoop(setup, link, inbox).run()
+    GameLoop(setup, pipe, inbox).run()
 
 
 class GameLoop:
     """Each turn reads the latest orders, then plays one frame or passes a frame's time."""
 
-    def __init__(self, setup: Setup, link: Link, inbox: SimpleQueue[object]) -> None:
-        self._setup, self._link, self._inbox = setup, link, inbox
+    def __init__(self, setup: Setup, pipe: ProcessPipe, inbox: SimpleQueue[object]) -> None:
+        self._setup, self._pipe, self._inbox = setup, pipe, inbox
         self._script = setup.player if isinstance(setup.player, bytes) else None
         engine = engine_of(setup.rules)  # loaded now, so that play starts at once
         self._stand_in = engine.player() if setup.player == "simulated" else None
-        self._controls = Controls(link.post)
+        self._controls = Controls(pipe.post)
         self._window: GameWindow | None = None
         self._orders = Orders()
         self._status = GameStatus()
@@ -79,7 +79,7 @@ class GameLoop:
     def run(self) -> None:
         """Whatever ends the loop, the frames played so far are written."""
         try:
-            while not self._link.ended.is_set():
+            while not self._pipe.ended.is_set():
                 self._turn()
                 if self._orders.activity == "close" and not self._play:
                     self._report()
@@ -179,13 +179,13 @@ class GameLoop:
         skipped = self._pacer.shown(shown)
         if (wait := Freeze(self._shown, shown)).seconds > FREEZE_SECONDS:
             skipped = 0
-            self._link.post(wait)
+            self._pipe.post(wait)
             if wait.seconds > LONG_FREEZE_SECONDS:
                 self._long_freeze = shown
         play.store(shown, action, skipped)
         self._buttons, self._shown = action, shown
         for name, detail in step.events:
-            self._link.post(Notice(shown, name, detail))
+            self._pipe.post(Notice(shown, name, detail))
         self._controls.poll()
 
     def _stand_by(self) -> None:
@@ -220,4 +220,4 @@ class GameLoop:
             buttons_seen=self._buttons_seen,
             fault=self._unsaved or (status.fault if self._play else ""),
         )
-        self._link.offer(Report(self._status, self._orders))
+        self._pipe.offer(Report(self._status, self._orders))

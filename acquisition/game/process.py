@@ -6,8 +6,9 @@ from dataclasses import replace
 from multiprocessing.process import BaseProcess
 
 from acquisition.clock import now
-from acquisition.game.link import Failure, Link, spawn
+from acquisition.game import PYGAME_ENVIRONMENT
 from acquisition.game.messages import Freeze, GameStatus, Notice, Orders, Player, Report, Setup
+from acquisition.processes.pipe import Failure, ProcessPipe, spawn
 from protocol.errors import LabError
 from protocol.stages import GameRules
 from protocol.study import ParticipantText
@@ -37,7 +38,7 @@ class GameProcess:
         player: Player = "human",
     ) -> None:
         self._setup = Setup(rules, text, display, player)
-        self._child: tuple[BaseProcess, Link] | None = None
+        self._child: tuple[BaseProcess, ProcessPipe] | None = None
         self._orders = Orders()
         self._report = Report(GameStatus(), self._orders)
         self._failure = ""
@@ -88,10 +89,10 @@ class GameProcess:
                 self._orders = Orders()
             status = replace(self._report.status, state="starting", fault="")
             self._report, self._failure = Report(status, Orders()), ""
-            _, link = self._child = spawn("acquisition.game.loop")
-            link.listen(self._receive)
-            link.post(self._setup)
-            link.offer(self._orders)
+            _, pipe = self._child = spawn("acquisition.game.loop", PYGAME_ENVIRONMENT)
+            pipe.listen(self._receive)
+            pipe.post(self._setup)
+            pipe.offer(self._orders)
 
     def restart(self) -> bool:
         """Start a dead process anew, idle. False if it keeps dying without getting anywhere."""
@@ -125,17 +126,17 @@ class GameProcess:
         """
         if not self._child:
             return
-        process, link = self._child
+        process, pipe = self._child
         self.order(Orders("close"))
         began = now()
-        while not link.ended.wait(0.1) and now() - began < CLOSE_SECONDS:
+        while not pipe.ended.wait(0.1) and now() - began < CLOSE_SECONDS:
             status, obeyed = self._report
             if obeyed.activity == "close" and status.fault and now() - began > _RETRY_SECONDS:
                 raise LabError(status.fault, "Keep the application open until then.")
         with self._lock:
             process.kill()
             process.join()
-        link.ended.wait()
+        pipe.ended.wait()
 
     def _receive(self, message: object) -> None:
         match message:

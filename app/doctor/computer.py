@@ -2,9 +2,9 @@
 
 import shutil
 
-from acquisition.game.link import Failure, spawn
 from acquisition.live import Live
 from acquisition.machine import home
+from acquisition.processes.pipe import Failure, spawn
 from acquisition.quality import Verdict, assess
 from acquisition.recording.room import prove_room, session_bytes
 from acquisition.storage.study_folder import StudyFolder
@@ -20,9 +20,9 @@ def display() -> list[Verdict]:
     """Start Qt in a child process, since Qt ends any process in which it cannot start."""
     require_display()
     answers: list[object] = []
-    process, link = spawn("app.doctor.screens")
-    link.listen(answers.append)
-    link.ended.wait(_QT_SECONDS)
+    process, pipe = spawn("app.doctor.screens")
+    pipe.listen(answers.append)
+    pipe.ended.wait(_QT_SECONDS)
     process.kill()
     if not answers or isinstance(answers[0], Failure):
         why = f" {answers[0]}" if answers else ""
