@@ -30,17 +30,18 @@ from acquisition.storage.session import DERIVED
 from acquisition.storage.session_reader import ram_blocks, read_info
 from acquisition.storage.study_folder import StudyFolder
 from analysis.importing import import_source
-from analysis.learning.affect import words
+from analysis.learning.affect import tables
 from analysis.learning.affect.dataset import Samples, sprite_places
 from analysis.learning.affect.fitting import Fit
 from analysis.learning.affect.models import load_model
-from analysis.learning.affect.saved import AffectResults
-from analysis.learning.affect.selection import choose_players
+from analysis.learning.affect.results import AffectResults
+from analysis.learning.affect.selection import choose_sessions
 from analysis.learning.affect.settings import AffectSettings
 from analysis.learning.affect.splits import make_folds
-from analysis.learning.affect.training import train_affect
+from analysis.learning.affect.training import AFFECT, plan_run
 from analysis.learning.metrics import Metrics
 from analysis.learning.runs import RUNS
+from analysis.learning.sweeps.running import train_plans
 from analysis.signals.labels import Labels, make_labels
 from benchmarks.usage import Usage
 from protocol.progress import silent
@@ -92,16 +93,17 @@ def shifted(folder: Path, target: str, recipe: str) -> Labels:
 def evaluate(study: StudyFolder, title: str, labeller=make_labels, **chosen) -> None:
     """Print one evaluation."""
     settings = AffectSettings(evaluate_only=True, **chosen)
-    results = AffectResults(**train_affect(study, settings, silent, labeller).info().results)
-    print(f"\n{title}\n" + " | ".join(words.SCORE_COLUMNS))
-    for row in words.score_rows(results):
+    (run,) = train_plans(AFFECT, study, plan_run(study, settings, silent, labeller))
+    results = AffectResults(**run.info().results)
+    print(f"\n{title}\n" + " | ".join(tables.SCORE_COLUMNS))
+    for row in tables.score_rows(results):
         print(" | ".join(row), flush=True)
 
 
 def frames_a_second(study: StudyFolder, participant: str, name: str) -> float:
     """Training frames over wall time, in whole epochs."""
     settings = AffectSettings(participants=(participant,))
-    (player,), _ = choose_players(study, settings, make_labels, silent)
+    (player,), _ = choose_sessions(study, settings, make_labels, silent)
     model = load_model(name)
     samples = Samples([player], model, "game", silent)
     fold = make_folds(np.zeros(len(player.time), int), player.time, "guarded", 30)[0][0]

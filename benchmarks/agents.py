@@ -32,13 +32,11 @@ from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from torch import nn
 
 from analysis.learning.affect.models import load_model
-from analysis.learning.affect.predictor import ModelInfo, save_model
+from analysis.learning.affect.predictor import ModelInfo, Predictor, load_predictor, save_model
 from analysis.learning.agents.agent import Agent
 from analysis.learning.agents.buffer import ReplayBuffer
-from analysis.learning.agents.emotion import Emotion
 from analysis.learning.agents.environment import MarioStage
-from analysis.learning.agents.presets import PRESETS, Preset
-from analysis.learning.agents.settings import AgentSettings
+from analysis.learning.agents.settings import PRESETS, AgentSettings, Preset
 from analysis.learning.agents.training import agent_threads
 
 WARM_UP = 120
@@ -88,7 +86,7 @@ def baseline(preset: Preset, steps: int) -> float:
     return steps / (time.perf_counter() - started)
 
 
-def ours(preset: Preset, steps: int, emotion: Emotion | None = None) -> float:
+def ours(preset: Preset, steps: int, emotion: Predictor | None = None) -> float:
     settings = AgentSettings(affect_model="model" if emotion else "")
     preset = replace(preset, first_update=32)
     with agent_threads(os.process_cpu_count()) as threads:
@@ -101,7 +99,7 @@ def ours(preset: Preset, steps: int, emotion: Emotion | None = None) -> float:
         return (agent.steps - WARM_UP) / (time.perf_counter() - started)
 
 
-def untrained_emotion() -> Emotion:
+def untrained_emotion() -> Predictor:
     """Its speed does not depend on its weights."""
     words = {"model": "default", "inputs": "game", "target": "amplitude", "recipe": "default"}
     about = ModelInfo(
@@ -109,7 +107,7 @@ def untrained_emotion() -> Emotion:
     )
     with tempfile.TemporaryDirectory() as folder:
         save_model(Path(folder, "model"), load_model("default").build(("game",)), about)
-        return Emotion(Path(folder, "model"))
+        return load_predictor(Path(folder, "model"))
 
 
 def buffer_megabytes() -> float:

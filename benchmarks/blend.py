@@ -35,11 +35,11 @@ from acquisition.storage.study_folder import StudyFolder
 from analysis.cores import all_cores
 from analysis.learning.blend.archive import MOST_CELLS, Archive, ArchivedCell
 from analysis.learning.blend.mario import SearchedMario
-from analysis.learning.blend.runs import plan_runs
-from analysis.learning.blend.saved import load_found
+from analysis.learning.blend.planning import plan_searches
+from analysis.learning.blend.results import load_found
+from analysis.learning.blend.rollout import Trajectory
 from analysis.learning.blend.settings import KIND, BlendSettings
 from analysis.learning.blend.training import search_in
-from analysis.learning.blend.trajectory import Trajectory
 from analysis.learning.metrics import METRICS, Metrics
 from protocol.progress import Cancelled
 from protocol.stages import ALL_STAGES
@@ -92,10 +92,9 @@ def _timed(folder: Path, settings: BlendSettings, seconds: float) -> tuple[int, 
 
     with suppress(Cancelled):
         search_in(folder, settings, all_cores(), progress)
-    first = next(row for row in metrics.rows() if row["iterations"] >= settings.explorers)
-    last = metrics.rows()[-1]
-    span = marks[last["iterations"] - 1] - marks[first["iterations"] - 1]
-    return last["frames"] - first["frames"], span
+    iterations, frames = (v.astype(int) for v in metrics.columns("iterations", "frames").values())
+    first = iterations.searchsorted(settings.explorers)
+    return frames[-1] - frames[first], marks[iterations[-1] - 1] - marks[iterations[first] - 1]
 
 
 def speed(options: argparse.Namespace, scratch: Path) -> None:
@@ -108,7 +107,7 @@ def speed(options: argparse.Namespace, scratch: Path) -> None:
     speeds["λ = 0"] = sum(frames for frames, _ in runs) / sum(seconds for _, seconds in runs)
     if options.study:
         study = StudyFolder(shutil.copytree(options.study, scratch / "study"))
-        (plan,), _ = plan_runs(study, [BlendSettings(weight=0.5, explorers=explorers)])
+        (plan,) = plan_searches(study, [BlendSettings(weight=0.5, explorers=explorers)])
         assert isinstance(plan.settings, BlendSettings)
         frames, seconds = _timed(plan.create(study, KIND).folder, plan.settings, options.seconds)
         speeds["λ = 0.5 with human traces"] = frames / seconds
@@ -146,7 +145,8 @@ def stages(options: argparse.Namespace, scratch: Path) -> None:
 
         with suppress(Cancelled):
             search_in(scratch, BlendSettings(stage=stage, seed=options.seed), all_cores(), progress)
-        seconds, last = time.perf_counter() - began, Metrics(scratch / METRICS).rows()[-1]
+        seconds = time.perf_counter() - began
+        last = json.loads((scratch / METRICS).read_text().splitlines()[-1])
         found = load_found(scratch)
         replays = bool(found and last["cleared"] and clears_plainly(stage, found.buttons.tobytes()))
         times += [seconds] * replays

@@ -2,12 +2,11 @@
 
 import json
 
-from analysis.learning.affect.saved import model_file
+from analysis.learning.affect.saved_models import model_file
 from analysis.learning.affect.settings import AffectSettings
 from analysis.learning.agents.settings import AgentSettings
 from analysis.learning.metrics import METRICS
 from analysis.learning.runs import RunSource, create_run
-from protocol.progress import silent
 
 
 def flat_model(file, value, target="amplitude", recipe="toadstool", inputs="game"):
@@ -32,10 +31,10 @@ def _sources(people):
 
 def add_affect_run(study, *people, inputs="game"):
     """A finished run with a flat model for each of them: 0.28, 0.37, …"""
-    run = create_run(study, "affect", AffectSettings(inputs=inputs), 0, _sources(people))
-    with run.working(silent):
-        for number in range(len(people)):
-            flat_model(model_file(run, number), 0.28 + 0.09 * number, inputs=inputs)
+    run = create_run(study, "affect", AffectSettings(inputs=inputs), _sources(people))
+    for number in range(len(people)):
+        flat_model(model_file(run, number), 0.28 + 0.09 * number, inputs=inputs)
+    run.finish(lambda _: {})
     return run
 
 
@@ -47,6 +46,11 @@ def add_agent_run(study, rewards, *, who=None, sweep="made-up", **settings):
     )
     files = {METRICS: "".join(f"{json.dumps(each)}\n" for each in rows).encode()}
     sources = _sources([who] if who else [])
-    run = create_run(study, "agent", chosen, chosen.seed, sources, files=files, sweep_name=sweep)
-    with run.working(silent):
-        return run
+    run = create_run(study, "agent", chosen, sources, files=files, sweep_name=sweep)
+    run.finish(lambda _: {})
+    return run
+
+
+def logged(folder):
+    """The rows of a run's metrics."""
+    return list(map(json.loads, (folder / METRICS).read_text().splitlines()))

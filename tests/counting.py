@@ -3,22 +3,22 @@
 import os
 import time
 
-from pydantic import BaseModel, ConfigDict
-
-from analysis.learning.learner import Learner
+from analysis.learning.learner import Learner, RunSettings
 from analysis.learning.metrics import METRICS, Metrics
 from protocol.errors import LabError
 from protocol.progress import Cancelled
 
 
-class Counting(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
-
+class Counting(RunSettings):
     to: int = 3
     fate: str = ""
     gate: str = ""
     """A file. Until it exists, the count stays at 2."""
     seed: int = 0
+
+    @property
+    def memory(self):
+        return 10**15 if self.fate == "huge" else 10**6
 
 
 def count(folder, settings, cores, progress):
@@ -45,15 +45,13 @@ def count(folder, settings, cores, progress):
     return {"first": first, "files": files, "folder": str(folder), "pid": os.getpid()}
 
 
-def memory(settings):
-    return 10**15 if settings.fate == "huge" else 10**6
-
-
 COUNTING = Learner(
     "counting",
     Counting,
+    None,
     "tests.counting:count",
-    memory,
+    (),
+    None,
     checkpoint="count",
     models=("model",),
     recordings=("traces",),

@@ -174,14 +174,15 @@ def test_an_affect_model_knows_its_game(runner):
     pytest.importorskip("torch")
     from analysis.learning.affect.breakdown import break_down
     from analysis.learning.affect.predictor import load_predictor
-    from analysis.learning.affect.saved import list_models
+    from analysis.learning.affect.saved_models import list_models
     from analysis.learning.affect.settings import AffectSettings
-    from analysis.learning.affect.training import train_affect
+    from analysis.learning.affect.training import AFFECT
+    from analysis.learning.sweeps.running import train
 
-    run = train_affect(runner, AffectSettings(epochs=1, labels="toadstool"))
+    (run,) = train(AFFECT, runner, AffectSettings(epochs=1, labels="toadstool"))
     (model,) = list_models(runner)
     assert model.game == load_predictor(model.file, "endless").about.game == "endless"
     with pytest.raises(LabError, match="never seen Super Mario"):
         load_predictor(model.file)
-    breakdown = break_down(runner, run, run.info().sources[0])
+    breakdown = break_down(run, run.info().participants[0])
     assert (list(breakdown.by_stage), breakdown.events[0]) == (["All play"], "Collisions")

@@ -7,18 +7,16 @@ from pathlib import Path
 import av
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from acquisition.busy import refuse_while_recording
 from acquisition.storage.files import whole_file
 from acquisition.storage.video import Encoder, VideoPacket
 from acquisition.streams import Floats
 from analysis.learning.runs import RunEntry, note_results
+from analysis.video_reader import Picture
 from protocol.errors import LabError
 from protocol.progress import Progress, silent
 from protocol.stages import FRAME_RATE
-
-type Picture = NDArray[np.uint8]
 
 _GAME, _PANEL, _HEIGHT, _DPI = 512, 512, 480, 100
 _PLOT = 0.1, 0.19, 0.86, 0.55
@@ -104,8 +102,7 @@ def save_video(clip: Clip, path: Path, progress: Progress = silent) -> Path:
             output.mux(stream.encode(av.VideoFrame.from_ndarray(whole, format="rgb24")))
         output.mux(stream.encode())
         if clip.origin:
-            run, info = clip.origin
-            note_results(run.study, path, [info])
+            note_results(path, [clip.origin])
     return path
 
 

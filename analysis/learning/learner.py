@@ -1,16 +1,54 @@
-"""What a sweep needs to know about the runs that it is made of."""
+"""What affect models, agents and Go-Blend each supply. All else about their runs is shared."""
 
 import pkgutil
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ConfigDict
 
+from acquisition.storage.study_folder import StudyFolder
+from analysis.learning.runs import Results, Run, RunInfo, RunSource, create_run
 from protocol.progress import Progress
 
-type Results = dict[str, Any]
+type Cells = tuple[str, ...]
+"""One row of a table."""
+
+
+class RunSettings(BaseModel):
+    """A subclass has a field `seed`. The command line and the form are built from its fields."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    @property
+    def memory(self) -> int:
+        """The most bytes that a run's process takes, if runs come in sweeps."""
+        return 0
+
+    @property
+    def needs_torch(self) -> bool:
+        """Whether the run needs the `train` extra."""
+        return False
+
+
+@dataclass(frozen=True)
+class RunPlan:
+    """A run that is still to be made."""
+
+    settings: RunSettings
+    sources: Sequence[RunSource] = ()
+    files: Mapping[str, bytes] = field(default_factory=dict)
+    """What its folder starts with."""
+    notices: Sequence[str] = ()
+    sweep: str = ""
+    """The name of its sweep, unless another is given."""
+    work: Callable[[Run, Progress], Results] | None = None
+    """Stands in for the learner's work in this process, to use what planning has read already."""
+
+    def create(self, study: StudyFolder, kind: str, sweep: str = "") -> Run:
+        """Make the run."""
+        return create_run(study, kind, self.settings, self.sources, self.files, self.notices, sweep)
 
 
 @dataclass(frozen=True)
@@ -30,20 +68,24 @@ class RunTask:
 
 
 @dataclass(frozen=True)
-class Learner[S: BaseModel]:
+class Learner:
     """A kind of run. It is pickled, so its functions are module-level ones."""
 
     name: str
-    settings: type[S]
-    """A frozen model with a field `seed`."""
+    settings: type[RunSettings]
+    plan: Callable[[StudyFolder, Any, Progress], list[RunPlan]]
+    """Gives the runs for what a form or a command asks, and refuses what cannot work."""
     work: str
     """"module:function", called as `function(folder, settings, cores, progress)`.
 
-    It needs nothing but the folder, calls `progress` often, and returns the results as JSON. To
-    go on after `Cancelled`, it leaves a checkpoint there; one that leaves none starts over.
+    It needs nothing but the folder, calls `progress` often, and returns the results. To go on
+    after `Cancelled`, it leaves a checkpoint there; one that leaves none starts over.
     """
-    memory: Callable[[S], int]
-    """The most bytes that a run's process takes."""
+    columns: Cells
+    describe: Callable[[Run, RunInfo], Cells]
+    """Gives a run's cells under `columns`, for lists of runs."""
+    sweeps: bool = True
+    """Whether several runs may go at once, and to a cluster."""
     checkpoint: str = ""
     """The checkpoint's file name. Without one, a run on a cluster is not cut into legs."""
     models: tuple[str, ...] = ()
@@ -54,4 +96,4 @@ class Learner[S: BaseModel]:
     def task(self, settings: dict[str, Any]) -> RunTask:
         """The work of a run with these stored settings."""
         model = f"{self.settings.__module__}:{self.settings.__qualname__}"
-        return RunTask(self.work, model, settings, self.memory(self.settings(**settings)))
+        return RunTask(self.work, model, settings, self.settings(**settings).memory)

@@ -1,47 +1,90 @@
-"""A run's figures over time: one JSON object per line, appended by the trainer alone."""
+"""The files in which a run keeps its figures: metrics over time, and arrays."""
 
+import io
 import json
 import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
+from zipfile import BadZipFile
+
+import numpy as np
+from numpy.typing import NDArray
+
+from acquisition.storage.files import whole_file
+from protocol.errors import LabError
 
 METRICS = "metrics.jsonl"
+_CACHED_FILES = 1000
+"""Twice the largest sweep."""
 
-type Row = dict[str, Any]
+type Bytes = NDArray[np.uint8]
+type Columns = dict[str, np.ndarray]
 
 
+def damaged(path: Path) -> LabError:
+    """The failure for one of a run's files that cannot be read."""
+    return LabError(f"{path} is damaged.", "Restore it, or delete the run and repeat it.")
+
+
+@dataclass(frozen=True)
 class Metrics:
-    """Writes the file, or follows it while another process does."""
+    """One JSON object per line. The trainer alone appends, and any process may follow it."""
 
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        self._rows: list[Row] = []
-        self._last_line, self._offset = b"", 0
+    path: Path
 
     def append(self, **row: float | str | None) -> None:
         """Add a row."""
-        with self._path.open("ab") as file:
+        with self.path.open("ab") as file:
             file.write(json.dumps(row).encode() + b"\n")
 
     def mark(self) -> int:
         """The file's end. Keep it in a checkpoint."""
-        return self._path.stat().st_size if self._path.exists() else 0
+        return self.path.stat().st_size if self.path.exists() else 0
 
     def rewind(self, mark: int) -> None:
         """Drop the rows after `mark`, whose work a resumed run does again."""
         if self.mark() > mark:
-            os.truncate(self._path, mark)
+            os.truncate(self.path, mark)
 
-    def rows(self) -> list[Row]:
-        """Every whole row so far. A second call reads only what is new."""
-        if not self._path.exists():
-            return []
-        with self._path.open("rb") as file:
-            file.seek(self._offset - len(self._last_line))
-            if file.read(len(self._last_line)) != self._last_line:  # rewound
-                self._rows, self._last_line, self._offset = [], b"", file.seek(0)
-            for line in file:
-                if line.endswith(b"\n"):
-                    self._rows.append(json.loads(line))
-                    self._last_line, self._offset = line, self._offset + len(line)
-        return list(self._rows)
+    def columns(self, *numbers: str, texts: tuple[str, ...] = ()) -> Columns:
+        """Of every whole row so far, with NaN for null. An unchanged file is not read again."""
+        size = self.mark()
+        return _read_columns(self.path, size, size and self.path.stat().st_mtime_ns, numbers, texts)
+
+
+@lru_cache(_CACHED_FILES)
+def _read_columns(
+    path: Path, size: int, changed: int, numbers: tuple[str, ...], texts: tuple[str, ...]
+) -> Columns:
+    import pyarrow.json
+
+    lines = path.read_bytes().rpartition(b"\n")[0] if size else b""  # the last may be half written
+    schema = pyarrow.schema(dict.fromkeys(numbers, "float64") | dict.fromkeys(texts, "string"))
+    options = pyarrow.json.ParseOptions(schema, unexpected_field_behavior="ignore")
+    table = schema.empty_table()
+    try:
+        if lines:
+            table = pyarrow.json.read_json(io.BytesIO(lines), None, options)
+    except pyarrow.ArrowInvalid:
+        raise damaged(path) from None
+    return {name: table[name].to_numpy() for name in schema.names}
+
+
+def save_arrays(path: Path, record: Any) -> None:
+    """Replace a file with the arrays that are a dataclass's fields."""
+    with whole_file(path) as temporary, temporary.open("wb") as file:
+        np.savez_compressed(file, **vars(record))
+
+
+def load_arrays[T](path: Path, kind: Callable[..., T]) -> T | None:
+    """The reverse of `save_arrays`; None if there is no such file."""
+    try:
+        with np.load(io.BytesIO(path.read_bytes())) as saved:
+            return kind(**saved)
+    except FileNotFoundError:
+        return None
+    except (BadZipFile, EOFError, TypeError, ValueError):
+        raise damaged(path) from None

@@ -1,13 +1,12 @@
 """Training runs of every kind: a folder each, which can be listed, stopped and resumed.
 
 STUDY/runs/NAME holds `run.json`, `metrics.jsonl` and the run's safetensors files. One function
-both starts and resumes a run: inside `Run.working`, it goes on from its last checkpoint, if any.
+both starts and resumes a run: under `Run.finish`, it goes on from its last checkpoint, if any.
 """
 
 import itertools
-import json
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from importlib.metadata import version
@@ -18,20 +17,26 @@ from filelock import FileLock, Timeout
 from pydantic import BaseModel, ValidationError
 
 from acquisition.busy import refuse_while_recording
+from acquisition.error_log import explain_and_log
 from acquisition.storage.files import remove_folder, sweep, write_text
 from acquisition.storage.registry import Use
 from acquisition.storage.session import DERIVED
 from acquisition.storage.study_folder import StudyFolder
-from analysis.learning.metrics import METRICS, Metrics
-from protocol.errors import LabError, explain
-from protocol.progress import Cancelled, Progress
+from analysis.learning.metrics import METRICS, Metrics, damaged, save_arrays
+from protocol.errors import LabError
+from protocol.progress import Cancelled, Progress, silent
 
 RUNS = "runs"
 RUN_FILE = "run.json"
+AFFECT_MODEL = "affect.safetensors"
+"""A run's own copy of the affect model that it uses."""
+SIMULATED = "Simulated data: these results say nothing about people."
 _STOP = ".stop"
 _STOP_CHECK_SECONDS = 0.25
 
 type State = Literal["new", "running", "stopped", "failed", "finished"]
+type Results = dict[str, Any]
+"""A finished run's summary figures, as JSON."""
 type RunEntry = tuple[Run, RunInfo]
 
 
@@ -45,6 +50,11 @@ class RunSource(BaseModel):
     with_video: bool = False
 
 
+def participants_of(sources: Iterable[RunSource]) -> list[str]:
+    """The IDs of this study's participants among these, each once."""
+    return list(dict.fromkeys(source.participant for source in sources if source.session))
+
+
 class RunInfo(BaseModel):
     """What `run.json` holds."""
 
@@ -54,6 +64,8 @@ class RunInfo(BaseModel):
     sources: list[RunSource] = []
     sweep: str = ""
     """The name of the sweep that it is part of."""
+    notices: list[str] = []
+    """Who was left out when it was planned, and why."""
     created_unix: float
     version: str
     state: State = "new"
@@ -61,12 +73,23 @@ class RunInfo(BaseModel):
     """Why it failed."""
     seconds: float = 0
     """Wall time spent working, over all sittings that were not killed."""
-    results: dict[str, Any] = {}
+    results: Results = {}
+
+    @property
+    def participants(self) -> list[str]:
+        """Whom it learns from."""
+        return participants_of(self.sources)
 
     @property
     def simulated(self) -> bool:
         """Whether any of its data is simulated."""
         return any(source.simulated for source in self.sources)
+
+    @property
+    def state_text(self) -> str:
+        """Its state in a sentence, with the reason if it failed."""
+        said = "This run has not begun" if self.state == "new" else self.state.capitalize()
+        return f"{said}. {self.problem}".rstrip()
 
 
 @dataclass(frozen=True)
@@ -99,24 +122,24 @@ class Run:
                 info.state = "stopped" if info.state == "running" else info.state
         return info
 
-    def save_results(self, results: dict[str, Any]) -> None:
-        """Replace the summary figures, which must be JSON. Call it inside `working`."""
-        self._update(results=results)
-
     def derived(self, session: Path) -> Path:
         """Where this run keeps what it derives from one session, so that withdrawal removes it."""
         return session / DERIVED / RUNS / self.name
+
+    def keep(self, session: Path, name: str, arrays: object) -> None:
+        """Save a dataclass of arrays in `derived`. The folder of a withdrawn session stays gone."""
+        for folder in reversed((file := self.derived(session) / name).parents[:3]):
+            folder.mkdir(exist_ok=True)
+        save_arrays(file, arrays)
 
     def ask_to_stop(self) -> None:
         """Make the progress callback of whichever process works on it raise `Cancelled`."""
         (self.folder / _STOP).touch()
 
-    @contextmanager
-    def working(self, progress: Progress) -> Iterator[Progress]:
-        """Hold the run for a block, and keep its state. Call the yielded progress often.
+    def finish(self, work: Callable[[Progress], Results], progress: Progress = silent) -> None:
+        """Hold the run while `work` goes on, and keep its results. A finished run is left alone.
 
-        The run is finished if the block ends, stopped by `Cancelled` or Ctrl+C, and failed by
-        anything else. Each exception is raised again.
+        `Cancelled` or Ctrl+C leaves it stopped, and anything else failed. Each is raised again.
         """
         refuse_while_recording("Training")
         next_check = 0.0
@@ -130,20 +153,22 @@ class Run:
             progress(share, text)
 
         with self._held():
+            if (before := self._read()).state == "finished":
+                return
             (self.folder / _STOP).unlink(missing_ok=True)
             sweep(self.folder)
-            started = time.monotonic() - self._read().seconds
+            started = time.monotonic() - before.seconds
             self._update(state="running", problem="")
-            state, problem = "stopped", ""
+            ending: dict[str, object] = {"state": "stopped"}
             try:
-                yield watched
-                state = "finished"
+                refuse_withdrawn(self)
+                ending = {"results": work(watched), "state": "finished"}
             except Exception as error:
                 if not isinstance(error, Cancelled):
-                    state, problem = "failed", explain(error)
+                    ending = {"state": "failed", "problem": explain_and_log(error)}
                 raise
             finally:
-                self._update(state=state, problem=problem, seconds=time.monotonic() - started)
+                self._update(**ending, seconds=time.monotonic() - started)
 
     def delete(self) -> None:
         """Remove the run and all that it derived. A running one is refused."""
@@ -172,9 +197,7 @@ class Run:
         except FileNotFoundError:
             raise LabError(f"There is no run at {self.folder}.", "Check its name.") from None
         except ValidationError:
-            raise LabError(
-                f"{self.folder / RUN_FILE} is damaged.", "Restore it, or train again."
-            ) from None
+            raise damaged(self.folder / RUN_FILE) from None
 
     def _update(self, **changes: object) -> None:
         _write(self.folder, self._read().model_copy(update=changes))
@@ -188,10 +211,9 @@ def create_run(
     study: StudyFolder,
     kind: str,
     settings: BaseModel,
-    seed: int,
     sources: Sequence[RunSource] = (),
-    *,
     files: Mapping[str, bytes] | None = None,
+    notices: Sequence[str] = (),
     sweep_name: str = "",
 ) -> Run:
     """Make a run named KIND-N, and note in the registry who is in it.
@@ -202,9 +224,10 @@ def create_run(
     info = RunInfo(
         kind=kind,
         settings=settings.model_dump(mode="json"),
-        seed=seed,
+        seed=vars(settings)["seed"],
         sources=list(sources),
         sweep=sweep_name,
+        notices=list(notices),
         created_unix=time.time(),
         version=version("toadstool-lab"),
     )
@@ -212,38 +235,39 @@ def create_run(
         # Copies of a deleted run may live on, so a name that the registry knows is not used again.
         known = {Path(use.path).name for use in registry.uses}
         folders = (study.path / RUNS / f"{kind}-{n}" for n in itertools.count(1))
-        folder = next(each for each in folders if each.name not in known and not each.exists())
+        folder = next(path for path in folders if path.name not in known and not path.exists())
         folder.mkdir(parents=True)
         for name, content in (files or {}).items():
             (folder / name).write_bytes(content)
         _write(folder, info)
-        if people := [each.participant for each in sources if each.session]:
+        if info.participants:
             use = Use(
                 kind=f"{kind} run",
                 path=str(folder),
                 unix=info.created_unix,
-                participants=people,
-                with_video=[each.participant for each in sources if each.with_video],
+                participants=info.participants,
+                with_video=participants_of(source for source in sources if source.with_video),
             )
             registry.uses.append(use)
     return Run(folder)
 
 
-def note_results(study: StudyFolder, path: Path, infos: Sequence[RunInfo]) -> None:
+def note_results(path: Path, entries: Sequence[RunEntry]) -> None:
     """Note in the registry who is in these runs' results, which are being saved at `path`."""
-    if people := {s.participant: None for info in infos for s in info.sources if s.session}:
-        kind, where = f"{infos[0].kind} results", str(path.resolve())
-        with study.editing_registry() as registry:
-            registry.uses.append(
-                Use(kind=kind, path=where, unix=time.time(), participants=[*people])
-            )
+    if people := participants_of(source for _, info in entries for source in info.sources):
+        (run, info), where = entries[0], str(path.resolve())
+        kind = f"{info.kind} results"
+        with run.study.editing_registry() as registry:
+            registry.uses.append(Use(kind=kind, path=where, unix=time.time(), participants=people))
 
 
 def who_withdrew(study: StudyFolder, sources: Sequence[RunSource]) -> list[str]:
     """The participants among these whose session has been withdrawn."""
     withdrawn = study.registry().withdrawn if sources else []
-    theirs = (each for each in sources if each.participant in withdrawn)
-    return [each.participant for each in theirs if not (study.path / each.session).exists()]
+    theirs = (source for source in sources if source.participant in withdrawn)
+    return participants_of(
+        source for source in theirs if not (study.path / source.session).exists()
+    )
 
 
 def refuse_withdrawn(run: Run) -> None:
@@ -259,26 +283,8 @@ def list_runs(study: StudyFolder, kind: str, unreadable: list[str] | None = None
     found, unreadable = [], [] if unreadable is None else unreadable
     for file in (study.path / RUNS).glob(f"{kind}-*/{RUN_FILE}"):
         try:
-            found.append((Run(file.parent), Run(file.parent).info()))
+            if (info := Run(file.parent).info()).kind == kind:
+                found.append((Run(file.parent), info))
         except LabError as error:
             unreadable.append(str(error))
-    of_kind = (each for each in found if each[1].kind == kind)
-    return sorted(of_kind, key=lambda each: each[1].created_unix, reverse=True)
-
-
-def find_run(study: StudyFolder, kind: str, name: str) -> Run:
-    """The run of that kind and name, or `LabError`."""
-    runs = {run.name: run for run, _ in list_runs(study, kind)}
-    if Path(name).name not in runs:
-        raise LabError(
-            f"The study has no {kind} run named “{name}”.",
-            f"Its {kind} runs are: {', '.join(runs)}." if runs else "Train one first.",
-        )
-    return runs[Path(name).name]
-
-
-def differing_settings(infos: Sequence[RunInfo]) -> dict[str, list[Any]]:
-    """The settings on which runs differ, with each run's value."""
-    settings = [info.settings | {"seed": info.seed} for info in infos]
-    table = {key: [each.get(key) for each in settings] for key in itertools.chain(*settings)}
-    return {key: row for key, row in table.items() if len(set(map(json.dumps, row))) > 1}
+    return sorted(found, key=lambda entry: entry[1].created_unix, reverse=True)

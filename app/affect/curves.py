@@ -3,37 +3,38 @@
 import numpy as np
 
 from analysis.learning.affect.breakdown import OFFSETS, Breakdown
-from analysis.learning.affect.saved import Predictions
-from analysis.learning.metrics import Row
+from analysis.learning.affect.results import Predictions
+from analysis.learning.runs import Run
 from app.plot import GREY, Curve
 
 _PREDICTED, _TRUE = 0, 1
 
 
-def fits_of(rows: list[Row], who: str) -> dict[str, list[Row]]:
-    """The epochs of each of one model's fits, by the fit's own title."""
-    fits: dict[str, list[Row]] = {}
-    for row in rows:
-        if row["who"] == who:
-            # An epoch that was done again after a crash replaces the first try.
-            fits.setdefault(row["fit"], [])[row["epoch"] - 1 :] = [row]
-    return fits
+type Fits = dict[str, list[tuple[float, float]]]
+"""By the fit's title, each epoch's training RMSE, and its validation RMSE in % of ZeroR's."""
 
 
-def losses(fits: dict[str, list[Row]]) -> tuple[list[Curve], list[Curve]]:
+def read_fits(run: Run) -> dict[str, Fits]:
+    """By participant; a pooled model's are under ""."""
+    names = "epoch", "train_rmse", "validation_rmse", "validation_zeror_rmse"
+    rows = zip(*run.metrics.columns(*names, texts=("who", "fit")).values(), strict=True)
+    found: dict[str, Fits] = {}
+    for epoch, training, validation, zeror, who, fit in rows:
+        epochs = found.setdefault(who, {}).setdefault(fit, [])
+        # An epoch that was done again after a crash replaces the first try.
+        epochs[int(epoch) - 1 :] = [(training, 100 * validation / (zeror or np.nan))]
+    return found
+
+
+def losses(fits: Fits) -> tuple[list[Curve], list[Curve]]:
     """Training RMSE, and validation RMSE over ZeroR's, for each fit."""
     training, validation = [], []
     for colour, (title, rows) in enumerate(fits.items()):
-        epochs, title = [row["epoch"] for row in rows], title.capitalize()
-        training.append(Curve(title, epochs, [row["train_rmse"] for row in rows], colour))
-        validation.append(Curve(title, epochs, list(map(_relative_error, rows)), colour))
+        epochs, title = range(1, len(rows) + 1), title.capitalize()
+        training.append(Curve(title, epochs, [rmse for rmse, _ in rows], colour))
+        validation.append(Curve(title, epochs, [share for _, share in rows], colour))
     last = max([2, *map(len, fits.values())])
     return training, [*validation, Curve("ZeroR", [1, last], [100, 100], GREY, dashed=True)]
-
-
-def _relative_error(row: Row) -> float:
-    """An epoch's validation RMSE as a percentage of ZeroR's."""
-    return float(100 * row["validation_rmse"] / (row["validation_zeror_rmse"] or np.nan))
 
 
 def over_time(found: Predictions) -> list[Curve]:

@@ -1,20 +1,24 @@
-"""The Affect tab: a form for a new run, the runs so far, and the selected one's results."""
+"""The Affect tab, and its form for a new run."""
 
 from functools import partial
 
-from PySide6.QtWidgets import QWidget
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QSizePolicy
 
-from acquisition.storage.study_folder import StudyFolder
-from analysis.learning.affect import words
-from analysis.learning.affect.settings import KIND, AffectSettings
-from analysis.learning.affect.training import resume_affect, train_affect
-from app.affect.comparing import ComparingView
-from app.affect.new_run import NewRun
-from app.affect.run_view import RunView
+from acquisition.storage.study_folder import SessionEntry, StudyFolder
+from analysis.learning.affect.selection import obstacle
+from analysis.learning.affect.settings import AffectSettings
+from analysis.learning.affect.training import AFFECT
+from analysis.learning.extra import can_train
+from app.affect.results_view import AffectResultsView
+from app.controls import named
 from app.job_strip import JobStrip
-from app.training.page import RunsPage
-from app.training.run_list import RunList
-from app.training.tab import TrainingTab
+from app.recordings.table import id_order
+from app.training.lists_form import ListsForm
+from app.training.run_form import RunForm, TickList
+from app.training.tab import RunsPage, TrainingTab
+from app.widgets import button, label, row
 
 _NO_RUN = (
     "Choose participants and a model, then press Train. Each result stands beside ZeroR, which "
@@ -22,34 +26,78 @@ _NO_RUN = (
 )
 
 
-class AffectPage(RunsPage):
-    """One study's affect runs."""
+class AffectForm(RunForm):
+    """With no one unticked, the run leaves out whoever lacks the data, instead of failing."""
 
-    def __init__(self, study: StudyFolder, control: JobStrip, demo: bool) -> None:
-        super().__init__()
-        self._study, self._control = study, control
-        self.form = NewRun(study, control, demo=demo)
-        self.form.wanted.connect(self._train)
-        self.runs = RunList(study, KIND, control, words.RUN_COLUMNS, words.run_row, resume_affect)
-        self.view, self.comparing = RunView(study), ComparingView()
-        self.runs.ticked.connect(self.view.follow)
-        self.lay_out(self.form, self.runs, _NO_RUN, self.view, self.comparing)
+    learner = AFFECT
 
-    def _train(self, settings: AffectSettings) -> None:
-        self._control.start("Training", partial(train_affect, self._study, settings))
+    def __init__(self, study: StudyFolder, control: JobStrip, *, demo: bool) -> None:
+        names = [name for name in AffectSettings.model_fields if name != "participants"]
+        settings = ListsForm(AffectSettings, names, [])
+        settings.set_value("include_simulated", demo)
+        people = named(TickList(), "Participants")
+        everyone = button("All", partial(self._tick_all, True), "quiet")
+        no_one = button("None", partial(self._tick_all, False), "quiet")
+        heading = row(label("Participants", "heading"), None, everyone, no_one, spacing=0)
+        super().__init__(study, control, settings, heading, above=people)
+        self.people, self._sessions, self._unticked = people, list[SessionEntry](), set[str]()
+        people.setMinimumHeight(60)
+        people.setWordWrap(True)
+        people.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Ignored)
+        people.itemChanged.connect(self._note_ticks)
+        settings.changed.connect(self._list_people)
+        self.check()
 
-    def show_selected(self) -> None:
-        """One run, or several side by side."""
-        selected = self.runs.selected()
-        if len(selected) == 1:
-            self.view.show_run(*selected[0])
-        elif selected:
-            self.comparing.show_runs(selected)
-        self.details.setCurrentIndex(min(len(selected), 2))
+    def chosen(self) -> AffectSettings:
+        """What the form says."""
+        ticked = self.people.keys() if self._unticked else ()
+        return AffectSettings(participants=tuple(ticked), **self.settings.values())
+
+    def count_runs(self) -> tuple[int, str]:
+        """One, if the choice can work."""
+        settings, ticked, problem = self.chosen(), self.people.keys(), ""
+        if not self._sessions:
+            problem = "Record or import a session first."
+        elif not ticked:
+            problem = "Tick at least one participant."
+        elif settings.pooling == "all" and len(ticked) < 2:
+            problem = "One model for all needs at least two participants."
+        elif settings.needs_torch and not can_train():
+            problem = "Without PyTorch, only ZeroR can run."
+        return int(not problem), problem
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._background.run(partial(self.study.sessions, []), self._found, self.summary.setText)
+
+    def _found(self, sessions: list[SessionEntry]) -> None:
+        self._sessions = [session for session in sessions if session.included]
+        self._sessions.sort(key=lambda session: id_order(session.info.participant))
+        self._list_people()
+
+    def _list_people(self) -> None:
+        settings = self.chosen()
+        self.people.clear()
+        for listed in self._sessions:
+            who, problem = listed.info.participant, obstacle(listed, settings)
+            title = f"Participant {who}" + " (simulated)" * listed.info.simulated
+            text = problem.cause.removesuffix(".") if problem else title
+            self.people.add(who, text, str(problem or ""), ticked=who not in self._unticked)
+        self.check()
+
+    def _note_ticks(self) -> None:
+        self._unticked -= set(self.people.keys())
+        self._unticked |= set(self.people.keys(Qt.CheckState.Unchecked))
+        self.check()
+
+    def _tick_all(self, ticked: bool) -> None:
+        self._unticked = {session.info.participant for session in self._sessions if not ticked}
+        self._list_people()
 
 
 class AffectTab(TrainingTab):
-    """Its `page` is an `AffectPage`."""
+    """Trains affect models."""
 
-    def __init__(self, parent: QWidget | None = None) -> None:
-        super().__init__(AffectPage, parent)
+    def make_page(self, study: StudyFolder, *, demo: bool) -> RunsPage:
+        """See `TrainingTab`."""
+        form = AffectForm(study, self.control, demo=demo)
+        return RunsPage(form, AffectResultsView(study), _NO_RUN)

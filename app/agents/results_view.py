@@ -1,27 +1,67 @@
 """The selected runs' curves, tables and play, by condition."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from textwrap import shorten
 
 import numpy as np
-from PySide6.QtWidgets import QComboBox, QTabWidget, QWidget
+from PySide6.QtWidgets import QComboBox, QWidget
 
 from acquisition.storage.study_folder import StudyFolder
-from analysis.learning.agents import words
+from analysis.learning.agents import tables
 from analysis.learning.agents.export import export_results
-from analysis.learning.agents.results import MEASURES, WINDOWS
+from analysis.learning.agents.results import MEASURES, MOST_CURVES, WINDOWS, gather
+from analysis.learning.learner import Cells
 from analysis.learning.runs import RunEntry
 from analysis.text_files import slug, unused_path
-from app.agents.figures import Figures, work_out
 from app.agents.watch import WatchView
 from app.controls import named
 from app.job_strip import JobStrip
-from app.jobs import Background
 from app.places import choose_folder
-from app.plot import Plot
-from app.training.page import PageOrReason, tab_page
+from app.plot import Curve, Plot
+from app.training.tab import RunsView
 from app.training.table import TextTable
-from app.widgets import Banner, button, column, label, row, set_role
+from app.widgets import button, column, label, row
+
+_POINTS = 300
+
+
+@dataclass(frozen=True)
+class Figures:
+    """`curves` has a list for each of `MEASURES`, which is empty before the first episode."""
+
+    curves: dict[str, list[Curve]]
+    summary: list[Cells]
+    thresholds: list[Cells]
+    caveats: list[str]
+
+
+def work_out(entries: Sequence[RunEntry], window: int) -> Figures:
+    """Over a window of that many episodes."""
+    conditions = gather(entries)
+    curves: dict[str, list[Curve]] = {measure: [] for measure in MEASURES}
+    drawn = zip(range(MOST_CURVES), tables.titles(conditions), conditions, strict=False)
+    for colour, title, condition in drawn:
+        for measure, found in curves.items():
+            x, mean = condition.curve(measure, window, _POINTS)
+            lines = np.array([mean.mean, mean.low, mean.high])
+            if measure == "cleared":
+                lines = 100 * lines.clip(0, 1)
+            if len(x):
+                band = lines[1], lines[2]
+                found.append(
+                    Curve(shorten(title, 70, placeholder="…"), x, lines[0], colour, band=band)
+                )
+    caveats = tables.caveats(conditions)
+    if len(conditions) > MOST_CURVES:
+        caveats.append(
+            f"The curves show {MOST_CURVES} of {len(conditions)} conditions. Select fewer runs."
+        )
+    thresholds = tables.threshold_rows(conditions, window)
+    return Figures(curves, tables.summary_rows(conditions), thresholds, caveats)
+
 
 _ABOUT_SUMMARY = (
     "Means over seeds, ± their 95% interval, of each run's last episodes, or of all while it has "
@@ -33,16 +73,12 @@ _ABOUT_THRESHOLDS = (
 )
 
 
-class AgentResultsView(QWidget):
+class AgentResultsView(RunsView):
     """Runs that differ only in their seed are averaged."""
 
     def __init__(self, study: StudyFolder) -> None:
-        super().__init__()
-        self.figures: Figures | None = None
-        self._study, self._entries, self._stale = study, list[RunEntry](), False
-        self._background = Background(self)
-        self.notice = Banner("info")
-        self.notice.hide()
+        super().__init__(study)
+        self._stale = False
         self.span = named(QComboBox(), "Window")
         for each in WINDOWS:
             self.span.addItem(f"Window: {each:,} episodes", each)
@@ -61,57 +97,49 @@ class AgentResultsView(QWidget):
         self.watch = WatchView(study)
         plots = column(self.plots["reward"].legend, row(*self.plots.values(), spacing=14))
         plots.setStretch(1, 1)
-        self._curves = PageOrReason(plots)
-        self.tabs, corner = QTabWidget(), QWidget()
+        corner = QWidget()
         corner.setLayout(row(self.span, self.export))
         self.tabs.setCornerWidget(corner)
-        self.tabs.addTab(self._curves, "Curves")
-        for title, table, about in (
-            ("Summary", self.summary, _ABOUT_SUMMARY),
-            ("Thresholds", self.thresholds, _ABOUT_THRESHOLDS),
-        ):
-            self.tabs.addTab(tab_page(column(table, label(about, "small", wrap=True))), title)
-        self.tabs.addTab(tab_page(column(self.watch)), "Watch")
-        self.setLayout(column(self.notice, self.tabs, self.exporting, spacing=4))
+        self._curves = self._add_page("Curves", plots)
+        self._add_page("Summary", self.summary, label(_ABOUT_SUMMARY, "small", wrap=True))
+        self._add_page("Thresholds", self.thresholds, label(_ABOUT_THRESHOLDS, "small", wrap=True))
+        self._add_page("Watch", self.watch)
+        self._rows.addWidget(self.exporting)
 
-    def show_runs(self, entries: list[RunEntry]) -> None:
-        """Show these runs as they are now."""
-        self._entries = entries
+    def show_runs(self, entries: Sequence[RunEntry]) -> None:
+        """See `RunsView`."""
+        self.entries = entries
         self.watch.show_runs([run for run, _ in entries])
         self._read()
 
     def follow(self) -> None:
-        """Add what has happened since the last call."""
+        """See `RunsView`."""
         self.watch.list_policies()
         self._read()
 
     def _read(self) -> None:
         self._stale = self._background.busy
-        if self._entries and not self._stale:
-            figures = partial(work_out, self._entries, self.span.currentData())
+        if self.entries and not self._stale:
+            figures = partial(work_out, self.entries, self.span.currentData())
             self._background.run(figures, self._show, self._fail)
 
     def _fail(self, problem: str) -> None:
         self._show(Figures({measure: [] for measure in MEASURES}, [], [], [problem]))
 
     def _show(self, figures: Figures) -> None:
-        self.figures, infos = figures, [info for _, info in self._entries]
-        self.notice.say(" ".join(figures.caveats))
-        failed, simulated = any(e.problem for e in infos), any(e.simulated for e in infos)
-        set_role(self.notice, "fail" if failed else "warn" if simulated else "info")
+        self._say(" ".join(figures.caveats), failed=any(info.problem for _, info in self.entries))
         if rewards := [np.asarray(each.y) for each in figures.curves["reward"]]:
             means = np.concatenate([[0], *rewards])  # with few seeds, intervals would dwarf them
             self.plots["reward"].y_range = 1.1 * means.min(), 1.1 * means.max()
         for measure, plot in self.plots.items():
             plot.show_curves(figures.curves[measure])
         self._curves.say("" if rewards else "The curves begin when the first episode has ended.")
-        self.summary.show_cells(words.SUMMARY_COLUMNS, figures.summary)
-        self.thresholds.show_cells(words.THRESHOLD_COLUMNS, figures.thresholds)
+        self.summary.show_cells(tables.SUMMARY_COLUMNS, figures.summary)
+        self.thresholds.show_cells(tables.THRESHOLD_COLUMNS, figures.thresholds)
         if self._stale:
             self._read()
 
     def _into(self, place: Path) -> None:
-        run, info = self._entries[0]
+        run, info = self.entries[0]
         out = unused_path(place, f"results-{slug(info.sweep or run.name)}")
-        runs = [run for run, _ in self._entries]
-        self.exporting.start("Exporting", partial(export_results, self._study, runs, out))
+        self.exporting.start("Exporting", partial(export_results, self.entries, out))

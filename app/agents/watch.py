@@ -2,18 +2,21 @@
 
 from functools import partial
 
+from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QComboBox, QWidget
 
 from acquisition.storage.study_folder import StudyFolder
-from analysis.learning.agents.files import Policy, list_policies
+from analysis.learning.affect.saved_models import list_models
+from analysis.learning.agents.results import Policy, list_policies
 from analysis.learning.agents.watching import watch_policy
 from analysis.learning.runs import Run
 from analysis.words import count
 from app.controls import named
 from app.jobs import Background
-from app.training.offers import ModelChoice
 from app.training.playback import Playback
+from app.training.run_form import ModelChoice
 from app.widgets import column, primary_button, row
+from protocol.games import MARIO
 
 
 class WatchView(QWidget):
@@ -40,6 +43,10 @@ class WatchView(QWidget):
         choices.setStretch(2, 1)
         self.setLayout(column(choices, self.playback))
         self._enable()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        listing = partial(list_models, self._study, MARIO)
+        self._background.run(listing, self.model.offer, self.playback.control.say)
 
     def show_runs(self, runs: list[Run]) -> None:
         """Offer these runs' policies."""

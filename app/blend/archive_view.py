@@ -8,7 +8,7 @@ from PySide6.QtGui import QColor, QImage, QPainter, QPaintEvent, QPen, QPolygonF
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from analysis.learning.blend.mario import STATUS_BAR, TILE
-from analysis.learning.blend.saved import SearchOutcome
+from analysis.learning.blend.results import SearchOutcome
 from app.plot import Curve, Plot
 from app.widgets import column, label
 

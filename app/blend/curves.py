@@ -5,8 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from acquisition.streams import Floats
-from analysis.learning.blend.saved import load_found
-from analysis.learning.blend.table import TableRow
+from analysis.learning.blend.results import TableRow, load_found
 from analysis.learning.runs import Run
 from analysis.signals.estimates import estimate
 from app.plot import GREY, Curve
@@ -44,6 +43,5 @@ def _along_best(run: Run) -> Series:
 
 
 def _through_search(run: Run) -> Series:
-    rows = run.metrics.rows()
-    series = {name: np.array([row[name] for row in rows], float) for name in REWARDS}
-    return series | {"x": np.array([row["iterations"] for row in rows], float)}
+    series = run.metrics.columns("iterations", *REWARDS)
+    return series | {"x": series["iterations"]}

@@ -5,11 +5,17 @@ from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QComboBox, QTabWidget, QWidget
+from PySide6.QtWidgets import QComboBox
 
-from analysis.learning.blend import words
-from analysis.learning.blend.saved import SearchOutcome, load_found
-from analysis.learning.blend.table import TableRow, make_table, save_table
+from acquisition.storage.study_folder import StudyFolder
+from analysis.learning.blend import tables
+from analysis.learning.blend.results import (
+    SearchOutcome,
+    TableRow,
+    load_found,
+    make_table,
+    save_table,
+)
 from analysis.learning.blend.watching import watch_best
 from analysis.learning.runs import RunEntry
 from analysis.text_files import slug
@@ -17,41 +23,31 @@ from analysis.words import count
 from app.blend.archive_view import ArchiveView
 from app.blend.curves import REWARDS, reward_curves
 from app.controls import named
-from app.jobs import Background
 from app.places import choose_new_file
 from app.plot import Curve, Plot
-from app.training.page import PageOrReason, tab_page
 from app.training.playback import Playback
+from app.training.tab import RunsView
 from app.training.table import TextTable
-from app.widgets import Banner, button, column, label, primary_button, row, set_role
+from app.widgets import button, label, primary_button, row
 
 ARCHIVE, TABLE, CURVES, WATCH = range(4)
-_UNFINISHED = {
-    "new": "This run has not begun.",
-    "running": "Searching.",
-    "stopped": "Stopped.",
-}
 _ABOUT_HUMANS = "Each player is part of the mean that they are held against, which raises their Ra."
 
 type _Summary = tuple[list[TableRow], list[tuple[str, ...]], str, str]
 """The table, its cells, its verdict and what it rests on."""
 
 
-class SearchResultsView(QWidget):
+class SearchResultsView(RunsView):
     """The archive and the playback are of one run at a time; it follows the running search."""
 
-    def __init__(self) -> None:
-        super().__init__()
-        self.entries: Sequence[RunEntry] = ()
+    def __init__(self, study: StudyFolder) -> None:
+        super().__init__(study)
         self.rows: list[TableRow] = []
         self._picked, self._verdict, self._so_far = False, "", ""
-        self._background = Background(self)
-        self.headline = Banner("info")
         self.which = named(QComboBox(), "Run")
         self.which.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
         self.which.activated.connect(self._pick)
         self.archive = ArchiveView()
-        self._archive_page = PageOrReason(column(self.archive))
         self.table, self.basis = TextTable("Results"), label("", "small", wrap=True)
         self.save = button("Save as CSV…", self._ask_where)
         under = row(self.basis, self.save)
@@ -68,15 +64,13 @@ class SearchResultsView(QWidget):
         over.setStretch(1, 1)
         self.playback = Playback("Press Watch to replay the best trajectory.")
         self.watch = primary_button("Watch", self._watch)
-        self.playback.control.changed.connect(self._say)
-        self.tabs = QTabWidget()
+        self.playback.control.changed.connect(self._sum_up)
         self.tabs.setCornerWidget(self.which)
-        self.tabs.addTab(self._archive_page, "Archive")
-        self.tabs.addTab(tab_page(column(self.table, under)), "Table")
-        self.tabs.addTab(tab_page(column(over, row(*self.plots.values(), spacing=10))), "Curves")
-        self.tabs.addTab(tab_page(column(row(self.watch, None), self.playback)), "Watch")
+        self._archive_page = self._add_page("Archive", self.archive)
+        self._add_page("Table", self.table, under)
+        self._add_page("Curves", over, row(*self.plots.values(), spacing=10))
+        self._add_page("Watch", row(self.watch, None), self.playback)
         self.tabs.currentChanged.connect(self._load_page)
-        self.setLayout(column(self.headline, self.tabs, spacing=2))
 
     @property
     def current(self) -> RunEntry:
@@ -84,14 +78,15 @@ class SearchResultsView(QWidget):
         return self.entries[self.which.currentIndex()]
 
     def show_runs(self, entries: Sequence[RunEntry]) -> None:
-        """Show these as they are now, oldest first."""
+        """See `RunsView`. Here the oldest is kept first."""
+        entries = entries[::-1]
         runs, kept = [run for run, _ in entries], self.which.currentIndex()
         if runs != [run for run, _ in self.entries]:
             self._picked, self._verdict, self.rows, kept = False, "", [], 0
             self.playback.show_clip(None)
             self._archive_page.say("Loading…")
             self.which.clear()
-            self.which.addItems([words.run_title(*each) for each in entries])
+            self.which.addItems([tables.run_title(*each) for each in entries])
         self.entries = entries
         running = [
             k
@@ -104,7 +99,7 @@ class SearchResultsView(QWidget):
         self._background.run(partial(_summary, entries), self._show_table, self._fail)
 
     def follow(self) -> None:
-        """Show what the running searches have found since the last call."""
+        """See `RunsView`."""
         if not self._background.busy:
             self._load_page()
 
@@ -124,31 +119,25 @@ class SearchResultsView(QWidget):
     def _load_page(self) -> None:
         page = self.tabs.currentIndex()
         self.which.setVisible(len(self.entries) > 1 and page in (ARCHIVE, WATCH))
-        self._say()
+        self._sum_up()
         if page == ARCHIVE:
             load = partial(load_found, self.current[0].folder)
             self._background.run(load, self._show_archive, self._archive_page.say)
         self._load_curves()
 
-    def _say(self) -> None:
+    def _sum_up(self) -> None:
         (_, info), states = self.current, [info.state for _, info in self.entries]
         if len(states) > 1 and self.tabs.currentIndex() in (TABLE, CURVES):
-            said = f"{states.count('finished')} of {count(len(states), 'run')} finished."
-            said, problem = f"{said} {self._verdict}", False
+            finished = f"{states.count('finished')} of {count(len(states), 'run')} finished."
+            self._say(f"{finished} {self._verdict}")
         else:
-            said = words.outcome(info) if info.results else _UNFINISHED.get(info.state, "")
-            if not info.results and self.tabs.currentIndex() == ARCHIVE:
-                said += self._so_far * bool(said)
-            said, problem = said or f"Failed. {info.problem}", bool(info.problem)
-        simulated = any(info.simulated for _, info in self.entries)
-        self.headline.say(f"{words.SIMULATED} " * simulated + said)
-        set_role(self.headline, "fail" if problem else "warn" if simulated else "info")
+            so_far = not (info.results or info.problem) and self.tabs.currentIndex() == ARCHIVE
+            self._say(tables.outcome(info) + self._so_far * so_far, failed=bool(info.problem))
         self.watch.setEnabled(info.state != "new" and not self.playback.control.busy)
         self.save.setEnabled(bool(self.rows))
 
     def _fail(self, problem: str) -> None:
-        self.headline.say(problem)
-        set_role(self.headline, "fail")
+        self._say(problem, failed=True)
 
     def _show_archive(self, found: SearchOutcome | None) -> None:
         self._so_far = ""
@@ -157,13 +146,13 @@ class SearchResultsView(QWidget):
             self.archive.show_found(found)
             cells, best = count(len(found.spots), "cell"), found.behaviour[-1:].sum()
             self._so_far = f" It has {cells}, and Rb {best:.2f} so far."
-            self._say()
+            self._sum_up()
 
     def _show_table(self, summary: _Summary) -> None:
         self.rows, cells, self._verdict, basis = summary
-        self.table.show_cells(words.TABLE_COLUMNS, cells)
+        self.table.show_cells(tables.TABLE_COLUMNS, cells)
         self.basis.setText(basis)
-        self._say()
+        self._sum_up()
         self._load_curves()
 
     def _load_curves(self) -> None:
@@ -194,6 +183,6 @@ class SearchResultsView(QWidget):
 
 def _summary(entries: Sequence[RunEntry]) -> _Summary:
     rows = make_table(entries)
-    said = dict.fromkeys(words.basis(*each) for each in entries)
+    said = dict.fromkeys(tables.basis(*each) for each in entries)
     basis = [*said][:2] + [_ABOUT_HUMANS] * any(each.agent == "human" for each in rows)
-    return rows, words.table_rows(rows), words.verdict(rows), " ".join(basis)
+    return rows, tables.table_rows(rows), tables.verdict(rows), " ".join(basis)

@@ -1,1 +1,1 @@
-"""What the tabs that train have in common: a form, a run control, a list of runs and plots."""
+"""What the tabs that train have in common: their frame, form, list of runs and playback."""

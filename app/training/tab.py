@@ -1,19 +1,101 @@
-"""The frame of a tab that trains."""
+"""The frame and the layout of a tab that trains."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 
-from PySide6.QtWidgets import QStackedWidget, QWidget
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QLayout, QSplitter, QStackedWidget, QTabWidget, QWidget
 
 from acquisition.storage.study_folder import StudyFolder
 from analysis.learning.extra import can_train, how_to_install
+from analysis.learning.runs import SIMULATED, RunEntry
 from app.job_strip import JobStrip
-from app.widgets import Banner, EmptyState, column, discard
+from app.jobs import Background
+from app.training.run_form import RunForm
+from app.training.run_list import RunList
+from app.widgets import Banner, EmptyState, Item, column, discard, row, set_role
 
-type PageMaker = Callable[[StudyFolder, JobStrip, bool], QWidget]
-"""Called with the study, the tab's control, and whether it is the demo."""
+_FORM_WIDTH = 330
+
+
+class PageOrReason(QStackedWidget):
+    """A page for a row of tabs, or the reason why it is empty."""
+
+    def __init__(self, layout: QLayout) -> None:
+        super().__init__()
+        page, self._empty = QWidget(), EmptyState("", "")
+        layout.setContentsMargins(0, 8, 0, 0)
+        page.setLayout(layout)
+        self._empty.title.hide()
+        self.addWidget(page)
+        self.addWidget(self._empty)
+
+    def say(self, text: str) -> None:
+        """Show this reason, or the page if there is none."""
+        self._empty.text.setText(text)
+        self.setCurrentIndex(bool(text))
+
+
+class RunsView(QWidget):
+    """What a learner shows of the selected runs, under a line that sums them up."""
+
+    def __init__(self, study: StudyFolder) -> None:
+        super().__init__()
+        self.study = study
+        self.entries: Sequence[RunEntry] = ()
+        self.headline = Banner("info")
+        self.headline.hide()
+        self.tabs = QTabWidget()
+        self._background = Background(self)
+        self._rows = column(self.headline, self.tabs, spacing=2)
+        self.setLayout(self._rows)
+
+    def show_runs(self, entries: Sequence[RunEntry]) -> None:
+        """Show these as they are now, and keep them in `entries`. The newest is first."""
+        raise NotImplementedError
+
+    def follow(self) -> None:
+        """Add what the running ones have done since the last call."""
+        raise NotImplementedError
+
+    def _add_page(self, title: str, *items: Item) -> PageOrReason:
+        self.tabs.addTab(page := PageOrReason(column(*items)), title)
+        return page
+
+    def _say(self, text: str, *, failed: bool = False, doubtful: bool = False) -> None:
+        simulated = any(info.simulated for _, info in self.entries)
+        self.headline.say((f"{SIMULATED} " * simulated + text).strip())
+        set_role(self.headline, "fail" if failed else "warn" if simulated or doubtful else "info")
+
+
+class RunsPage(QWidget):
+    """A form on the left; on the right, the runs over what the selected ones show."""
+
+    def __init__(self, form: RunForm, view: RunsView, hint: str) -> None:
+        """`hint` stands in the view's place while no run is selected."""
+        super().__init__()
+        self.form, self.view, self.runs = form, view, RunList(form)
+        self.details = QStackedWidget()
+        self.details.addWidget(EmptyState("No run is selected", hint))
+        self.details.addWidget(view)
+        form.setFixedWidth(_FORM_WIDTH * form.fontMetrics().height() // 16)
+        right = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False, handleWidth=8)
+        right.addWidget(self.runs)
+        right.addWidget(self.details)
+        right.setStretchFactor(1, 1)
+        right.setSizes([170, 500])
+        layout = row(form, right, spacing=14)
+        layout.setStretch(1, 1)
+        self.setLayout(layout)
+        self.runs.changed.connect(self._show_selected)
+        self.runs.ticked.connect(view.follow)
+
+    def _show_selected(self) -> None:
+        if selected := self.runs.selected():
+            self.view.show_runs(selected)
+        self.details.setCurrentIndex(bool(selected))
+
 
 _NO_STUDY = "No study is open", "Create or open a study to train in it."
-_STOPPED = "Stopped. Resume goes on from where a run stopped."
 _RECORDING = (
     "A session is being recorded",
     "Training waits until it is saved, so that it cannot disturb the game. A run that was under "
@@ -25,14 +107,14 @@ class TrainingTab(QWidget):
     """Holds a page for the open study. During a recording it shows nothing of any participant."""
 
     needs_torch = True
+    stopped = "Stopped. Resume goes on from where a run stopped."
 
-    def __init__(self, make_page: PageMaker, parent: QWidget | None = None) -> None:
+    def __init__(self, parent: QWidget | None = None) -> None:
         super().__init__(parent)
-        self.page: QWidget | None = None
-        self.control = JobStrip(stopped=_STOPPED)
+        self.page: RunsPage | None = None
+        self.control = JobStrip(stopped=self.stopped)
         self.notice = EmptyState(*_NO_STUDY)
         self.install = Banner("warn")
-        self._make_page = make_page
         self._study: StudyFolder | None = None
         self._demo = self._recording = False
         self._pages = QStackedWidget()
@@ -66,6 +148,10 @@ class TrainingTab(QWidget):
                 self.control.stop()
             self._rebuild()
 
+    def make_page(self, study: StudyFolder, *, demo: bool) -> RunsPage:
+        """The learner's own form and view."""
+        raise NotImplementedError
+
     def _rebuild(self) -> None:
         for control in self.page.findChildren(JobStrip) if self.page else ():
             control.stop()
@@ -74,6 +160,6 @@ class TrainingTab(QWidget):
         self.notice.say(*(_RECORDING if self._recording else _NO_STUDY))
         self._strip.setVisible(not self._recording)
         if self._study and not self._recording:
-            self.page = self._make_page(self._study, self.control, self._demo)
+            self.page = self.make_page(self._study, demo=self._demo)
             self._pages.addWidget(self.page)
             self._pages.setCurrentWidget(self.page)

@@ -7,10 +7,10 @@ import numpy as np
 
 from acquisition.storage.session import FACE_VIDEO, GAME_VIDEO, SessionData
 from acquisition.storage.session_reader import load_session
-from acquisition.storage.study_folder import SessionEntry, StudyFolder
+from acquisition.storage.study_folder import SessionEntry
 from acquisition.streams import Floats, Ints
 from analysis.frame_rows import choose_rows
-from analysis.learning.affect.saved import Predictions, load_predictions
+from analysis.learning.affect.results import Predictions, load_predictions
 from analysis.learning.runs import Run, RunSource
 from analysis.signals.estimates import Estimate, estimate
 from analysis.video_reader import Picture, VideoReader
@@ -49,9 +49,10 @@ class Breakdown:
     lowest: list[ShownSecond]
 
 
-def break_down(study: StudyFolder, run: Run, source: RunSource) -> Breakdown | None:
+def break_down(run: Run, participant: str) -> Breakdown | None:
     """None until a fold has been tested, and after a withdrawal."""
-    listed = next((e for e in study.sessions([]) if e.folder.name == source.session), None)
+    source = next(source for source in run.info().sources if source.participant == participant)
+    listed = next((e for e in run.study.sessions([]) if e.folder.name == source.session), None)
     found = load_predictions(run, listed.folder) if listed else None
     if not listed or found is None or not (found.fold >= 0).any():
         return None

@@ -1,18 +1,22 @@
-"""Players' pictures and labels as samples for a network. The pictures stay on disk."""
+"""Sessions' pictures and labels as samples for a network. The pictures stay on disk."""
 
+import hashlib
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+from filelock import FileLock, Timeout
 from numpy.typing import NDArray
 
-from acquisition.storage.session import FACE_VIDEO, GAME_VIDEO
+from acquisition.storage.files import sweep, whole_folder
+from acquisition.storage.session import DERIVED, FACE_VIDEO, GAME_VIDEO
 from acquisition.storage.session_reader import ram_blocks, read_info
-from acquisition.streams import Ints
-from analysis.learning.affect.frames import Bytes, cached_frames
+from acquisition.streams import Floats, Ints
 from analysis.learning.affect.models import Model
 from analysis.learning.affect.selection import LabelledSession
 from analysis.learning.affect.splits import Mask
+from analysis.learning.metrics import Bytes
+from analysis.pictures import Pictures
 from protocol.games.engine import engine_of
 from protocol.progress import Progress, shares
 from protocol.stages import FRAME_RATE
@@ -109,3 +113,26 @@ class Samples:
             for channel, (pictures, index) in enumerate(self._stores[owner]):
                 batch[theirs, :, :, channel] = pictures[index[rows[theirs] - self._starts[owner]]]
         return batch
+
+
+def cached_frames(
+    video: Path, times: Floats, frames: Ints, size: int, progress: Progress, text: str
+) -> Bytes:
+    """These frames as grey (frames, size, size): decoded once, and kept in `derived`."""
+    key = hashlib.sha256(np.r_[frames, video.stat().st_size].tobytes()).hexdigest()[:12]
+    home = video.parent / DERIVED / "frames"
+    folder = home / f"{video.stem}-{size}-{key}"
+    for each in (home.parent, home):  # never the session's own folder, if that was withdrawn
+        each.mkdir(exist_ok=True)
+    while not folder.exists():
+        try:
+            with FileLock(home / ".lock", timeout=0.2):
+                if not folder.exists():
+                    sweep(home)
+                    with whole_folder(folder) as temporary:
+                        pictures = Pictures(video.stem, video, times, frames, size, size)
+                        pictures.write(temporary, progress, text)
+        except Timeout:  # another run is decoding this session
+            progress(0, text)
+    mapped: Bytes = np.load(folder / f"{video.stem}.npy", mmap_mode="r")
+    return mapped

@@ -9,7 +9,8 @@ import numpy as np
 from acquisition.streams import Floats
 from analysis.learning.affect.dataset import Samples
 from analysis.learning.affect.models import ZEROR, Model, load_model
-from analysis.learning.affect.saved import Predictions, load_predictions, model_file
+from analysis.learning.affect.results import Predictions, load_predictions
+from analysis.learning.affect.saved_models import model_file
 from analysis.learning.affect.selection import LabelledSession
 from analysis.learning.affect.settings import AffectSettings
 from analysis.learning.affect.splits import Fold, make_folds

@@ -9,15 +9,14 @@ from torch import nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from acquisition.streams import Floats
-from analysis.learning.affect.frames import Bytes
 from analysis.learning.affect.models import MODELS, load_model
-from analysis.learning.affect.saved import models_of
-from analysis.learning.affect.settings import KIND
 from analysis.learning.checkpoints import load_checkpoint, save_checkpoint
-from analysis.learning.runs import Run
+from analysis.learning.metrics import Bytes
 from protocol.errors import LabError
 from protocol.games import GAMES, MARIO
 
+PUBLISHED_AMPLITUDES = 0.1, 1.0
+"""The range of the published pulse-amplitude labels."""
 _TRAIN_ANOTHER = "Train the default model or the thesis CNN on game frames, and choose that."
 
 
@@ -48,10 +47,8 @@ def save_model(path: Path, network: nn.Module, about: ModelInfo) -> None:
 class Predictor:
     """Predicts from single game frames, on the CPU, where a few frames are quickest."""
 
-    def __init__(self, file: Path, about: ModelInfo, network: nn.Module, size: int) -> None:
-        self.file, self.about, self.size = file, about, size
-        self.target, self.recipe = about.target, about.recipe
-        self.mean_prediction, self.low, self.high = about.mean_prediction, about.low, about.high
+    def __init__(self, about: ModelInfo, network: nn.Module, size: int) -> None:
+        self.about, self.size = about, size
         self._network = network.eval()
         for layers in [each for each in network.modules() if isinstance(each, nn.Sequential)]:
             for k in reversed(range(1, len(layers))):
@@ -70,14 +67,27 @@ class Predictor:
         values: Floats = outputs.numpy()[:, 0].astype(np.float64)
         return self.about.offset + self.about.scale * values
 
+    def calm(self, frames: Bytes) -> Floats:
+        """From 0 (aroused) to 1 (calm), for each grey frame of `size` × `size`.
 
-def load_predictor(path: Path, game: str = MARIO) -> Predictor:
-    """Load a model's file, or a run's folder that holds one model.
+        A model of the published labels gives the thesis's amp′, which is not clipped. Any other
+        is scaled by the range of its training labels, so that W means the same for all.
+        """
+        about, values = self.about, self.predict(frames)
+        if (about.target, about.recipe) == ("amplitude", "toadstool"):
+            low, high = PUBLISHED_AMPLITUDES
+            return (values - low) / (high - low)
+        share = np.clip((values - about.low) / ((about.high - about.low) or 1), 0, 1)
+        return share if about.target == "amplitude" else 1 - share
 
-    Raises `LabError` with the reason if it cannot run on single frames of `game`.
-    """
-    file = _only_model(Run(path)) if path.is_dir() else path
-    if not file.exists():
+    def arousal(self, frames: Bytes) -> Floats:
+        """From 0 to 1: the opposite of `calm`."""
+        return np.clip(1 - self.calm(frames), 0, 1)
+
+
+def load_predictor(file: Path, game: str = MARIO) -> Predictor:
+    """Raises `LabError` with the reason if the model cannot run on single frames of `game`."""
+    if not file.is_file():
         raise LabError(f"There is no affect model at {file}.", "Check the path.")
     saved = load_checkpoint(file)
     try:
@@ -103,18 +113,4 @@ def load_predictor(path: Path, game: str = MARIO) -> Predictor:
     with torch.random.fork_rng([]):  # building draws random weights; the caller's seed is theirs
         network = model.build(("game",))
     network.load_state_dict(saved["network"])
-    return Predictor(file, about, network, model.size)
-
-
-def _only_model(run: Run) -> Path:
-    info = run.info()
-    models = models_of(run, info) if info.kind == KIND else []
-    if not models:
-        raise LabError(
-            f"The run {run.name} has no network: it is unfinished, only evaluated, or ZeroR.",
-            _TRAIN_ANOTHER,
-        )
-    if len(info.sources) > len(models[0].sources):
-        names = "; ".join(f"{each.file.name} ({each.sources[0].participant})" for each in models)
-        raise LabError(f"The run {run.name} has a model per participant.", f"Name a file: {names}.")
-    return models[0].file
+    return Predictor(about, network, model.size)

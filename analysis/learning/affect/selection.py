@@ -1,6 +1,6 @@
 """The sessions that a run may learn from, and their labelled seconds."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +12,7 @@ from acquisition.streams import Floats, Ints
 from analysis.frame_rows import BLACK, choose_rows
 from analysis.learning.affect.models import ZEROR
 from analysis.learning.affect.settings import AffectSettings
-from analysis.learning.runs import RunSource
+from analysis.learning.runs import Run, RunSource
 from analysis.signals.labels import Labels, per_second
 from analysis.words import count
 from protocol.errors import LabError
@@ -71,7 +71,7 @@ def obstacle(listed: SessionEntry, settings: AffectSettings) -> LabError | None:
     return None
 
 
-def choose_players(
+def choose_sessions(
     study: StudyFolder, settings: AffectSettings, labeller: Labeller, progress: Progress
 ) -> tuple[list[LabelledSession], list[str]]:
     """The players of a new run, and notices. One who was not named is left out if unusable."""
@@ -84,8 +84,8 @@ def choose_players(
             f"It has: {', '.join(counting)}." if counting else "Record or import a session first.",
         )
     players, left_out = [], []
-    for done, participant in enumerate(wanted):
-        progress(done / len(wanted), f"Labelling participant {participant}")
+    for participant in wanted:
+        progress(0, f"Labelling participant {participant}")
         try:
             players.append(_load(counting[participant], settings, labeller))
         except LabError as error:
@@ -112,18 +112,14 @@ def choose_players(
     return players, [f"Left out: {each.cause}" for each in left_out]
 
 
-def reload_players(
-    study: StudyFolder,
-    sources: Sequence[RunSource],
-    settings: AffectSettings,
-    labeller: Labeller,
-    progress: Progress,
+def reload_sessions(
+    run: Run, settings: AffectSettings, labeller: Labeller, progress: Progress
 ) -> list[LabelledSession]:
     """The players of a run that is resumed."""
-    sessions = {(each.info.participant, each.folder.name): each for each in study.sessions([])}
+    sessions = {(each.info.participant, each.folder.name): each for each in run.study.sessions([])}
     players = []
-    for done, source in enumerate(sources):
-        progress(done / len(sources), f"Labelling participant {source.participant}")
+    for source in run.info().sources:
+        progress(0, f"Labelling participant {source.participant}")
         if not (listed := sessions.get((source.participant, source.session))):
             raise LabError(
                 f"Participant {source.participant}'s session is no longer in the study.",

@@ -1,20 +1,19 @@
-"""What can be chosen about an affect run. The command line and the form are built from this."""
+"""What can be chosen about an affect run."""
 
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator
+from pydantic import Field, field_validator
 
 from analysis.fields import choice, number
-from analysis.learning.affect.models import MODELS
+from analysis.learning.affect.models import MODELS, ZEROR
+from analysis.learning.learner import RunSettings
 
 KIND = "affect"
 type Split = Literal["guarded", "paper", "thesis"]
 
 
-class AffectSettings(BaseModel):
+class AffectSettings(RunSettings):
     """With the same sessions, they determine a run."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
     participants: tuple[str, ...] = ()
     """Their IDs; none means everyone who has the data."""
@@ -93,6 +92,11 @@ class AffectSettings(BaseModel):
         if name not in MODELS:
             raise ValueError(f"the models are {', '.join(MODELS)}")
         return name
+
+    @property
+    def needs_torch(self) -> bool:
+        """ZeroR does not."""
+        return self.model != ZEROR
 
     @property
     def chosen_split(self) -> Split:

@@ -7,15 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from acquisition.streams import Floats
+from analysis.learning.affect.predictor import Predictor
 from analysis.learning.agents.buffer import ReplayBuffer
-from analysis.learning.agents.emotion import Emotion
-from analysis.learning.agents.environment import Environment
-from analysis.learning.agents.learner import DoubleDqn
-from analysis.learning.agents.player import Actor, AgentEpisode
-from analysis.learning.agents.presets import Preset
-from analysis.learning.agents.rewards import frame_reward, mix
-from analysis.learning.agents.settings import AgentSettings
-from analysis.learning.metrics import Row
+from analysis.learning.agents.environment import Actor, AgentEpisode, Environment
+from analysis.learning.agents.network import DoubleDqn
+from analysis.learning.agents.settings import AgentSettings, Preset
 
 
 class Agent:
@@ -30,7 +27,7 @@ class Agent:
         settings: AgentSettings,
         preset: Preset,
         make_environment: Callable[[], Environment],
-        emotion: Emotion | None,
+        emotion: Predictor | None,
         threads: Executor,
     ) -> None:
         self._settings, self._preset = settings, preset
@@ -43,7 +40,7 @@ class Agent:
         self.steps = self.episodes = 0
         self._emotional_sum = 0.0
 
-    def play_round(self) -> list[Row]:
+    def play_round(self) -> list[dict[str, Any]]:
         """Return a row for each episode that ended."""
         limit, epsilon = self._settings.steps, self._preset.epsilon(self.learner.updates)
         players = self._players[: limit - self.steps if limit else None]
@@ -111,7 +108,7 @@ class Agent:
         rewards = frame_reward(self._emotion.calm(np.stack(frames))).tolist()
         return list(map(Actor.feel, players, rewards))
 
-    def _end_episode(self, player: Actor, epsilon: float) -> Row:
+    def _end_episode(self, player: Actor, epsilon: float) -> dict[str, Any]:
         episode, weight = player.episode, self._settings.weight_after(self.episodes)
         player.restart()
         self.episodes += 1
@@ -125,3 +122,13 @@ class Agent:
             "weight": weight,
             "epsilon": round(epsilon, 5),
         }
+
+
+def frame_reward(calm: Floats) -> Floats:
+    """One frame's part of Ri, from −2.5 when `calm` is 0 to 2.5 when it is 1."""
+    return (calm - 0.5) * 5
+
+
+def mix[T: np.ndarray](game: T, emotional: T, weight: float) -> T:
+    """R = (1 − W)·Re + W·Ri."""
+    return (1 - weight) * game + weight * emotional  # type: ignore[return-value]

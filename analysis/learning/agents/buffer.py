@@ -7,9 +7,9 @@ import pyarrow
 from numpy.typing import ArrayLike, NDArray
 
 from acquisition.streams import Floats, Ints
-from analysis.learning.affect.frames import Bytes
-from analysis.learning.agents.player import STACK
-from analysis.learning.agents.presets import Preset
+from analysis.learning.agents.environment import STACK
+from analysis.learning.agents.settings import Preset
+from analysis.learning.metrics import Bytes
 
 _CORRECTION = 0.5
 """β: how much of prioritised replay's bias is taken out again."""

@@ -7,9 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from acquisition.storage.files import whole_folder
-from acquisition.storage.study_folder import StudyFolder
-from analysis.learning.agents import words
-from analysis.learning.agents.experiment import EMOTIONAL
+from analysis.learning.agents import tables
 from analysis.learning.agents.results import (
     MEASURES,
     MOST_CURVES,
@@ -18,8 +16,8 @@ from analysis.learning.agents.results import (
     Condition,
     gather,
 )
-from analysis.learning.agents.settings import AgentSettings
-from analysis.learning.runs import Run, note_results
+from analysis.learning.agents.settings import EMOTIONAL, AgentSettings
+from analysis.learning.runs import RunEntry, note_results
 from analysis.signals.estimates import Estimate
 from analysis.text_files import new_or_empty, write_rows
 from protocol.progress import Progress, silent
@@ -32,16 +30,14 @@ _NAMES = {"reward": "reward", "cleared": "finish_rate"}
 _INTERVAL = "mean", "low_95", "high_95"
 
 
-def export_results(
-    study: StudyFolder, runs: Sequence[Run], out: Path, progress: Progress = silent
-) -> Path:
+def export_results(entries: Sequence[RunEntry], out: Path, progress: Progress = silent) -> Path:
     """Write them into a new or empty folder, whole or not at all."""
-    out, conditions = new_or_empty(out), gather([(run, run.info()) for run in runs])
-    named = list(zip(words.titles(conditions), conditions, strict=True))
+    out, conditions = new_or_empty(out), gather([(run, run.info()) for run, _ in entries])
+    named = list(zip(tables.titles(conditions), conditions, strict=True))
     pages = list(itertools.batched(named, MOST_CURVES, strict=False))
     with whole_folder(out) as folder:
-        tables = {"runs": _runs, "summary": _summary, "thresholds": _thresholds, "curves": _curves}
-        for name, rows in tables.items():
+        files = {"runs": _runs, "summary": _summary, "thresholds": _thresholds, "curves": _curves}
+        for name, rows in files.items():
             progress(0, f"Writing {name}.csv")
             write_rows(folder / f"{name}.csv", rows(named))
         for number, page in enumerate(pages):
@@ -49,7 +45,7 @@ def export_results(
             for window in WINDOWS:
                 suffix = f"-part-{number + 1}" * (len(pages) > 1)
                 _draw(page, window, folder / f"curves-{window}{suffix}")
-        note_results(study, out, [each.info for each in conditions])
+        note_results(out, entries)
     return out
 
 

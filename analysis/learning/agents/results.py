@@ -1,21 +1,15 @@
-"""What agents achieved, by the thesis's measures, over seeds. Reading it needs no PyTorch."""
+"""An agent's policies, and what it achieved by the thesis's measures. This needs no PyTorch."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
-from io import BytesIO
 from pathlib import Path
 
 import numpy as np
-import pyarrow
-import pyarrow.json
 
 from acquisition.streams import Floats, Ints
-from analysis.learning.metrics import METRICS
 from analysis.learning.runs import Run, RunEntry, RunInfo
-from analysis.learning.sweeps.grid import MOST_RUNS, conditions
+from analysis.learning.sweeps.grid import conditions
 from analysis.signals.estimates import Estimate, estimate
-from protocol.errors import LabError
 
 WINDOWS = 1000, 100
 """In episodes. The first is the thesis's."""
@@ -26,7 +20,6 @@ THRESHOLDS = (
 )
 MOST_CURVES = 6
 """In one plot: as many as there are colours."""
-_COLUMNS = pyarrow.schema([(name, pyarrow.float64()) for name in ("steps", *MEASURES)])
 
 
 @dataclass(frozen=True)
@@ -64,25 +57,8 @@ class TrainingHistory:
 
 
 def history(run: Run, info: RunInfo) -> TrainingHistory:
-    """The run as far as it has come. A file that has not changed is not read again."""
-    file = run.folder / METRICS
-    stamp = (stat.st_size, stat.st_mtime_ns) if (stat := file.exists() and file.stat()) else None
-    return TrainingHistory(run, info, _read(file, stamp))
-
-
-@lru_cache(2 * MOST_RUNS)
-def _read(file: Path, stamp: tuple[int, int] | None) -> dict[str, Floats]:
-    lines = file.read_bytes().rpartition(b"\n")[0] if stamp else b""  # the last may be half written
-    options = pyarrow.json.ParseOptions(_COLUMNS, unexpected_field_behavior="ignore")
-    try:
-        table = (
-            pyarrow.json.read_json(BytesIO(lines), None, options)
-            if lines
-            else _COLUMNS.empty_table()
-        )
-    except pyarrow.ArrowInvalid:
-        raise LabError(f"{file} is damaged.", "Restore it, or delete the run's folder.") from None
-    return {name: table[name].to_numpy() for name in _COLUMNS.names}
+    """The run as far as it has come."""
+    return TrainingHistory(run, info, run.metrics.columns("steps", *MEASURES))
 
 
 @dataclass(frozen=True)
@@ -116,10 +92,33 @@ class Condition:
 
 
 def gather(entries: Sequence[RunEntry]) -> list[Condition]:
-    """Runs with the same seed too are no independent evidence, so only the longest counts."""
-    found = []
-    for group in conditions(entries):
-        histories = sorted((history(*each) for each in group), key=lambda each: each.episodes)
-        by_seed = {each.info.seed: each for each in histories}
-        found.append(Condition([by_seed[seed] for seed in sorted(by_seed)]))
-    return found
+    """The runs' histories, by condition."""
+    return [Condition([history(*entry) for entry in group]) for group in conditions(entries)]
+
+
+CHECKPOINT = "checkpoint.safetensors"
+"""All that an unfinished run needs to go on."""
+
+
+@dataclass(frozen=True, order=True)
+class Policy:
+    """The network as it played at one point of training."""
+
+    steps: int
+    episodes: int
+    folder: Path
+
+    @property
+    def file(self) -> Path:
+        """Where its weights are."""
+        return self.folder / f"policy-{self.steps}-{self.episodes}.safetensors"
+
+
+def list_policies(folder: Path) -> list[Policy]:
+    """A run's policies, earliest first."""
+    numbers = (each.stem.split("-")[1:] for each in folder.glob("policy-*-*.safetensors"))
+    return sorted(
+        Policy(int(each[0]), int(each[1]), folder)
+        for each in numbers
+        if all(map(str.isdecimal, each))
+    )

@@ -1,23 +1,100 @@
-"""What can be chosen about an agent's run. The command line and the form are built from this."""
+"""What can be chosen about an agent's run, and the two presets that it starts from."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import Field, model_validator
 
 from analysis.fields import choice, number
-from analysis.learning.agents.presets import PRESETS, Preset
+from analysis.learning.learner import RunSettings
 from protocol.stages import ALL_STAGES
 
+
+@dataclass(frozen=True)
+class Preset:
+    """A step is one action, held for four frames. An update is one batch of learning."""
+
+    learning_rate: float
+    buffer: int
+    discount: float
+    lookahead: int
+    """The n of n-step returns."""
+    steps_per_update: int
+    first_update: int
+    """The step at which learning begins."""
+    target_every: int
+    """Updates between two moves of the target network."""
+    target_share: float
+    """How far it moves towards the learning network: 1 is a copy."""
+    epsilon_decay: float
+    """Per update, from 1."""
+    epsilon_floor: float
+    batch: int = 32
+    emulators: int = 12
+    channels: tuple[int, int, int] = (32, 32, 32)
+    refined_network: bool = False
+    """Centred input, the previous action as an input, layer normalisation and duelling heads."""
+    priority: float = 0
+    """The exponent α of prioritised replay: 0 samples evenly."""
+    reward_scale: float = 1
+    huber: bool = False
+    """The Huber loss, instead of the squared error."""
+    steady_policy: bool = False
+    """Play with the target network, whose choices waver less from one update to the next."""
+    longest_hold: int = 1
+    """The most steps for which one random action is held."""
+    stuck_epsilon: float = 0
+    """The least ε while Mario gets no farther."""
+
+    def epsilon(self, updates: int) -> float:
+        """The chance of a random action after that many updates."""
+        return max(self.epsilon_floor, self.epsilon_decay**updates)
+
+
+PRESETS = {
+    "default": Preset(
+        learning_rate=3e-4,
+        buffer=100_000,
+        discount=0.95,
+        lookahead=5,
+        steps_per_update=3,
+        first_update=1_000,
+        target_every=4,
+        target_share=0.05,
+        epsilon_decay=0.999,
+        epsilon_floor=0.002,
+        refined_network=True,
+        priority=0.5,
+        reward_scale=0.02,
+        huber=True,
+        steady_policy=True,
+        longest_hold=10,
+        stuck_epsilon=0.3,
+    ),
+    "thesis": Preset(
+        learning_rate=5e-5,
+        buffer=10_000,
+        discount=0.9,
+        lookahead=1,
+        steps_per_update=3,
+        first_update=32,
+        target_every=50,
+        target_share=1,
+        epsilon_decay=0.9999,
+        epsilon_floor=0.01,
+    ),
+}
+
+
 KIND = "agent"
+EMOTIONAL = "emotion", "weight", "decay", "switch_off"
+"""The settings that mean something only beside an affect model."""
 SMALLEST_BUFFER = 1_000
 _OWN = "The preset's own"
 
 
-class AgentSettings(BaseModel):
+class AgentSettings(RunSettings):
     """With the same affect model, on the same computer, they determine a run."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
     stage: str = choice("1-1", "Stage", "The stage to learn.", **{s: s for s in ALL_STAGES})
     preset: Literal["default", "thesis"] = choice(
@@ -91,6 +168,16 @@ class AgentSettings(BaseModel):
     def buffer_bytes(self) -> int:
         """The memory that the run's frames will take."""
         return min(self.values.buffer, self.steps or 10**9) * self.image_size**2
+
+    @property
+    def memory(self) -> int:
+        """The buffer, beside PyTorch, the emulators and a checkpoint while it is written."""
+        return 1_300_000_000 + self.buffer_bytes
+
+    @property
+    def needs_torch(self) -> bool:
+        """Every agent does."""
+        return True
 
     def share_done(self, steps: int, episodes: int) -> float:
         """How much of the run lies behind; it ends at 1."""

@@ -12,13 +12,14 @@ import cv2
 import psutil
 import torch
 
+from analysis.learning.affect.predictor import load_predictor
 from analysis.learning.agents.agent import Agent
-from analysis.learning.agents.emotion import Emotion
 from analysis.learning.agents.environment import MarioStage
-from analysis.learning.agents.files import AFFECT_MODEL, CHECKPOINT, Policy
+from analysis.learning.agents.results import CHECKPOINT, Policy
 from analysis.learning.agents.settings import AgentSettings
 from analysis.learning.checkpoints import load_checkpoint, save_checkpoint
 from analysis.learning.metrics import METRICS, Metrics
+from analysis.learning.runs import AFFECT_MODEL
 from protocol.errors import LabError
 from protocol.progress import Cancelled, Progress
 
@@ -52,7 +53,7 @@ def train_in(
     """
     preset, metrics = settings.values, Metrics(folder / METRICS)
     _check_memory(settings)
-    emotion = Emotion(folder / AFFECT_MODEL) if settings.affect_model else None
+    emotion = load_predictor(folder / AFFECT_MODEL) if settings.affect_model else None
     with agent_threads(cores) as threads:
         agent = Agent(settings, preset, partial(MarioStage, settings.stage), emotion, threads)
         state = load_checkpoint(folder / CHECKPOINT) if (folder / CHECKPOINT).exists() else {}

@@ -5,50 +5,66 @@ from collections.abc import Iterator
 import numpy as np
 
 from acquisition.storage.study_folder import StudyFolder
-from analysis.learning.agents import words
-from analysis.learning.agents.files import AFFECT_MODEL, Policy
-from analysis.learning.agents.models import choose_model
+from analysis.learning.affect.saved_models import choose_model
+from analysis.learning.agents import tables
+from analysis.learning.agents.results import Policy
 from analysis.learning.agents.settings import AgentSettings
-from analysis.learning.clips import Clip, Picture, record_clip
+from analysis.learning.clips import Clip, record_clip
 from analysis.learning.extra import require_extra
-from analysis.learning.runs import Run, who_withdrew
+from analysis.learning.runs import AFFECT_MODEL, Run, who_withdrew
+from analysis.video_reader import Picture
 from analysis.words import count
 from protocol.progress import Progress, silent
 
-_LONGEST_FRAMES = 400 * 24
-"""The game's clock counts down from 400, once in 24 frames."""
+_LONGEST_STEPS = 400 * 6
+"""The game's clock counts down from 400, once in six steps."""
 
 
 def watch_policy(
     study: StudyFolder, policy: Policy, model: str = "", progress: Progress = silent
 ) -> Clip:
-    """One episode. Arousal is by `model`, as `choose_model` reads it, or else by the run's own,
-    unless that learned from someone who has withdrawn."""
+    """One episode as at the end of training, with the least ε.
+
+    Arousal is by `model`, as `choose_model` reads it, or else by the run's own, unless that
+    learned from someone who has withdrawn.
+    """
     require_extra()
-    from analysis.learning.agents.playback import play_policy
+    from analysis.learning.affect.predictor import load_predictor
+    from analysis.learning.agents.environment import Actor, MarioStage
+    from analysis.learning.agents.network import QNetwork
+    from analysis.learning.checkpoints import load_checkpoint
 
     run = Run(policy.folder)
     info, file = run.info(), run.folder / AFFECT_MODEL
     settings = AgentSettings(**info.settings)
     if model:
         chosen = choose_model(study, model)
-        file = chosen.file
-        info.sources, info.settings["affect_model"] = chosen.sources, chosen.name
+        file, info.sources, info.settings["affect_model"] = chosen.file, chosen.sources, chosen.name
     elif who_withdrew(study, info.sources):
         info.sources = []
-    arousal: list[float | None] = []
+    predictor = load_predictor(file) if info.sources else None
+    preset, random, arousal = settings.values, np.random.default_rng(0), list[float]()
+    network = QNetwork(preset, settings.image_size)
+    network.load_state_dict(load_checkpoint(policy.file)["network"])
 
     def frames() -> Iterator[tuple[Picture, str]]:
-        for shown in play_policy(policy, settings, file if info.sources else None):
-            progress(min(1, len(arousal) / _LONGEST_FRAMES), "Playing an episode")
-            arousal.append(shown.arousal)
-            parts = [f"Reward {shown.reward:,.0f}"] + ["flag reached"] * shown.cleared
-            parts += [] if shown.arousal is None else [f"arousal {shown.arousal:.2f}"]
-            yield shown.picture, ", ".join(parts)
+        pictures: list[Picture] = []
+        actor = Actor(MarioStage(settings.stage, pictures.append), settings.image_size)
+        while not (episode := actor.episode).over:
+            progress(min(1, len(episode.actions) / _LONGEST_STEPS), "Playing an episode")
+            (best,) = network.best_actions([actor])
+            actor.step(actor.choose(best, preset.epsilon_floor, preset, random))
+            caption = f"Reward {episode.reward:,.0f}" + ", flag reached" * episode.cleared
+            if predictor:
+                (felt,) = predictor.arousal(actor.environment.grey(predictor.size)[None])
+                arousal.extend([felt] * len(pictures))
+                caption += f", arousal {felt:.2f}"
+            yield from ((picture, caption) for picture in pictures)
+            pictures.clear()
 
     title = f"{run.name} on stage {settings.stage}, after {count(policy.episodes, 'episode')}"
     clip = record_clip(title, frames())
-    if info.sources:
-        clip.curves[f"Predicted arousal: {words.whose(info)}"] = np.array(arousal, float)
+    if predictor:
+        clip.curves[f"Predicted arousal: {tables.whose(info)}"] = np.array(arousal)
         clip.origin = run, info
     return clip

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from acquisition.streams import Floats
-from analysis.learning.blend.trajectory import Trajectory
+from analysis.learning.blend.rollout import Trajectory
 
 MOST_CELLS = 4_000
 """With a 250 kB snapshot each, they take 1 GB."""

@@ -7,8 +7,9 @@ from typing import Protocol
 import numpy as np
 
 from acquisition.streams import Floats, Ints
-from analysis.learning.blend.game import Bytes, Console, Observation, SearchedGame
+from analysis.learning.blend.game import Console, Observation, SearchedGame
 from analysis.learning.blend.humans import HumanTrace, mean_trace
+from analysis.learning.metrics import Bytes
 from protocol.stages import FRAME_RATE
 
 
@@ -51,21 +52,21 @@ class AffectModel:
     def __init__(self, file: Path, game: str) -> None:
         import torch
 
-        from analysis.learning.agents.emotion import Emotion
+        from analysis.learning.affect.predictor import load_predictor
 
         torch.set_num_threads(1)  # the explorers have the cores
-        self._emotion = Emotion(file, game)
+        self._predictor = load_predictor(file, game)
 
     def see(self, console: Console, moment: Observation) -> Bytes:
         """The screen, grey and shrunk by area."""
         import cv2
 
-        grey, size = cv2.cvtColor(console.picture(), cv2.COLOR_RGB2GRAY), self._emotion.size
+        grey, size = cv2.cvtColor(console.picture(), cv2.COLOR_RGB2GRAY), self._predictor.size
         return np.asarray(cv2.resize(grey, (size, size), interpolation=cv2.INTER_AREA), np.uint8)
 
     def arousal(self, seen: Sequence[Bytes]) -> Floats:
         """Predict them."""
-        return np.clip(1 - self._emotion.calm(np.stack(seen)), 0, 1)
+        return self._predictor.arousal(np.stack(seen))
 
 
 class ArousalTarget:

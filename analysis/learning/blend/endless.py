@@ -4,7 +4,8 @@ from collections.abc import Iterable, Iterator
 
 from acquisition.game.endless.picture import draw
 from acquisition.storage.session import SessionData
-from analysis.learning.blend.game import Attempt, Bytes, Console, Observation
+from analysis.learning.blend.game import Attempt, Console, Observation
+from analysis.learning.metrics import Bytes
 from protocol.endless import (
     ATTACK,
     BEST_SCORE,

@@ -3,12 +3,8 @@
 from collections.abc import Hashable, Iterable, Iterator
 from typing import Any, NamedTuple, Protocol
 
-import numpy as np
-from numpy.typing import NDArray
-
 from acquisition.storage.session import SessionData
-
-type Bytes = NDArray[np.uint8]
+from analysis.learning.metrics import Bytes
 
 
 class Observation(NamedTuple):

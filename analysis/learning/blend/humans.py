@@ -8,7 +8,8 @@ import numpy as np
 
 from acquisition.storage.session_reader import load_session, ram_blocks
 from acquisition.streams import Floats, Ints
-from analysis.learning.blend.game import Attempt, Bytes, SearchedGame
+from analysis.learning.blend.game import Attempt, SearchedGame
+from analysis.learning.metrics import Bytes
 from analysis.signals.labels import Target, labels_of
 from protocol.errors import LabError
 

@@ -8,7 +8,8 @@ import numpy as np
 
 from acquisition.game.buttons import DOWN, LEFT, RIGHT, A, B
 from acquisition.storage.session import SessionData
-from analysis.learning.blend.game import Attempt, Bytes, Console, Observation
+from analysis.learning.blend.game import Attempt, Console, Observation
+from analysis.learning.metrics import Bytes
 from protocol.games.engine import HEIGHT, WIDTH
 from protocol.stages import ALL_STAGES
 

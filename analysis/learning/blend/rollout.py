@@ -1,4 +1,4 @@
-"""Going on from a snapshot with a list of actions."""
+"""Trajectories through a game, their rewards, and going on from a snapshot with some actions."""
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
@@ -9,16 +9,35 @@ import numpy as np
 from acquisition.streams import Floats
 from analysis.learning.blend.arousal import ArousalTarget, Feeling
 from analysis.learning.blend.game import Console, Observation, SearchedGame
-from analysis.learning.blend.trajectory import (
-    BEHAVIOUR,
-    FELT,
-    JUDGED,
-    MATCHED,
-    STANDING,
-    Trajectory,
-    arousal_reward,
-    blend,
-)
+
+X, Y, STANDING, BEHAVIOUR, FELT, MATCHED, JUDGED = range(7)
+"""The columns of a trajectory's rows: the moment's spot and standing; Rb; h; and the sum and the
+number of the windows' arousal rewards so far."""
+
+
+class Trajectory(NamedTuple):
+    """The default one has not begun."""
+
+    buttons: bytes = b""
+    """One byte per frame."""
+    rows: Floats = np.empty((0, 7))
+    """One per action."""
+    finished: bool = False
+
+    @property
+    def last(self) -> Floats:
+        """Its last row, or zeros."""
+        return self.rows[-1] if len(self.rows) else np.zeros(7)
+
+
+def arousal_reward(rows: Floats) -> Floats:
+    """Ra at each row: the mean over the windows so far that people have data for, or 0."""
+    return rows[..., MATCHED] / np.maximum(rows[..., JUDGED], 1)
+
+
+def blend(weight: float, arousal: Floats, behaviour: Floats) -> Floats:
+    """Rλ."""
+    return weight * arousal + (1 - weight) * behaviour
 
 
 class Stop(NamedTuple):

@@ -10,9 +10,15 @@ import numpy as np
 
 from analysis.learning.blend.archive import MOST_CELLS, Archive, ArchivedCell
 from analysis.learning.blend.game import Console
-from analysis.learning.blend.rollout import Objective, Rollout
+from analysis.learning.blend.rollout import (
+    STANDING,
+    Objective,
+    Rollout,
+    Trajectory,
+    arousal_reward,
+    blend,
+)
 from analysis.learning.blend.strategies import Strategy
-from analysis.learning.blend.trajectory import STANDING, Trajectory, arousal_reward, blend
 
 
 class Search:

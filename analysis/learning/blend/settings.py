@@ -1,10 +1,11 @@
-"""What can be chosen about a search. The command line and the form are built from this."""
+"""What can be chosen about a search."""
 
 from typing import Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import Field, model_validator
 
 from analysis.fields import choice, number
+from analysis.learning.learner import RunSettings
 from protocol.games import GAMES, MARIO
 from protocol.stages import ALL_STAGES
 
@@ -15,10 +16,8 @@ PAPER_ITERATIONS = 4_000
 SEARCHED = MARIO, "endless"
 
 
-class BlendSettings(BaseModel):
+class BlendSettings(RunSettings):
     """With the same sessions and affect model, they determine a run on any number of cores."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
     game: str = choice(
         MARIO,
@@ -95,6 +94,17 @@ class BlendSettings(BaseModel):
         if self.game != MARIO or self.preset != "default":
             return self.iterations or PAPER_ITERATIONS
         return self.iterations or (1_000 if self.weight else 10_000)
+
+    @property
+    def memory(self) -> int:
+        """The archive, and PyTorch."""
+        archive = 1_400_000_000 if self.game == MARIO else 400_000_000
+        return archive + 400_000_000 * self.needs_torch
+
+    @property
+    def needs_torch(self) -> bool:
+        """Only for an affect model."""
+        return bool(self.affect_model)
 
     @property
     def where(self) -> str:

@@ -16,16 +16,15 @@ from analysis.learning.blend.game import SearchedGame
 from analysis.learning.blend.humans import HumanTrace, read_trace
 from analysis.learning.blend.mario import SearchedMario
 from analysis.learning.blend.rollout import Objective
-from analysis.learning.blend.saved import damaged, load_arrays, save_arrays
 from analysis.learning.blend.settings import BlendSettings
-from analysis.learning.runs import Run, RunSource
+from analysis.learning.metrics import damaged, load_arrays, save_arrays
+from analysis.learning.runs import AFFECT_MODEL, Run, RunSource
 from analysis.signals.labels import Target as Signal
 from protocol.errors import LabError
 from protocol.games import MARIO
 from protocol.progress import Progress, silent
 
 PEOPLE = "people.json"
-AFFECT_MODEL = "affect.safetensors"
 SOURCES = TypeAdapter(list[RunSource])
 _SIGNALS: tuple[Signal, ...] = "arousal", "amplitude", "eda"
 
@@ -35,8 +34,9 @@ class People(NamedTuple):
 
     signal: str
     sources: list[RunSource]
-    left_out: list[str]
+    left_out: list[LabError]
     """Why others who played there are not among them."""
+    skipped_simulated: bool
 
 
 def make_game(settings: BlendSettings) -> SearchedGame:
@@ -56,9 +56,10 @@ def find_people(study: StudyFolder, settings: BlendSettings, progress: Progress)
         ):
             continue
         if info.simulated and not settings.include_simulated:
-            reasons[each.folder] = f"Participant {info.participant} is simulated."
+            reasons[each.folder] = LabError(f"Participant {info.participant} is simulated.", "")
         else:
             players.append(each)
+    skipped = bool(reasons)
     sources, found = [], "none"
     for signal in (each for each in _SIGNALS if settings.signal in (each, "auto")):
         for each in players:
@@ -72,11 +73,11 @@ def find_people(study: StudyFolder, settings: BlendSettings, progress: Progress)
                         RunSource(participant=who, session=each.folder.name, simulated=simulated)
                     )
             except LabError as error:
-                reasons[each.folder] = error.cause
+                reasons[each.folder] = error
         if sources:
             found = signal
             break
-    return People(found, sources, [*reasons.values(), *(each.cause for each in unreadable)])
+    return People(found, sources, [*reasons.values(), *unreadable], skipped)
 
 
 def people_of(folder: Path) -> list[RunSource]:

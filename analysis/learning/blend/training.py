@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from analysis.learning.blend.saved import SearchOutcome, SearchResults, save_found
+from analysis.learning.blend.results import FOUND, SearchOutcome, SearchResults
+from analysis.learning.blend.rollout import BEHAVIOUR, JUDGED, X, Y, arousal_reward, blend
 from analysis.learning.blend.search import Search
 from analysis.learning.blend.settings import BlendSettings
 from analysis.learning.blend.sources import make_task, people_of, traces_of
 from analysis.learning.blend.strategies import ROLLOUT_ACTIONS, Counted, Uniform
-from analysis.learning.blend.trajectory import BEHAVIOUR, JUDGED, X, Y, arousal_reward, blend
-from analysis.learning.metrics import METRICS, Metrics
+from analysis.learning.metrics import METRICS, Metrics, save_arrays
 from protocol.errors import LabError
 from protocol.progress import Progress
 from protocol.stages import FRAME_RATE
@@ -47,13 +47,13 @@ def search_in(
                     metrics.append(**_results(search).model_dump())
                 if time.monotonic() >= next_save:
                     with suppress(PermissionError):  # on Windows, while the window reads it
-                        save_found(folder, _found(search))
+                        save_arrays(folder / FOUND, _found(search))
                     next_save = time.monotonic() + _SAVE_SECONDS
                 behaviour = float(search.best.last[BEHAVIOUR])
                 share = max(search.iterations / search.budget, 0 if task.weight else behaviour)
                 progress(share, f"Iteration {search.iterations:,}, Rb {behaviour:.2f}")
     finally:
-        save_found(folder, _found(search))
+        save_arrays(folder / FOUND, _found(search))
         metrics.append(**_results(search).model_dump())
     return _results(search).model_dump()
 

@@ -5,13 +5,14 @@ from itertools import batched
 
 import numpy as np
 
-from analysis.learning.blend.saved import load_found
+from analysis.learning.blend.results import load_found
 from analysis.learning.blend.settings import BlendSettings
 from analysis.learning.blend.sources import make_task, people_of, traces_of
-from analysis.learning.blend.words import run_title
-from analysis.learning.clips import Clip, Picture, record_clip
+from analysis.learning.blend.tables import run_title
+from analysis.learning.clips import Clip, record_clip
 from analysis.learning.extra import require_extra
 from analysis.learning.runs import Run, who_withdrew
+from analysis.video_reader import Picture
 from protocol.errors import LabError
 from protocol.progress import Progress, silent
 

@@ -18,9 +18,9 @@ from distributed import Client, Event, KilledWorker, Queue
 from distributed.versions import VersionMismatchWarning
 
 from acquisition.storage.files import whole_file
-from analysis.learning.learner import Learner, Results, RunTask
+from analysis.learning.learner import Learner, RunTask
 from analysis.learning.metrics import METRICS
-from analysis.learning.runs import Run, refuse_withdrawn
+from analysis.learning.runs import Results, Run, refuse_withdrawn
 from analysis.learning.sweeps.leg import Files, Leg, own_version, run_leg
 from protocol.errors import LabError
 from protocol.progress import Cancelled, Progress
@@ -35,7 +35,7 @@ _SAME_EVERYWHERE = "Install the same Python, Dask and Toadstool Lab here and on 
 class Cluster:
     """A `Place` with one run on each of the workers' threads."""
 
-    def __init__(self, client: Any, address: str, learner: Learner[Any]) -> None:
+    def __init__(self, client: Any, address: str, learner: Learner) -> None:
         self._client, self._address, self._learner = client, address, learner
         self._threads = 0
 
@@ -114,7 +114,7 @@ def _keep(leg: Leg, folder: Path, results: Results | None, files: Files) -> Resu
 
 
 @contextmanager
-def connect(address: str, learner: Learner[Any], progress: Progress) -> Iterator[Cluster]:
+def connect(address: str, learner: Learner, progress: Progress) -> Iterator[Cluster]:
     """Raise `LabError` unless the scheduler answers, and has workers that can do the work."""
     progress(0, f"Connecting to {address}")
     logging.getLogger("distributed").setLevel(logging.CRITICAL)  # failures become LabErrors

@@ -1,10 +1,9 @@
-"""Which runs a sweep has: planning them, making them and finding them again."""
+"""Which runs a sweep has: planning them, making them, finding them again and comparing them."""
 
 import itertools
 import json
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -12,29 +11,13 @@ from filelock import FileLock
 from pydantic import BaseModel, ValidationError
 
 from acquisition.storage.study_folder import StudyFolder
-from analysis.learning.runs import Run, RunEntry, RunSource, create_run, list_runs
+from analysis.learning.learner import RunPlan
+from analysis.learning.runs import Run, RunEntry, RunInfo, list_runs
 from protocol.errors import LabError
 from protocol.progress import Progress
 
 MOST_RUNS = 500
 LONGEST_NAME = 64
-
-
-@dataclass(frozen=True)
-class RunPlan:
-    """A run that is still to be made."""
-
-    settings: BaseModel
-    sources: Sequence[RunSource] = ()
-    files: Mapping[str, bytes] = field(default_factory=dict)
-    """What its folder starts with."""
-
-    def create(self, study: StudyFolder, kind: str, sweep: str = "") -> Run:
-        """Make the run."""
-        settings, seed = self.settings, vars(self.settings)["seed"]
-        return create_run(
-            study, kind, settings, seed, self.sources, files=self.files, sweep_name=sweep
-        )
 
 
 def check_size(runs: int) -> None:
@@ -55,10 +38,10 @@ def grid[S: BaseModel](model: type[S], axes: Mapping[str, Sequence[Any]]) -> lis
             f"{min(k for k in names if not axes[k])} has no values.", "Give at least one."
         )
     check_size(math.prod(map(len, values)))
-    combinations = (dict(zip(names, each, strict=True)) for each in itertools.product(*values))
+    combinations = (dict(zip(names, row, strict=True)) for row in itertools.product(*values))
     try:
         # Strictly, so that 1.000 is not taken for one episode, nor true for a seed.
-        return list(dict.fromkeys(model.model_validate(each, strict=True) for each in combinations))
+        return list(dict.fromkeys(model.model_validate(row, strict=True) for row in combinations))
     except ValidationError as error:
         mistake = error.errors()[0]
         where = f"{mistake['loc'][0]} = {mistake['input']!r:.40}: " if mistake["loc"] else ""
@@ -87,7 +70,7 @@ def create_sweep(
 
 def _free_name(study: StudyFolder, kind: str, name: str) -> str:
     taken = {info.sweep for _, info in list_runs(study, kind)}
-    unused = (each for n in itertools.count(1) if (each := f"sweep-{n}") not in taken)
+    unused = (f"sweep-{n}" for n in itertools.count(1) if f"sweep-{n}" not in taken)
     name = " ".join(name.split()) or next(unused)
     if len(name) > LONGEST_NAME:
         raise LabError(f"A sweep's name has at most {LONGEST_NAME} characters.", "Shorten it.")
@@ -99,21 +82,36 @@ def _free_name(study: StudyFolder, kind: str, name: str) -> str:
 def find_runs(study: StudyFolder, kind: str, name: str) -> list[RunEntry]:
     """The runs of the sweep of that name, oldest first, or else the one run of that name."""
     entries = list_runs(study, kind)[::-1]
-    found = [each for each in entries if name and each[1].sweep == name]
-    found = found or [each for each in entries if each[0].name == Path(name).name]
+    found = [(run, info) for run, info in entries if name and info.sweep == name]
+    found = found or [(run, info) for run, info in entries if run.name == Path(name).name]
     if not found:
         names = list(dict.fromkeys(info.sweep or run.name for run, info in entries))
         raise LabError(
-            f"The study has no {kind} sweep or run named “{name}”.",
+            f"The study has no {kind} run or sweep named “{name}”.",
             f"It has: {', '.join(names)}." if names else "Train one first.",
         )
     return found
 
 
 def conditions(entries: Iterable[RunEntry]) -> list[list[RunEntry]]:
-    """The runs grouped by all their settings but the seed, in the order of their making."""
-    groups: dict[str, list[RunEntry]] = {}
-    for run, info in sorted(entries, key=lambda each: each[1].created_unix):
-        key = json.dumps(info.settings | {"seed": 0}, sort_keys=True)
-        groups.setdefault(key, []).append((run, info))
-    return list(groups.values())
+    """The runs grouped by all their settings but the seed, in the order of their making.
+
+    A repeated seed goes the same way and is no new evidence, so only its furthest run is kept.
+    """
+    groups: dict[str, dict[int, RunEntry]] = {}
+    for run, info in sorted(entries, key=lambda entry: entry[1].created_unix):
+        seeds = groups.setdefault(json.dumps(info.settings | {"seed": 0}, sort_keys=True), {})
+        seeds[info.seed] = max((run, info), seeds.get(info.seed, (run, info)), key=_how_far)
+    return [[seeds[seed] for seed in sorted(seeds)] for seeds in groups.values()]
+
+
+def _how_far(entry: RunEntry) -> tuple[bool, int]:
+    run, info = entry
+    return info.state == "finished", run.metrics.mark()
+
+
+def differing_settings(infos: Sequence[RunInfo]) -> dict[str, list[Any]]:
+    """The settings on which runs differ, with each run's value."""
+    names = itertools.chain.from_iterable(info.settings for info in infos)
+    table = {name: [info.settings.get(name) for info in infos] for name in names}
+    return {name: row for name, row in table.items() if len(set(map(json.dumps, row))) > 1}

@@ -10,7 +10,8 @@ from pathlib import Path
 
 from distributed import Event, Queue, get_worker
 
-from analysis.learning.learner import Results, RunTask
+from analysis.learning.learner import RunTask
+from analysis.learning.runs import Results
 from analysis.learning.sweeps.process import do_apart
 from protocol.errors import LabError
 from protocol.progress import Cancelled

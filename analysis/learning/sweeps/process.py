@@ -17,7 +17,8 @@ from pathlib import Path
 from typing import IO, Any
 
 from acquisition.error_log import explain_and_log, start_error_log
-from analysis.learning.learner import Results, RunTask
+from analysis.learning.learner import RunTask
+from analysis.learning.runs import Results
 from protocol.errors import LabError
 from protocol.progress import Cancelled, Progress
 

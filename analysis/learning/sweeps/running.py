@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -14,9 +14,9 @@ from acquisition.busy import refuse_while_recording
 from acquisition.storage.study_folder import StudyFolder
 from analysis.cores import all_cores
 from analysis.learning.extra import require_extra
-from analysis.learning.learner import Learner, Results, RunTask
-from analysis.learning.runs import Run, refuse_withdrawn
-from analysis.learning.sweeps.grid import RunPlan, create_sweep
+from analysis.learning.learner import Learner, RunPlan, RunTask
+from analysis.learning.runs import Results, Run
+from analysis.learning.sweeps.grid import create_sweep
 from analysis.learning.sweeps.process import do_apart
 from protocol.errors import LabError, explain
 from protocol.progress import Cancelled, Progress, silent
@@ -53,53 +53,72 @@ class ThisComputer:
         return do_apart(task, folder, self._cores, progress)
 
 
-def train_one(
-    study: StudyFolder, learner: Learner[Any], plan: RunPlan, progress: Progress = silent
-) -> Run:
-    """Make a run that is in no sweep, and finish it in this process, on all cores."""
-    run = plan.create(study, learner.name)
-    _finish(learner, run, lambda task, folder, told: task.do(folder, all_cores(), told), progress)
-    return run
-
-
-def train_sweep(
+def train(
+    learner: Learner,
     study: StudyFolder,
-    learner: Learner[Any],
+    wanted: Any,
+    progress: Progress = silent,
+    *,
+    name: str = "",
+    scheduler: str = "",
+) -> list[Run]:
+    """Plan the runs for what is `wanted`, and finish them."""
+    plans = plan_runs(learner, study, wanted, progress)
+    return train_plans(learner, study, plans, progress, name=name, scheduler=scheduler)
+
+
+def plan_runs(
+    learner: Learner, study: StudyFolder, wanted: Any, progress: Progress = silent
+) -> list[RunPlan]:
+    """The learner's plans, if they can be carried out now."""
+    refuse_while_recording("Training")
+    plans = learner.plan(study, wanted, progress)
+    if any(plan.settings.needs_torch for plan in plans):
+        require_extra()
+    return plans
+
+
+def train_plans(
+    learner: Learner,
+    study: StudyFolder,
     plans: Sequence[RunPlan],
     progress: Progress = silent,
     *,
     name: str = "",
     scheduler: str = "",
 ) -> list[Run]:
-    """Make a sweep's runs and finish them. A scheduler is tried before anything is made."""
-    memory = [learner.memory(each.settings) for each in plans]
-    files = {name for each in plans for name in each.files}
+    """Make the runs and finish them. A scheduler is tried before anything is made.
+
+    One alone on this computer is no sweep unless it is named, and has this process and all cores.
+    """
+    name = name or plans[0].sweep
+    if len(plans) == 1 and not (name or scheduler):
+        run = plans[0].create(study, learner.name)
+        if plans[0].work:
+            run.finish(partial(plans[0].work, run), progress)
+        else:
+            _finish_here(learner, run, progress)
+        return [run]
+    memory = [plan.settings.memory for plan in plans]
+    files = {file for plan in plans for file in plan.files}
     with _place(learner, scheduler, memory, files, progress) as place:
         runs = create_sweep(study, learner.name, plans, name, progress)
         _work_through(learner, runs, 0, place, progress)
     return runs
 
 
-def train_plans(
-    study: StudyFolder,
-    learner: Learner[Any],
-    plans: Sequence[RunPlan],
-    progress: Progress,
-    name: str,
-    scheduler: str,
-) -> list[Run]:
-    """Make the runs and finish them. One alone, on this computer, is no sweep unless named."""
-    if len(plans) == 1 and not (name or scheduler):
-        return [train_one(study, learner, plans[0], progress)]
-    return train_sweep(study, learner, plans, progress, name=name, scheduler=scheduler)
-
-
 def resume_runs(
-    learner: Learner[Any], runs: Sequence[Run], progress: Progress = silent, *, scheduler: str = ""
+    learner: Learner, runs: Sequence[Run], progress: Progress = silent, *, scheduler: str = ""
 ) -> list[Run]:
     """Finish those that are not finished, wherever they were begun."""
-    if left := [run for run in runs if run.info().state != "finished"]:
-        memory = [learner.task(run.info().settings).memory for run in left]
+    left = [run for run in runs if run.info().state != "finished"]
+    settings = [learner.settings(**run.info().settings) for run in left]
+    if any(chosen.needs_torch for chosen in settings):
+        require_extra()
+    if len(runs) == 1 and not scheduler:
+        _finish_here(learner, runs[0], progress)
+    elif left:
+        memory = [chosen.memory for chosen in settings]
         files = {file.name for run in left for file in run.folder.iterdir()}
         with _place(learner, scheduler, memory, files, progress) as place:
             _work_through(learner, left, len(runs) - len(left), place, progress)
@@ -108,7 +127,7 @@ def resume_runs(
 
 @contextmanager
 def _place(
-    learner: Learner[Any],
+    learner: Learner,
     scheduler: str,
     memory: list[int],
     files: Collection[str],
@@ -130,20 +149,13 @@ def _place(
         yield cluster
 
 
-def _finish(
-    learner: Learner[Any],
-    run: Run,
-    do: Callable[[RunTask, Path, Progress], Results],
-    progress: Progress,
-) -> None:
-    with run.working(progress) as watched:
-        if not (info := run.info()).results:  # or another sweep has finished it meanwhile
-            refuse_withdrawn(run)
-            run.save_results(do(learner.task(info.settings), run.folder, watched))
+def _finish_here(learner: Learner, run: Run, progress: Progress) -> None:
+    task = learner.task(run.info().settings)
+    run.finish(partial(task.do, run.folder, all_cores()), progress)
 
 
 def _work_through(
-    learner: Learner[Any], runs: Sequence[Run], finished: int, place: Place, progress: Progress
+    learner: Learner, runs: Sequence[Run], finished: int, place: Place, progress: Progress
 ) -> None:
     """A run that fails, or is stopped alone, leaves the others going. Failures are raised last."""
     waiting, total, stop = list(runs), len(runs) + finished, threading.Event()
@@ -160,7 +172,8 @@ def _work_through(
 
     def work(run: Run) -> None:
         try:
-            _finish(learner, run, place.do, partial(note, run))
+            task = learner.task(run.info().settings)
+            run.finish(partial(place.do, task, run.folder), partial(note, run))
             done.append(run)
         except Cancelled:
             pass

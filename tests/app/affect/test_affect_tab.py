@@ -5,8 +5,10 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QMessageBox
 
 from analysis.learning.affect.settings import AffectSettings
-from analysis.learning.affect.training import train_affect
+from analysis.learning.affect.training import AFFECT
 from analysis.learning.extra import how_to_install
+from analysis.learning.runs import SIMULATED
+from analysis.learning.sweeps.running import train
 from app.affect.tab import AffectTab
 from tests.players import add_player
 from tests.synthetic import make_session
@@ -39,9 +41,9 @@ def test_a_run_is_trained_stopped_by_a_recording_and_resumed(qtbot, study, opene
     tab.page.form.settings.set_value("labels", "toadstool")
     tab.page.form.settings.set_value("model", "thesis")
     tab.page.form.settings.set_value("epochs", 3)
-    tab.page.form.train.click()
+    tab.page.form.go.click()
     assert tab.busy
-    assert not tab.page.form.train.isEnabled()
+    assert not tab.page.form.go.isEnabled()
     qtbot.waitUntil(lambda: "fold" in tab.control.text.text(), timeout=PATIENCE)
 
     tab.set_recording(True)
@@ -54,7 +56,7 @@ def test_a_run_is_trained_stopped_by_a_recording_and_resumed(qtbot, study, opene
     assert runs.table.cells[0][-1] == "Stopped"
     runs.resume.click()
     qtbot.waitUntil(lambda: bool(view.scores.cells and view.breakdown), timeout=PATIENCE)
-    assert view.verdict.text.text().startswith("Simulated data. Too little data to tell.")
+    assert view.headline.text.text().startswith(f"{SIMULATED} Too little data to tell.")
     assert view.scores.cells[0][0] == "<b>1"
     assert [len(curve.x) for curve in view.training.curves] == [3] * 4
     assert [curve.name for curve in view.over_time.curves] == ["True", "ZeroR", "Predicted"]
@@ -68,28 +70,28 @@ def test_the_form_offers_only_who_can_be_used(study, opened):
     add_player(study, "2", video=False)
     add_player(study, "3", simulated=True)
     form = opened().page.form
-    assert form.chosen().participants == ("1", "2")
+    assert form.people.keys() == ["1", "2"]
     form.settings.set_value("inputs", "both")
-    assert form.chosen().participants == ("1",)
+    assert form.people.keys() == ["1"]
     assert "no face video" in form.people.item(1).text()
     form.settings.set_value("pooling", "all")
-    assert not form.train.isEnabled()
+    assert not form.go.isEnabled()
     form.settings.set_value("include_simulated", True)
-    assert form.train.isEnabled()
+    assert form.go.isEnabled()
     form.people.item(0).setCheckState(Qt.CheckState.Unchecked)
-    assert "at least two" in form.problem.text()
+    assert "at least two" in form.summary.text()
 
 
 def test_runs_are_compared_and_deleted(qtbot, study, opened):
     add_player(study)
     for split in ("paper", "thesis"):
-        train_affect(study, AffectSettings(model="zeror", labels="toadstool", split=split))
+        train(AFFECT, study, AffectSettings(model="zeror", labels="toadstool", split=split))
     page = opened().page
     qtbot.waitUntil(lambda: len(page.runs.entries) == 2, timeout=PATIENCE)
-    assert page.view.verdict.text.text().startswith("Optimistic split.")
+    assert page.view.headline.text.text().startswith("Optimistic split.")
     page.runs.table.selectAll()
-    assert page.details.currentWidget() is page.comparing
-    assert page.comparing.table.cells[-1] == ("Split", "thesis", "paper")
+    assert page.view.comparison.isVisible() and not page.view.tabs.isVisible()
+    assert page.view.comparison.cells[-1] == ("Split", "thesis", "paper")
     page.runs.delete.click()
     page.findChild(QMessageBox).accept()
     qtbot.waitUntil(lambda: not page.runs.entries, timeout=PATIENCE)
@@ -101,7 +103,7 @@ def test_a_failure_is_shown_in_words(qtbot, study, opened):
     tab = opened()
     tab.page.form.settings.set_value("model", "zeror")
     tab.page.form.settings.set_value("target", "arousal")
-    tab.page.form.train.click()
+    tab.page.form.go.click()
     qtbot.waitUntil(lambda: not tab.busy, timeout=PATIENCE)
     assert "Annotate the session" in tab.control.lines.toPlainText()
 
@@ -111,10 +113,10 @@ def test_with_everyone_ticked_one_without_the_data_is_left_out(qtbot, study, ope
     make_session(study, "9", frames=60)
     tab = opened(demo=True)
     form, view = tab.page.form, tab.page.view
-    assert form.chosen().participants == ("9", "10")
+    assert form.people.keys() == ["9", "10"]
     form.settings.set_value("model", "zeror")
     form.settings.set_value("labels", "toadstool")
-    form.train.click()
+    form.go.click()
     qtbot.waitUntil(lambda: not tab.busy, timeout=PATIENCE)
     assert tab.control.text.text() == ""
     qtbot.waitUntil(lambda: "Left out: Participant 9" in view.about.text(), timeout=PATIENCE)
@@ -125,6 +127,6 @@ def test_without_the_extra_it_says_how_to_install_it(study, opened, monkeypatch)
     add_player(study)
     tab = opened()
     assert how_to_install() in tab.install.text.text()
-    assert not tab.page.form.train.isEnabled()
+    assert not tab.page.form.go.isEnabled()
     tab.page.form.settings.set_value("model", "zeror")
-    assert tab.page.form.train.isEnabled()
+    assert tab.page.form.go.isEnabled()

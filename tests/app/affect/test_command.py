@@ -41,7 +41,7 @@ def test_it_trains_lists_and_shows_a_run_again(capsys, study):
     [
         (["--seed", "-1"], "--seed"),
         (["--resume", "affect-9"], "no affect run"),
-        (["--resume", "affect-1", "--seed", "1"], "take no settings"),
+        (["--resume", "affect-1", "--seed", "1"], "Settings are for new runs"),
     ],
 )
 def test_bad_options_are_named(capsys, study, options, words):

@@ -61,7 +61,7 @@ def test_the_form_counts_its_runs_and_trains_them(qtbot, study, opened):
     qtbot.waitUntil(lambda: runs.table.cells[0][-1] == "Finished", timeout=PATIENCE)
     qtbot.waitUntil(lambda: bool(view.summary.cells), timeout=PATIENCE)
     assert view.summary.cells[0][0] == "Participant <b>1 (simulated), W 0.5"
-    assert "simulated" in view.notice.text.text()
+    assert "Simulated" in view.headline.text.text()
 
 
 def test_the_newest_sweep_is_shown_whole_with_intervals(qtbot, study, opened):

@@ -5,8 +5,7 @@ import sys
 import av
 import pytest
 
-from analysis.learning.agents.files import CHECKPOINT
-from analysis.learning.sweeps import running
+from analysis.learning.agents.results import CHECKPOINT
 from app.cli import main, terminal
 from tests.agent_runs import add_affect_run, add_agent_run
 
@@ -34,7 +33,6 @@ def test_ctrl_c_saves_a_run_which_resumes_and_plays_in_a_video(
     assert "Go on with --resume agent-1." in err
     assert (study.path / "runs/agent-1" / CHECKPOINT).exists()
 
-    monkeypatch.setattr(running, "do_apart", lambda task, *rest: task.do(*rest))  # saves seconds
     status, out, _ = agent(capsys, study.path, "--resume", "agent-1", "--json")
     figures = json.loads(out[-1])
     assert (status, figures["steps"], figures["episodes"], figures["finish_rate"]) == (0, 48, 0, 0)

@@ -3,14 +3,15 @@ from functools import partial
 import numpy as np
 import pytest
 
-from analysis.learning.blend.runs import SEARCHES, search_study
-from analysis.learning.blend.saved import load_found
+from analysis.learning.blend.planning import SEARCHES
+from analysis.learning.blend.results import load_found
 from analysis.learning.blend.settings import KIND, BlendSettings
 from analysis.learning.runs import list_runs
-from analysis.learning.sweeps.running import resume_runs
+from analysis.learning.sweeps.running import resume_runs, train
 from app.blend.results_view import CURVES
 from app.blend.tab import BlendTab
 from protocol.progress import Cancelled
+from tests.agent_runs import logged
 from tests.rated import add_rated
 from tests.synthetic import name_game
 
@@ -66,7 +67,7 @@ def test_the_tab_key_goes_down_the_form(opened):
 def test_runs_are_compared_with_the_humans_and_played_back(study, opened, wait, tmp_path):
     add_rated(name_game(study, "endless"), "<b>1", np.sin, frames=300)
     for weight in (0, 1):
-        search_study(study, [BlendSettings(game="endless", weight=weight, iterations=2)])
+        train(SEARCHES, study, [BlendSettings(game="endless", weight=weight, iterations=2)])
     tab = opened()
     runs, view = tab.page.runs, tab.page.view
     wait(lambda: len(runs.entries) == 2 and tab.page.form.chosen()[0].game == "endless")
@@ -87,12 +88,12 @@ def test_runs_are_compared_with_the_humans_and_played_back(study, opened, wait, 
 
 def test_a_sweep_without_traces_stays_on_its_search_and_draws_only_rb(study, opened, wait):
     for preset in ("default", "random"):
-        search_study(study, [BlendSettings(game="endless", preset=preset, iterations=2)])
+        train(SEARCHES, study, [BlendSettings(game="endless", preset=preset, iterations=2)])
     tab = opened()
     runs, view = tab.page.runs, tab.page.view
     wait(lambda: len(runs.entries) == 2)
     search, (chance, info) = reversed(runs.entries)
-    view.show_runs([search, (chance, info.model_copy(update={"state": "running"}))])
+    view.show_runs([(chance, info.model_copy(update={"state": "running"})), search])
     assert view.current == search
     view.tabs.setCurrentIndex(CURVES)
     wait(lambda: len(view.plots["behaviour"].curves) == 2)
@@ -106,10 +107,10 @@ def test_a_stopped_search_keeps_its_best_and_resumes_to_the_same_end(study):
 
     settings = [BlendSettings(game="endless", iterations=100)]
     with pytest.raises(Cancelled):
-        search_study(study, settings, stop_early)
+        train(SEARCHES, study, settings, stop_early)
     ((stopped, info),) = list_runs(study, KIND)
     assert (info.state, len(load_found(stopped.folder).buttons) > 0) == ("stopped", True)
     resume_runs(SEARCHES, [stopped])
-    (whole,) = search_study(study, settings)
+    (whole,) = train(SEARCHES, study, settings)
     assert stopped.info().results == whole.info().results
-    assert stopped.metrics.rows() == whole.metrics.rows()
+    assert logged(stopped.folder) == logged(whole.folder)

@@ -1,5 +1,6 @@
 import shutil
 from dataclasses import replace
+from functools import partial
 
 import cv2
 import numpy as np
@@ -10,15 +11,18 @@ from acquisition.storage.withdrawal import withdraw
 from analysis.learning.affect.breakdown import break_down
 from analysis.learning.affect.dataset import Samples
 from analysis.learning.affect.models import load_model
-from analysis.learning.affect.saved import AffectResults, list_models, load_predictions
-from analysis.learning.affect.selection import choose_players
+from analysis.learning.affect.results import AffectResults, load_predictions
+from analysis.learning.affect.saved_models import choose_model, list_models
+from analysis.learning.affect.selection import choose_sessions
 from analysis.learning.affect.settings import AffectSettings
-from analysis.learning.affect.training import resume_affect, train_affect
+from analysis.learning.affect.training import AFFECT, plan_run, train_in
 from analysis.learning.runs import list_runs
+from analysis.learning.sweeps.running import train_plans
 from analysis.video_reader import VideoReader
 from protocol.errors import LabError
 from protocol.forms import Consent
 from protocol.progress import Cancelled, silent
+from tests.agent_runs import logged
 from tests.players import SECONDS, add_player, how_far
 from tests.synthetic import make_session
 
@@ -36,7 +40,13 @@ def one_thread():
 
 
 def train(study, labeller=how_far, progress=silent, **chosen):
-    return train_affect(study, AffectSettings(**{"epochs": 2} | chosen), progress, labeller)
+    plans = plan_run(study, AffectSettings(**{"epochs": 2} | chosen), progress, labeller)
+    return train_plans(AFFECT, study, plans, progress)[0]
+
+
+def resume_affect(run, progress, labeller):
+    settings = AffectSettings(**run.info().settings)
+    run.finish(partial(train_in, run.folder, settings, 1, labeller=labeller), progress)
 
 
 def stop_at(text, calls=1):
@@ -77,10 +87,9 @@ def test_the_default_model_learns_and_its_file_predicts_alone(study, tmp_path, m
     frames = np.array([cv2.resize(each, (84, 84), interpolation=cv2.INTER_AREA) for each in greys])
     predicted = predictor.predict(frames)
     assert np.corrcoef(predicted, how_far(folder).value[rows])[0, 1] > 0.7
-    assert predicted.mean() == pytest.approx(predictor.mean_prediction, abs=0.01)
-    assert load_predictor(run.folder).file == model.file
+    assert predicted.mean() == pytest.approx(predictor.about.mean_prediction, abs=0.01)
 
-    breakdown = break_down(study, run, run.info().sources[0])
+    breakdown = break_down(run, "1")
     assert breakdown.by_stage["Overworld"][0] == SECONDS
     assert breakdown.highest[0].predicted == breakdown.predictions.predicted.max()
     assert breakdown.lowest[0].pictures[0].shape == (240, 256, 3)
@@ -116,7 +125,7 @@ def test_a_resumed_run_equals_one_that_never_stopped(study, model, calls):
     said = []
     resume_affect(run, lambda _, text: said.append(text), how_far)
     assert not any("fold 1" in text or "fold 2 of 3: epoch 1" in text for text in said)
-    assert run.metrics.rows() == whole.metrics.rows()
+    assert logged(run.folder) == logged(whole.folder)
     assert run.info().results == whole.info().results
 
 
@@ -131,9 +140,9 @@ def test_a_resume_refuses_changed_labels_and_withdrawn_data(study):
     with pytest.raises(LabError, match="no face video"):
         resume_affect(run, silent, how_far)
     withdraw(study, "1")
-    with pytest.raises(LabError, match="no longer in the study"):
+    with pytest.raises(LabError, match="has withdrawn"):
         resume_affect(run, silent, how_far)
-    assert break_down(study, run, run.info().sources[0]) is None
+    assert break_down(run, "1") is None
     assert not folder.exists()
 
 
@@ -141,13 +150,13 @@ def test_one_model_for_all_or_one_each(study):
     folders = [add_player(study, who) for who in ("1", "../é")]
     pooled = train(study, pooling="all", epochs=1)
     assert sorted(set(load_predictions(pooled, each).fold).pop() for each in folders) == [0, 1]
-    assert load_predictor(pooled.folder).target == "amplitude"
+    assert load_predictor(choose_model(study, pooled.name).file).about.target == "amplitude"
     each = train(study, split="thesis", epochs=1)
     results = AffectResults(**each.info().results)
     assert set(results.participants) == {"1", "../é"}
     assert results.notices[0].startswith("Optimistic")
     with pytest.raises(LabError, match="a model per participant"):
-        load_predictor(each.folder)
+        choose_model(study, each.name)
     assert [len(model.sources) for model in list_models(study)] == [1, 1, 2]
 
 
@@ -156,7 +165,7 @@ def test_faces_are_used_only_where_allowed_and_match_their_moment(study):
     add_player(study, "2", video=False)
     held = add_player(study, "3", consent=Consent(data=True, video=True, obtained="elsewhere"))
     settings = AffectSettings(inputs="both")
-    players, notices = choose_players(study, settings, how_far, silent)
+    players, notices = choose_sessions(study, settings, how_far, silent)
     assert [each.listed.info.participant for each in players] == ["1"]
     assert len(notices) == 2
     faces = Samples(players, load_model("default"), "both", silent).pictures(np.arange(20))[..., 1]
@@ -164,7 +173,7 @@ def test_faces_are_used_only_where_allowed_and_match_their_moment(study):
     run = train(study, inputs="face", split="thesis", epochs=1)
     assert not list(held.glob("derived/frames"))
     with pytest.raises(LabError, match="face frames"):
-        load_predictor(run.folder)
+        choose_model(study, run.name)
 
 
 def test_masked_seconds_are_in_no_fold(study):
@@ -198,7 +207,7 @@ def test_what_cannot_be_trained_on_is_refused_in_words(study):
     run = train(study, model="zeror", include_simulated=True)
     assert run.info().simulated
     with pytest.raises(LabError, match="ZeroR"):
-        load_predictor(run.folder)
+        choose_model(study, run.name)
 
 
 def test_resnet_trains_from_the_real_pretrained_weights(study):
@@ -208,7 +217,7 @@ def test_resnet_trains_from_the_real_pretrained_weights(study):
 
     add_player(study)
     model = replace(load_model("resnet50"), epochs=1)
-    players, _ = choose_players(study, AffectSettings(inputs="both"), how_far, silent)
+    players, _ = choose_sessions(study, AffectSettings(inputs="both"), how_far, silent)
     samples = Samples(players, model, "both", silent)
     pictures = samples.pictures(np.arange(2))
     assert pictures.shape == (2, 224, 224, 3)

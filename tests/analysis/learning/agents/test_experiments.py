@@ -8,15 +8,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from acquisition.storage.withdrawal import withdraw
-from analysis.learning.agents import words
-from analysis.learning.agents.experiment import Experiment, read_experiment
+from analysis.learning.agents import tables
 from analysis.learning.agents.export import export_results
-from analysis.learning.agents.files import AFFECT_MODEL
+from analysis.learning.agents.planning import AGENTS, Experiment, plan_agents, read_experiment
 from analysis.learning.agents.results import TrainingHistory, gather
-from analysis.learning.agents.runs import plan_runs, train_agents
 from analysis.learning.agents.settings import AgentSettings
 from analysis.learning.metrics import METRICS
-from analysis.learning.runs import list_runs
+from analysis.learning.runs import AFFECT_MODEL, list_runs
+from analysis.learning.sweeps.running import train
 from protocol.errors import LabError
 from tests.agent_runs import add_affect_run, add_agent_run, flat_model
 
@@ -75,18 +74,18 @@ def test_a_run_carries_its_model_and_its_participant_but_its_settings_name_neith
     copy = shutil.copy(affect.folder / "model-2.safetensors", tmp_path / "Bo.safetensors")
     foreign = flat_model(tmp_path / "foreign.safetensors", 0.5)
     names = ["affect-1", "affect-1:Bo", str(copy), str(foreign)]
-    plans = plan_runs(study, Experiment({"affect_model": names}, controls=False))
+    plans = plan_agents(study, Experiment({"affect_model": names}, controls=False))
     ann, bo, outside = (each.create(study, "agent") for each in plans)
     assert ann.info().settings["affect_model"] == "affect-1/model-1"
     assert (bo.folder / AFFECT_MODEL).read_bytes() == copy.read_bytes()
-    assert words.emotion(bo.info()) == "Participant Bo (simulated), W 0.5"
+    assert tables.emotion(bo.info()) == "Participant Bo (simulated), W 0.5"
     assert outside.info().simulated
     assert "foreign" not in str(outside.info().settings)
     with study.editing_registry() as registry:
         registry.withdrawn.append("Bo")
     assert [use.path for use in withdraw(study, "Bo")] == [str(affect.folder), str(bo.folder)]
     with pytest.raises(LabError, match="who has withdrawn"):
-        plan_runs(study, Experiment({"affect_model": [str(copy)]}))
+        plan_agents(study, Experiment({"affect_model": [str(copy)]}))
 
 
 def test_an_unfit_model_is_refused_before_any_run_is_made(study):
@@ -94,7 +93,7 @@ def test_an_unfit_model_is_refused_before_any_run_is_made(study):
     add_affect_run(study, "1")
     add_affect_run(study, "1", inputs="face")
     with pytest.raises(LabError, match=r"affect-2.*needs face frames"):
-        train_agents(study, Experiment({"affect_model": ["affect-1", "affect-2"]}))
+        train(AGENTS, study, Experiment({"affect_model": ["affect-1", "affect-2"]}))
     assert list_runs(study, "agent") == []
 
 
@@ -121,14 +120,14 @@ def test_tables_say_which_seeds_got_there_and_exports_keep_text_as_text(study, t
     with (runs[0].folder / METRICS).open("a") as file:
         file.write('{"steps": 30')
     conditions = gather(list_runs(study, "agent"))
-    plain, emotional = words.threshold_rows(conditions, 100)
+    plain, emotional = tables.threshold_rows(conditions, 100)
     assert plain[:4] == ("No emotion", "239 ± 64", "255 ± 64", "267 (1 of 2)")
     assert set(emotional[1:]) == {"not reached"}
-    assert set(words.threshold_rows(conditions, 1000)[0][1:]) == {"too short"}
-    assert words.summary_rows(conditions)[0][1:3] == ("2", "260 to 300")
-    assert words.summary_rows(conditions)[0][-1] == "75.0% ± 317.7%"
+    assert set(tables.threshold_rows(conditions, 1000)[0][1:]) == {"too short"}
+    assert tables.summary_rows(conditions)[0][1:3] == ("2", "260 to 300")
+    assert tables.summary_rows(conditions)[0][-1] == "75.0% ± 317.7%"
 
-    out = export_results(study, runs, tmp_path / "out")
+    out = export_results(list_runs(study, "agent"), tmp_path / "out")
     with (out / "runs.csv").open(encoding="utf-8") as file:
         rows = list(csv.DictReader(file))
     assert [each["sweep"] for each in rows] == ["made-up", "made-up", "'=1+1"]
@@ -141,4 +140,4 @@ def test_tables_say_which_seeds_got_there_and_exports_keep_text_as_text(study, t
     assert (out / "curves-1000.png").read_bytes().startswith(b"\x89PNG")
     assert study.registry().uses[-1].participants == ["$x^$"]
     with pytest.raises(LabError, match="already exists"):
-        export_results(study, runs, out)
+        export_results(list_runs(study, "agent"), out)

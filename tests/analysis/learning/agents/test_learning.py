@@ -6,8 +6,7 @@ import pytest
 pytest.importorskip("torch")
 
 from analysis.learning.agents.agent import Agent
-from analysis.learning.agents.presets import PRESETS
-from analysis.learning.agents.settings import AgentSettings
+from analysis.learning.agents.settings import PRESETS, AgentSettings
 from analysis.learning.agents.training import agent_threads
 
 CODE = 3, 1, 5

@@ -3,20 +3,23 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from analysis.learning.agents.watching import watch_policy
+from analysis.learning.clips import ClipReader
+from analysis.learning.runs import RunSource, create_run
+from tests.agent_runs import logged
+
 pytest.importorskip("torch")
 
 from gym_super_mario_bros.actions import SIMPLE_MOVEMENT
 from nes_py.wrappers import JoypadSpace
 
 from acquisition.game.console import make_stage
-from analysis.learning.agents.emotion import Emotion
+from analysis.learning.affect.predictor import load_predictor
 from analysis.learning.agents.environment import MarioStage
-from analysis.learning.agents.files import AFFECT_MODEL, CHECKPOINT, list_policies
-from analysis.learning.agents.playback import play_policy
-from analysis.learning.agents.presets import PRESETS
-from analysis.learning.agents.settings import AgentSettings
+from analysis.learning.agents.results import CHECKPOINT, list_policies
+from analysis.learning.agents.settings import PRESETS, AgentSettings
 from analysis.learning.agents.training import train_in
-from analysis.learning.metrics import Metrics
+from analysis.learning.runs import AFFECT_MODEL
 from protocol.errors import LabError
 from protocol.progress import Cancelled, silent
 from tests.agent_runs import flat_model
@@ -51,17 +54,17 @@ def test_a_stage_plays_as_the_plain_environment_does_and_pays_the_original_rewar
     ],
 )
 def test_every_kind_of_model_is_read_as_calm(tmp_path, target, recipe, calm):
-    emotion = Emotion(flat_model(tmp_path / "model", 0.3, target, recipe))
+    emotion = load_predictor(flat_model(tmp_path / "model", 0.3, target, recipe))
     assert emotion.calm(np.zeros((1, 84, 84), np.uint8)) == pytest.approx([calm])
 
 
-def test_a_stopped_run_goes_on_exactly_and_its_policy_plays(tmp_path, monkeypatch):
+def test_a_stopped_run_goes_on_exactly_and_its_policy_plays(study, monkeypatch):
     small = replace(PRESETS["default"], emulators=2, batch=4, first_update=40, epsilon_floor=1)
     monkeypatch.setitem(PRESETS, "default", small)
     chosen = AgentSettings(stage="6-3", steps=201, image_size=40, affect_model="flat", seed=1)
-    whole, parted = tmp_path / "whole", tmp_path / "parted"
+    outside = [RunSource(participant="", session="")]
+    whole, parted = (create_run(study, "agent", chosen, outside).folder for _ in range(2))
     for folder in whole, parted:
-        folder.mkdir()
         flat_model(folder / AFFECT_MODEL, 0.28)
 
     def stop_halfway(share, text):
@@ -75,18 +78,15 @@ def test_a_stopped_run_goes_on_exactly_and_its_policy_plays(tmp_path, monkeypatc
     train_in(parted, chosen, 1, silent)
     assert not (parted / CHECKPOINT).exists()
 
-    first, second = (
-        [row | {"seconds": 0} for row in Metrics(each / "metrics.jsonl").rows()]
-        for each in (whole, parted)
-    )
+    first, second = ([row | {"seconds": 0} for row in logged(each)] for each in (whole, parted))
     assert first and first == second
     assert first[0]["emotional"] == pytest.approx(first[0]["length"] * 4 * (0.2 - 0.5) * 5)
     policies = [list_policies(each)[-1] for each in (whole, parted)]
     assert policies[0].file.read_bytes() == policies[1].file.read_bytes()
 
-    shown = next(play_policy(policies[0], chosen, whole / AFFECT_MODEL))
-    assert shown.picture.shape == (240, 256, 3)
-    assert shown.arousal == pytest.approx(0.8)
+    clip = watch_policy(study, policies[0])
+    assert ClipReader(clip).picture(0).shape == (240, 256, 3)
+    assert [*clip.curves.values()] == [pytest.approx([0.8] * len(clip.packets))]
 
 
 def test_a_buffer_beyond_the_memory_is_refused(tmp_path, monkeypatch):

@@ -9,11 +9,11 @@ pytest.importorskip("torch")
 
 import torch
 
+from analysis.learning.agents.agent import frame_reward, mix
 from analysis.learning.agents.buffer import ReplayBuffer
-from analysis.learning.agents.learner import DoubleDqn, double_target
-from analysis.learning.agents.presets import PRESETS
-from analysis.learning.agents.rewards import frame_reward, game_reward, mix
-from analysis.learning.agents.settings import AgentSettings
+from analysis.learning.agents.environment import game_reward
+from analysis.learning.agents.network import DoubleDqn, double_target
+from analysis.learning.agents.settings import PRESETS, AgentSettings
 
 
 def test_the_online_network_chooses_and_the_target_network_values():

@@ -3,17 +3,18 @@ import pytest
 
 from acquisition.storage.withdrawal import withdraw
 from analysis.annotations import Mark, save_marks
-from analysis.learning.blend import words
+from analysis.learning.blend import tables
 from analysis.learning.blend.arousal import ArousalTarget, NearestHuman
 from analysis.learning.blend.endless import SearchedEndless
 from analysis.learning.blend.humans import HumanTrace, mean_trace, read_trace
 from analysis.learning.blend.mario import SearchedMario
-from analysis.learning.blend.runs import search_study
+from analysis.learning.blend.planning import SEARCHES
+from analysis.learning.blend.results import TableRow, make_table
 from analysis.learning.blend.settings import BlendSettings
-from analysis.learning.blend.table import TableRow, make_table
 from analysis.learning.blend.training import search_in
 from analysis.learning.blend.watching import watch_best
 from analysis.learning.clips import save_video
+from analysis.learning.sweeps.running import train
 from analysis.signals.labels import make_labels
 from protocol.errors import LabError
 from protocol.progress import silent
@@ -84,7 +85,7 @@ def test_weight_buys_arousal_and_a_withdrawal_takes_the_trace_away(study):
     folders = [add_rated(study, who, np.sin, seed=int(who)) for who in "12"]
     add_rated(study, "3", np.cos, frames=60, simulated=True)
     settings = {"game": "endless", "iterations": 300}
-    runs = [search_study(study, [BlendSettings(weight=w, **settings)])[0] for w in (0, 1)]
+    runs = [train(SEARCHES, study, [BlendSettings(weight=w, **settings)])[0] for w in (0, 1)]
     plain, felt = (run.info() for run in runs)
     assert [each.participant for each in felt.sources] == ["1", "2"]
     assert (felt.settings["signal"], felt.simulated) == ("arousal", False)
@@ -102,9 +103,11 @@ def test_weight_buys_arousal_and_a_withdrawal_takes_the_trace_away(study):
 def test_simulated_traces_are_used_only_if_asked_for_and_then_marked(study):
     add_rated(study, "1", np.sin, frames=100, simulated=True)
     with pytest.raises(LabError, match="Participant 1 is simulated"):
-        search_study(study, [BlendSettings(weight=0.5)])
-    (run,) = search_study(study, [BlendSettings(weight=0.5, iterations=1, include_simulated=True)])
-    cells, clip = words.table_rows(make_table([(run, run.info())])), watch_best(run)
+        train(SEARCHES, study, [BlendSettings(weight=0.5)])
+    (run,) = train(
+        SEARCHES, study, [BlendSettings(weight=0.5, iterations=1, include_simulated=True)]
+    )
+    cells, clip = tables.table_rows(make_table([(run, run.info())])), watch_best(run)
     assert all("simulated" in each for each in (*next(zip(*cells, strict=True)), clip.title))
     agent, mean = clip.curves.values()
     assert list(clip.curves) == ["Agent", "Mean with simulated players"]
@@ -115,7 +118,7 @@ def test_an_affect_model_can_give_h(study):
     pytest.importorskip("torch")
     add_rated(study, "1", np.sin, frames=100)
     model = add_affect_run(study, "7").name
-    (run,) = search_study(study, [BlendSettings(weight=1, iterations=1, affect_model=model)])
+    (run,) = train(SEARCHES, study, [BlendSettings(weight=1, iterations=1, affect_model=model)])
     assert [each.participant for each in run.info().sources] == ["1", "7"]
     assert run.info().simulated
     assert watch_best(run).curves["Agent"] == pytest.approx(1 - (0.28 - 0.1) / 0.9)
@@ -126,7 +129,7 @@ def test_an_affect_model_can_give_h(study):
 
 def test_a_withdrawal_lists_the_video_that_shows_their_arousal(study, tmp_path):
     add_rated(name_game(study, "endless"), "1", np.sin, frames=60)
-    (run,) = search_study(study, [BlendSettings(game="endless", preset="paper", iterations=1)])
+    (run,) = train(SEARCHES, study, [BlendSettings(game="endless", preset="paper", iterations=1)])
     clip = watch_best(run)
     del clip.captions[2:]  # saves seconds
     video = save_video(clip, tmp_path / "best.mp4")
@@ -135,7 +138,7 @@ def test_a_withdrawal_lists_the_video_that_shows_their_arousal(study, tmp_path):
 
 def test_a_run_that_lost_its_traces_says_so_and_never_searches_without_them(study):
     session = add_rated(name_game(study, "endless"), "1", np.sin, frames=60)
-    (run,) = search_study(study, [BlendSettings(game="endless", weight=1, iterations=1)])
+    (run,) = train(SEARCHES, study, [BlendSettings(game="endless", weight=1, iterations=1)])
     for file in (run.derived(session) / "trace.npz", run.folder / "people.json"):
         file.write_text("[")
         with pytest.raises(LabError, match=f"{file.name} is damaged"):
@@ -147,7 +150,7 @@ def test_a_run_that_lost_its_traces_says_so_and_never_searches_without_them(stud
 
 def test_a_repeated_seed_counts_once_in_the_table(study):
     wanted = [BlendSettings(game="endless", iterations=3, seed=seed) for seed in (0, 1, 0)]
-    runs = [search_study(study, [each])[0] for each in wanted]
+    runs = [train(SEARCHES, study, [each])[0] for each in wanted]
     (row,) = make_table([(run, run.info()) for run in runs])
     assert len(row.values) == len(row.entries) == 2
 
@@ -161,5 +164,5 @@ def test_the_verdict_follows_the_intervals(high, said):
         values = np.tile(arousal + np.array([[-0.01], [0], [0.01]]), 5)
         return TableRow("", agent, BlendSettings(weight=weight), False, values)
 
-    verdict = words.verdict([row("search", 0, 0.7), row("search", 1, high), row("random", 0, 0.7)])
+    verdict = tables.verdict([row("search", 0, 0.7), row("search", 1, high), row("random", 0, 0.7)])
     assert all(each in verdict for each in said)

@@ -6,9 +6,8 @@ from acquisition.game.console import make_stage
 from analysis.learning.blend import archive, search
 from analysis.learning.blend.endless import SearchedEndless
 from analysis.learning.blend.mario import SearchedMario
-from analysis.learning.blend.rollout import Objective
+from analysis.learning.blend.rollout import BEHAVIOUR, JUDGED, MATCHED, Objective, Trajectory
 from analysis.learning.blend.strategies import Counted, Uniform
-from analysis.learning.blend.trajectory import BEHAVIOUR, JUDGED, MATCHED, Trajectory
 from protocol.endless import BEST_SCORE, Endless
 
 

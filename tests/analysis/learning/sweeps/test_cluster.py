@@ -3,12 +3,15 @@ import socket
 import psutil
 import pytest
 
+from tests.agent_runs import logged
+
 pytest.importorskip("distributed")
 
+from analysis.learning.learner import RunPlan
 from analysis.learning.runs import RunSource, list_runs
 from analysis.learning.sweeps import cluster as client_side
-from analysis.learning.sweeps.grid import RunPlan, find_runs
-from analysis.learning.sweeps.running import resume_runs, train_sweep
+from analysis.learning.sweeps.grid import find_runs
+from analysis.learning.sweeps.running import resume_runs, train_plans
 from protocol.errors import LabError
 from protocol.progress import Cancelled
 from tests.counting import COUNTING, Counting
@@ -43,13 +46,13 @@ def test_a_killed_worker_costs_one_leg_and_only_models_travel(
                 killed.append((runs / "counting-1/run.json").read_bytes())
                 gate.touch()
 
-    first, second = train_sweep(study, COUNTING, plans, progress, scheduler=address)
+    first, second = train_plans(COUNTING, study, plans, progress, scheduler=address)
     assert killed == [(first.folder / "run.json").read_bytes()]
     results = second.info().results
     assert results["first"] == 2
     assert results["files"] == ["count", "metrics.jsonl", "model"]
     assert str(study.path) not in results["folder"]
-    assert [row["number"] for row in second.metrics.rows()] == [0, 1, 2]
+    assert [row["number"] for row in logged(second.folder)] == [0, 1, 2]
     assert not (second.folder / "count").exists()
 
 
@@ -61,8 +64,8 @@ def test_a_sweep_stopped_on_the_cluster_goes_on_here(study, tmp_path, address):
             raise Cancelled
 
     with pytest.raises(Cancelled):
-        train_sweep(
-            study, COUNTING, [RunPlan(Counting(gate=str(gate)))], progress, scheduler=address
+        train_plans(
+            COUNTING, study, [RunPlan(Counting(gate=str(gate)))], progress, scheduler=address
         )
     ((run, info),) = find_runs(study, "counting", "sweep-1")
     assert info.state == "stopped"
@@ -82,13 +85,13 @@ def test_no_leg_goes_out_after_a_withdrawal(study, tmp_path, address, monkeypatc
     source = RunSource(participant="1", session="gone")
     plans = [RunPlan(Counting(gate=str(tmp_path / "never")), [source], {"model": b"theirs"})]
     with pytest.raises(LabError, match="who has withdrawn"):
-        train_sweep(study, COUNTING, plans, progress, scheduler=address)
+        train_plans(COUNTING, study, plans, progress, scheduler=address)
 
 
 def test_a_run_that_crashes_or_outgrows_the_workers_fails_alone(study, address):
     plans = [RunPlan(Counting(fate=fate)) for fate in ("huge", "crash", "")]
     with pytest.raises(LabError, match=r"(?s)2 of 3 runs failed.*a worker has 4.0 GB"):
-        train_sweep(study, COUNTING, plans, scheduler=address)
+        train_plans(COUNTING, study, plans, scheduler=address)
     assert list_runs(study, "counting")[0][1].state == "finished"
 
 
@@ -97,7 +100,7 @@ def test_a_cluster_that_cannot_work_is_refused_before_any_run_is_made(
 ):
     def refusal(scheduler):
         with pytest.raises(LabError) as raised:
-            train_sweep(study, COUNTING, [RunPlan(Counting())], scheduler=scheduler)
+            train_plans(COUNTING, study, [RunPlan(Counting())], scheduler=scheduler)
         return str(raised.value)
 
     monkeypatch.setattr("analysis.learning.sweeps.leg.version", lambda _: "99")
@@ -121,5 +124,5 @@ def test_a_lost_scheduler_leaves_the_runs_stopped(study, tmp_path, cluster, addr
 
     plans = [RunPlan(Counting(gate=str(tmp_path / "never")))]
     with pytest.raises(LabError, match="was lost"):
-        train_sweep(study, COUNTING, plans, progress, scheduler=address)
+        train_plans(COUNTING, study, plans, progress, scheduler=address)
     assert list_runs(study, "counting")[0][1].state == "stopped"

@@ -3,12 +3,14 @@ from concurrent.futures import ThreadPoolExecutor, wait
 import pytest
 
 from acquisition.storage.withdrawal import withdraw
+from analysis.learning.learner import RunPlan
 from analysis.learning.runs import RunSource, list_runs
 from analysis.learning.sweeps import running
-from analysis.learning.sweeps.grid import RunPlan, conditions, create_sweep, find_runs, grid
-from analysis.learning.sweeps.running import ThisComputer, resume_runs, train_sweep
+from analysis.learning.sweeps.grid import conditions, create_sweep, find_runs, grid
+from analysis.learning.sweeps.running import ThisComputer, resume_runs, train_plans
 from protocol.errors import LabError
 from protocol.progress import Cancelled, silent
+from tests.agent_runs import logged
 from tests.counting import COUNTING, Counting
 from tests.synthetic import make_session
 
@@ -40,14 +42,14 @@ def test_a_sweep_that_is_cancelled_while_it_is_made_leaves_no_run(study):
             raise Cancelled
 
     with pytest.raises(Cancelled):
-        train_sweep(study, COUNTING, [RunPlan(Counting(seed=k)) for k in range(4)], progress)
+        train_plans(COUNTING, study, [RunPlan(Counting(seed=k)) for k in range(4)], progress)
     assert list_runs(study, "counting") == []
 
 
 def test_runs_that_fail_or_crash_leave_the_others_going(study):
     plans = [RunPlan(Counting(fate=fate)) for fate in ("crash", "fail", "")]
     with pytest.raises(LabError, match="2 of 3 runs failed") as raised:
-        train_sweep(study, COUNTING, plans)
+        train_plans(COUNTING, study, plans)
     assert "exit code 9" in str(raised.value)
     assert "It cannot count. Teach it." in str(raised.value)
     assert states(study) == ["failed", "failed", "finished"]
@@ -63,7 +65,7 @@ def test_a_stopped_sweep_keeps_what_is_finished_and_resumes_the_rest(study, tmp_
             raise Cancelled
 
     with pytest.raises(Cancelled):
-        train_sweep(study, COUNTING, plans, progress)
+        train_plans(COUNTING, study, plans, progress)
     assert states(study) == ["finished", "stopped", "new"]
     runs = [run for run, _ in find_runs(study, "counting", "sweep-1")]
     kept = runs[0].info()
@@ -72,7 +74,7 @@ def test_a_stopped_sweep_keeps_what_is_finished_and_resumes_the_rest(study, tmp_
     assert states(study) == ["finished"] * 3
     assert runs[0].info() == kept
     assert runs[1].info().results["first"] == 2
-    assert [row["number"] for row in runs[1].metrics.rows()] == [0, 1, 2]
+    assert [row["number"] for row in logged(runs[1].folder)] == [0, 1, 2]
 
 
 def test_runs_share_the_cores_as_far_as_the_memory_goes(monkeypatch):
@@ -84,7 +86,7 @@ def test_runs_share_the_cores_as_far_as_the_memory_goes(monkeypatch):
 def test_recordings_never_go_to_a_scheduler(study):
     plans = [RunPlan(Counting(), files={"traces": b"private"})]
     with pytest.raises(LabError, match="never go to a cluster"):
-        train_sweep(study, COUNTING, plans, scheduler="nowhere")
+        train_plans(COUNTING, study, plans, scheduler="nowhere")
     runs = create_sweep(study, "counting", plans, "", silent)
     with pytest.raises(LabError, match="never go to a cluster"):
         resume_runs(COUNTING, runs, scheduler="nowhere")

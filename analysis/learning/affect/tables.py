@@ -3,10 +3,14 @@
 The text is ASCII apart from IDs, since a redirected Windows terminal takes little else.
 """
 
-from analysis.learning.affect.saved import AffectResults
+from collections.abc import Sequence
+
+from analysis.learning.affect.results import AffectResults
 from analysis.learning.affect.scores import VERDICTS, Interval, Score
 from analysis.learning.affect.settings import AffectSettings
-from analysis.learning.runs import Run, RunInfo
+from analysis.learning.learner import Cells
+from analysis.learning.runs import Run, RunEntry, RunInfo
+from analysis.learning.sweeps.grid import differing_settings
 
 SCORE_COLUMNS = (
     *("Participant", "Seconds", "MAE (95%)", "ZeroR", "RMSE (95%)", "ZeroR"),
@@ -22,7 +26,7 @@ def _within(value: float, interval: Interval, form: str) -> str:
     return f"{value:{form}} ({interval[0]:{form}} to {interval[1]:{form}})"
 
 
-def score_cells(score: Score) -> tuple[str, ...]:
+def score_cells(score: Score) -> Cells:
     """`SCORE_COLUMNS` after the first."""
     return (
         f"{score.seconds:,}",
@@ -35,7 +39,7 @@ def score_cells(score: Score) -> tuple[str, ...]:
     )
 
 
-def score_rows(results: AffectResults) -> list[tuple[str, ...]]:
+def score_rows(results: AffectResults) -> list[Cells]:
     """A row for each participant, and their mean if there are several."""
     rows = [(who, *score_cells(score)) for who, score in results.participants.items()]
     if results.overall and len(rows) > 1:
@@ -64,10 +68,10 @@ def conclusion(score: Score) -> str:
     return f"{VERDICTS[score.verdict]}. {reason}"
 
 
-def run_row(run: Run, info: RunInfo) -> tuple[str, ...]:
+def run_row(run: Run, info: RunInfo) -> Cells:
     """A run under `RUN_COLUMNS`."""
     settings, score = AffectSettings(**info.settings), AffectResults(**info.results).overall
-    people = [each.participant for each in info.sources]
+    people = info.participants
     who = ", ".join(people) if len(people) <= 3 else f"{len(people)} people"
     return (
         run.name,
@@ -78,3 +82,23 @@ def run_row(run: Run, info: RunInfo) -> tuple[str, ...]:
         f"{score.zeror_rmse:.3f}" if score else "",
         VERDICTS[score.verdict] if score else info.state.capitalize(),
     )
+
+
+def comparison_rows(entries: Sequence[RunEntry]) -> list[Cells]:
+    """With a cell for each run: their results, then the settings on which they differ."""
+    headings = "Test seconds", "MAE (95%)", "ZeroR's MAE", "RMSE (95%)", "ZeroR's RMSE"
+    columns: list[Cells] = [(*headings, *SCORE_COLUMNS[-2:])]
+    for _, info in entries:
+        score = AffectResults(**info.results).overall
+        unfinished = (*[""] * (len(headings) + 1), info.state.capitalize())
+        columns.append(score_cells(score) if score else unfinished)
+    rows = list(zip(*columns, strict=True))
+    for name, values in differing_settings([info for _, info in entries]).items():
+        rows.append((name.replace("_", " ").capitalize(), *map(_setting_text, values)))
+    return rows
+
+
+def _setting_text(value: object) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return ", ".join(value) if isinstance(value, list) else str(value)

@@ -1,22 +1,68 @@
-"""The paper's table: Rb and Ra for each λ, beside the random agent and the humans."""
+"""What a search keeps, and the paper's table: Rb and Ra for each λ, beside chance and humans."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from pydantic import BaseModel
 
 from acquisition.storage.files import whole_file
 from acquisition.streams import Floats
 from analysis.learning.blend.arousal import ArousalTarget
-from analysis.learning.blend.saved import SearchResults
 from analysis.learning.blend.settings import BlendSettings
 from analysis.learning.blend.sources import make_game, people_of, traces_of
-from analysis.learning.runs import RunEntry, differing_settings, note_results
-from analysis.learning.sweeps.grid import conditions
+from analysis.learning.metrics import Bytes, load_arrays
+from analysis.learning.runs import RunEntry, note_results
+from analysis.learning.sweeps.grid import conditions, differing_settings
 from analysis.signals.estimates import Estimate, estimate
 from analysis.text_files import write_rows
 from protocol.stages import FRAME_RATE
+
+FOUND = "search.npz"
+
+
+class SearchResults(BaseModel):
+    """The best trajectory's figures, and what it took to find it."""
+
+    behaviour: float
+    arousal: float | None
+    """None without human traces, or if they cover none of its windows."""
+    blend: float
+    cleared: bool
+    """Whether it reaches the flag, or the end of Endless's two minutes."""
+    seconds: float
+    """Its length in game time."""
+    iterations: int
+    frames: int
+    """Played by the whole search."""
+    cells: int
+
+
+@dataclass(frozen=True)
+class SearchOutcome:
+    """The best trajectory and the archive, renewed each second. None of it is a participant's."""
+
+    buttons: Bytes
+    """One per frame."""
+    seconds: Floats
+    """This and the next four have a row per action; times are from the attempt's start."""
+    path: Floats
+    behaviour: Floats
+    arousal: Floats
+    """Ra so far, or NaN."""
+    blend: Floats
+    spots: Floats
+    """This and the next have a row per cell."""
+    visits: Floats
+    scenery: Bytes
+    """The stage as RGB, black where it has not been seen. Empty if the game has no map."""
+
+
+def load_found(folder: Path) -> SearchOutcome | None:
+    """None before the search has begun."""
+    return load_arrays(folder / FOUND, SearchOutcome)
+
 
 MEASURES = "behaviour", "arousal", "blend", "cleared", "seconds"
 BEHAVIOUR, AROUSAL, BLEND, CLEARED, SECONDS = range(len(MEASURES))
@@ -60,10 +106,6 @@ def make_table(entries: Sequence[RunEntry]) -> list[TableRow]:
 
 
 def _agents(group: list[RunEntry], prefix: str, differing: list[str]) -> TableRow:
-    """A repeated seed goes the same way and is no new evidence, so it counts once."""
-    unfinished_first = sorted(group, key=lambda each: bool(each[1].results))
-    by_seed = {each[1].seed: each for each in unfinished_first}
-    group = [by_seed[seed] for seed in sorted(by_seed)]
     first = group[0][1]
     settings = BlendSettings(**first.settings)
     results = [SearchResults(**info.results) for _, info in group if info.results]
@@ -133,6 +175,5 @@ def save_table(rows: Sequence[TableRow], path: Path) -> Path:
     made = records(rows)
     with whole_file(path) as temporary:
         write_rows(temporary, [made[0], *(each.values() for each in made)])
-        entries = [each for row in rows for each in row.entries]
-        note_results(entries[0][0].study, path, [info for _, info in entries])
+        note_results(path, [entry for row in rows for entry in row.entries])
     return path

@@ -4,17 +4,24 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from analysis.learning.blend.saved import SearchResults
+from analysis.learning.blend.results import (
+    AROUSAL,
+    BEHAVIOUR,
+    BLEND,
+    CLEARED,
+    SECONDS,
+    SearchResults,
+    TableRow,
+)
 from analysis.learning.blend.settings import BlendSettings
 from analysis.learning.blend.sources import people_of
-from analysis.learning.blend.table import AROUSAL, BEHAVIOUR, BLEND, CLEARED, SECONDS, TableRow
+from analysis.learning.learner import Cells
 from analysis.learning.runs import Run, RunInfo
 from analysis.words import count
 from protocol.games import MARIO
 
 RUN_COLUMNS = "Run", "Sweep", "Game", "Search", "λ", "Seed", "Rb", "Ra", "State"
 TABLE_COLUMNS = "", "n", "Rb (95%)", "Ra (95%)", "Rλ", "Cleared", "Seconds"
-SIMULATED = "Simulated data: these results say nothing about people."
 _SIGNALS = {
     "arousal": "annotated arousal",
     "amplitude": "inverted pulse amplitude",
@@ -22,7 +29,7 @@ _SIGNALS = {
 }
 
 
-def run_row(run: Run, info: RunInfo) -> tuple[str, ...]:
+def run_row(run: Run, info: RunInfo) -> Cells:
     """Its cells under `RUN_COLUMNS`."""
     settings, arousal = BlendSettings(**info.settings), info.results.get("arousal")
     return (
@@ -46,7 +53,9 @@ def run_title(run: Run, info: RunInfo) -> str:
 
 
 def outcome(info: RunInfo) -> str:
-    """A finished run in a sentence or two."""
+    """A run in a sentence or two."""
+    if not info.results:
+        return info.state_text
     settings, found = BlendSettings(**info.settings), SearchResults(**info.results)
     who = "The random agent" if settings.preset == "random" else "The best trajectory"
     did = "reaches the end" if found.cleared else "stops short of the end"
@@ -73,7 +82,7 @@ def basis(run: Run, info: RunInfo) -> str:
     )
 
 
-def table_rows(rows: Sequence[TableRow]) -> list[tuple[str, ...]]:
+def table_rows(rows: Sequence[TableRow]) -> list[Cells]:
     """The cells under `TABLE_COLUMNS`."""
     return [
         (

@@ -1,35 +1,19 @@
-"""Searches as runs of a study. The window and the command line both call this."""
+"""A search or a sweep as a form or a command asks for it, and the runs that it stands for."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from acquisition.busy import refuse_while_recording
 from acquisition.storage.study_folder import StudyFolder
-from analysis.learning.agents.models import choose_model
+from analysis.learning.affect.saved_models import choose_model
 from analysis.learning.blend.settings import KIND, BlendSettings
-from analysis.learning.blend.sources import AFFECT_MODEL, PEOPLE, SOURCES, People, find_people
-from analysis.learning.extra import require_extra
-from analysis.learning.learner import Learner
-from analysis.learning.runs import Run
-from analysis.learning.sweeps.grid import RunPlan, check_size, grid
-from analysis.learning.sweeps.running import train_plans
+from analysis.learning.blend.sources import PEOPLE, SOURCES, People, find_people
+from analysis.learning.blend.tables import RUN_COLUMNS, run_row
+from analysis.learning.learner import Learner, RunPlan
+from analysis.learning.runs import AFFECT_MODEL
+from analysis.learning.sweeps.grid import check_size, grid
 from protocol.errors import LabError
 from protocol.games import MARIO
 from protocol.progress import Progress, silent
-
-
-def _memory(settings: BlendSettings) -> int:
-    archive = 1_400_000_000 if settings.game == MARIO else 400_000_000
-    return archive + 400_000_000 * bool(settings.affect_model)
-
-
-SEARCHES = Learner(
-    KIND,
-    BlendSettings,
-    "analysis.learning.blend.training:search_in",
-    _memory,
-    recordings=(PEOPLE,),
-)
 
 
 def sweep_settings(axes: Mapping[str, Sequence[Any]]) -> list[BlendSettings]:
@@ -49,11 +33,10 @@ def sweep_settings(axes: Mapping[str, Sequence[Any]]) -> list[BlendSettings]:
     return together
 
 
-def plan_runs(
+def plan_searches(
     study: StudyFolder, wanted: Sequence[BlendSettings], progress: Progress = silent
-) -> tuple[list[RunPlan], list[str]]:
-    """The runs of `sweep_settings`, and notices. What cannot work is refused here."""
-    refuse_while_recording("Training")
+) -> list[RunPlan]:
+    """The runs of `sweep_settings`. What cannot work is refused here."""
     first, files = wanted[0], {}
     people = find_people(study, first, progress)
     if not people.sources and (first.affect_model or any(each.weight for each in wanted)):
@@ -62,12 +45,22 @@ def plan_runs(
     if people.sources:
         files[PEOPLE] = SOURCES.dump_json(people.sources)
     if first.affect_model:
-        require_extra()
         model = choose_model(study, first.affect_model, first.game)
         files[AFFECT_MODEL], changes["affect_model"] = model.file.read_bytes(), model.name
         sources += [each for each in model.sources if each not in sources]
-    plans = [RunPlan(each.model_copy(update=changes), sources, files) for each in wanted]
-    return plans, [f"Left out: {reason}" for reason in people.left_out]
+    notices = [f"Left out: {reason.cause}" for reason in people.left_out]
+    return [RunPlan(run.model_copy(update=changes), sources, files, notices) for run in wanted]
+
+
+SEARCHES = Learner(
+    KIND,
+    BlendSettings,
+    plan_searches,
+    "analysis.learning.blend.training:search_in",
+    RUN_COLUMNS,
+    run_row,
+    recordings=(PEOPLE,),
+)
 
 
 def _no_traces(settings: BlendSettings, people: People) -> LabError:
@@ -76,19 +69,9 @@ def _no_traces(settings: BlendSettings, people: People) -> LabError:
     remedy = "Record or import a session of it with a wristband, or annotate one"
     if settings.signal != "auto":
         remedy = "Choose another signal (--signal)"
-    if any(reason.endswith("is simulated.") for reason in people.left_out):
+    if people.skipped_simulated:
         remedy += "; or include simulated sessions (--include-simulated)"
-    return LabError(" ".join([cause, *people.left_out[:5]]), f"{remedy}. λ = 0 needs none.")
-
-
-def search_study(
-    study: StudyFolder,
-    wanted: Sequence[BlendSettings],
-    progress: Progress = silent,
-    *,
-    name: str = "",
-    scheduler: str = "",
-) -> list[Run]:
-    """Plan the runs and finish them."""
-    plans, _ = plan_runs(study, wanted, progress)
-    return train_plans(study, SEARCHES, plans, progress, name, scheduler)
+    return LabError(
+        " ".join([cause, *(reason.cause for reason in people.left_out[:5])]),
+        f"{remedy}. λ = 0 needs none.",
+    )

@@ -1,18 +1,22 @@
 """An agents' sweep as the form or a file describes it, and the runs that it stands for."""
 
 import tomllib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
-from analysis.learning.agents.presets import PRESETS
-from analysis.learning.agents.settings import AgentSettings
+from acquisition.storage.study_folder import StudyFolder
+from analysis.learning.affect.saved_models import choose_models
+from analysis.learning.agents.results import CHECKPOINT
+from analysis.learning.agents.settings import EMOTIONAL, KIND, PRESETS, AgentSettings
+from analysis.learning.agents.tables import RUN_COLUMNS, run_row
+from analysis.learning.learner import Learner, RunPlan
+from analysis.learning.runs import AFFECT_MODEL
 from analysis.learning.sweeps.grid import check_size, grid
 from protocol.errors import LabError
+from protocol.progress import Progress, silent
 
-EMOTIONAL = "emotion", "weight", "decay", "switch_off"
-"""The settings that mean something only beside an affect model."""
 _WITH_CONTROLS: list[dict[str, Any]] = [{"weight": 0}, {}, {"emotion": "constant"}]
 _MOST_BYTES = 100_000
 
@@ -85,3 +89,36 @@ def read_experiment(file: Path) -> Experiment:
     except LabError as error:
         raise LabError(f"{file.name}: {error.cause}", error.remedy) from None
     return Experiment(axes, controls, name, file.parent)
+
+
+def plan_agents(
+    study: StudyFolder, wanted: Experiment | Path, progress: Progress = silent
+) -> list[RunPlan]:
+    """The runs of an experiment or a sweep file, each with its own copy of its affect model."""
+    experiment = read_experiment(wanted) if isinstance(wanted, Path) else wanted
+    names = experiment.axes.get("affect_model", [""])
+    models = {
+        model.name: model
+        for name in filter(None, dict.fromkeys(names))
+        for model in choose_models(study, name, experiment.beside)
+    }
+    files = {name: {AFFECT_MODEL: model.file.read_bytes()} for name, model in models.items()}
+    axes = experiment.axes | {"affect_model": [""] * ("" in names) + list(models)}
+    plans = []
+    for settings in replace(experiment, axes=axes).settings():
+        name = settings.affect_model
+        sources = models[name].sources if name else ()
+        plans.append(RunPlan(settings, sources, files.get(name, {}), sweep=experiment.name))
+    return plans
+
+
+AGENTS = Learner(
+    KIND,
+    AgentSettings,
+    plan_agents,
+    "analysis.learning.agents.training:train_in",
+    RUN_COLUMNS,
+    run_row,
+    checkpoint=CHECKPOINT,
+    models=(AFFECT_MODEL,),
+)

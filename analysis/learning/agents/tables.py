@@ -4,14 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from analysis.learning.agents.experiment import EMOTIONAL
 from analysis.learning.agents.results import THRESHOLDS, WINDOWS, Condition, history
-from analysis.learning.agents.settings import AgentSettings
-from analysis.learning.runs import Run, RunInfo, differing_settings
+from analysis.learning.agents.settings import EMOTIONAL, AgentSettings
+from analysis.learning.learner import Cells
+from analysis.learning.runs import Run, RunInfo
+from analysis.learning.sweeps.grid import differing_settings
 from analysis.signals.estimates import Estimate
 from analysis.words import count
-
-type Cells = tuple[str, ...]
 
 RUN_COLUMNS = (
     *("Run", "Sweep", "Stage", "Preset", "Emotion", "Seed"),
@@ -40,7 +39,7 @@ _PHRASES = {
 
 def whose(info: RunInfo) -> str:
     """Whom an agent's affect model learned from."""
-    people = [each.participant for each in info.sources if each.session]
+    people = info.participants
     who = f"participant {people[0]}" if len(people) == 1 else count(len(people), "participant")
     return (who if people else str(info.settings["affect_model"])) + " (simulated)" * info.simulated
 
@@ -127,8 +126,7 @@ def caveats(conditions: Sequence[Condition]) -> list[str]:
     seeds = [seed for each in conditions for seed in each.seeds]
     unfinished = sum(seed.info.state != "finished" for seed in seeds)
     failed = [f"{e.run.name} failed. {e.info.problem}" for e in seeds if e.info.state == "failed"]
-    notes = ["An affect model learned from simulated data."] * any(e.info.simulated for e in seeds)
-    notes += [f"Unfinished: {unfinished} of {count(len(seeds), 'run')}."] * bool(unfinished)
+    notes = [f"Unfinished: {unfinished} of {count(len(seeds), 'run')}."] * bool(unfinished)
     if not unfinished and not any(seed.episodes for seed in seeds):
         notes.append("No episode ended, so there are no results. Train for more steps.")
     if len(conditions) > 1 and any(len(each.seeds) == 1 for each in conditions):
