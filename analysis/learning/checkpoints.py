@@ -35,7 +35,7 @@ def save_checkpoint(path: Path, state: dict[str, Any]) -> None:
             case dict():
                 return {"dict": [[k, pack(v, f"{name}/{k}")] for k, v in value.items()]}
             case list() | tuple():
-                items = [pack(each, f"{name}/{k}") for k, each in enumerate(value)]
+                items = [pack(item, f"{name}/{k}") for k, item in enumerate(value)]
                 return {"tuple" if isinstance(value, tuple) else "list": items}
         return value
 
@@ -60,7 +60,7 @@ def load_checkpoint(path: Path) -> dict[str, Any]:
             case {"array": name}:
                 return file.get_tensor(name).numpy().copy()
             case {"dict": items}:
-                return {key: unpack(each) for key, each in items}
+                return {key: unpack(item) for key, item in items}
             case {"tuple": items}:
                 return tuple(map(unpack, items))
             case {"list": items}:

@@ -37,7 +37,7 @@ def how_to_install(extra: Extra = "train") -> str:
         return f"Close Toadstool Lab, and in its folder run: uv sync --extra {extra} --inexact"
     python = f'"{sys.executable}"' if " " in sys.executable else sys.executable
     install = f"uv pip install --python {python}" if by_uv else f"{python} -m pip install"
-    marked = (each.partition(";") for each in ours.requires or ())
+    marked = (requirement.partition(";") for requirement in ours.requires or ())
     wanted = (f'"{package.strip()}"' for package, _, marker in marked if extra in marker)
     return f"Close Toadstool Lab, and run: {install} {' '.join(wanted)}"
 

@@ -70,6 +70,6 @@ def around(breakdown: Breakdown, event: str) -> list[Curve]:
         return []
     _, predicted, true = breakdown.around[event]
     return [
-        Curve(name, OFFSETS, each.mean, colour, band=(each.low, each.high))
-        for name, each, colour in (("Predicted", predicted, _PREDICTED), ("True", true, _TRUE))
+        Curve(name, OFFSETS, found.mean, colour, band=(found.low, found.high))
+        for name, found, colour in (("Predicted", predicted, _PREDICTED), ("True", true, _TRUE))
     ]

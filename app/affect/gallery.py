@@ -23,8 +23,8 @@ class Gallery(QWidget):
         self._grid = QGridLayout(self)
         self._grid.setContentsMargins(0, 0, 0, 0)
         self._grid.setVerticalSpacing(2)
-        for each in range(EXTREMES):
-            self._grid.setColumnStretch(each, 1)
+        for place in range(EXTREMES):
+            self._grid.setColumnStretch(place, 1)
 
     def show_moments(self, breakdown: Breakdown) -> None:
         """Replace the pictures."""
@@ -49,5 +49,7 @@ class Gallery(QWidget):
 
 
 def _side_by_side(moment: ShownSecond) -> Picture:
-    sizes = [(round(_HEIGHT * each.shape[1] / len(each)), _HEIGHT) for each in moment.pictures]
+    sizes = [
+        (round(_HEIGHT * picture.shape[1] / len(picture)), _HEIGHT) for picture in moment.pictures
+    ]
     return np.hstack(list(map(cv2.resize, moment.pictures, sizes))).astype(np.uint8)

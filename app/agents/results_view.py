@@ -80,8 +80,8 @@ class AgentResultsView(RunsView):
         super().__init__(study)
         self._stale = False
         self.span = named(QComboBox(), "Window")
-        for each in WINDOWS:
-            self.span.addItem(f"Window: {each:,} episodes", each)
+        for window in WINDOWS:
+            self.span.addItem(f"Window: {window:,} episodes", window)
         self.span.currentIndexChanged.connect(self._read)
         self.export = button("Export…", lambda: choose_folder(self, "Export into", self._into))
         self.exporting = JobStrip()
@@ -128,7 +128,7 @@ class AgentResultsView(RunsView):
 
     def _show(self, figures: Figures) -> None:
         self._say(" ".join(figures.caveats), failed=any(info.problem for _, info in self.entries))
-        if rewards := [np.asarray(each.y) for each in figures.curves["reward"]]:
+        if rewards := [np.asarray(curve.y) for curve in figures.curves["reward"]]:
             means = np.concatenate([[0], *rewards])  # with few seeds, intervals would dwarf them
             self.plots["reward"].y_range = 1.1 * means.min(), 1.1 * means.max()
         for measure, plot in self.plots.items():

@@ -53,7 +53,7 @@ class WatchView(QWidget):
         if runs != self._runs:
             self._runs, chosen = runs, self.run.currentText()
             self.run.clear()
-            self.run.addItems([each.name for each in runs])
+            self.run.addItems([run.name for run in runs])
             self.run.setCurrentIndex(max(0, self.run.findText(chosen)))
         self.list_policies()
 
@@ -69,11 +69,11 @@ class WatchView(QWidget):
             self.policy.clear()
             self.policy.addItems(
                 [
-                    f"After {count(each.episodes, 'episode')}, {each.steps:,} steps"
-                    for each in policies
+                    f"After {count(policy.episodes, 'episode')}, {policy.steps:,} steps"
+                    for policy in policies
                 ]
             )
-            kept = [k for k, each in enumerate(policies) if each in earlier]
+            kept = [k for k, policy in enumerate(policies) if policy in earlier]
             self.policy.setCurrentIndex(kept[0] if kept else len(policies) - 1)
             self._enable()
 

@@ -24,11 +24,13 @@ def reward_curves(rows: Sequence[TableRow], *, by_iteration: bool) -> dict[str, 
     shown = [row for row in rows if row.agent == "search" or (row.entries and not by_iteration)]
     for number, row in enumerate(shown[:MOST_ROWS]):
         read, chance = _through_search if by_iteration else _along_best, row.agent == "random"
-        if not (runs := [each for run, _ in row.entries if len((each := read(run))["x"])]):
+        if not (runs := [own for run, _ in row.entries if len((own := read(run))["x"])]):
             continue
-        x = np.linspace(min(each["x"][0] for each in runs), max(e["x"][-1] for e in runs), _POINTS)
+        x = np.linspace(
+            min(own["x"][0] for own in runs), max(own["x"][-1] for own in runs), _POINTS
+        )
         for name in REWARDS.keys() - ({"blend"} if chance else set()):
-            held = [e[name][(e["x"].searchsorted(x, "right") - 1).clip(0)] for e in runs]
+            held = [own[name][(own["x"].searchsorted(x, "right") - 1).clip(0)] for own in runs]
             found, colour = estimate(np.array(held)), GREY if chance else number % GREY
             band = (found.low.clip(0, 1), found.high.clip(0, 1)) if len(runs) > 2 else None
             dashed = chance or number >= GREY

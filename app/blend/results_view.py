@@ -86,7 +86,7 @@ class SearchResultsView(RunsView):
             self.playback.show_clip(None)
             self._archive_page.say("Loading…")
             self.which.clear()
-            self.which.addItems([tables.run_title(*each) for each in entries])
+            self.which.addItems([tables.run_title(*entry) for entry in entries])
         self.entries = entries
         running = [
             k
@@ -165,7 +165,7 @@ class SearchResultsView(RunsView):
         for name, plot in self.plots.items():
             plot.x_title = ("Seconds", "Iterations")[self.against.currentIndex()]
             plot.show_curves(curves[name])
-        absent = not any(each.settings.signal != "none" for each in self.rows)
+        absent = not any(shown.settings.signal != "none" for shown in self.rows)
         self.plots["behaviour"].title.setText(REWARDS["behaviour"] + " (Ra is absent)" * absent)
         for name in ("arousal", "blend"):
             self.plots[name].setHidden(absent)
@@ -183,6 +183,6 @@ class SearchResultsView(RunsView):
 
 def _summary(entries: Sequence[RunEntry]) -> _Summary:
     rows = make_table(entries)
-    said = dict.fromkeys(tables.basis(*each) for each in entries)
-    basis = [*said][:2] + [_ABOUT_HUMANS] * any(each.agent == "human" for each in rows)
+    said = dict.fromkeys(tables.basis(*entry) for entry in entries)
+    basis = [*said][:2] + [_ABOUT_HUMANS] * any(shown.agent == "human" for shown in rows)
     return rows, tables.table_rows(rows), tables.verdict(rows), " ".join(basis)

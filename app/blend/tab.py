@@ -52,8 +52,8 @@ class SearchForm(RunForm):
     def count_runs(self) -> tuple[int, str]:
         """As weights and seeds."""
         runs = self.chosen()
-        seeds = count(len({each.seed for each in runs}), "seed")
-        weights = len({each.weight for each in runs if each.preset != "random"})
+        seeds = count(len({run.seed for run in runs}), "seed")
+        weights = len({run.weight for run in runs if run.preset != "random"})
         searches = f"{count(weights, 'weight')} and a random agent × " * bool(weights)
         return len(runs), f"{searches}{seeds}."
 

@@ -107,9 +107,9 @@ def _figures(run: Run, info: RunInfo) -> Results:
 
 def _policy(run: Run, steps: int | None) -> Policy:
     saved = list_policies(run.folder)
-    if wanted := [each for each in saved if steps in (None, each.steps)]:
+    if wanted := [policy for policy in saved if steps in (None, policy.steps)]:
         return wanted[-1]
-    there = ", ".join(str(each.steps) for each in saved)
+    there = ", ".join(str(policy.steps) for policy in saved)
     raise LabError(
         f"{run.name} has no such policy.",
         f"It has them at these steps: {there}." if saved else "Resume it first.",

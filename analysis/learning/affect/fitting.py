@@ -126,7 +126,7 @@ class Fit:
         rows = samples.draw(self._fold.train, model.draws, self._generator(at.epoch + 1))
         batches = np.array_split(rows, math.ceil(len(rows) / model.batch))
         averaged, current = (
-            [each for each in network.state_dict().values() if each.is_floating_point()]
+            [tensor for tensor in network.state_dict().values() if tensor.is_floating_point()]
             for network in (self.network, learner)
         )
         learner.train()
@@ -155,7 +155,7 @@ class Fit:
         if self._model.cautious:
             trust = float(np.clip(true @ predicted / (predicted @ predicted + 1e-30), 0, 1))
         errors = trust * predicted - true
-        rmse, zeror = (math.sqrt(np.mean(each**2)) for each in (errors, true))
+        rmse, zeror = (math.sqrt(np.mean(residuals**2)) for residuals in (errors, true))
         return float(abs(errors).mean()), rmse, zeror, trust
 
     def _by_second(self, rows: Ints, progress: Progress) -> Floats:

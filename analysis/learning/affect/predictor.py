@@ -50,7 +50,7 @@ class Predictor:
     def __init__(self, about: ModelInfo, network: nn.Module, size: int) -> None:
         self.about, self.size = about, size
         self._network = network.eval()
-        for layers in [each for each in network.modules() if isinstance(each, nn.Sequential)]:
+        for layers in [module for module in network.modules() if isinstance(module, nn.Sequential)]:
             for k in reversed(range(1, len(layers))):
                 convolution, norm = layers[k - 1], layers[k]
                 if isinstance(convolution, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d):

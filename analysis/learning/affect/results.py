@@ -45,7 +45,7 @@ class Predictions:
 
     def tested(self) -> list[Tested]:
         """Its folds."""
-        folds = (self.fold == each for each in np.unique(self.fold[self.fold >= 0]))
+        folds = (self.fold == number for number in np.unique(self.fold[self.fold >= 0]))
         return [Tested(self.true[rows], self.predicted[rows], self.zeror[rows]) for rows in folds]
 
 

@@ -56,13 +56,13 @@ class Score(BaseModel):
 
 def score(people: Sequence[Sequence[Tested]], *, baseline: bool = False) -> Score:
     """Judge participants' folds, as many for each. `baseline` says that the model is ZeroR."""
-    folds = [fold for each in people for fold in each]
+    folds = [fold for person in people for fold in person]
     generator = np.random.default_rng(0)
     losses = [_losses(fold) for fold in folds]
-    blocks = [_block_length(each[:, 1] - each[:, 3] * (not baseline)) for each in losses]
-    errors = _errors(np.array([each.mean(0) for each in losses])).mean(0)
+    blocks = [_block_length(loss[:, 1] - loss[:, 3] * (not baseline)) for loss in losses]
+    errors = _errors(np.array([loss.mean(0) for loss in losses])).mean(0)
     resampled = np.array(
-        [_errors(_resampled(*each, generator)) for each in zip(losses, blocks, strict=True)]
+        [_errors(_resampled(*pair, generator)) for pair in zip(losses, blocks, strict=True)]
     )
     resampled = resampled.reshape(len(people), -1, _DRAWS, len(errors)).mean(1)
     if len(people) >= _PEOPLE_TO_RESAMPLE:
@@ -73,10 +73,10 @@ def score(people: Sequence[Sequence[Tested]], *, baseline: bool = False) -> Scor
     correlation, chance = _following(folds, generator)
 
     verdict: Verdict = "learned" if gain_interval[0] > 0 and chance < 0.05 else "nothing"
-    if sum(len(each) for each in losses) < _FEWEST_BLOCKS * _SHORTEST_BLOCK:
+    if sum(len(loss) for loss in losses) < _FEWEST_BLOCKS * _SHORTEST_BLOCK:
         verdict = "too little"
     return Score(
-        seconds=sum(len(each) for each in losses),
+        seconds=sum(len(loss) for loss in losses),
         mae=errors[0],
         rmse=errors[1],
         zeror_mae=errors[2],
@@ -113,7 +113,7 @@ def _interval(drawn: Floats) -> Interval:
 
 def _shifted_products(first: Floats, second: Floats) -> Floats:
     """The sum of products of two centred series, at each circular shift."""
-    spectra = [np.fft.rfft(each - each.mean()) for each in (first, second)]
+    spectra = [np.fft.rfft(series - series.mean()) for series in (first, second)]
     return np.asarray(np.fft.irfft(spectra[0] * spectra[1].conj(), len(first)), np.float64)
 
 
@@ -130,7 +130,7 @@ def _resampled(losses: Floats, block: int, generator: np.random.Generator) -> Fl
     sums = np.cumsum(np.r_[losses, losses[:block]], axis=0)
     block_means = (sums[block:] - sums[:-block]) / block
     starts = generator.integers(len(losses), size=(round(len(losses) / block), _DRAWS))
-    return np.asarray(sum(block_means[each] for each in starts)) / len(starts)
+    return np.asarray(sum(block_means[row] for row in starts)) / len(starts)
 
 
 def _following(folds: Sequence[Tested], generator: np.random.Generator) -> tuple[float, float]:
@@ -139,7 +139,7 @@ def _following(folds: Sequence[Tested], generator: np.random.Generator) -> tuple
     if min(spread) <= 1e-15:
         return 0.0, 1.0
     products = [_shifted_products(fold.true, fold.predicted) for fold in folds]
-    found = sum(each[0] for each in products)
-    shifted = sum(generator.choice(each, _DRAWS) for each in products)
+    found = sum(shifts[0] for shifts in products)
+    shifted = sum(generator.choice(shifts, _DRAWS) for shifts in products)
     chance = (1 + np.count_nonzero(shifted >= found)) / (1 + _DRAWS)
     return float(found / np.sqrt(spread[0] * spread[1])), float(chance)

@@ -39,7 +39,7 @@ def make_folds(owner: Ints, time: Floats, split: Split, guard: int) -> tuple[lis
 
     Each second has an `owner`, counted from 0, and a `time` in seconds that rises within an owner.
     """
-    people = [np.flatnonzero(owner == each) for each in np.unique(owner)]
+    people = [np.flatnonzero(owner == number) for number in np.unique(owner)]
     nothing = np.zeros(len(time), bool)
     if split == "thesis":
         fourth = nothing.copy()

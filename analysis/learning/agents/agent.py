@@ -33,7 +33,7 @@ class Agent:
         self._settings, self._preset = settings, preset
         self._emotion, self._threads = emotion, threads
         size = settings.image_size
-        self._players = [Actor(make_environment(), size) for _ in range(preset.emulators)]
+        self._actors = [Actor(make_environment(), size) for _ in range(preset.emulators)]
         self._random = np.random.default_rng(settings.seed)
         self.buffer = ReplayBuffer(preset, size)
         self.learner = DoubleDqn(preset, size, settings.seed)
@@ -43,34 +43,34 @@ class Agent:
     def play_round(self) -> list[dict[str, Any]]:
         """Return a row for each episode that ended."""
         limit, epsilon = self._settings.steps, self._preset.epsilon(self.learner.updates)
-        players = self._players[: limit - self.steps if limit else None]
+        actors = self._actors[: limit - self.steps if limit else None]
         actions = [
-            player.choose(best, epsilon, self._preset, self._random)
-            for player, best in zip(players, self.learner.policy.best_actions(players), strict=True)
+            actor.choose(best, epsilon, self._preset, self._random)
+            for actor, best in zip(actors, self.learner.policy.best_actions(actors), strict=True)
         ]
-        seen = np.stack([each.stack[-1] for each in players])
-        previous = [each.episode.last_action for each in players]
-        ages = [len(each.episode.actions) for each in players]
+        seen = np.stack([actor.stack[-1] for actor in actors])
+        previous = [actor.episode.last_action for actor in actors]
+        ages = [len(actor.episode.actions) for actor in actors]
 
         learning = self._threads.submit(self._learn)
-        game = list(self._threads.map(Actor.step, players, actions))
-        emotional = self._feel(players)
+        game = list(self._threads.map(Actor.step, actors, actions))
+        emotional = self._feel(actors)
         learning.result()
 
-        if len(players) == len(self._players):  # else the run ends here
+        if len(actors) == len(self._actors):  # else the run ends here
             step = {"action": actions, "previous": previous, "age": ages}
-            over = [each.episode.over for each in players]
+            over = [actor.episode.over for actor in actors]
             self.buffer.add(seen, **step, over=over, game=game, emotional=emotional)
-        self.steps += len(players)
+        self.steps += len(actors)
         self._emotional_sum += sum(emotional)
-        return [self._end_episode(each, epsilon) for each in players if each.episode.over]
+        return [self._end_episode(actor, epsilon) for actor in actors if actor.episode.over]
 
     def state_dict(self) -> dict[str, Any]:
         """Everything that further rounds depend on."""
         return {
             "counters": (self.steps, self.episodes, self._emotional_sum),
             "random": self._random.bit_generator.state,
-            "episodes": [asdict(each.episode) for each in self._players],
+            "episodes": [asdict(actor.episode) for actor in self._actors],
             "learner": self.learner.state_dict(),
             "buffer": self.buffer.state_dict(),
         }
@@ -81,8 +81,8 @@ class Agent:
         self._random.bit_generator.state = state["random"]
         self.learner.load_state_dict(state["learner"])
         self.buffer.load_state_dict(state["buffer"])
-        episodes = [AgentEpisode(**each) for each in state["episodes"]]
-        list(self._threads.map(Actor.return_to, self._players, episodes))
+        episodes = [AgentEpisode(**saved) for saved in state["episodes"]]
+        list(self._threads.map(Actor.return_to, self._actors, episodes))
 
     def _learn(self) -> None:
         preset = self._preset
@@ -97,20 +97,20 @@ class Agent:
             errors = self.learner.update(batch, mix(batch.game, emotional, weight))
             self.buffer.prioritise(batch.places, errors)
 
-    def _feel(self, players: list[Actor]) -> list[float]:
+    def _feel(self, actors: list[Actor]) -> list[float]:
         if self._emotion is None:
-            return [0] * len(players)
+            return [0] * len(actors)
         size = self._emotion.size
         frames = [
-            each.stack[-1] if size == self._settings.image_size else each.environment.grey(size)
-            for each in players
+            actor.stack[-1] if size == self._settings.image_size else actor.environment.grey(size)
+            for actor in actors
         ]
         rewards = frame_reward(self._emotion.calm(np.stack(frames))).tolist()
-        return list(map(Actor.feel, players, rewards))
+        return list(map(Actor.feel, actors, rewards))
 
-    def _end_episode(self, player: Actor, epsilon: float) -> dict[str, Any]:
-        episode, weight = player.episode, self._settings.weight_after(self.episodes)
-        player.restart()
+    def _end_episode(self, actor: Actor, epsilon: float) -> dict[str, Any]:
+        episode, weight = actor.episode, self._settings.weight_after(self.episodes)
+        actor.restart()
         self.episodes += 1
         return {
             "episode": self.episodes,

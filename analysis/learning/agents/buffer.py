@@ -119,7 +119,7 @@ class ReplayBuffer:
         """Everything, with the frames compressed."""
         rings = (pyarrow.compress(ring[: self._added], "zstd") for ring in self.frames)
         return {
-            "frames": [np.frombuffer(each, np.uint8).copy() for each in rings],
+            "frames": [np.frombuffer(packed, np.uint8).copy() for packed in rings],
             "steps": self._steps.view(np.uint8),
             "priorities": self._priorities,
             "counters": (self._added, self._top_priority),

@@ -13,7 +13,7 @@ from analysis.learning.agents.results import (
     MOST_CURVES,
     THRESHOLDS,
     WINDOWS,
-    Condition,
+    AgentCondition,
     gather,
 )
 from analysis.learning.agents.settings import EMOTIONAL, AgentSettings
@@ -22,7 +22,7 @@ from analysis.signals.estimates import Estimate
 from analysis.text_files import new_or_empty, write_rows
 from protocol.progress import Progress, silent
 
-type Named = Sequence[tuple[str, Condition]]
+type Named = Sequence[tuple[str, AgentCondition]]
 type Rows = Iterator[Sequence[object]]
 
 _CURVE_POINTS = 1000
@@ -54,7 +54,7 @@ def _number(value: float) -> float | None:
 
 
 def _interval(found: Estimate, column: int) -> list[float | None]:
-    return [_number(each[column]) for each in (found.mean, found.low, found.high)]
+    return [_number(values[column]) for values in (found.mean, found.low, found.high)]
 
 
 def _runs(named: Named) -> Rows:
@@ -74,8 +74,16 @@ def _runs(named: Named) -> Rows:
             yield [
                 *(title, seed.run.name, info.sweep, info.state, info.simulated),
                 *(*map(used.get, settings), seed.episodes, seed.steps),
-                *(_number(seed.latest(each, window)) for window in WINDOWS for each in MEASURES),
-                *(_number(seed.reached(*each, w)) for w in WINDOWS for each in THRESHOLDS),
+                *(
+                    _number(seed.latest(measure, window))
+                    for window in WINDOWS
+                    for measure in MEASURES
+                ),
+                *(
+                    _number(seed.reached(*threshold, w))
+                    for w in WINDOWS
+                    for threshold in THRESHOLDS
+                ),
             ]
 
 
@@ -124,7 +132,7 @@ def _draw(page: Named, window: int, stem: Path) -> None:
             for x, lower, upper, colour in bands:
                 panel.fill_between(x, lower, upper, color=colour, alpha=0.15, linewidth=0)
             unit = ", %" * (scale == 100)
-            banded = ", 95% interval" * any(len(each.seeds) > 1 for _, each in page)
+            banded = ", 95% interval" * any(len(condition.seeds) > 1 for _, condition in page)
             panel.set_title(f"{heading}{unit}: mean of the last {window:,} episodes{banded}")
         panels[-1].legend(loc="upper left", bbox_to_anchor=(0, -0.2), ncols=2)
         for suffix in (".png", ".svg"):

@@ -63,10 +63,10 @@ class QNetwork(nn.Module):
         state_value, advantages = values[:, :1], values[:, 1:]
         return state_value + advantages - advantages.mean(1, keepdim=True)
 
-    def best_actions(self, players: Sequence[Actor]) -> list[int]:
-        """What it would have each player do now."""
-        frames = np.stack([each.stack for each in players], 1)
-        previous = np.array([each.episode.last_action for each in players], np.uint8)
+    def best_actions(self, actors: Sequence[Actor]) -> list[int]:
+        """What it would have each actor do now."""
+        frames = np.stack([actor.stack for actor in actors], 1)
+        previous = np.array([actor.episode.last_action for actor in actors], np.uint8)
         with torch.no_grad():
             return list(self(*self.inputs(States(frames, previous))).argmax(1).tolist())
 

@@ -40,7 +40,7 @@ class Experiment:
         runs: dict[AgentSettings, None] = {}
         changes = _WITH_CONTROLS if self.controls else [{}]
         for chosen in grid(AgentSettings, self.axes):
-            runs |= dict.fromkeys(_plainest(chosen.model_copy(update=each)) for each in changes)
+            runs |= dict.fromkeys(_plainest(chosen.model_copy(update=change)) for change in changes)
         check_size(len(runs))
         return list(runs)
 
@@ -75,7 +75,7 @@ def read_experiment(file: Path) -> Experiment:
         raise LabError(f"{file.name} has no settings.", f"The keys are {', '.join(keys)}.")
     for key in given:
         if key not in keys:
-            near = [f"Did you mean {each}?" for each in get_close_matches(key.lower(), keys, 1)]
+            near = [f"Did you mean {match}?" for match in get_close_matches(key.lower(), keys, 1)]
             hint = " ".join([*near, f"The keys are {', '.join(keys)}."])
             raise LabError(f"{file.name} has an unknown key, “{key:.40}”.", hint)
     controls, name = given.pop("controls", True), given.pop("name", "")

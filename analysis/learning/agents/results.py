@@ -62,7 +62,7 @@ def history(run: Run, info: RunInfo) -> TrainingHistory:
 
 
 @dataclass(frozen=True)
-class Condition:
+class AgentCondition:
     """Runs that differ only in their seed."""
 
     seeds: list[TrainingHistory]
@@ -74,7 +74,7 @@ class Condition:
 
     def curve(self, measure: str, window: int, most_points: int) -> tuple[Ints, Estimate]:
         """Episode numbers, and `History.moving` there over the seeds that have come so far."""
-        longest = max(each.episodes for each in self.seeds)
+        longest = max(seed.episodes for seed in self.seeds)
         numbers = np.linspace(1, longest, min(longest, most_points)).round().astype(np.int64)
         rows = np.full((len(self.seeds), len(numbers)), np.nan)
         for row, seed in zip(rows, self.seeds, strict=True):
@@ -84,16 +84,24 @@ class Condition:
 
     def latest(self, window: int) -> Estimate:
         """A column for each of `MEASURES`."""
-        return estimate(np.array([[e.latest(m, window) for m in MEASURES] for e in self.seeds]))
+        return estimate(
+            np.array(
+                [[seed.latest(measure, window) for measure in MEASURES] for seed in self.seeds]
+            )
+        )
 
     def reached(self, window: int) -> Estimate:
         """A column for each of `THRESHOLDS`, over the seeds that reached it."""
-        return estimate(np.array([[e.reached(*t, window) for t in THRESHOLDS] for e in self.seeds]))
+        return estimate(
+            np.array(
+                [[seed.reached(*level, window) for level in THRESHOLDS] for seed in self.seeds]
+            )
+        )
 
 
-def gather(entries: Sequence[RunEntry]) -> list[Condition]:
+def gather(entries: Sequence[RunEntry]) -> list[AgentCondition]:
     """The runs' histories, by condition."""
-    return [Condition([history(*entry) for entry in group]) for group in conditions(entries)]
+    return [AgentCondition([history(*entry) for entry in group]) for group in conditions(entries)]
 
 
 CHECKPOINT = "checkpoint.safetensors"
@@ -116,9 +124,9 @@ class Policy:
 
 def list_policies(folder: Path) -> list[Policy]:
     """A run's policies, earliest first."""
-    numbers = (each.stem.split("-")[1:] for each in folder.glob("policy-*-*.safetensors"))
+    numbers = (file.stem.split("-")[1:] for file in folder.glob("policy-*-*.safetensors"))
     return sorted(
-        Policy(int(each[0]), int(each[1]), folder)
-        for each in numbers
-        if all(map(str.isdecimal, each))
+        Policy(int(pair[0]), int(pair[1]), folder)
+        for pair in numbers
+        if all(map(str.isdecimal, pair))
     )

@@ -96,7 +96,9 @@ _OWN = "The preset's own"
 class AgentSettings(RunSettings):
     """With the same affect model, on the same computer, they determine a run."""
 
-    stage: str = choice("1-1", "Stage", "The stage to learn.", **{s: s for s in ALL_STAGES})
+    stage: str = choice(
+        "1-1", "Stage", "The stage to learn.", **{stage: stage for stage in ALL_STAGES}
+    )
     preset: Literal["default", "thesis"] = choice(
         "default",
         "Preset",

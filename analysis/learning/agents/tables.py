@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from analysis.learning.agents.results import THRESHOLDS, WINDOWS, Condition, history
+from analysis.learning.agents.results import THRESHOLDS, WINDOWS, AgentCondition, history
 from analysis.learning.agents.settings import EMOTIONAL, AgentSettings
 from analysis.learning.learner import Cells
 from analysis.learning.runs import Run, RunInfo
@@ -56,9 +56,9 @@ def emotion(info: RunInfo) -> str:
     return text[0].upper() + text[1:]
 
 
-def titles(conditions: Sequence[Condition]) -> list[str]:
+def titles(conditions: Sequence[AgentCondition]) -> list[str]:
     """Each one's emotion, and whatever else tells them apart."""
-    infos = [each.info for each in conditions]
+    infos = [condition.info for condition in conditions]
     differing = differing_settings(infos).keys() - {"affect_model", "seed", *EMOTIONAL}
     models = {info.settings["affect_model"]: whose(info) for info in infos if info.sources}
     found = []
@@ -87,48 +87,52 @@ def run_row(run: Run, info: RunInfo) -> Cells:
 
 def _within(found: Estimate, column: int, form: str) -> str:
     mean, reach = found.mean[column], found.high[column] - found.mean[column]
-    return " ± ".join(format(each, form) for each in (mean, reach) if np.isfinite(each))
+    return " ± ".join(format(value, form) for value in (mean, reach) if np.isfinite(value))
 
 
-def summary_rows(conditions: Sequence[Condition]) -> list[Cells]:
+def summary_rows(conditions: Sequence[AgentCondition]) -> list[Cells]:
     """Under `SUMMARY_COLUMNS`."""
     rows = []
-    for title, each in zip(titles(conditions), conditions, strict=True):
-        lengths = sorted(seed.episodes for seed in each.seeds)
+    for title, condition in zip(titles(conditions), conditions, strict=True):
+        lengths = sorted(seed.episodes for seed in condition.seeds)
         span = " to ".join(f"{n:,}" for n in dict.fromkeys((lengths[0], lengths[-1])))
         begun = sum(map(bool, lengths))
         seeds = f"{begun} of {len(lengths)}" if begun < len(lengths) else str(begun)
-        latest = map(each.latest, WINDOWS)
+        latest = map(condition.latest, WINDOWS)
         figures = [_within(found, *column) for found in latest for column in enumerate(_FORMS)]
         rows.append((title, seeds, span, *figures))
     return rows
 
 
-def threshold_rows(conditions: Sequence[Condition], window: int) -> list[Cells]:
+def threshold_rows(conditions: Sequence[AgentCondition], window: int) -> list[Cells]:
     """Under `THRESHOLD_COLUMNS`. A mean that leaves seeds out says so, and has no interval."""
     rows = []
-    for title, each in zip(titles(conditions), conditions, strict=True):
-        found, seeds, cells = each.reached(window), len(each.seeds), []
+    for title, condition in zip(titles(conditions), conditions, strict=True):
+        found, seeds, cells = condition.reached(window), len(condition.seeds), []
         for column, reached in enumerate(found.count):
             if reached == seeds:
                 cells.append(_within(found, column, ",.0f"))
             elif reached:
                 cells.append(f"{found.mean[column]:,.0f} ({reached} of {seeds})")
             else:
-                full = any(seed.episodes >= window for seed in each.seeds)
+                full = any(seed.episodes >= window for seed in condition.seeds)
                 cells.append("not reached" if full else "too short")
         rows.append((title, *cells))
     return rows
 
 
-def caveats(conditions: Sequence[Condition]) -> list[str]:
+def caveats(conditions: Sequence[AgentCondition]) -> list[str]:
     """What a reader of their results should know."""
-    seeds = [seed for each in conditions for seed in each.seeds]
+    seeds = [seed for condition in conditions for seed in condition.seeds]
     unfinished = sum(seed.info.state != "finished" for seed in seeds)
-    failed = [f"{e.run.name} failed. {e.info.problem}" for e in seeds if e.info.state == "failed"]
+    failed = [
+        f"{seed.run.name} failed. {seed.info.problem}"
+        for seed in seeds
+        if seed.info.state == "failed"
+    ]
     notes = [f"Unfinished: {unfinished} of {count(len(seeds), 'run')}."] * bool(unfinished)
     if not unfinished and not any(seed.episodes for seed in seeds):
         notes.append("No episode ended, so there are no results. Train for more steps.")
-    if len(conditions) > 1 and any(len(each.seeds) == 1 for each in conditions):
+    if len(conditions) > 1 and any(len(condition.seeds) == 1 for condition in conditions):
         notes.append("One seed gives no interval, so a difference may be chance.")
     return notes + failed[:1]

@@ -29,9 +29,9 @@ class NearestHuman:
     def __init__(self, traces: Sequence[HumanTrace]) -> None:
         from scipy.spatial import KDTree
 
-        arousal = np.concatenate([each.arousal for each in traces])
+        arousal = np.concatenate([trace.arousal for trace in traces])
         known = np.isfinite(arousal)
-        states = np.concatenate([each.features for each in traces])[known]
+        states = np.concatenate([trace.features for trace in traces])[known]
         states, which = np.unique(states, axis=0, return_inverse=True)
         self._arousal: Floats = np.bincount(which, arousal[known]) / np.bincount(which)
         self._index = KDTree(states)
@@ -76,7 +76,7 @@ class ArousalTarget:
         self.mean = mean_trace(traces)
         """NaN where no one has data."""
         self._back = FRAME_RATE // game.action_frames if ordinal else 0
-        longest = np.median([each.window.max() + 1 for each in traces])
+        longest = np.median([trace.window.max() + 1 for trace in traces])
         self.length = game.length if game.timed else int(longest)
         """The windows that a trajectory should last: the players' longest attempts' median."""
 

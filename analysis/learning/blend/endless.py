@@ -82,8 +82,8 @@ class _EndlessConsole:
 
     def press(self, buttons: bytes) -> int:
         buttons, step = buttons[: RUN_FRAMES - self._state.frame], self._state.step
-        for each in buttons:
-            step(each)
+        for byte in buttons:
+            step(byte)
         return len(buttons)
 
     def look(self) -> Observation:

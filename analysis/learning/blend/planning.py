@@ -23,9 +23,9 @@ def sweep_settings(axes: Mapping[str, Sequence[Any]]) -> list[BlendSettings]:
     """
     searches = grid(BlendSettings, axes)
     if searches[0].game != MARIO:
-        searches = [each.model_copy(update={"stage": "1-1"}) for each in searches]
+        searches = [search.model_copy(update={"stage": "1-1"}) for search in searches]
     chance = {"preset": "random", "weight": 0.0}
-    randoms = list(dict.fromkeys(each.model_copy(update=chance) for each in searches))
+    randoms = list(dict.fromkeys(search.model_copy(update=chance) for search in searches))
     if searches[0].preset == "random":
         return randoms
     together = searches + randoms * (len(searches) > 1)
@@ -39,7 +39,7 @@ def plan_searches(
     """The runs of `sweep_settings`. What cannot work is refused here."""
     first, files = wanted[0], {}
     people = find_people(study, first, progress)
-    if not people.sources and (first.affect_model or any(each.weight for each in wanted)):
+    if not people.sources and (first.affect_model or any(run.weight for run in wanted)):
         raise _no_traces(first, people)
     sources, changes = list(people.sources), {"signal": people.signal}
     if people.sources:
@@ -47,7 +47,7 @@ def plan_searches(
     if first.affect_model:
         model = choose_model(study, first.affect_model, first.game)
         files[AFFECT_MODEL], changes["affect_model"] = model.file.read_bytes(), model.name
-        sources += [each for each in model.sources if each not in sources]
+        sources += [source for source in model.sources if source not in sources]
     notices = [f"Left out: {reason.cause}" for reason in people.left_out]
     return [RunPlan(run.model_copy(update=changes), sources, files, notices) for run in wanted]
 

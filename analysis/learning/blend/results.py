@@ -90,7 +90,7 @@ class TableRow:
 def make_table(entries: Sequence[RunEntry]) -> list[TableRow]:
     """Rows for these runs. Runs on different people, games or rewards are never pooled."""
     families: dict[str, list[RunEntry]] = {}
-    for run, info in sorted(entries, key=lambda each: each[1].created_unix):
+    for run, info in sorted(entries, key=lambda entry: entry[1].created_unix):
         shared = [info.settings[name] for name in ("game", "stage", "signal", "reward")]
         families.setdefault(repr([shared, info.sources]), []).append((run, info))
     rows = []
@@ -109,7 +109,7 @@ def _agents(group: list[RunEntry], prefix: str, differing: list[str]) -> TableRo
     first = group[0][1]
     settings = BlendSettings(**first.settings)
     results = [SearchResults(**info.results) for _, info in group if info.results]
-    values = np.array([[vars(each)[name] for name in MEASURES] for each in results], float)
+    values = np.array([[vars(result)[name] for name in MEASURES] for result in results], float)
     values = values.reshape(-1, len(MEASURES))
     agent, title = "search", f"λ = {settings.weight:g}"
     title += "".join(f", {name.replace('_', ' ')} {first.settings[name]}" for name in differing)
@@ -131,13 +131,13 @@ def _humans(entry: RunEntry, prefix: str) -> list[TableRow]:
         values.append(
             [
                 _mean(trace.behaviour),
-                _mean(np.array([_mean(target.rewards(each)) for each in attempts])),
+                _mean(np.array([_mean(target.rewards(attempt)) for attempt in attempts])),
                 np.nan,
                 np.nan if game.timed else _mean(trace.behaviour == 1),
                 len(trace.window) / len(attempts) * game.action_frames / FRAME_RATE,
             ]
         )
-    simulated = any(each.simulated for each in people_of(run.folder))
+    simulated = any(source.simulated for source in people_of(run.folder))
     title = "Players, with simulated ones" if simulated else "Humans"
     return [TableRow(prefix + title, "human", settings, simulated, np.array(values))]
 
@@ -174,6 +174,6 @@ def save_table(rows: Sequence[TableRow], path: Path) -> Path:
     """Write a CSV file, whole or not at all."""
     made = records(rows)
     with whole_file(path) as temporary:
-        write_rows(temporary, [made[0], *(each.values() for each in made)])
+        write_rows(temporary, [made[0], *(record.values() for record in made)])
         note_results(path, [entry for row in rows for entry in row.entries])
     return path

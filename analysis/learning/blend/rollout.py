@@ -126,7 +126,7 @@ class Objective:
         last, first = before.last, len(before.rows)
         rows = np.concatenate([before.rows, np.zeros((len(moments), len(last)))])
         new = rows[first:]
-        new[:, :BEHAVIOUR] = [(*each.spot, each.standing) for each in moments]
+        new[:, :BEHAVIOUR] = [(*moment.spot, moment.standing) for moment in moments]
         new[:, BEHAVIOUR] = new[:, STANDING]
         if not self.game.timed:
             new[:, BEHAVIOUR] = np.maximum.accumulate(new[:, STANDING]).clip(min=last[BEHAVIOUR])

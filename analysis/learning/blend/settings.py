@@ -25,7 +25,7 @@ class BlendSettings(RunSettings):
         "The game to search; without this or a stage, the one that the study names.",
         **{name: GAMES[name].title for name in SEARCHED},
     )
-    stage: str = choice("1-1", "Stage", "Mario's stage.", **{s: s for s in ALL_STAGES})
+    stage: str = choice("1-1", "Stage", "Mario's stage.", **{stage: stage for stage in ALL_STAGES})
     weight: float = number(
         0, 0, 1, "Weight λ", "The arousal reward's share. Above 0 it needs human traces."
     )

@@ -73,7 +73,7 @@ def basis(run: Run, info: RunInfo) -> str:
     settings, people = BlendSettings(**info.settings), people_of(run.folder)
     if not people:
         return "Arousal is absent: the run has no human traces."
-    names = ", ".join(each.participant + " (simulated)" * each.simulated for each in people)
+    names = ", ".join(source.participant + " (simulated)" * source.simulated for source in people)
     own = settings.affect_model or "the nearest player's state"
     rule = "Its rises and falls are" if settings.reward == "ordinal" else "Its level is"
     return (

@@ -36,8 +36,8 @@ def watch_best(run: Run, progress: Progress = silent) -> Clip:
             progress(action / len(found.seconds), "Replaying the trajectory")
             caption, arousal = f"Rb {found.behaviour[action]:.2f}", found.arousal[action]
             caption += f", Ra {arousal:.3f}" if np.isfinite(arousal) else ""
-            for each in buttons:
-                console.press(bytes([each]))
+            for byte in buttons:
+                console.press(bytes([byte]))
                 yield console.picture(), caption
             if task.feeling:
                 felt.extend(task.feeling.arousal([task.feeling.see(console, console.look())]))
@@ -45,7 +45,7 @@ def watch_best(run: Run, progress: Progress = silent) -> Clip:
     clip = record_clip(run_title(run, info) + ", simulated traces" * info.simulated, frames())
     if task.target:
         windows = np.arange(len(found.buttons)) // size
-        simulated = any(each.simulated for each in people_of(run.folder))
+        simulated = any(source.simulated for source in people_of(run.folder))
         mean = "Mean with simulated players" if simulated else "Human mean"
         clip.curves = {"Agent": np.array(felt)[windows], mean: task.target.mean_at(windows)}
         clip.origin = run, info

@@ -70,7 +70,7 @@ class Small(nn.Module):
 def _missed(found: torch.Tensor, places: torch.Tensor) -> torch.Tensor:
     """How far the maps of the player and of dangers are from a spot at each one's place."""
     cells = (places.nan_to_num(-1000) * _SIZE / places.new_tensor((WIDTH, HEIGHT))) / _CELL
-    rows, columns = (torch.arange(each, device=found.device) for each in found.shape[2:])
+    rows, columns = (torch.arange(side, device=found.device) for side in found.shape[2:])
     across = torch.exp(-2 * (cells[..., :1] - columns) ** 2)
     down = torch.exp(-2 * (cells[..., 1:] - _STATUS_ROWS / _CELL - rows) ** 2)
     spots = down[..., None] * across[..., None, :]
