@@ -14,7 +14,7 @@ from app.places import choose_files, choose_folder
 from app.widgets import Item, button, column, label, literal, primary_button, row
 
 
-class Question(QDialog):
+class FieldsDialog(QDialog):
     """A heading, some fields, Cancel and one action, which Enter presses."""
 
     def __init__(self, parent: QWidget, heading: str, action: str) -> None:
@@ -45,7 +45,7 @@ def ask_text(
     required: bool = False,
 ) -> None:
     """Ask for one line of text."""
-    question = Question(parent, heading, action)
+    question = FieldsDialog(parent, heading, action)
     field = named(QLineEdit(maxLength=MAX_TEXT_LENGTH), name)
     question.fill(label(name), field)
     if required:
@@ -56,7 +56,7 @@ def ask_text(
     question.open()
 
 
-class ImportDialog(Question):
+class ImportDialog(FieldsDialog):
     """What to import, for whom, and whether to attach it to the selected session."""
 
     def __init__(self, parent: QWidget, sources: list[Path], selected: SessionEntry | None) -> None:

@@ -19,12 +19,12 @@ from analysis.export.options import ExportOptions
 from analysis.text_files import unused_path
 from app.controls import named
 from app.places import choose_folder
-from app.recordings.dialogs import Question
+from app.recordings.dialogs import FieldsDialog
 from app.settings_form import SettingsForm
 from app.widgets import button, card, column, label, row
 
 
-class ExportDialog(Question):
+class ExportDialog(FieldsDialog):
     """It starts on a format that holds one of `games`.
 
     In the demo, whose sessions are all simulated, it asks whether to include those.
