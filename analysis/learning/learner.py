@@ -3,17 +3,21 @@
 import pkgutil
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
+from acquisition.processes.worker import do_in_worker
 from acquisition.storage.study_folder import StudyFolder
 from analysis.learning.runs import Results, Run, RunInfo, RunSource, create_run
 from protocol.progress import Progress
 
 type Cells = tuple[str, ...]
 """One row of a table."""
+
+_SECONDS_TO_SAVE = 60
 
 
 class RunSettings(BaseModel):
@@ -66,6 +70,11 @@ class RunTask:
         settings = pkgutil.resolve_name(self.model).model_validate(self.settings)
         return dict(pkgutil.resolve_name(self.work)(folder, settings, cores, progress))
 
+    def do_apart(self, folder: Path, cores: int, progress: Progress) -> Results:
+        """Do it in a worker, so that a crash costs one run and its memory goes back whole."""
+        work = partial(self.do, folder, cores)
+        return do_in_worker("The run's process", work, progress, _SECONDS_TO_SAVE)
+
 
 @dataclass(frozen=True)
 class Learner:
@@ -87,7 +96,7 @@ class Learner:
     sweeps: bool = True
     """Whether several runs may go at once, and to a cluster."""
     checkpoint: str = ""
-    """The checkpoint's file name. Without one, a run on a cluster is not cut into legs."""
+    """The checkpoint's file name. Without one, a run on a cluster is not cut into stints."""
     models: tuple[str, ...] = ()
     """The files that go to a cluster's worker, beside the checkpoint and the metrics."""
     recordings: tuple[str, ...] = ()

@@ -1,4 +1,4 @@
-"""Runs on a Dask cluster, a leg at a time, so that a worker that is lost costs one leg.
+"""Runs on a Dask cluster, a stint at a time, so that a worker that is lost costs one stint.
 
 The study stays on this computer. Workers share no files with it, and keep none.
 """
@@ -21,15 +21,16 @@ from acquisition.storage.files import whole_file
 from analysis.learning.learner import Learner, RunTask
 from analysis.learning.metrics import METRICS
 from analysis.learning.runs import Results, Run, refuse_withdrawn
-from analysis.learning.sweeps.leg import Files, Leg, own_version, run_leg
+from analysis.learning.sweeps.remote import Files, TrainingStint, own_version, train_stint
 from protocol.errors import LabError
 from protocol.progress import Cancelled, Progress
 
-LEG_SECONDS = 600.0
+STINT_SECONDS = 600.0
 CONNECT_SECONDS = WORKER_WAIT_SECONDS = 10.0
 _SECONDS_TO_SAVE = 25
 _POLL_SECONDS = 0.5
 _SAME_EVERYWHERE = "Install the same Python, Dask and Toadstool Lab here and on the whole cluster."
+_log = logging.getLogger(__name__)
 
 
 class Cluster:
@@ -57,30 +58,33 @@ class Cluster:
     def do(self, task: RunTask, folder: Path, progress: Progress) -> Results:
         """See `Place`."""
         learner, results = self._learner, None
-        seconds = LEG_SECONDS if learner.checkpoint else math.inf
+        seconds = STINT_SECONDS if learner.checkpoint else math.inf
         while results is None:
-            refuse_withdrawn(Run(folder))  # each leg sends their model anew
+            refuse_withdrawn(Run(folder))  # each stint sends their model anew
             going = (folder / name for name in (*learner.models, learner.checkpoint, METRICS))
-            files = {each.name: each.read_bytes() for each in going if each.is_file()}
-            leg = Leg(f"{learner.name}-{uuid.uuid4().hex}", task, files, seconds, own_version())
+            files = {file.name: file.read_bytes() for file in going if file.is_file()}
+            stint = TrainingStint(
+                f"{learner.name}-{uuid.uuid4().hex}", task, files, seconds, own_version()
+            )
             try:
-                results = self._follow(leg, folder, progress)
+                results = self._follow(stint, folder, progress)
             except KilledWorker:
                 raise LabError(
-                    "Several workers in a row were lost during one leg of this run.",
+                    "Several workers in a row were lost during one stint of this run.",
                     "Give the workers more memory or time.",
                 ) from None
             except Exception:
                 if self._client.status != "running":
+                    _log.exception("The scheduler was lost")
                     raise Cancelled from None
                 raise
         return results
 
-    def _follow(self, leg: Leg, folder: Path, progress: Progress) -> Results | None:
-        """Dask itself gives the leg to another worker if its own is lost."""
+    def _follow(self, stint: TrainingStint, folder: Path, progress: Progress) -> Results | None:
+        """Dask itself gives the stint to another worker if its own is lost."""
         client: Any = self._client
-        reports, stop = Queue(leg.name, client), Event(leg.name, client)
-        future = client.submit(run_leg, leg, key=leg.name)
+        reports, stop = Queue(stint.name, client), Event(stint.name, client)
+        future = client.submit(train_stint, stint, key=stint.name)
         share, text, begun = 0.0, "Starting", False
         try:
             while not future.done():
@@ -92,23 +96,25 @@ class Cluster:
             stop.set()
             with suppress(TimeoutError):
                 patience = _SECONDS_TO_SAVE if begun and self._threads else _POLL_SECONDS
-                if (results := _keep(leg, folder, *future.result(patience))) is not None:
+                if (results := _keep(stint, folder, *future.result(patience))) is not None:
                     return results
             raise
         else:
-            return _keep(leg, folder, *future.result())
+            return _keep(stint, folder, *future.result())
         finally:
             future.release()
             reports.close()
 
 
-def _keep(leg: Leg, folder: Path, results: Results | None, files: Files) -> Results | None:
+def _keep(
+    stint: TrainingStint, folder: Path, results: Results | None, files: Files
+) -> Results | None:
     """The metrics go first: a checkpoint must never be ahead of them."""
     for name in sorted(files, key=lambda name: name != METRICS):
-        if files[name] != leg.files.get(name):
+        if files[name] != stint.files.get(name):
             with whole_file(folder / Path(name).name) as temporary:
                 temporary.write_bytes(files[name])
-    for name in leg.files.keys() - files.keys():
+    for name in stint.files.keys() - files.keys():
         (folder / name).unlink()
     return results
 
@@ -124,6 +130,7 @@ def connect(address: str, learner: Learner, progress: Progress) -> Iterator[Clus
             with warnings.catch_warnings(action="ignore", category=VersionMismatchWarning):
                 client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
         except Exception as error:
+            _log.exception("No scheduler was reached")
             raise LabError(
                 f"No Dask scheduler can be reached at {address} ({str(error).rstrip('.')}).",
                 "Check that it is running, and its address: tcp://HOST:PORT or tls://HOST:PORT.",
@@ -147,6 +154,7 @@ def _check_versions(client: Any) -> None:
     try:
         found = {client.run_on_scheduler(own_version), *client.run(own_version).values()}
     except Exception as error:
+        _log.exception("The cluster's version is unknown")
         raise LabError(
             f"The cluster cannot load Toadstool Lab ({error!r:.200}).", _SAME_EVERYWHERE
         ) from None

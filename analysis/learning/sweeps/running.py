@@ -11,14 +11,14 @@ from typing import Any, Protocol
 import psutil
 
 from acquisition.busy import refuse_while_recording
+from acquisition.error_log import explain_and_log
 from acquisition.storage.study_folder import StudyFolder
 from analysis.cores import all_cores
 from analysis.learning.extra import require_extra
 from analysis.learning.learner import Learner, RunPlan, RunTask
 from analysis.learning.runs import Results, Run
 from analysis.learning.sweeps.grid import create_sweep
-from analysis.learning.sweeps.process import do_apart
-from protocol.errors import LabError, explain
+from protocol.errors import LabError
 from protocol.progress import Cancelled, Progress, silent
 
 _USABLE_MEMORY = 0.8
@@ -32,7 +32,7 @@ class Place(Protocol):
         """How many runs it takes at once, now."""
 
     def do(self, task: RunTask, folder: Path, progress: Progress) -> Results:
-        """Like `Task.do`. It is called from one thread for each run."""
+        """Like `RunTask.do`. It is called from one thread for each run."""
 
 
 class ThisComputer:
@@ -50,7 +50,7 @@ class ThisComputer:
 
     def do(self, task: RunTask, folder: Path, progress: Progress) -> Results:
         """See `Place`."""
-        return do_apart(task, folder, self._cores, progress)
+        return task.do_apart(folder, self._cores, progress)
 
 
 def train(
@@ -178,12 +178,12 @@ def _work_through(
         except Cancelled:
             pass
         except Exception as error:
-            problems[run] = explain(error).strip()
+            problems[run] = explain_and_log(error).strip()
         shares[run] = 1
         del texts[run]
 
     try:
-        while (threads := [each for each in threads if each.is_alive()]) or waiting:
+        while (threads := [thread for thread in threads if thread.is_alive()]) or waiting:
             for _ in range(min(len(waiting), place.slots() - len(threads))):
                 run = waiting.pop(0)
                 shares[run], texts[run] = 0, "Starting"

@@ -30,10 +30,10 @@ def address(cluster):
     return cluster.scheduler_address
 
 
-def test_a_killed_worker_costs_one_leg_and_only_models_travel(
+def test_a_killed_worker_costs_one_stint_and_only_models_travel(
     study, tmp_path, cluster, address, monkeypatch
 ):
-    monkeypatch.setattr(client_side, "LEG_SECONDS", 1)
+    monkeypatch.setattr(client_side, "STINT_SECONDS", 1)
     gate, runs, killed = tmp_path / "gate", study.path / "runs", []
     files = {"model": b"weights", "private": b"stays here"}
     plans = [RunPlan(Counting()), RunPlan(Counting(gate=str(gate)), files=files)]
@@ -74,8 +74,8 @@ def test_a_sweep_stopped_on_the_cluster_goes_on_here(study, tmp_path, address):
     assert run.info().results["first"] == 2
 
 
-def test_no_leg_goes_out_after_a_withdrawal(study, tmp_path, address, monkeypatch):
-    monkeypatch.setattr(client_side, "LEG_SECONDS", 0)
+def test_no_stint_goes_out_after_a_withdrawal(study, tmp_path, address, monkeypatch):
+    monkeypatch.setattr(client_side, "STINT_SECONDS", 0)
 
     def progress(share, text):
         if (study.path / "runs/counting-1/count").exists():
@@ -103,7 +103,7 @@ def test_a_cluster_that_cannot_work_is_refused_before_any_run_is_made(
             train_plans(COUNTING, study, [RunPlan(Counting())], scheduler=scheduler)
         return str(raised.value)
 
-    monkeypatch.setattr("analysis.learning.sweeps.leg.version", lambda _: "99")
+    monkeypatch.setattr("analysis.learning.sweeps.remote.version", lambda _: "99")
     assert "and this is 99" in refusal(address)
     monkeypatch.setattr(client_side, "WORKER_WAIT_SECONDS", 0)
     with loopback_cluster(0, tmp_path) as empty:

@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 import pytest
 
 from acquisition.storage.withdrawal import withdraw
-from analysis.learning.learner import RunPlan
+from analysis.learning.learner import RunPlan, RunTask
 from analysis.learning.runs import RunSource, list_runs
 from analysis.learning.sweeps import running
 from analysis.learning.sweeps.grid import conditions, create_sweep, find_runs, grid
@@ -105,7 +105,7 @@ def test_two_sweeps_that_are_made_at_once_stay_apart(study):
 
 
 def test_after_a_withdrawal_only_the_other_participants_runs_resume(study, monkeypatch):
-    monkeypatch.setattr(running, "do_apart", lambda task, *rest: task.do(*rest))
+    monkeypatch.setattr(RunTask, "do_apart", RunTask.do)
     sessions = {who: make_session(study, who, frames=1, video=False).name for who in "12"}
     plans = [
         RunPlan(Counting(), [RunSource(participant=k, session=v)]) for k, v in sessions.items()
