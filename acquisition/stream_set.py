@@ -45,8 +45,8 @@ class StreamSet:
         """
         if kind not in self._joined:
             stored = [self.stored(name) for name, spec in self.specs.items() if spec.kind == kind]
-            parts = self._ranked([part for part in stored if len(part.time)])
-            self._joined[kind] = self._ranked(list(map(_join, _groups(parts))))
+            parts = self.ranked([part for part in stored if len(part.time)])
+            self._joined[kind] = self.ranked(list(map(_join, _groups(parts))))
         return [stream for stream in self._joined[kind] if role in (None, stream.spec.role)]
 
     def best(self, kind: SignalKind, role: str | None = None) -> Stream | None:
@@ -62,7 +62,9 @@ class StreamSet:
         play = self._play()
         return seconds_in(overlap(stream.covered(), play)) / (seconds_in(play) or 1)
 
-    def _ranked(self, streams: list[Stream]) -> list[Stream]:
+    def ranked(self, streams: list[Stream]) -> list[Stream]:
+        """These streams, the one that covers most of play first."""
+
         def merit(stream: Stream) -> tuple[float, float]:
             spec, attached = stream.spec, stream.fit.origin == "attached"
             bonus = _NEARLY_AS_MUCH * (2 * spec.calibrated + spec.empatica + attached) / 4

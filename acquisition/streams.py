@@ -46,7 +46,7 @@ _OTHER_TYPES: dict[str, SignalKind] = {
     "bvp": "ppg",
     "gsr": "eda",
     "ekg": "ecg",
-    "marker": "markers",
+    **dict.fromkeys(("marker", "event", "events", "trigger", "triggers", "stim"), "markers"),
 }
 _IRREGULAR_SILENCE = 5.0
 """Seconds between two samples of an irregular stream beyond which it counts as silent."""

@@ -81,7 +81,7 @@ def timed(work: Callable[[], object], cores: list[int]) -> tuple[float, float]:
 def accuracy(folder: Path, expected: dict[str, Any]) -> tuple[bool, str]:
     """Whether a session meets the targets as far as it goes, and its figures."""
     session = load_session(folder)
-    scorecard, frames = session.info.scorecard, len(session.game.time)
+    scorecard, frames = session.info.blocks[0].scorecard, len(session.game.time)
     stages = [each for each in expected["finished_stages"] if each["end_frame"] < frames]
     checks = {"stage results": [each.model_dump() for each in scorecard.finished] == stages}
     if frames == expected["frames"]:
@@ -111,7 +111,7 @@ def report_accuracy(study: StudyFolder) -> bool:
     passed = []
     for listed in study.sessions():
         name = f"participant_{listed.info.participant}"
-        if name in expected and listed.info.scorecard.frames:
+        if name in expected and listed.info.frames:
             ok, figures = accuracy(listed.folder, expected[name])
             passed.append(ok)
             print(f"{name}, {figures}")

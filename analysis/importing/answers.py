@@ -21,7 +21,7 @@ def read_answers(path: Path, participant: str, form: Form) -> tuple[dict[str, An
             f"{path.name} has no header row with a column named ID.", "Add the header row."
         )
     keys = list(map(_key, headings))
-    column = next(keys.index(each) for each in _ID_HEADINGS if each in keys)
+    column = next(keys.index(key) for key in _ID_HEADINGS if key in keys)
     own = [
         (line, cells)
         for line, cells in rows

@@ -5,9 +5,11 @@ from datetime import UTC, datetime
 
 import numpy as np
 
-from acquisition.devices.signals import BUTTON
+from acquisition.devices.signals import BUTTON, variant
 from acquisition.events import Event
+from acquisition.segments import Timeline
 from acquisition.storage.session import SessionData
+from acquisition.stream_set import StreamSet
 from acquisition.streams import Floats, Stream
 from analysis.importing.recording import Recording
 from analysis.text_files import unused
@@ -24,8 +26,9 @@ _ATTACHED = "attached"
 def attach_recording(session: SessionData, recording: Recording) -> list[str]:
     """Put the recording's streams into `session`, on its clock, and return notices.
 
-    Streams of the same name stay under another. A session that was recorded here takes only what
-    lies between consent and its end: the wristband's memory may hold more, or other people.
+    Of two streams with one name, the one that covers less of play gets another. A session that was
+    recorded here takes only what lies between consent and its end: the wristband's memory may hold
+    more, or other people.
     """
     info = session.info
     offset = recording.start_unix - info.start_unix
@@ -34,7 +37,9 @@ def attach_recording(session: SessionData, recording: Recording) -> list[str]:
     streams, events = recording.shifted(offset + correction)
     times = [stream.time for stream in streams.values() if len(stream.time)]
     first, last = min(t[0] for t in times), max(t[-1] for t in times)
-    start = _consent_time(session)
+    timeline = Timeline(info, session.events, session.game)
+    consents = [segment.end for segment in timeline.phases if segment.phase.kind == "consent"]
+    start = consents[0] if consents and info.outcome != "imported" else 0.0
     if not any(t[0] < info.duration and t[-1] > start for t in times):
         raise LabError(
             f"The recording does not overlap the session. The recording runs from "
@@ -47,11 +52,10 @@ def attach_recording(session: SessionData, recording: Recording) -> list[str]:
         streams = {name: _within(stream, start, info.duration) for name, stream in streams.items()}
         events = [event for event in events if start <= event.time <= info.duration]
         notices.append("What it holds from before consent or after the session was left out.")
-    for name, stream in streams.items():
+    for stream in streams.values():
         if len(stream.time):
-            notices += _set_aside(session, name)
             fit = stream.fit.model_copy(update={"origin": "attached", "method": f"attached {how}"})
-            session.streams[name] = replace(stream, fit=fit)
+            notices += _add(session.streams, replace(stream, fit=fit), timeline)
     known = [(event.name, event.time) for event in session.events if event.frame < 0]
     session.events += [
         Event(event.time, event.name, event.detail or _ATTACHED)
@@ -96,29 +100,27 @@ def _correction(session: SessionData, tags: Floats) -> tuple[float, str]:
     return 0.0, f"by UNIX time alone, as {why}"
 
 
-def _consent_time(session: SessionData) -> float:
-    """When the consent step of a session that was recorded here ended, on the session clock."""
-    spans = session.phases() if session.info.outcome != "imported" else {}
-    steps = [phase.name for phase in session.study.phases if phase.kind == "consent"]
-    return next((spans[name][1] for name in steps if name in spans), 0.0)
-
-
 def _within(stream: Stream, start: float, end: float) -> Stream:
     inside = (stream.time >= start) & (stream.time <= end)
     gaps = stream.gaps[(stream.gaps[:, 0] >= start) & (stream.gaps[:, 1] <= end)]
     return replace(stream, time=stream.time[inside], values=stream.values[inside], gaps=gaps)
 
 
-def _set_aside(session: SessionData, name: str) -> list[str]:
-    if (earlier := session.streams.get(name)) is None:
+def _add(streams: dict[str, Stream], attached: Stream, timeline: Timeline) -> list[str]:
+    name = attached.spec.name
+    if name not in streams:
+        streams[name] = attached
         return []
-    kept = unused(f"{name}_live" if earlier.stamps else f"{name}_earlier", session.streams)
-    session.streams[kept] = replace(
-        earlier, spec=earlier.spec.model_copy(update={"name": kept, "part_of": name})
-    )
+    ranking = StreamSet.of({}, timeline.of_interest)
+    streams[name], other = ranking.ranked([attached, streams[name]])
+    suffix = _ATTACHED if other is attached else "live" if other.stamps else "earlier"
+    kept = unused(f"{name}_{suffix}", streams)
+    streams[kept] = replace(other, spec=variant(other.spec, name=kept, part_of=name))
+    if other is attached:
+        return [f"The session's own {name} covers more of play, so the attached one is {kept}."]
     return [f"The session's own {name} is kept as {kept}."]
 
 
 def _span(*unix: float) -> str:
-    start, end = (datetime.fromtimestamp(each, UTC) for each in unix)
+    start, end = (datetime.fromtimestamp(moment, UTC) for moment in unix)
     return f"{start:%Y-%m-%d %H:%M:%S} to {end:%Y-%m-%d %H:%M:%S} UTC"

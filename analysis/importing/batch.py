@@ -4,7 +4,7 @@ import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from acquisition.storage.checksums import damage, seal
@@ -13,10 +13,10 @@ from acquisition.storage.session import SESSION_FILE, SessionData, SessionInfo
 from acquisition.storage.session_reader import load_session, ram_blocks
 from acquisition.storage.study_folder import MAX_ID_LENGTH, StudyFolder, check_id
 from analysis.importing.attach import attach_recording
-from analysis.importing.game import add_game
-from analysis.importing.recording import Play, Recording
+from analysis.importing.game import add_games
+from analysis.importing.recording import Recording, SourceGame
 from analysis.importing.sessions import add_parts, begin_session, store
-from analysis.replay import Presses, Replayer
+from analysis.replay import Presses, Replayed, Replayer
 from protocol.errors import LabError
 from protocol.progress import Progress
 
@@ -29,8 +29,8 @@ class _Staged:
     name: str
     folder: Path
     info: SessionInfo
-    play: Play | None = None
-    """A game that has yet to be replayed."""
+    games: list[SourceGame] = field(default_factory=list)
+    """Those that have yet to be replayed."""
     existing: Path | None = None
     """The session whose files these replace."""
 
@@ -71,7 +71,7 @@ class Batch:
             folder = self._new_folder()
             add_parts(session, recording, kinds, folder, progress)
             store(folder, session)
-            self._staged.append(_Staged(name, folder, session.info, recording.play))
+            self._staged.append(_Staged(name, folder, session.info, recording.games))
             if any(info.participant == participant for info in self._known.values()):
                 self.notices.append(f"{name} is a further session of participant {participant}.")
 
@@ -108,18 +108,22 @@ class Batch:
     def replay(self, progress: Progress) -> None:
         """Replay the games of all new sessions."""
         games = {
-            Presses(play.rules, play.actions, play.stage_starts or ()): (staged, play)
+            Presses(game.rules, game.actions, game.stage_starts or ()): (staged, game)
             for staged in self._staged
-            if (play := staged.play)
+            for game in staged.games
         }
+        done: dict[Path, list[tuple[SourceGame, Replayed]]] = {}
         with Replayer(self.scratch) as replayer:
-            for game, replayed in replayer.replay(games, progress):
-                staged, play = games[game]
-                progress(replayer.share, f"Saving {staged.name}")
-                session = load_session(staged.folder)
-                add_game(staged.folder, session, play, replayed)
-                store(staged.folder, session, replayed.ram())
-                staged.info = session.info
+            for presses, replayed in replayer.replay(games, progress):
+                staged, game = games[presses]
+                (blocks := done.setdefault(staged.folder, [])).append((game, replayed))
+                if len(blocks) == len(staged.games):
+                    progress(replayer.share, f"Saving {staged.name}")
+                    blocks.sort(key=lambda block: block[0].start)
+                    session = load_session(staged.folder)
+                    store(staged.folder, session, add_games(staged.folder, session, blocks))
+                    staged.info = session.info
+                    blocks.clear()
 
     def commit(self) -> list[Path]:
         """Move what was staged into the study, and return the sessions' folders."""
@@ -143,13 +147,13 @@ class Batch:
 
     def _holder(self, recording: Recording, prints: dict[str, str]) -> Path | None:
         """The session that holds this recording's main part, imported or recorded here."""
-        main, play = next(iter(prints.values())), recording.play
+        main, actions = next(iter(prints.values())), recording.actions
         for folder, info in self._known.items():
             if main in info.sources or (
-                play
-                and info.scorecard.frames == len(play.actions)
-                and 0 <= play.start - info.start_unix <= info.duration
-                and load_session(folder).game.action.tobytes() == play.actions
+                actions
+                and info.frames == len(actions)
+                and 0 <= recording.games[0].start - info.start_unix <= info.duration
+                and load_session(folder).game.action.tobytes() == actions
             ):
                 return folder
         return None

@@ -1,15 +1,16 @@
 """Giving an imported session its game: frame times, RAM, events, results and video."""
 
 import math
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
 from acquisition.events import Event
-from acquisition.storage.session import GAME_VIDEO, GameTrack, PlayBlock, SessionData
+from acquisition.storage.session import GAME_VIDEO, GameTrack, PlayBlock, RamBlocks, SessionData
 from acquisition.storage.video import write_video
 from acquisition.streams import Floats
-from analysis.importing.recording import Play
+from analysis.importing.recording import SourceGame
 from analysis.replay import Replayed
 from protocol.stages import FRAME_RATE, GameRules, Scorecard
 
@@ -18,10 +19,25 @@ _LONGEST_STAGE_CHANGE = 10 * FRAME_RATE
 """Frames; the dataset lost about 57 at each."""
 
 
-def add_game(folder: Path, session: SessionData, play: Play, replayed: Replayed) -> None:
-    """Put the replay into `session` and write `game.mkv` in its folder."""
+def add_games(
+    folder: Path, session: SessionData, games: list[tuple[SourceGame, Replayed]]
+) -> RamBlocks:
+    """Put each replay into `session` as a block, write `game.mkv`, and return the RAM."""
+    info = session.info
+    time = np.concatenate([_add_block(session, *game) for game in games])
+    actions = np.frombuffer(b"".join(play.actions for play, _ in games), np.uint8)
+    session.game = GameTrack(time, actions, any(play.estimated for play, _ in games))
+    info.rules = (info.counted_blocks or info.blocks)[0].rules
+    info.recorded_score = None if games[1:] else games[0][0].score
+    pictures = chain.from_iterable(replayed.pictures() for _, replayed in games)
+    write_video(folder / GAME_VIDEO, zip(time.tolist(), pictures, strict=True))
+    return chain.from_iterable(replayed.ram() for _, replayed in games)
+
+
+def _add_block(session: SessionData, play: SourceGame, replayed: Replayed) -> Floats:
+    """Add a game's block and events, and return the time of each of its frames."""
     info, scorecard = session.info, replayed.scorecard
-    start = play.start - info.start_unix
+    start, first = play.start - info.start_unix, info.frames
     if play.times is None:
         since_start, notices = estimate_times(play, scorecard)
         time = start + since_start
@@ -30,21 +46,20 @@ def add_game(folder: Path, session: SessionData, play: Play, replayed: Replayed)
         time = play.times - info.start_unix
         info.notices += ["The game's frame times are estimated."] if play.estimated else []
     stop = time[-1] + 1 / FRAME_RATE if play.stop is None else play.stop - info.start_unix
-    session.game = GameTrack(time, np.frombuffer(play.actions, np.uint8), play.estimated)
+    phase = play.phase or next(phase.key for phase in info.phases if phase.kind == "play")
     session.events += [
-        Event(min(start, float(time[0])), "phase_start", session.study.play.name),
-        *(Event(float(time[k]), name, detail, k) for k, name, detail in replayed.events),
-        Event(float(max(stop, time[-1])), "phase_end", session.study.play.name),
+        Event(min(start, float(time[0])), "phase_start", phase),
+        *(Event(float(time[k]), name, detail, first + k) for k, name, detail in replayed.events),
+        Event(float(max(stop, time[-1])), "phase_end", phase),
     ]
-    played_under = play.rules.model_dump(include={"stages", "stage_frame_limit"})
-    info.rules = session.study.game.model_copy(update=played_under)
-    info.blocks = [PlayBlock(phase=session.study.play.name, rules=info.rules, scorecard=scorecard)]
-    info.recorded_score = play.score
-    info.notices += _score_notices(play, scorecard, info.rules)
-    write_video(folder / GAME_VIDEO, zip(time.tolist(), replayed.pictures(), strict=True))
+    played_under = play.rules.model_dump(include={"stages", "after_last", "stage_frame_limit"})
+    rules = session.study.game.model_copy(update=played_under)
+    info.blocks.append(PlayBlock(phase=phase, first_frame=first, rules=rules, scorecard=scorecard))
+    info.notices += _score_notices(play, scorecard, rules)
+    return time
 
 
-def estimate_times(play: Play, scorecard: Scorecard) -> tuple[Floats, list[str]]:
+def estimate_times(play: SourceGame, scorecard: Scorecard) -> tuple[Floats, list[str]]:
     """Each frame's seconds since the start of play, by the dataset's own repair, and notices.
 
     Frames follow at 60 Hz, and the time that is missing is shared out among the stage changes in
@@ -59,8 +74,8 @@ def estimate_times(play: Play, scorecard: Scorecard) -> tuple[Floats, list[str]]
     steps = np.ones(frames)
     steps[0] = 0
     if changes:
-        each, remainder = divmod(missing, len(changes))
-        steps[changes] += each + (np.arange(len(changes)) < remainder)
+        share, remainder = divmod(missing, len(changes))
+        steps[changes] += share + (np.arange(len(changes)) < remainder)
         how = f"{missing:,} missing frames are spread evenly over {len(changes)} stage changes"
     else:
         how = "frames are taken to follow at 60 Hz from the start of play"
@@ -73,7 +88,7 @@ def estimate_times(play: Play, scorecard: Scorecard) -> tuple[Floats, list[str]]
     return np.cumsum(steps) / FRAME_RATE, notices
 
 
-def _missing_frames(play: Play, changes: int) -> tuple[int, list[str]]:
+def _missing_frames(play: SourceGame, changes: int) -> tuple[int, list[str]]:
     stated = play.missing
     if play.stop is None:
         return max(0, stated or 0), ["The session file has no stop time."]
@@ -97,7 +112,7 @@ def _missing_frames(play: Play, changes: int) -> tuple[int, list[str]]:
     return max(0, stated), notices
 
 
-def _score_notices(play: Play, scorecard: Scorecard, ranked_by: GameRules) -> list[str]:
+def _score_notices(play: SourceGame, scorecard: Scorecard, ranked_by: GameRules) -> list[str]:
     accepted = [scorecard.score(rules) for rules in (_PUBLISHED_POINTS, ranked_by)]
     if play.score is None or play.score in (*accepted, scorecard.score(play.rules)):
         return []

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from acquisition.devices.signals import BUTTON
 from acquisition.events import Event
+from acquisition.storage.session import PlannedPhase, StoredAnswer
 from acquisition.streams import ClockFit, Floats, Stream, StreamSpec
 from protocol.forms import Answer
 from protocol.progress import Progress
@@ -22,8 +23,8 @@ _GAP_SECONDS = 0.5
 
 
 @dataclass
-class Play:
-    """A game as its source tells it. Times are UNIX seconds."""
+class SourceGame:
+    """A block of play as its source tells it. Times are UNIX seconds."""
 
     actions: bytes
     start: float
@@ -37,6 +38,8 @@ class Play:
     times: Floats | None = None
     """When each frame was shown, if the source says."""
     estimated: bool = True
+    phase: str = ""
+    """The `key` of its phase among the recording's, if the source says."""
 
 
 @dataclass
@@ -58,10 +61,23 @@ class Recording:
     streams: dict[str, Stream] = field(default_factory=dict)
     events: list[Event] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
-    play: Play | None = None
-    video: FaceVideo | None = None
+    games: list[SourceGame] = field(default_factory=list)
+    videos: list[FaceVideo] = field(default_factory=list)
+    """Like `games`, in order of time."""
     answers: dict[str, Answer] = field(default_factory=dict)
+    """To the study's `[questionnaire]`, by key."""
+    form_answers: list[StoredAnswer] = field(default_factory=list)
+    """To other forms."""
     simulated: bool = False
+    visit: int = 1
+    order: tuple[str, ...] = ()
+    phases: list[PlannedPhase] = field(default_factory=list)
+    """Those that it ran under; empty unless the source says."""
+
+    @property
+    def actions(self) -> bytes:
+        """The button byte of every frame of all its games."""
+        return b"".join(game.actions for game in self.games)
 
     def shifted(self, seconds: float) -> tuple[dict[str, Stream], list[Event]]:
         """Its streams and events with `seconds` added to every time."""
@@ -74,19 +90,19 @@ class Recording:
     def fingerprints(self) -> dict[str, str]:
         """One per kind of part, from what was read, so that zipping or renaming changes nothing."""
         found = {}
-        if self.play:
-            found["presses"] = [self.play.actions, b"%.3f" % self.play.start]
+        if self.games:
+            found["presses"] = [self.actions, b"%.3f" % self.games[0].start]
         if self.streams:
             found["signals"] = [_as_bytes(self.streams[x].values) for x in sorted(self.streams)]
             found["signals"].append(b"%.3f" % self.start_unix)
-        if self.video:
-            with self.video.path.open("rb") as file:
-                found["video"] = [hashlib.file_digest(file, "sha256").digest()]
+        for video in self.videos:
+            with video.path.open("rb") as file:
+                found.setdefault("video", []).append(hashlib.file_digest(file, "sha256").digest())
         return {kind: f"{kind}:{_digest(content)}" for kind, content in found.items()}
 
 
 @dataclass(frozen=True)
-class Found:
+class FoundRecording:
     """A recording that a format has recognised by its files' names, but not read yet."""
 
     name: str
@@ -123,4 +139,4 @@ def _as_bytes(values: NDArray[Any]) -> bytes:
 
 
 def _digest(content: list[bytes]) -> str:
-    return hashlib.sha256(b"".join(hashlib.sha256(each).digest() for each in content)).hexdigest()
+    return hashlib.sha256(b"".join(hashlib.sha256(part).digest() for part in content)).hexdigest()

@@ -8,12 +8,14 @@ from acquisition.devices.choices import Unit
 from acquisition.devices.lsl.discovery import Advert, Part, find_adverts, is_wristband
 from acquisition.devices.lsl.link import LslLink
 from acquisition.devices.lsl.reader import Reader
-from acquisition.devices.signals import variant
+from acquisition.devices.signals import as_declared, variant
 from acquisition.devices.wristbands.lsl import LslWristband
 from acquisition.streams import StreamSpec
 from protocol.study import DeviceSettings
 
 MAX_STREAMS = 16
+_TEXT_FORMAT = 3
+"""LSL's `cf_string`."""
 
 
 class LslStream(LslLink):
@@ -60,15 +62,12 @@ class LslStream(LslLink):
         return [advert.name, advert.type, advert.source, advert.host, shape]
 
     def _spec(self, part: Part, reader: Reader) -> StreamSpec:
-        labels, units = [], set()
+        labels, units = [], []
         channel = reader.description.desc().child("channels").child("channel")
         for number in range(1, part.advert.channels + 1):
             labels.append(channel.child_value("label") or str(number))
-            units.add(channel.child_value("unit"))
+            units.append(channel.child_value("unit"))
             channel = channel.next_sibling()
-        return variant(
-            part.spec,
-            name=self.stream_name,
-            unit=units.pop() if len(units) == 1 else "mixed",
-            channels=labels if len(labels) > 1 else (),
-        )
+        is_text = reader.description.channel_format() == _TEXT_FORMAT
+        declared = as_declared(self.stream_name, part.advert.type, labels, units, is_text=is_text)
+        return variant(part.spec, **declared)

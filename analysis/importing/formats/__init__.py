@@ -4,9 +4,9 @@ from collections.abc import Callable
 from pathlib import Path
 
 from analysis.importing.formats import e4, embraceplus, toadstool, xdf
-from analysis.importing.recording import Found
+from analysis.importing.recording import FoundRecording
 
-FORMATS: dict[str, Callable[[list[Path]], list[Found]]] = {
+FORMATS: dict[str, Callable[[list[Path]], list[FoundRecording]]] = {
     "a Toadstool folder or session file": toadstool.find,
     "an E4 Connect export": e4.find,
     "EmbracePlus Avro files": embraceplus.find,
@@ -14,11 +14,11 @@ FORMATS: dict[str, Callable[[list[Path]], list[Found]]] = {
 }
 
 
-def find_recordings(files: list[Path]) -> list[Found]:
+def find_recordings(files: list[Path]) -> list[FoundRecording]:
     """Offer the files to each format in turn."""
-    found: list[Found] = []
+    found: list[FoundRecording] = []
     for find in FORMATS.values():
         found += find(files)
-        taken = {file for each in found for file in each.files}
+        taken = {file for recording in found for file in recording.files}
         files = [file for file in files if file not in taken]
     return found

@@ -4,18 +4,18 @@ from functools import partial
 from pathlib import Path
 
 from acquisition.readers.e4_export import e4_part, read_e4_files
-from analysis.importing.recording import Found, Recording, button_presses
+from analysis.importing.recording import FoundRecording, Recording, button_presses
 from protocol.progress import Progress
 from protocol.study import StudyDefinition
 
 
-def find(files: list[Path]) -> list[Found]:
+def find(files: list[Path]) -> list[FoundRecording]:
     """Every folder that holds one of the E4's signals."""
     folders: dict[Path, list[Path]] = {}
     for file in filter(e4_part, files):
         folders.setdefault(file.parent, []).append(file)
     return [
-        Found(folder.name, parts, partial(read, parts))
+        FoundRecording(folder.name, parts, partial(read, parts))
         for folder, parts in folders.items()
         if set(map(e4_part, parts)) != {"tags"}
     ]

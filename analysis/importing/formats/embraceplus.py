@@ -12,7 +12,7 @@ import numpy as np
 from fastavro.schema import SchemaParseException
 
 from acquisition.streams import Floats, Stream, StreamSpec
-from analysis.importing.recording import Found, Recording, button_presses, imported_stream
+from analysis.importing.recording import FoundRecording, Recording, button_presses, imported_stream
 from protocol.errors import LabError
 from protocol.progress import Progress
 from protocol.study import StudyDefinition
@@ -34,14 +34,16 @@ type _Part = tuple[float, float, Floats]
 """Start in UNIX microseconds, rate, values."""
 
 
-def find(files: list[Path]) -> list[Found]:
+def find(files: list[Path]) -> list[FoundRecording]:
     """One recording per folder and participant; Empatica names files PARTICIPANT_UNIXTIME.avro."""
     groups: dict[tuple[Path, str], list[Path]] = {}
     for file in files:
         if file.suffix.lower() == ".avro":
             owner, _, stamp = file.stem.rpartition("_")
             groups.setdefault((file.parent, owner if stamp.isdigit() else ""), []).append(file)
-    return [Found(parts[0].name, parts, partial(_read, parts)) for parts in groups.values()]
+    return [
+        FoundRecording(parts[0].name, parts, partial(_read, parts)) for parts in groups.values()
+    ]
 
 
 def _read(files: list[Path], study: StudyDefinition, progress: Progress) -> Recording:
@@ -80,7 +82,7 @@ def _read(files: list[Path], study: StudyDefinition, progress: Progress) -> Reco
     streams += [_beats(peaks, origin)] if len(peaks) > 1 else []
     events = button_presses((np.unique(tags) - origin * 10**6) / 1e6)
     name = wearers.pop().strip() or files[0].stem
-    return Recording(name, origin, {each.spec.name: each for each in streams}, events)
+    return Recording(name, origin, {stream.spec.name: stream for stream in streams}, events)
 
 
 def _records(path: Path) -> Iterator[Any]:

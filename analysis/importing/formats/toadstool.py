@@ -7,25 +7,27 @@ from pathlib import Path
 from acquisition.readers.e4_export import e4_part
 from analysis.importing.answers import read_answers
 from analysis.importing.formats import e4
-from analysis.importing.formats.toadstool_extras import honour_extras
-from analysis.importing.formats.toadstool_session import Span, read_play
+from analysis.importing.formats.toadstool_extras import honour_block_extras, honour_session_extras
+from analysis.importing.formats.toadstool_session import RecordedSpan, read_play
 from analysis.importing.json_file import read_json
-from analysis.importing.recording import FaceVideo, Found, Recording
+from analysis.importing.recording import FaceVideo, FoundRecording, Recording
 from protocol.errors import LabError
 from protocol.progress import Progress
 from protocol.study import StudyDefinition
 
 _PART = re.compile(
-    r"participant_([^_]+)_((?:session|gap_info|video_info|lab|gaps)\.json"
+    r"participant_([^_]+)_((?:session|gap_info|video_info|lab|gaps|answers)\.json"
     r"|video\.avi|(?:frame_times|timeline)\.csv|sensor|sensor_raw|other)",
     re.IGNORECASE,
 )
+_BLOCK = re.compile(r"-block\d+$")
+"""How our own export tells apart the folders of one session."""
 
 type _Parts = dict[str, list[Path]]
 
 
-def find(files: list[Path]) -> list[Found]:
-    """One recording per participant number. A lone JSON file is a session by any name."""
+def find(files: list[Path]) -> list[FoundRecording]:
+    """One recording per participant number, its blocks joined. Any lone JSON file is a session."""
     participants: dict[str, _Parts] = {}
     for file in files:
         folders = file.parents[:3] if file.suffix.lower() == ".csv" else ()
@@ -35,13 +37,16 @@ def find(files: list[Path]) -> list[Found]:
     if len(files) == 1 and files[0].suffix.lower() == ".json":
         participants = _lone_session(files[0])
     tables = [file for file in files if file.name.lower() == "questionnaire_answers.csv"]
+    sessions: dict[str, dict[str, _Parts]] = {}
+    for number, parts in participants.items():
+        sessions.setdefault(_BLOCK.sub("", number), {})[number] = parts
     return [
-        Found(
+        FoundRecording(
             f"participant_{number}",
-            [file for part in parts.values() for file in part],
-            partial(_read, number, parts, tables),
+            [file for parts in blocks.values() for part in parts.values() for file in part],
+            partial(_read, number, blocks, tables),
         )
-        for number, parts in participants.items()
+        for number, blocks in sessions.items()
     ]
 
 
@@ -56,42 +61,57 @@ def _lone_session(path: Path) -> dict[str, _Parts]:
 
 
 def _read(
-    number: str, parts: _Parts, tables: list[Path], study: StudyDefinition, progress: Progress
+    number: str,
+    blocks: dict[str, _Parts],
+    tables: list[Path],
+    study: StudyDefinition,
+    progress: Progress,
 ) -> Recording:
-    for part, files in (*parts.items(), ("questionnaire_answers.csv", tables)):
+    """Each block's folder repeats what belongs to the whole session, so the first gives that."""
+    named = [part for parts in blocks.values() for part in parts.items()]
+    for part, files in (*named, ("questionnaire_answers.csv", tables)):
         if len({file.parent for file in files}) > 1:
             raise LabError(
                 f"There is more than one {part} for participant {number}.",
                 "Import one dataset at a time.",
             )
-    file = {part: files[0] for part, files in parts.items()}
-    if raw := list(filter(e4_part, parts.get("sensor_raw", []))):
+    first_number, first = next(iter(blocks.items()))
+    if raw := list(filter(e4_part, first.get("sensor_raw", []))):
         recording = e4.read(raw, study, progress)
         recording.participant = number
     else:
         recording = Recording(number, 0)
-        why = "; the files in sensor/ are misaligned and not read" if "sensor" in parts else ""
+        why = "; the files in sensor/ are misaligned and not read" if "sensor" in first else ""
         recording.notices.append(f"There are no raw wristband files{why}.")
-    if "session.json" in file:
-        recording.play = read_play(file["session.json"], file.get("gap_info.json"), recording)
-    if "video.avi" in file:
-        recording.video = _read_video(file["video.avi"], file.get("video_info.json"), recording)
-    honour_extras(recording, file, parts.get("other", []))
+    folders = [{part: files[0] for part, files in parts.items()} for parts in blocks.values()]
+    for folder in folders:
+        _read_block(recording, folder)
+    recording.games.sort(key=lambda game: game.start)
+    recording.videos.sort(key=lambda video: video.start)
+    honour_session_extras(recording, folders[0], first.get("other", []))
     if tables:
-        recording.answers, notices = read_answers(tables[0], number, study.questionnaire)
+        recording.answers, notices = read_answers(tables[0], first_number, study.questionnaire)
         recording.notices += notices
     return recording
 
 
-def _read_video(path: Path, video_info: Path | None, recording: Recording) -> FaceVideo:
-    if video_info:
-        span = read_json(video_info, Span)
-        return FaceVideo(path, span.start_time, span.stop_time)
-    if recording.play is None:
-        raise LabError(
-            f"Nothing says when {path.name} was recorded.", "Put its video_info.json beside it."
+def _read_block(recording: Recording, file: dict[str, Path]) -> None:
+    """Add one folder's game and video."""
+    presses, gap_info = file.get("session.json"), file.get("gap_info.json")
+    if game := presses and read_play(presses, gap_info, recording):
+        honour_block_extras(game, file)
+        recording.games.append(game)
+    if (video := file.get("video.avi")) is None:
+        return
+    if "video_info.json" in file:
+        span = read_json(file["video_info.json"], RecordedSpan)
+        recording.videos.append(FaceVideo(video, span.start_time, span.stop_time))
+    elif game:
+        recording.videos.append(FaceVideo(video, game.start, None))
+        recording.notices.append(
+            f"There is no video_info.json, so {video.name} is only assumed to start with play."
         )
-    recording.notices.append(
-        f"There is no video_info.json, so {path.name} is only assumed to start with play."
-    )
-    return FaceVideo(path, recording.play.start, None)
+    else:
+        raise LabError(
+            f"Nothing says when {video.name} was recorded.", "Put its video_info.json beside it."
+        )

@@ -5,15 +5,16 @@ from itertools import islice
 from pathlib import Path
 
 import numpy as np
-from pydantic import BaseModel, FiniteFloat, RootModel
+from pydantic import BaseModel, FiniteFloat, PositiveInt, RootModel
 
 from acquisition.devices.signals import BUTTON, variant
-from acquisition.events import Event
+from acquisition.events import BREAKS, Event
 from acquisition.readers.csv_file import EARLIEST_UNIX, LATEST_UNIX, CsvFile, unguarded
 from acquisition.readers.e4_export import e4_part
+from acquisition.storage.session import PlannedPhase, StoredAnswer
 from acquisition.streams import Stream, StreamSpec
 from analysis.importing.json_file import read_json
-from analysis.importing.recording import Play, Recording, imported_stream
+from analysis.importing.recording import Recording, SourceGame, imported_stream
 from protocol.errors import LabError
 from protocol.games import mario
 from protocol.stages import FRAME_RATE, GameRules
@@ -22,46 +23,66 @@ _SLACK = 1e-5
 """Seconds; UNIX times are written to the microsecond."""
 
 
-class _Lab(BaseModel):
+class _LabFile(BaseModel):
     simulated: bool
     rules: GameRules
     frame_times_estimated: bool
     streams: dict[str, StreamSpec]
+    """By the name of their file."""
+    participant: str = ""
+    visit: PositiveInt = 1
+    order: tuple[str, ...] = ()
+    phases: list[PlannedPhase] = []
+    phase: str = ""
+    """The `key` of the one whose presses the folder holds."""
 
 
-class _Gap(BaseModel):
+class _ListedGap(BaseModel):
     start: FiniteFloat
     stop: FiniteFloat
 
 
-class _Gaps(RootModel[dict[str, list[_Gap]]]):
+class _GapsFile(RootModel[dict[str, list[_ListedGap]]]):
     pass
 
 
-def honour_extras(recording: Recording, files: dict[str, Path], others: list[Path]) -> None:
-    """Apply a participant's extra `files`, and the streams in their folder of `others`."""
-    play = recording.play
-    if play and "frame_times.csv" in files:
+class _AnswersFile(RootModel[list[StoredAnswer]]):
+    pass
+
+
+def honour_block_extras(play: SourceGame, files: dict[str, Path]) -> None:
+    """Apply what the extra `files` of a folder say of its presses."""
+    if "frame_times.csv" in files:
         _take_frame_times(play, files["frame_times.csv"])
     if "lab.json" in files:
-        lab = read_json(files["lab.json"], _Lab)
+        lab = read_json(files["lab.json"], _LabFile)
+        play.rules, play.phase = lab.rules, lab.phase
+        play.estimated |= lab.frame_times_estimated
+
+
+def honour_session_extras(recording: Recording, files: dict[str, Path], others: list[Path]) -> None:
+    """Apply what they say of the whole session, and add the streams in its folder of `others`."""
+    specs = {}
+    if "lab.json" in files:
+        lab = read_json(files["lab.json"], _LabFile)
+        specs, recording.participant = lab.streams, lab.participant or recording.participant
+        recording.visit, recording.order, recording.phases = lab.visit, lab.order, lab.phases
         recording.simulated |= lab.simulated
-        if play:
-            play.rules = lab.rules
-            play.estimated |= lab.frame_times_estimated
-        for name, spec in lab.streams.items():
-            if stream := _stream(recording, name):
-                own = stream.spec.model_dump(include={"name", "nominal_rate", "channels"})
-                stream.spec = variant(spec, **own)
+    for name, spec in specs.items():
+        if stream := _stream(recording, name):
+            own = stream.spec.model_dump(include={"name", "nominal_rate", "channels"})
+            stream.spec = variant(spec, **own)
     if "gaps.json" in files:
-        for name, gaps in read_json(files["gaps.json"], _Gaps).root.items():
+        for name, gaps in read_json(files["gaps.json"], _GapsFile).root.items():
             if gaps and (stream := _stream(recording, name)):
                 _reopen_gaps(stream, gaps, recording.start_unix)
         recording.streams = {name: s for name, s in recording.streams.items() if len(s.time)}
     if "timeline.csv" in files:
         recording.events += _read_timeline(files["timeline.csv"], recording)
+    if "answers.json" in files:
+        recording.form_answers = read_json(files["answers.json"], _AnswersFile).root
     for path in others:
-        if stream := _read_other(path, recording.start_unix):
+        if stream := _read_other(path, specs.get(path.name), recording.start_unix):
             recording.streams.setdefault(stream.spec.name, stream)
 
 
@@ -70,7 +91,7 @@ def _stream(recording: Recording, file_name: str) -> Stream | None:
     return recording.streams.get(part.removesuffix("_uncalibrated"))
 
 
-def _take_frame_times(play: Play, path: Path) -> None:
+def _take_frame_times(play: SourceGame, path: Path) -> None:
     table = CsvFile(path, one_column=True)
     times = np.array([table.numbers(*row, 1)[0] for row in table.rows()])
     fitting = len(times) == len(play.actions) and abs(times[0] - play.start) < 60
@@ -83,7 +104,7 @@ def _take_frame_times(play: Play, path: Path) -> None:
     play.times, play.estimated = times, False
 
 
-def _reopen_gaps(stream: Stream, gaps: list[_Gap], start_unix: float) -> None:
+def _reopen_gaps(stream: Stream, gaps: list[_ListedGap], start_unix: float) -> None:
     """Drop the rows in which the export only held the last value."""
     real = np.ones(len(stream.time), bool)
     for gap in gaps:
@@ -98,7 +119,8 @@ def _reopen_gaps(stream: Stream, gaps: list[_Gap], start_unix: float) -> None:
 
 def _read_timeline(path: Path, recording: Recording) -> list[Event]:
     """Phases, markers, faults: what neither the replay nor the signals bring back."""
-    table, play, events = CsvFile(path), recording.play, []
+    table, events = CsvFile(path), []
+    middles_of_play = [game.start + len(game.actions) / FRAME_RATE / 2 for game in recording.games]
     for line, cells in islice(table.rows(), 1, None):
         unix, seconds = table.numbers(line, cells[:2], 2)
         if not (EARLIEST_UNIX < unix < LATEST_UNIX and 0 <= seconds < EARLIEST_UNIX):
@@ -106,12 +128,12 @@ def _read_timeline(path: Path, recording: Recording) -> list[Event]:
         name, detail = map(unguarded, [*cells[2:], "", ""][:2])
         time = unix - recording.start_unix
         if name == "phase":
-            if (
-                not play
-                or not unix <= play.start + len(play.actions) / FRAME_RATE / 2 < unix + seconds
-            ):
+            replayed = any(game.phase == detail for game in recording.games)
+            if not replayed and not any(unix <= mid < unix + seconds for mid in middles_of_play):
                 events += [Event(time, "phase_start", detail)]
                 events += [Event(time + seconds, "phase_end", detail)]
+        elif name in BREAKS and seconds:
+            events += [Event(time, name, detail), Event(time + seconds, BREAKS[name])]
         elif name == "marked_bad":
             events.append(Event(time, "note", f"Marked as bad for {seconds:g} s: {detail}"))
         elif name not in (*mario.GAME.events, BUTTON, "gap"):
@@ -119,7 +141,7 @@ def _read_timeline(path: Path, recording: Recording) -> list[Event]:
     return events
 
 
-def _read_other(path: Path, start_unix: float) -> Stream | None:
+def _read_other(path: Path, told: StreamSpec | None, start_unix: float) -> Stream | None:
     """A stream that has a UNIX time in each row."""
     table = CsvFile(path)
     rows = table.rows()
@@ -137,5 +159,7 @@ def _read_other(path: Path, start_unix: float) -> Stream | None:
         source=f"{path.name} of a Toadstool Lab export, whose info.txt gives the unit",
         channels=channels if len(channels) > 1 else (),
     )
+    if told and len(told.units) == len(channels):
+        spec = variant(told, name=spec.name)
     values = samples[:, 1:] if spec.channels else samples[:, 1]
     return imported_stream(spec, time - start_unix, values)

@@ -7,7 +7,7 @@ from pydantic import BaseModel, BeforeValidator, Field
 
 from acquisition.readers.csv_file import EARLIEST_UNIX, LATEST_UNIX, unix_time
 from analysis.importing.json_file import read_json
-from analysis.importing.recording import Play, Recording
+from analysis.importing.recording import Recording, SourceGame
 from protocol.errors import LabError
 from protocol.stages import FRAME_RATE, GameRules
 from protocol.study import MAX_PHASE_MINUTES
@@ -21,7 +21,7 @@ type _Unix = Annotated[
 ]
 
 
-class Span(BaseModel):
+class RecordedSpan(BaseModel):
     """When something was recorded, in UNIX seconds."""
 
     start_time: _Unix
@@ -32,7 +32,7 @@ class _Presses(BaseModel):
     obs: list[Annotated[int, Field(ge=0, le=255)]] = Field(max_length=MAX_FRAMES, fail_fast=True)
 
 
-class _SessionFile(_Presses, Span):
+class _SessionFile(_Presses, RecordedSpan):
     obs_n: int | None = None
     score: int | None = None
     simulated: bool = False
@@ -50,7 +50,7 @@ def read_presses(path: Path) -> bytes:
     raise LabError(f"{path.name} lists no presses.", "Choose another session file.")
 
 
-def read_play(path: Path, gap_info: Path | None, recording: Recording) -> Play | None:
+def read_play(path: Path, gap_info: Path | None, recording: Recording) -> SourceGame | None:
     """The game in a session file, if any; what else there is to say goes into `recording`."""
     told = read_json(path, _SessionFile)
     recording.simulated = told.simulated
@@ -63,7 +63,7 @@ def read_play(path: Path, gap_info: Path | None, recording: Recording) -> Play |
     if not told.obs:
         recording.notices.append(f"{path.name} lists no presses.")
         return None
-    play = Play(bytes(told.obs), told.start_time, told.stop_time, told.score, GameRules())
+    play = SourceGame(bytes(told.obs), told.start_time, told.stop_time, told.score, GameRules())
     if gap_info:
         try:
             gaps = read_json(gap_info, _GapInfo)

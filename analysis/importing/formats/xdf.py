@@ -14,11 +14,11 @@ import numpy as np
 import pyxdf
 
 from acquisition.devices.lsl.discovery import AXES, TAG, Advert, recognise
-from acquisition.devices.signals import E4, variant
+from acquisition.devices.signals import E4, as_declared, variant
 from acquisition.events import Event
 from acquisition.readers.csv_file import EARLIEST_UNIX
 from acquisition.streams import StreamSpec
-from analysis.importing.recording import Found, Recording, button_presses, imported_stream
+from analysis.importing.recording import FoundRecording, Recording, button_presses, imported_stream
 from analysis.text_files import unused
 from protocol.errors import LabError
 from protocol.progress import Progress
@@ -30,10 +30,10 @@ type _Loaded = dict[str, Any]
 """A stream as pyxdf gives it."""
 
 
-def find(files: list[Path]) -> list[Found]:
+def find(files: list[Path]) -> list[FoundRecording]:
     """One recording per file."""
     chosen = [file for file in files if file.suffix.lower() == ".xdf"]
-    return [Found(file.name, [file], partial(_read, file)) for file in chosen]
+    return [FoundRecording(file.name, [file], partial(_read, file)) for file in chosen]
 
 
 def _read(path: Path, study: StudyDefinition, progress: Progress) -> Recording:
@@ -52,13 +52,13 @@ def _read(path: Path, study: StudyDefinition, progress: Progress) -> Recording:
             raise LabError(
                 f"{path.name} is not a readable XDF file ({error!r:.100}).", "Copy it again."
             ) from error
-        damaged = bool(complaints) or any("footer" not in each for each in loaded)
-    stamps = [each["time_stamps"] for each in loaded if len(each["time_stamps"])]
-    if not stamps or not all(np.isfinite(each).all() for each in stamps):
+        damaged = bool(complaints) or any("footer" not in stream for stream in loaded)
+    stamps = [stream["time_stamps"] for stream in loaded if len(stream["time_stamps"])]
+    if not stamps or not all(np.isfinite(times).all() for times in stamps):
         raise LabError(f"{path.name} holds no samples with valid times.", "Choose another file.")
 
     # Some bridges stamp with UNIX time, which LabRecorder's clock offsets do not convert.
-    firsts = [float(each.min()) for each in stamps]
+    firsts = [float(times.min()) for times in stamps]
     lsl_start = min(firsts)
     unix_start = min((first for first in firsts if first > EARLIEST_UNIX), default=0.0)
     subject = re.match(r"sub-([^_]+)_", path.name)  # LabRecorder's own naming
@@ -72,9 +72,9 @@ def _read(path: Path, study: StudyDefinition, progress: Progress) -> Recording:
             "Some streams are stamped with UNIX time and some with LSL's, so only the file's "
             "date aligns the two kinds, to a second or worse."
         )
-    for each in loaded:
-        in_unix = len(each["time_stamps"]) and each["time_stamps"].min() > EARLIEST_UNIX
-        _add(recording, each, recording.start_unix if in_unix else lsl_start)
+    for stream in loaded:
+        in_unix = len(stream["time_stamps"]) and stream["time_stamps"].min() > EARLIEST_UNIX
+        _add(recording, stream, recording.start_unix if in_unix else lsl_start)
     return recording
 
 
@@ -126,22 +126,25 @@ def _describe(loaded: _Loaded, *, is_text: bool) -> StreamSpec:
         return variant(part.spec, source=source)
     channels = _children(_children([loaded["info"]], "desc"), "channels")
     channels = _children(channels, "channel")
-    labels, units = _children(channels, "label"), set(map(str, _children(channels, "unit")))
-    if len(set(map(str, labels))) != count:
-        labels = list(range(1, count + 1))
-    name = re.sub(r"[^a-z0-9]+", "_", title.lower()).strip("_")[:60] or "stream"
-    fits = name not in E4 or (not is_text and count == (len(E4[name].channels) or 1))
-    return StreamSpec(
-        name=name if fits else f"lsl_{name}",
-        unit=units.pop() if len(units) == 1 else "",
-        nominal_rate=rate,
-        source=source,
-        channels=tuple(map(str, labels)) if count > 1 else (),
+    labels, units = (
+        [str(next(iter(_children([channel], tag)), "")) for channel in channels]
+        for tag in ("label", "unit")
     )
+    if len(set(labels) - {""}) != count:
+        labels = [str(number) for number in range(1, count + 1)]
+    if len(units) != count:
+        units = units[:1] if len(set(units)) == 1 else [""]
+    name = re.sub(r"[^a-z0-9]+", "_", title.lower()).strip("_")[:60] or "stream"
+    worn = name in E4 and not is_text and count == (len(E4[name].channels) or 1)
+    name = f"lsl_{name}" if name in E4 and not worn else name
+    declared = as_declared(name, kind, labels, units, is_text=is_text)
+    if worn:
+        declared |= E4[name].model_dump(include={"role", "kind"})
+    return StreamSpec.model_validate(declared | {"nominal_rate": rate, "source": source})
 
 
 def _children(elements: list[Any], tag: str) -> list[Any]:
-    parents = (each for each in elements if isinstance(each, dict))
+    parents = (element for element in elements if isinstance(element, dict))
     return [child for parent in parents for child in parent.get(tag, []) if child is not None]
 
 

@@ -169,6 +169,8 @@ def test_any_stream_is_recorded_under_a_safe_name_of_its_own():
     assert words.spec(text.stream_name).packet_interval == 0
     assert numbers.values(wide.stream_name).ravel().tolist() == list(range(4000))
     assert numbers.spec(wide.stream_name).channels == ("1", "2", "3", "4")
+    assert numbers.spec(wide.stream_name).role == wide.stream_name
+    assert words.spec(text.stream_name).kind == "markers"
 
 
 @pytest.mark.parametrize("declared", [48_000, 0])

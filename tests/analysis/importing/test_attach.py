@@ -16,7 +16,7 @@ from tests.synthetic import make_session
 
 def recorded(study, *events):
     def edit(session):
-        session.events += events
+        session.events = [*events, *(e for e in session.events if e.detail != "baseline")]
 
     return make_session(study, frames=20, video=False, start_unix=START + 5, edit=edit)
 
@@ -31,12 +31,21 @@ def test_a_recording_is_placed_by_unix_time_and_nothing_is_lost(tmp_path):
     bvp = after.streams["bvp"]
     assert (bvp.time[0], bvp.values[0]) == (0, 5 * 64 / 100)
     assert bvp.time[-1] <= before.info.duration == after.info.duration
-    assert bvp.fit.method.startswith("attached")
+    assert bvp.fit.origin == "attached"
     assert np.array_equal(after.streams["bvp_earlier"].values, before.streams["bvp"].values)
     assert verify_session(folder) == []
     (copy,) = (tmp_path / "copies").rglob("session.h5")
     assert copy.read_bytes() == (folder / "session.h5").read_bytes()
     assert "already in" in import_source(e4, study, attach=folder).notices[0]
+
+
+def test_two_seconds_of_overlap_do_not_displace_a_complete_stream(tmp_path, study):
+    folder = recorded(study)
+    before = load_session(folder).streams["bvp"]
+    import_source(write_e4(tmp_path / "e4", seconds=7), study, attach=folder)
+    streams = load_session(folder).streams
+    assert np.array_equal(streams["bvp"].values, before.values)
+    assert (len(streams["bvp_attached"].time), streams["bvp_attached"].spec.part_of) == (128, "bvp")
 
 
 def test_nothing_from_before_consent_is_attached(tmp_path, study):
@@ -45,7 +54,7 @@ def test_nothing_from_before_consent_is_attached(tmp_path, study):
     )
     import_source(write_e4(tmp_path / "e4", tags=[START + 6, START + 9]), study, attach=folder)
     session = load_session(folder)
-    attached = [each for each in session.streams.values() if "attached" in each.fit.method]
+    attached = [each for each in session.streams.values() if each.fit.origin == "attached"]
     assert min(each.time[0] for each in attached) == 3
     assert [e.time for e in session.events if e.name == "wristband_button"] == [4]
 

@@ -59,20 +59,25 @@ def test_embraceplus_files_join_with_their_gap_and_in_the_e4s_units(data, tmp_pa
 
 
 def write_xdf(path, streams):
-    """Each stream is (name, type, rate, stamps): one channel whose sample n has the value n."""
+    """Each stream is (name, type, rate, stamps, units…). Its sample n has the value n."""
 
     def chunk(tag, content):
         return struct.pack("<BIH", 4, len(content) + 2, tag) + content
 
     header = b"<info><version>1.0</version><datetime>2020-09-13T14:26:40+0200</datetime></info>"
     parts = [b"XDF:", chunk(1, header)]
-    for number, (name, kind, rate, stamps) in enumerate(streams):
+    for number, (name, kind, rate, stamps, *units) in enumerate(streams):
+        count = len(units) or 1
+        channels = "".join(f"<channel><unit>{unit}</unit></channel>" for unit in units)
         stream = struct.pack("<I", number)
         info = (
-            f"<info><name>{name}</name><type>{kind}</type><channel_count>1</channel_count>"
+            f"<info><name>{name}</name><type>{kind}</type><channel_count>{count}</channel_count>"
+            f"<desc><channels>{channels}</channels></desc>"
             f"<nominal_srate>{rate}</nominal_srate><channel_format>float32</channel_format></info>"
         )
-        samples = b"".join(struct.pack("<Bdf", 8, stamp, n) for n, stamp in enumerate(stamps))
+        samples = b"".join(
+            struct.pack(f"<Bd{count}f", 8, stamp, *[n] * count) for n, stamp in enumerate(stamps)
+        )
         parts += [
             chunk(2, stream + info.encode()),
             chunk(3, stream + struct.pack("<BI", 4, len(stamps)) + samples),
@@ -91,6 +96,14 @@ def test_xdf_names_wristband_streams_and_never_smooths_over_a_gap(tmp_path, stud
     assert session.streams["eda"].time.tolist() == (stamps - 500).tolist()
     assert session.streams["eda"].gaps.tolist() == [[4.75, 15]]
     assert session.streams["pupil"].time.tolist() == [2]
+
+
+def test_xdf_streams_keep_their_kind_and_each_channels_unit(tmp_path, study):
+    streams = [("Eyes", "Gaze", 2, [1, 1.5], "px", "", "mm"), ("Codes", "Trigger", 0, [1])]
+    session = imported(write_xdf(tmp_path / "a.xdf", streams), study)
+    eyes, codes = (session.streams[name].spec for name in ("eyes", "codes"))
+    assert (eyes.role, eyes.kind, eyes.units) == ("eyes", "gaze", ("px", "", "mm"))
+    assert (codes.role, codes.kind) == ("codes", "markers")
 
 
 def test_a_cut_xdf_file_gives_what_it_holds_and_says_so(tmp_path, study):

@@ -12,6 +12,7 @@ from acquisition.storage.study_folder import StudyFolder
 from analysis.export import export_study
 from analysis.export.options import ExportOptions
 from analysis.importing import import_source
+from analysis.session import Session
 from analysis.verify import verify_session
 from benchmarks.importing import accuracy, copy_shortened
 from tests.synthetic import make_session
@@ -67,14 +68,14 @@ def test_our_own_export_comes_back_with_all_that_it_adds(tmp_path):
     shift = back.info.start_unix - recorded.info.start_unix
     assert back.info.simulated
     assert back.info.answers == answers
-    assert back.info.scorecard == recorded.info.scorecard
-    assert back.info.scorecard.stage(back.info.rules) == "4-1"
+    assert back.info.blocks[0].scorecard == recorded.info.blocks[0].scorecard
+    assert back.info.blocks[0].scorecard.stage(back.info.rules) == "4-1"
     assert not back.game.estimated
     assert back.game.time + shift == pytest.approx(recorded.game.time, abs=1e-5)
     assert not back.streams["eda"].spec.calibrated
     assert back.streams["acc"].spec.source == "test"
     assert np.array_equal(back.streams["lsl_eda"].values, recorded.streams["lsl_eda"].values)
-    assert np.add(back.phases()["baseline"], shift) == pytest.approx([1, 11])
+    assert Session.open(folder).timeline.baseline[0].spans[0] + shift == pytest.approx([1, 11])
     assert [e.name for e in back.events].count("phase_start") == 2
     assert [e.detail for e in back.events if e.name == "note"] == ["=1+1, or; so"]
     assert back.streams["bvp"].gaps + shift == pytest.approx(np.array([[5, 7]]))
@@ -85,4 +86,4 @@ def test_our_own_export_comes_back_with_all_that_it_adds(tmp_path):
     lone = out / "participants" / "participant_1" / "participant_1_session.json"
     (folder,) = import_source(lone, StudyFolder.open_or_create(tmp_path / "lone")).sessions
     assert load_session(folder).info.simulated
-    assert load_session(folder).info.scorecard == recorded.info.scorecard
+    assert load_session(folder).info.blocks == back.info.blocks

@@ -12,7 +12,8 @@ from acquisition.storage.study_folder import StudyFolder
 from acquisition.storage.withdrawal import withdraw
 from analysis.importing import import_source
 from analysis.importing.game import estimate_times
-from analysis.importing.recording import Play
+from analysis.importing.recording import SourceGame
+from analysis.session import Session
 from analysis.verify import verify_session
 from analysis.video_reader import VideoReader
 from protocol.errors import LabError
@@ -20,6 +21,7 @@ from protocol.progress import Cancelled
 from protocol.stages import GameRules, Scorecard, StageResult
 from tests.sources import START, contents, write_avi, write_participant, zipped
 from tests.synthetic import make_session
+from tests.two_conditions import two_condition_study
 
 
 def test_a_dataset_becomes_sessions_that_verify(tmp_path, study):
@@ -35,10 +37,10 @@ def test_a_dataset_becomes_sessions_that_verify(tmp_path, study):
     three, four = map(load_session, imported.sessions)
     assert (three.info.participant, three.info.start_unix) == ("3", START)
     assert three.info.consent.obtained == "elsewhere"
-    assert three.phases() == {"play": (20.25, 22.25)}
+    assert Session.open(imported.sessions[0]).timeline.play[0].spans.tolist() == [[20.25, 22.25]]
     assert three.game.estimated
     assert three.game.time == pytest.approx(20.25 + np.arange(120) / 60)
-    assert three.info.scorecard.deaths == 1
+    assert three.info.blocks[0].scorecard.deaths == 1
     assert three.info.quality["complete"] == pytest.approx(1)
     assert three.info.answers == {
         "age": 26,
@@ -75,6 +77,16 @@ def test_presses_replay_in_the_toadstool_order_and_score_by_the_study(tmp_path):
     assert (info.rules.stages, info.rules.clear_points) == (GameRules().stages, 50)
     assert info.recorded_score == 700
     assert any("does not give the recorded score of 700" in each for each in imported.notices)
+
+
+def test_an_import_into_a_study_with_conditions_claims_none(tmp_path):
+    study = two_condition_study(tmp_path / "study")
+    (folder,) = import_source(write_participant(tmp_path, frames=10), study).sessions
+    session = Session.open(folder)
+    (play,) = session.timeline.play
+    assert (play.phase.key, play.phase.condition, len(play.frames)) == ("play", "", 10)
+    assert session.info.order == ()
+    assert verify_session(folder) == []
 
 
 def test_a_second_import_adds_only_what_the_first_lacked(tmp_path, study):
@@ -185,7 +197,9 @@ def ending_at(ends):
 @given(st.sets(st.integers(1, 599), min_size=1, max_size=9), st.integers(0, 500))
 def test_missing_frames_are_spread_evenly_over_the_stage_changes(ends, missing):
     ends = sorted(ends)
-    play = Play(bytes(600), START, START + (600 + missing) / 60, None, GameRules(), missing=missing)
+    play = SourceGame(
+        bytes(600), START, START + (600 + missing) / 60, None, GameRules(), missing=missing
+    )
     time, _ = estimate_times(play, ending_at(ends))
     lost = np.rint(np.diff(time, prepend=-1 / 60) * 60) - 1
     assert lost.sum() == lost[ends].sum() == missing
@@ -194,7 +208,7 @@ def test_missing_frames_are_spread_evenly_over_the_stage_changes(ends, missing):
 
 @pytest.mark.parametrize("gap_info", [{}, {"missing": 9000, "stage_starts": (7,)}, {"missing": 0}])
 def test_the_replay_and_the_clock_stand_in_for_an_absent_or_wrong_gap_info(gap_info):
-    play = Play(bytes(600), START, START + 12.018, None, GameRules(), **gap_info)
+    play = SourceGame(bytes(600), START, START + 12.018, None, GameRules(), **gap_info)
     time, notices = estimate_times(play, ending_at([100, 300]))
     assert time[[99, 100, 300]] * 60 == pytest.approx([99, 160, 420])
     assert len(notices) == 1 + len(gap_info)
