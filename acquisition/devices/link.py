@@ -4,7 +4,6 @@ import threading
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import lru_cache
 from typing import ClassVar
 
 from acquisition.devices.base import Health, Sink
@@ -47,6 +46,7 @@ class Link(ABC):
         self._health = Health("searching", f"Looking for {self.name}.")
         self._malformed = 0
         self._delays = load_choices().delays
+        self._own_specs: dict[str, tuple[StreamSpec, StreamSpec]] = {}
         self._thread = threading.Thread(target=self._run, name=self.name, daemon=True)
         self._sink: Sink
 
@@ -121,9 +121,9 @@ class Link(ABC):
 
     def _own(self, spec: StreamSpec, unit: Unit) -> StreamSpec:
         """`spec` with the unit's name and its measured delay."""
-        return _from_source(spec, unit.label, self._delays.get(unit.label, 0.0))
-
-
-@lru_cache
-def _from_source(spec: StreamSpec, source: str, delay: float) -> StreamSpec:
-    return spec.model_copy(update={"source": source, "delay": delay})
+        given, own = self._own_specs.get(spec.name, (None, spec))
+        if given is not spec:
+            delay = self._delays.get(unit.label, 0.0)
+            own = spec.model_copy(update={"source": unit.label, "delay": delay})
+            self._own_specs[spec.name] = spec, own
+        return own

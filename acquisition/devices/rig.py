@@ -8,6 +8,7 @@ from acquisition.devices.camera import Camera
 from acquisition.devices.choices import Unit, load_choices
 from acquisition.devices.lsl.other_streams import LslStream
 from acquisition.devices.simulators.camera import SimulatedCamera
+from acquisition.devices.simulators.e4_playback import E4Playback
 from acquisition.devices.simulators.lsl_wristband import SimulatedWristband
 from acquisition.devices.wristbands import load_driver
 from acquisition.readers.e4_export import read_e4_export
@@ -53,7 +54,7 @@ def assemble(
     if wristband:
         sensors = [load_driver(wristband)(settings)]
     elif simulate:
-        sensors = [SimulatedWristband(settings, read_e4_export(e4) if e4 else None)]
+        sensors = [E4Playback(settings, read_e4_export(e4)) if e4 else SimulatedWristband(settings)]
     else:
         unit = choices.wristband
         sensors = [load_driver(unit.driver if unit else settings.wristband)(settings, unit)]

@@ -9,34 +9,36 @@ import time
 from acquisition.clock import now
 from acquisition.devices.signals import E4
 from acquisition.devices.simulators import wearer
+from acquisition.devices.wristbands.e4_server import PREFIXES, SUBSCRIPTIONS
 
-_STREAMS = {
-    "acc": ("acc", "E4_Acc"),
-    "bvp": ("bvp", "E4_Bvp"),
-    "gsr": ("eda", "E4_Gsr"),
-    "tmp": ("temp", "E4_Temperature"),
-}
+_WORN = {"acc": "acc", "bvp": "bvp", "gsr": "eda", "tmp": "temp"}
 
 
 class SimulatedE4Server(socketserver.ThreadingTCPServer):
     """Serves on a free port until its `with` block ends."""
 
     def __init__(
-        self, devices: tuple[str, ...] = ("9ff167",), *, commas: bool = False, piece: int = 1400
+        self,
+        devices: tuple[str, ...] = ("9ff167",),
+        *,
+        worn: bool = True,
+        commas: bool = False,
+        piece: int = 1400,
     ) -> None:
-        """`commas` writes decimal commas; `piece` is the most bytes that are sent at once."""
-        super().__init__(("127.0.0.1", 0), _Client)
+        """`worn` sends made-up signals, `commas` decimal commas, `piece` bytes at most at once."""
+        super().__init__(("127.0.0.1", 0), _E4Client)
         self.address = f"127.0.0.1:{self.server_address[1]}"
         self.in_range = set(devices)
-        self.commas = commas
-        self.piece = piece
-        self.clients: list[_Client] = []
+        self.worn, self.commas, self.piece = worn, commas, piece
+        self.subscribed = threading.Event()
+        """Set once a client has asked for the last of the streams."""
+        self.clients: list[_E4Client] = []
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
 
-    def say(self, line: str) -> None:
-        """Send every client a line of any kind."""
+    def say(self, *lines: str) -> None:
+        """Send every client lines of any kind."""
         for client in list(self.clients):
-            client.say(line)
+            client.say(*lines)
 
     def lose(self, device: str) -> None:
         """Walk a wristband out of range."""
@@ -60,7 +62,7 @@ class SimulatedE4Server(socketserver.ThreadingTCPServer):
         super().server_close()
 
 
-class _Client(socketserver.StreamRequestHandler):
+class _E4Client(socketserver.StreamRequestHandler):
     server: SimulatedE4Server
     disable_nagle_algorithm = True
 
@@ -96,8 +98,10 @@ class _Client(socketserver.StreamRequestHandler):
                 self._device = device
                 return "OK"
             case "device_subscribe", [stream, "ON"] if self._device:
-                if stream in _STREAMS:
-                    self._sent[stream] = 0
+                if stream in _WORN and self.server.worn:
+                    self._sent[_WORN[stream]] = 0
+                if stream == SUBSCRIPTIONS[-1]:
+                    self.server.subscribed.set()
                 return f"{stream} OK"
             case "device_disconnect", []:
                 return "OK"
@@ -107,16 +111,15 @@ class _Client(socketserver.StreamRequestHandler):
         start, start_unix = now(), time.time()
         while not self._ended.wait(0.02):
             with self._lock:
-                for stream, sent in self._sent.items():
-                    signal, prefix = _STREAMS[stream]
+                for signal, sent in self._sent.items():
                     rate = E4[signal].nominal_rate
                     count = round(E4[signal].packet_interval * rate)
                     if (sent + count) / rate > now() - start:
                         continue
-                    self._sent[stream] += count
+                    self._sent[signal] += count
                     if self._device in self.server.in_range:
                         rows = wearer.samples(signal, sent, count).reshape(count, -1)
                         for index, row in enumerate(rows, sent):
                             cells = " ".join(f"{value:.7g}" for value in row)
-                            line = f"{prefix} {start_unix + index / rate:.5f} {cells}"
+                            line = f"{PREFIXES[signal]} {start_unix + index / rate:.5f} {cells}"
                             self.say(line.replace(".", ",") if self.server.commas else line)

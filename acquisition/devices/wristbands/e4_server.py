@@ -18,19 +18,19 @@ from acquisition.devices.signals import BUTTON, E4, variant
 from protocol.errors import LabError
 from protocol.study import DeviceSettings
 
-_SPECS = {name: variant(spec, device_clock="unix") for name, spec in E4.items()}
-_SIGNALS = {
-    "E4_Acc": "acc",
-    "E4_Bvp": "bvp",
-    "E4_Gsr": "eda",
-    "E4_Temperature": "temp",
-    "E4_Temp": "temp",
-    "E4_Ibi": "ibi",
-    "E4_Hr": "hr",
-    "E4_Battery": "battery",
-    "E4_Tag": BUTTON,
+PREFIXES = {
+    "acc": "E4_Acc",
+    "bvp": "E4_Bvp",
+    "eda": "E4_Gsr",
+    "temp": "E4_Temperature",
+    "ibi": "E4_Ibi",
+    "hr": "E4_Hr",
+    "battery": "E4_Battery",
+    BUTTON: "E4_Tag",
 }
-_SUBSCRIPTIONS = ("acc", "bvp", "gsr", "tmp", "ibi", "bat", "tag")
+SUBSCRIPTIONS = ("acc", "bvp", "gsr", "tmp", "ibi", "bat", "tag")
+_SPECS = {name: variant(spec, device_clock="unix") for name, spec in E4.items()}
+_SIGNALS = {prefix: signal for signal, prefix in PREFIXES.items()} | {"E4_Temp": "temp"}
 _NUMBER = re.compile(r"[-+]?[0-9]+(?:[.,][0-9]+)?(?:[eE][-+]?[0-9]+)?")
 _MAX_LINE_BYTES = 4096
 _REPLY_SECONDS = 5.0
@@ -112,6 +112,7 @@ class E4Server(Link):
     """Empatica's own values, with the server's stamps."""
 
     driver = "e4-server"
+    _specs = _SPECS
 
     @classmethod
     def scan(cls, settings: DeviceSettings) -> list[Unit]:
@@ -133,7 +134,7 @@ class E4Server(Link):
             if "ERR" in self._ask(server, f"device_connect {unit.address}", unit):
                 raise OutOfReach(f"{unit.label} is not connected to the server.", _NEARBY)
             self._connected()
-            for stream in _SUBSCRIPTIONS:
+            for stream in SUBSCRIPTIONS:
                 # A refusal costs only that signal, whose absence the device check then shows.
                 self._ask(server, f"device_subscribe {stream} ON", unit)
             heard = now()
@@ -192,7 +193,7 @@ class E4Server(Link):
         for _ in by_signal.pop(BUTTON, ()):
             self._sink.event(BUTTON, "", arrival)
         for signal, rows in by_signal.items():
-            spec = self._own(_SPECS[signal], unit)
+            spec = self._own(self._specs[signal], unit)
             values = np.array([row.values if spec.channels else row.values[0] for row in rows])
             stamps = np.array([row.time for row in rows])
             self._sink.samples(Block(spec, values, arrival, self._link, stamps))

@@ -1,10 +1,11 @@
 import numpy as np
+import psutil
 import pytest
 
 from acquisition.devices.choices import Unit, choose, load_choices, set_delay
 from acquisition.devices.lsl.other_streams import LslStream
 from acquisition.devices.rig import assemble
-from acquisition.devices.simulators.lsl_wristband import SimulatedWristband
+from acquisition.devices.simulators.e4_playback import E4Playback
 from acquisition.devices.wristbands.ble_hr import HeartRateSensor
 from acquisition.devices.wristbands.lsl import LslWristband
 from acquisition.readers.e4_export import read_e4_export
@@ -29,16 +30,28 @@ def test_simulations_keep_apart_from_each_other_and_from_real_sessions(tmp_path)
     assert first.values("bvp").max() < 200
     assert second.values("bvp").tolist() == [1000.25] * 33
     assert second.values("ibi").tolist() == [0.609403]
-    block = second.blocks["bvp"][0]
-    press = second.events[0][1] - (block.device_time[0] + block.clock_offset)
+    began = min(block.arrival - block.device_time[-1] for block in second.blocks["bvp"])
+    press = second.events[0][1] - (began + second.stamps("bvp")[0])
     assert press == pytest.approx(0.5, abs=0.05)
+
+
+def test_a_played_export_is_served_to_this_computer_only(tmp_path):
+    def listening():
+        return {link.laddr for link in psutil.Process().net_connections() if not link.raddr}
+
+    (tmp_path / "BVP.csv").write_text("1560279825.0\n64.0\n" + "1000.25\n" * 33)
+    before = listening()
+    with opened(assemble(SETTINGS, simulate=True, e4=tmp_path).sensors[0]) as kept:
+        until(lambda: kept.blocks["bvp"])
+        assert [address.ip for address in listening() - before] == ["127.0.0.1"]
+    assert listening() <= before
 
 
 @pytest.mark.parametrize("name", ["toadstool-participant-0.zip", "e4tools-partial.zip"])
 def test_a_real_export_is_played_exactly_from_its_first_sample(data, name):
     export = read_e4_export(data / "e4" / name)
     early = [name for name, stream in export.streams.items() if stream.time[0] == 0]
-    with opened(SimulatedWristband(SETTINGS, export)) as kept:
+    with opened(E4Playback(SETTINGS, export)) as kept:
         until(lambda: all(len(kept.values(name)) > 4 for name in early))
     for name in early:
         values = kept.values(name)

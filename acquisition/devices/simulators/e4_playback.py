@@ -1,0 +1,62 @@
+"""A real E4 export, played through a simulated streaming server that no other computer reaches."""
+
+import threading
+import time
+from contextlib import ExitStack
+
+import numpy as np
+
+from acquisition.clock import now
+from acquisition.devices.base import Sink
+from acquisition.devices.choices import Unit
+from acquisition.devices.signals import BUTTON, variant
+from acquisition.devices.simulators.e4_server import SimulatedE4Server
+from acquisition.devices.wristbands.e4_server import PREFIXES, E4Server
+from acquisition.readers.e4_export import E4Export
+from protocol.study import DeviceSettings
+
+_UNIT = Unit(driver=E4Server.driver, address="simulated", label="Simulated wristband")
+_TICK_SECONDS = 0.02
+
+
+class E4Playback(E4Server):
+    """Plays the export once, in real time, from when the driver has subscribed to everything."""
+
+    def __init__(self, settings: DeviceSettings, export: E4Export) -> None:
+        super().__init__(settings, _UNIT)
+        tags = np.sort(export.tags[export.tags >= 0])
+        self._tracks = {BUTTON: (tags, np.ones(len(tags)))}
+        self._specs = dict(self._specs)
+        for signal, stream in export.streams.items():
+            self._tracks[signal] = stream.time, stream.values
+            self._specs[signal] = variant(
+                stream.spec,
+                device_clock="unix",
+                packet_interval=self._specs[signal].packet_interval,
+                note="Simulated: an export played.",
+            )
+        self._opened = ExitStack()
+
+    def open(self, sink: Sink) -> None:
+        """Start the server, and the driver on it."""
+        server = self._opened.enter_context(SimulatedE4Server((_UNIT.address,), worn=False))
+        self._settings = self._settings.model_copy(update={"e4_server": server.address})
+        threading.Thread(target=self._play, args=(server,), name="E4 playback", daemon=True).start()
+        super().open(sink)
+
+    def close(self) -> None:
+        """Deliver what has arrived, and stop the server."""
+        super().close()
+        self._opened.close()
+
+    def _play(self, server: SimulatedE4Server) -> None:
+        while not server.subscribed.wait(_TICK_SECONDS):
+            if self._closing.is_set():
+                return
+        start, start_unix, played = now(), time.time(), 0.0
+        while not self._closing.wait(_TICK_SECONDS):
+            before, played = played, now() - start
+            for signal, (times, values) in self._tracks.items():
+                due = slice(*np.searchsorted(times, (before, played)))
+                rows = np.c_[start_unix + times[due], values[due]].tolist()
+                server.say(*(" ".join([PREFIXES[signal], *map(repr, row)]) for row in rows))
