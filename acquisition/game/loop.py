@@ -5,6 +5,7 @@ import os
 import signal
 import time
 from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
 from queue import Empty, SimpleQueue
@@ -28,10 +29,11 @@ from acquisition.game.pacing import PERIOD, Pacer, favour_this_process
 from acquisition.game.play import Play
 from acquisition.game.window import GameWindow
 from acquisition.processes.pipe import ProcessPipe
-from protocol.errors import LabError
+from acquisition.storage.journal import Unwritten
 from protocol.games.engine import engine_of
 
 _REPORT_INTERVAL = 0.1
+_RETRY_INTERVAL = 1.0
 
 
 def main(pipe: ProcessPipe) -> None:
@@ -70,7 +72,9 @@ class GameLoop:
         self._loading: Iterator[None] = iter(())
         self._ending = False
         self._played: PlayPlan | None = None
-        self._unsaved = ""
+        self._closer = ThreadPoolExecutor(1, "closing")
+        self._closing: Future[None] | None = None
+        self._unwritten, self._retry_due = "", 0.0
         self._pacer = Pacer()
         self._shown = math.inf
         self._long_freeze = 0.0
@@ -86,7 +90,7 @@ class GameLoop:
                     break
         finally:
             if self._play:
-                self._play.close()
+                self._closer.submit(self._play.close).result()
 
     def _turn(self) -> None:
         before = self._orders, self._state
@@ -110,26 +114,36 @@ class GameLoop:
             if plan and plan[:2] == play.plan[:2]:
                 play.plan = plan
             self._ending = plan != play.plan or (play.loaded and play.over)
-        if play and self._ending:
-            try:
-                play.close()
-            except LabError as error:
-                self._unsaved = str(error)
-                return
+        if play and self._ending and self._closed(play):
             self._status = play.describe(self._status)
-            self._played = plan if plan == play.plan else None
-            self._play, self._ending, self._unsaved = None, False, ""
+            self._played = play.plan if play.loaded and play.over else None
+            self._play, self._ending = None, False
         if plan and not self._play and plan != self._played:
             self._play = Play(self._setup.rules, plan, self._script)
             self._loading = self._play.load()
             self._controls.load_mappings()
+
+    def _closed(self, play: Play) -> bool:
+        """Close it on another thread, because moving a journal takes long; retry if that fails."""
+        if self._closing is None:
+            if now() > self._retry_due:
+                self._closing, self._unwritten = self._closer.submit(play.close), ""
+            return False
+        if not self._closing.done():
+            return False
+        closing, self._closing = self._closing, None
+        try:
+            closing.result()
+        except Unwritten as error:
+            self._unwritten, self._retry_due = str(error), now() + _RETRY_INTERVAL
+        return not self._unwritten
 
     def _next_state(self) -> GameState:
         orders, play = self._orders, self._play
         if orders.activity == "idle" or orders.activity == "practice":
             return orders.activity
         if not play or self._ending:
-            return "finished"
+            return "loading" if play and orders.plan not in (None, play.plan) else "finished"
         if not play.loaded:
             return "loading"
         ordered = orders.paused or orders.known_freeze < self._long_freeze
@@ -218,6 +232,7 @@ class GameLoop:
             controller_missing=self._controller_missing,
             buttons=self._buttons,
             buttons_seen=self._buttons_seen,
-            fault=self._unsaved or (status.fault if self._play else ""),
+            unwritten=bool(self._unwritten),
+            fault=self._unwritten or (status.fault if self._play else ""),
         )
         self._pipe.offer(Report(self._status, self._orders))

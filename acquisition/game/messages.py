@@ -38,6 +38,8 @@ class PlayPlan(NamedTuple):
     origin: float
     """The host time of the session clock's 0."""
     seconds: float
+    refuge: Path | None = None
+    """Where the journal moves if its own disk refuses the last frames."""
 
 
 @dataclass(frozen=True)
@@ -101,6 +103,8 @@ class GameStatus:
     """Every button pressed during practice."""
     stored_at: float = 0
     """When frames last reached the journal; 0 before the first."""
+    unwritten: bool = False
+    """Play is over, and no disk has taken its last frames. `fault` says why."""
     fault: str = ""
     """Trouble with the journal, a process that has hung, or why the process died."""
     picture: NDArray[np.uint8] | None = field(default=None, compare=False, repr=False)

@@ -33,7 +33,8 @@ class Play:
         self.last: Step | None = None
         self.loaded = False
         self._rules, self._script = rules, script
-        self._lock = journal_lock(plan.journal)
+        self._path = journal.current_path(plan.journal, plan.refuge)
+        self._lock = journal_lock(self._path)
         self._writer: FrameWriter | None = None
         self._skipped = 0
         self._held_up = False
@@ -43,19 +44,19 @@ class Play:
         deadline = now() + LOCK_SECONDS
         while not self._lock.is_locked:
             if now() > deadline:
-                raise still_in_use(self.plan.journal)
+                raise still_in_use(self._path)
             with suppress(Timeout):
                 self._lock.acquire(0.05)
             yield
         history = History()
-        for _ in history.read(self.plan.journal):
+        for _ in history.read(self._path):
             yield
         self._skipped = history.skipped
         self.game = engine_of(self._rules)(self._rules, history.scorecard, preload=True)
         for action in history.actions[history.scorecard.frames :]:
             self.step(action)
             yield
-        self._writer = FrameWriter(self.plan.journal)
+        self._writer = FrameWriter(self._path)
         self.loaded = True
 
     @property
@@ -113,8 +114,8 @@ class Play:
         )
 
     def close(self) -> None:
-        """Close the journal. If the disk refuses, raise `LabError`; then it may be repeated."""
+        """Close the journal. If the disks refuse, raise `Unwritten`; then it may be repeated."""
         if self._writer:
-            self._writer.journal.close()
+            self._writer.journal.close(self.plan.refuge)
             self.game.close()
         self._lock.release()

@@ -9,7 +9,7 @@ from acquisition.clock import now
 from acquisition.game import PYGAME_ENVIRONMENT
 from acquisition.game.messages import Freeze, GameStatus, Notice, Orders, Player, Report, Setup
 from acquisition.processes.pipe import Failure, ProcessPipe, spawn
-from protocol.errors import LabError
+from acquisition.storage.journal import Unwritten
 from protocol.stages import GameRules
 from protocol.study import ParticipantText
 
@@ -121,7 +121,7 @@ class GameProcess:
     def close(self) -> None:
         """Wait until the journal is closed and the process gone.
 
-        If the disk refuses the last frames, raise `LabError`: the process keeps them, and this
+        If the disks refuse the last frames, raise `Unwritten`: the process keeps them, and this
         may be repeated.
         """
         if not self._child:
@@ -129,10 +129,12 @@ class GameProcess:
         process, pipe = self._child
         self.order(Orders("close"))
         began = now()
-        while not pipe.ended.wait(0.1) and now() - began < CLOSE_SECONDS:
+        while not pipe.ended.wait(0.1):
             status, obeyed = self._report
-            if obeyed.activity == "close" and status.fault and now() - began > _RETRY_SECONDS:
-                raise LabError(status.fault, "Keep the application open until then.")
+            if now() - max(began, status.at) > CLOSE_SECONDS:
+                break
+            if obeyed.activity == "close" and status.unwritten and now() - began > _RETRY_SECONDS:
+                raise Unwritten(status.fault, "Keep the application open until then.")
         with self._lock:
             process.kill()
             process.join()

@@ -259,7 +259,7 @@ class Conductor:
         try:
             self._equipment.close()
         finally:
-            self._recorder.close()
+            self._recorder.close(self._session.refuge)
         if not (self._consent and self._consent.data):  # a consent that failed may have left a file
             self._session.drop()
 

@@ -7,6 +7,7 @@ from acquisition.game.messages import Freeze, Notice, Orders, PlayPlan
 from acquisition.recording.equipment import Equipment
 from acquisition.recording.pauses import Pauses
 from acquisition.recording.view import Alarm, Pause
+from acquisition.storage.unfinished import GAME_JOURNAL
 
 _LINGER = 2.0  # seconds for which the controls test stays up once every button has been tried
 
@@ -60,7 +61,8 @@ class GameDirector:
         if play_seconds is None:
             equipment.recorder.filming = False
         else:
-            plan = PlayPlan(equipment.game_journal, equipment.recorder.origin, play_seconds)
+            session, origin = equipment.session, equipment.recorder.origin
+            plan = PlayPlan(session.journal / GAME_JOURNAL, origin, play_seconds, session.refuge)
             if not paused:
                 equipment.start_filming()
         orders = Orders(

@@ -35,7 +35,7 @@ class Equipment:
         shares_screen: bool,
     ) -> None:
         self.recorder, self.game = recorder, game
-        self.game_journal = session.game_path
+        self.session = session
         self.shares_screen = shares_screen
         """Whether operator and participant have one display."""
         self.devices: tuple[DeviceView, ...] = ()

@@ -53,13 +53,13 @@ class Recorder:
                 self.face.put(frame)
             self.filming = True
 
-    def close(self) -> None:
-        """Write everything out. Raises `LabError` if the disk refuses; it may then be repeated."""
+    def close(self, refuge: Path | None = None) -> None:
+        """Write everything out, as `Journal.close` does."""
         self.filming = False
         if self.face:
             self.face.close()
         if self.journal:
-            self.journal.close()
+            self.journal.close(refuge)
 
     def samples(self, block: Block) -> None:
         """Take decoded samples."""

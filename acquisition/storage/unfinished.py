@@ -16,11 +16,13 @@ from pydantic import BaseModel, Field, ValidationError
 from acquisition.machine import home
 from acquisition.storage.earlier_formats import session_id
 from acquisition.storage.files import remove_folder, sweep, whole_folder, write_text
+from acquisition.storage.journal import current_path
 from acquisition.storage.study_folder import StudyFolder
 from protocol.errors import LabError
 from protocol.forms import Consent, Signature
 from protocol.study import StudyDefinition
 
+GAME_JOURNAL = "game.sqlite"
 _MARKER = "unfinished.json"
 _HEADER = "opening.json"
 
@@ -71,12 +73,17 @@ class Unfinished:
     @property
     def streams_path(self) -> Path:
         """The recorder's journal."""
-        return self.journal / "streams.sqlite"
+        return current_path(self.journal / "streams.sqlite", self.refuge)
 
     @property
     def game_path(self) -> Path:
         """The game process's journal."""
-        return self.journal / "game.sqlite"
+        return current_path(self.journal / GAME_JOURNAL, self.refuge)
+
+    @property
+    def refuge(self) -> Path:
+        """Where, in the study, a journal moves if the local disk refuses its last records."""
+        return self.folder / "journal"
 
     @property
     def reachable(self) -> bool:
@@ -115,6 +122,7 @@ class Unfinished:
             remove_folder(self.journal)
             sweep(self.journal.parent)
         if self.reachable:
+            remove_folder(self.refuge)
             sweep(self.folder)
             if [path.name for path in self.folder.iterdir()] == [_MARKER]:
                 remove_folder(self.folder)

@@ -9,7 +9,8 @@ from acquisition.clock import now
 from acquisition.devices.rig import assemble
 from acquisition.game.process import GameProcess
 from acquisition.recording.conductor import Conductor
-from acquisition.recording.view import Alarm, Pause, SessionView
+from acquisition.recording.view import Pause, SessionView
+from acquisition.storage.journal import Unwritten
 from acquisition.storage.study_folder import StudyFolder, check_id
 from app.cli.operators import Operator, SimulatedOperator
 from app.cli.terminal import ask, progress_bar, tell
@@ -65,6 +66,7 @@ def record(options: Namespace) -> int:
 
 
 def _save(conductor: Conductor) -> None:
+    waiting = False
     try:
         while True:
             try:
@@ -72,9 +74,14 @@ def _save(conductor: Conductor) -> None:
                     saved = conductor.finish(progress)
                 break
             except LabError as error:
-                if not sys.stdin.isatty():
+                if sys.stdin.isatty():
+                    ask(f"{error}\nPress Enter to save again.")
+                elif isinstance(error, Unwritten):  # to exit now would lose them
+                    tell([] if waiting else [f"{error} Waiting for room."])
+                    waiting = True
+                    time.sleep(1)
+                else:
                     raise
-                ask(f"{error}\nPress Enter to save again.")  # some data may be in memory only
     except KeyboardInterrupt:
         tell([f"Saving was stopped. Complete it with `toadstool recover {conductor.study.path}`."])
         raise
@@ -97,11 +104,13 @@ def _wait_for_devices(conductor: Conductor, *, insist: bool) -> None:
 
 def _run(conductor: Conductor, operator: Operator, presses: int) -> None:
     """Follow the steps. Play is extended, if need be, until `presses` frames are played."""
-    shown: set[Alarm] = set()
+    shown: set[tuple[str, str]] = set()
     step, cue, started, alive = "", "", False, now()
     while not (view := conductor.view()).ended:
-        tell(f"{each.source}: {each.message} {each.remedy}" for each in set(view.alarms) - shown)
-        shown = set(view.alarms)
+        alarms = {(alarm.source, alarm.remedy): alarm.message for alarm in view.alarms}
+        for source, remedy in alarms.keys() - shown:  # once, even if its message counts up
+            tell([f"{source}: {alarms[source, remedy]} {remedy}"])
+        shown = set(alarms)
         if view.game.frames and not started:
             print("play started", flush=True)
             started = True

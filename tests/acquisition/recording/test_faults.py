@@ -144,6 +144,17 @@ def test_full_disk(start, alarmed):
     assert saved(run, "Disk").info.dropped_video_frames == 0
 
 
+def test_what_a_full_disk_never_takes_goes_to_the_study(study, start, alarmed):
+    run = start().reach("play").play()
+    run.conductor._recorder.journal._connection.execute("PRAGMA max_page_count = 1")
+    alarmed(run, "Disk")
+    run.conductor.mark("in memory only")
+    run.conductor.leave()
+    folder = recover(study, *find_interrupted(study)).folder
+    assert details(load_session(folder), "note") == ["in memory only"]
+    assert not [path for path in folder.iterdir() if path.is_dir()]
+
+
 def test_nearly_full_disk_drops_and_counts_video(start, alarmed, monkeypatch):
     run = start().reach("play").play()
     with monkeypatch.context() as patch:

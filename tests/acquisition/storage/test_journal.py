@@ -1,7 +1,11 @@
+import sqlite3
+import time
+from contextlib import closing
+
 import pytest
 
 from acquisition.storage import journal as module
-from acquisition.storage.journal import Journal, last_records, read_records
+from acquisition.storage.journal import Journal, Unwritten, current_path, last_records, read_records
 from protocol.errors import LabError
 from tests.running import until
 
@@ -30,3 +34,48 @@ def test_a_full_disk_loses_nothing_and_the_backlog_is_bounded(tmp_path, monkeypa
     journal._connection.execute("PRAGMA max_page_count = 100000")
     journal.close()
     assert [record.time for record in read_records(journal.path, "a")] == list(range(10))
+
+
+def test_a_journal_that_its_disk_refuses_moves_whole_to_the_refuge(tmp_path):
+    path, refuge = tmp_path / "j.sqlite", tmp_path / "50% #é" / "refuge"
+    journal = Journal(path)
+    journal.append("a", 0, b"stored")
+    until(lambda: journal.stored_at)
+    journal._connection.execute("PRAGMA max_page_count = 1")
+    journal.append("a", 1, bytes(100_000))
+    with pytest.raises(Unwritten):
+        journal.close(refuge)  # the study cannot be reached
+    assert current_path(path, refuge) == path
+    refuge.parent.mkdir()
+    journal.close(refuge)
+    assert list(refuge.iterdir()) == [current_path(path, refuge)]
+    moved = Journal(current_path(path, refuge))
+    moved.append("a", 2, b"resumed")
+    moved.close(refuge)
+    assert [record.time for record in read_records(moved.path, "a")] == [0, 1, 2]
+
+
+def test_the_write_ahead_log_stays_short_when_commits_overlap_every_checkpoint(
+    tmp_path, monkeypatch
+):
+    monkeypatch.setattr(module, "MAX_LOG_PAGES", 64)
+    monkeypatch.setattr(module, "COMMIT_INTERVAL", 0.01)
+    monkeypatch.setattr(module, "SYNC_INTERVAL", 0.02)
+
+    class SlowToSync(Journal):
+        def _checkpoint(self, connection):
+            if connection is self._connection:
+                return super()._checkpoint(connection)
+            with closing(sqlite3.connect(self.path)) as earlier:  # as far as this one can copy
+                earlier.executescript("BEGIN; SELECT count(*) FROM records")
+                time.sleep(0.03)
+                return super()._checkpoint(connection)
+
+    journal = SlowToSync(tmp_path / "j.sqlite")
+    for n in range(200):
+        journal.append("a", n, bytes(100_000))
+        time.sleep(0.005)
+    log_bytes = (tmp_path / "j.sqlite-wal").stat().st_size
+    journal.close()
+    assert log_bytes < 10e6
+    assert len(list(read_records(journal.path, "a"))) == 200
