@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,11 +16,11 @@ from acquisition.storage.session import FACE_VIDEO, GAME_VIDEO, GameTrack, Video
 from acquisition.storage.study_folder import find_session
 from acquisition.stream_set import StreamSet
 from analysis.annotations import AROUSAL, Mark, Note, Trace, load_marks, load_notes, load_traces
+from analysis.signals.cache import SignalCache
+from analysis.signals.derive import Signals, derive
+from analysis.signals.quality import Quality
 from protocol.progress import Progress, silent
 from protocol.study import StudyDefinition
-
-if TYPE_CHECKING:
-    from analysis.signals.derive import Signals
 
 
 class Session:
@@ -30,7 +30,8 @@ class Session:
     def __init__(self, entry: SessionEntry) -> None:
         self.entry = entry
         self.folder, self.info = entry.folder, entry.info
-        self._derived: Signals | None = None
+        self._derived: Signals
+        self._derived_for = ""
 
     @classmethod
     def open(cls, path: str | Path) -> Self:
@@ -109,12 +110,23 @@ class Session:
         """The notes that were added after it was saved, as they are now."""
         return load_notes(self.folder)
 
-    def derived(self, progress: Progress = silent) -> "Signals":
+    def derived(self, progress: Progress = silent) -> Signals:
         """The measures derived from its streams, computed only if no current copy is kept."""
-        from analysis.signals.cache import session_signals
-
-        self._derived = self._derived or session_signals(self.folder, progress)
+        cache = SignalCache(self.folder, self.marks())
+        if cache.key != self._derived_for:
+            signals = cache.signals() or cache.keep(
+                derive(self.streams, self.timeline, cache.marks, cache.settings, progress)
+            )
+            self._derived, self._derived_for = signals, cache.key
         return self._derived
+
+    def quality(self, progress: Progress = silent) -> Quality:
+        """How good its signals were during play."""
+        return self.known_quality() or self.derived(progress).quality
+
+    def known_quality(self) -> Quality | None:
+        """The same, but only if a current copy is kept; quick enough for a long list."""
+        return SignalCache(self.folder, self.marks()).quality()
 
     @cached_property
     def _file(self) -> Path:

@@ -23,12 +23,12 @@ from pathlib import Path
 import numpy as np
 
 from acquisition.readers.e4_export import read_e4_export
-from acquisition.spans import touching
+from acquisition.spans import as_spans, touching
 from acquisition.streams import Floats, Stream
 from analysis.signals.beats import HR_WINDOW, find_beats, pulse_wave
 from analysis.signals.heart import Cycles
-from analysis.signals.masks import motion_spans
 from analysis.signals.pulse_amplitude import published_stages
+from analysis.signals.quality import find_motion
 from protocol.errors import LabError
 
 DATA = Path(__file__).parents[2] / "shared" / "data"
@@ -50,9 +50,9 @@ def play_of(data: Path, participant: str) -> tuple[Streams, Span]:
 
 def default_cycles(streams: Streams, span: Span) -> Cycles:
     """The default recipe, with no marks."""
-    none, motion = np.empty((0, 2)), motion_spans(streams.get("acc"))
+    motion = find_motion([streams["acc"]] if "acc" in streams else [])
     beats = find_beats(pulse_wave(streams["bvp"]))
-    return Cycles.of_beats(beats, none if motion is None else motion, none)
+    return Cycles.of_beats(beats, motion.moved, as_spans())
 
 
 def published_cycles(streams: Streams, span: Span) -> Cycles:
@@ -91,7 +91,7 @@ def score(streams: Streams, span: Span, cycles: Cycles) -> dict[str, float]:
     return {
         "beats": len(ends),
         "covered": intervals.sum() / seconds,
-        "usable": cycles.interval[cycles.within(span)].sum() / seconds,
+        "usable": cycles.interval[cycles.within(as_spans(span))].sum() / seconds,
         "kept": kept.mean(),
         "found": _mean(found[kept]),
         "of_all": found.mean(),

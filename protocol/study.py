@@ -97,6 +97,14 @@ class ScreenSettings(Section):
         return bool(0.2126 * red + 0.7152 * green + 0.0722 * blue < 0.179)
 
 
+class SignalSettings(Section):
+    """Where the derived measures come from. Changes apply to recorded sessions too."""
+
+    heart_source: Literal["auto", "ecg", "intervals", "pulse", "device"] = "auto"
+    role: str = Field("", max_length=100)
+    """The device that is taken for every kind of signal that it has."""
+
+
 class MarkerKey(Section):
     """A digit with which the operator logs a marker with this label."""
 
@@ -119,6 +127,7 @@ class StudyDefinition(Section):
     annotation: AnnotationSettings
     markers: tuple[MarkerKey, ...] = ()
     screen: ScreenSettings = ScreenSettings()
+    signals: SignalSettings = SignalSettings()
     text: ParticipantText
 
     @model_validator(mode="after")

@@ -15,9 +15,9 @@ from acquisition.storage.study_folder import StudyFolder
 from analysis.export import export_study
 from analysis.export.options import ExportOptions
 from analysis.importing import import_source
+from analysis.measures.study import analyse_study
 from analysis.replay import Presses, Replayer
 from analysis.report import write_reports
-from analysis.signals.study import analyse_study
 from analysis.verify import verify_session
 from protocol import endless
 from protocol.endless import RUN_FRAMES, Endless
@@ -166,8 +166,11 @@ def test_an_import_stays_mario_and_the_games_are_kept_apart(runner, tmp_path):
     boards = page.split("<h2>Leaderboard: ")[1:]
     assert [re.findall("<bdi>(.)", each.split("</table>")[0]) for each in boards] == [["E"], ["3"]]
     pooled = analyse_study(runner).pooled
-    assert {"collision", "life_lost"} <= {event for event, _ in pooled.responses}
-    assert any("mix games" in each for each in pooled.notices)
+    events = [{event for event, _ in means.responses} for means in pooled]
+    assert [("collision" in own, "life_lost" in own) for own in events] == [
+        (True, False),
+        (False, True),
+    ]
 
 
 def test_an_affect_model_knows_its_game(runner):

@@ -14,6 +14,7 @@ FLAT = 0.05
 """Microsiemens below which dry electrodes show no skin responses."""
 
 _REGULAR = 0.45  # an autocorrelation that noise, or a wristband on a table, hardly ever reaches
+_MICROSIEMENS = {unit.casefold() for unit in ("µS", "uS", "microsiemens", "microsiemen")}
 _SLOWEST, _FASTEST = 36, 200  # beats a minute
 
 
@@ -72,7 +73,7 @@ def in_contact(conductance: Floats, spec: StreamSpec) -> bool:
 
 def in_microsiemens(spec: StreamSpec) -> bool:
     """Whether the level of this EDA means anything."""
-    return spec.calibrated and spec.unit == "µS"
+    return spec.calibrated and spec.unit.casefold() in _MICROSIEMENS
 
 
 def trend(values: Floats, rate: float) -> float:

@@ -11,7 +11,7 @@ import numpy as np
 
 from acquisition.events import Event
 from acquisition.game.log import PlayedGame, collect_game
-from acquisition.quality import summarise
+from acquisition.quality import note_coverage
 from acquisition.recording import records
 from acquisition.recording.losses import describe_break, describe_losses, last_heartbeat
 from acquisition.recording.stream_parts import collect_streams
@@ -144,7 +144,7 @@ def _assemble(
     )
     session.info.notices = describe_losses(session, beat) + changes
     if len(game.track.time):
-        session.info.quality = summarise(session.streams, game.track.time[0], game.track.time[-1])
+        note_coverage(session)
     return session
 
 

@@ -39,6 +39,9 @@ def lift_info(info: Stored, study: Stored, events: Callable[[], list[Event]]) ->
         "blocks": [block] if scorecard.get("frames") else [],
         "form_answers": lift_answers(info.get("answers", {}), study),
         "abort_reason": "".join(reasons[:1]),
+        "quality": {
+            key: share for key, share in info.get("quality", {}).items() if key == "complete"
+        },
     }
 
 

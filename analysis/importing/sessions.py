@@ -3,7 +3,7 @@
 import math
 from pathlib import Path
 
-from acquisition.quality import summarise
+from acquisition.quality import note_coverage
 from acquisition.segments import Timeline, spans_of
 from acquisition.storage.session import (
     FACE_VIDEO,
@@ -88,5 +88,5 @@ def store(folder: Path, session: SessionData, ram: RamBlocks = ()) -> None:
     apart = "The wristband recording does not overlap play."
     if times and (end < whole[0] or start > whole[1]) and apart not in session.info.notices:
         session.info.notices.append(apart)
-    session.info.quality = summarise(session.streams, start, end)
+    note_coverage(session)
     write_session(folder, session, ram)

@@ -1,6 +1,6 @@
-"""Heart beats from a pulse wave. Times are seconds on the session clock.
+"""Heart beats from a pulse wave or an ECG. Times are seconds on the session clock.
 
-A beat is timed at its steepest rise. The top of a wrist pulse often has two humps of about the
+A pulse is timed at its steepest rise. The top of a wrist pulse often has two humps of about the
 same height, and a detector that looks there jumps from one to the other.
 """
 
@@ -11,14 +11,14 @@ from numpy.typing import NDArray
 
 from acquisition.spans import touching
 from acquisition.streams import ClockFit, Floats, Ints, Stream, StreamSpec
-from analysis.signals.sampling import sample_rate, uncovered
-from analysis.signals.stretches import numbers_only, unbroken_stretches
+from analysis.signals.sampling import numbers_only, sample_rate, unbroken_stretches, uncovered
 
 HR_WINDOW = 10
 """Seconds over which the heart rate is averaged, as the E4 does."""
 SHORTEST_INTERVAL, LONGEST_INTERVAL = 0.3, 1.8  # 200 to 33 beats a minute
 
 _LOWEST_RATE = 17  # NeuroKit2 filters at 8 Hz
+_LOWEST_ECG_RATE = 60
 _WORKING_RATE = 60  # slower waves are interpolated, or a fast beat would be a handful of samples
 _SHORTEST_STRETCH = 4.0  # seconds
 _LEAST_SHARE = 0.02
@@ -33,6 +33,11 @@ _MOST_UNEVEN = 2.5
 _SHORTEST_RUN = 4
 _CYCLE = np.linspace(-0.25, 1, 31)
 """Where a beat's shape is sampled, in intervals from its rise."""
+_COMPLEX = np.linspace(-0.15, 0.25, 61)
+"""Where an ECG beat's shape is sampled, in seconds from its R peak."""
+
+type Waves = list[tuple[Floats, Floats]]
+"""The times and values of each unbroken stretch."""
 
 
 @dataclass(frozen=True)
@@ -49,17 +54,21 @@ class Beats:
     """Whether it is one of a run of cycles that look like a pulse."""
 
 
-def pulse_wave(bvp: Stream) -> list[tuple[Floats, Floats]]:
-    """The times and values of each unbroken stretch, band-passed and with its beats rising."""
-    rate = sample_rate(bvp)
-    if bvp.values.ndim > 1 or rate < _LOWEST_RATE:
+def _long_stretches(stream: Stream, lowest_rate: float) -> Waves:
+    rate = sample_rate(stream)
+    if stream.values.ndim > 1 or rate < lowest_rate:
         return []
-    stretches = [
+    return [
         (time, values)
-        for time, values in unbroken_stretches(bvp)
-        if len(values) >= _SHORTEST_STRETCH * rate and np.ptp(values)
+        for time, values in unbroken_stretches(stream)
+        if len(values) >= _SHORTEST_STRETCH * rate and np.ptp(values) and np.ptp(time)
     ]
-    if not stretches:
+
+
+def pulse_wave(bvp: Stream) -> Waves:
+    """One channel, band-passed and with its beats rising."""
+    rate = sample_rate(bvp)
+    if not (stretches := _long_stretches(bvp, _LOWEST_RATE)):
         return []
     import neurokit2
     from scipy.signal import resample_poly
@@ -74,17 +83,26 @@ def pulse_wave(bvp: Stream) -> list[tuple[Floats, Floats]]:
     return [(time, sign * wave) for time, wave in waves]
 
 
-def _upright(waves: list[tuple[Floats, Floats]]) -> int:
+def _upright(waves: Waves) -> int:
     """A pulse rises faster than it falls. Raw light readings are upside down, and give -1."""
     slope = np.concatenate([np.diff(wave) for _, wave in waves])
     pieces = np.array_split(slope, max(1, len(slope) // round(_SHORTEST_STRETCH * _WORKING_RATE)))
     return 1 if np.mean([np.sign((piece**3).sum()) for piece in pieces]) >= 0 else -1
 
 
-def find_beats(waves: list[tuple[Floats, Floats]]) -> Beats:
+def find_beats(waves: Waves) -> Beats:
     """The cycles in what `pulse_wave` gave."""
-    rows = np.concatenate([np.empty((0, 5)), *(_cycles(time, wave) for time, wave in waves)])
-    start, end, height, climb, clear = rows.T
+    return _beats([_cycles(time, wave) for time, wave in waves], waves)
+
+
+def ecg_beats(ecg: Stream) -> Beats:
+    """The cycles in one lead, from R peak to R peak, whichever way round it was connected."""
+    leads = _long_stretches(ecg, _LOWEST_ECG_RATE)
+    return _beats([_ecg_cycles(time, lead, sample_rate(ecg)) for time, lead in leads], leads)
+
+
+def _beats(stretches: list[Floats], waves: Waves) -> Beats:
+    start, end, height, climb, clear = np.concatenate([np.empty((0, 5)), *stretches]).T
     recorded = sum(time[-1] - time[0] for time, _ in waves)
     enough = ((end - start) * clear).sum() >= _LEAST_SHARE * recorded
     return Beats(start, end, height, climb, (clear > 0) & enough)
@@ -92,17 +110,11 @@ def find_beats(waves: list[tuple[Floats, Floats]]) -> Beats:
 
 def _cycles(time: Floats, wave: Floats) -> Floats:
     """Rows of (start, end, height, climb, clear) in one unbroken stretch."""
-    from scipy.ndimage import binary_opening
-
-    if time[-1] <= time[0]:
-        return np.empty((0, 5))
     slope, samples = np.gradient(wave), np.arange(len(wave))
     rises = _rises(slope, (len(time) - 1) / (time[-1] - time[0]))
     if len(rises) <= _SHORTEST_RUN:
         return np.empty((0, 5))
-    before, top, after = slope[rises - 1], slope[rises], slope[rises + 1]
-    vertex = (before - after) / (2 * np.minimum(before - 2 * top + after, -1e-300))
-    places = rises + vertex.clip(-1, 1)
+    places = _between_samples(slope, rises)
     beats = np.interp(places, samples, time)
     intervals = np.diff(beats)
 
@@ -111,15 +123,50 @@ def _cycles(time: Floats, wave: Floats) -> Floats:
     upper = (_CYCLE >= 0) & (_CYCLE <= 0.5)
     height = shapes[:, upper].max(axis=1) - shapes[:, _CYCLE <= 0].min(axis=1)
     climb = _CYCLE[upper][shapes[:, upper].argmax(axis=1)] * intervals
-    slopes = _unit(slopes - slopes.mean(axis=1, keepdims=True))
-    clear = (
-        regular(intervals)
-        & ((slopes * _unit(_usual(slopes))).sum(axis=1) >= _LEAST_LIKENESS)
-        & (height < _usual(height) * _MOST_UNEVEN)
-        & (height > _usual(height) / _MOST_UNEVEN)
-    )
-    clear = binary_opening(clear, np.ones(_SHORTEST_RUN, bool))
-    return np.column_stack([beats[:-1], beats[1:], height, climb, clear])
+    even = (height < _usual(height) * _MOST_UNEVEN) & (height > _usual(height) / _MOST_UNEVEN)
+    clear = regular(intervals) & (_likeness(slopes) >= _LEAST_LIKENESS) & even
+    return np.column_stack([beats[:-1], beats[1:], height, climb, _in_runs(clear)])
+
+
+def _ecg_cycles(time: Floats, lead: Floats, rate: float) -> Floats:
+    """As `_cycles`, with no height and no climb."""
+    import neurokit2
+
+    wave = neurokit2.ecg_clean(lead - np.median(lead), sampling_rate=rate)
+    seconds = wave[: len(wave) - len(wave) % round(2 * rate)].reshape(-1, round(2 * rate))
+    wave = wave if np.median(seconds.max(axis=1) + seconds.min(axis=1)) >= 0 else -wave
+    try:
+        peaks = neurokit2.ecg_findpeaks(wave, sampling_rate=rate)["ECG_R_Peaks"]
+    except IndexError:  # how NeuroKit2 says that it found no wave at all
+        peaks = ()
+    if len(peaks) <= _SHORTEST_RUN:
+        return np.empty((0, 5))
+    beats = np.interp(_between_samples(wave, peaks), np.arange(len(time)), time)
+    alike = _likeness(np.interp(beats[:, None] + _COMPLEX, time, wave)) >= _LEAST_LIKENESS
+    clear = _in_runs(regular(np.diff(beats)) & alike[:-1] & alike[1:])
+    return np.column_stack([beats[:-1], beats[1:], *np.full((2, len(clear)), np.nan), clear])
+
+
+def _between_samples(wave: Floats, peaks: Ints) -> Floats:
+    """Where the parabola through each peak and its neighbours is highest."""
+    before, top, after = wave[peaks - 1], wave[peaks], wave[peaks + 1]
+    vertex = (before - after) / (2 * np.minimum(before - 2 * top + after, -1e-300))
+    places: Floats = peaks + vertex.clip(-1, 1)
+    return places
+
+
+def _likeness(shapes: Floats) -> Floats:
+    """The correlation of each row with its neighbours' usual one."""
+    shapes = _unit(shapes - shapes.mean(axis=1, keepdims=True))
+    likeness: Floats = (shapes * _unit(_usual(shapes))).sum(axis=1)
+    return likeness
+
+
+def _in_runs(clear: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    from scipy.ndimage import binary_opening
+
+    kept: NDArray[np.bool_] = binary_opening(clear, np.ones(_SHORTEST_RUN, bool))
+    return kept
 
 
 def _rises(slope: Floats, rate: float) -> Ints:
@@ -195,7 +242,7 @@ def _heart_rate(bvp: Stream, beats: Floats, intervals: Floats) -> tuple[Floats, 
         return np.empty(0), np.empty(0), np.empty((0, 2))
     whole_seconds = int(bvp.time[-1] - bvp.time[0])
     seconds = bvp.time[0] + np.arange(min(HR_WINDOW, whole_seconds), whole_seconds + 1)
-    first, last = (beats.searchsorted(each, "right") for each in (seconds - HR_WINDOW, seconds))
+    first, last = beats.searchsorted([seconds - HR_WINDOW, seconds], "right")
     total = np.r_[0, np.cumsum(intervals)]
     known = (last - first >= 3) & ~uncovered(bvp, seconds)
     seconds, first, last = seconds[known], first[known], last[known]

@@ -1,45 +1,71 @@
-"""Everything that is derived from one session's wristband. Times are on the session clock."""
+"""Everything that is derived from one session's streams. Times are on the session clock."""
 
-from dataclasses import dataclass, replace
-from typing import Literal
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, NamedTuple
 
 import numpy as np
 from pydantic import BaseModel
 
-from acquisition.spans import touching
-from acquisition.storage.session import SessionData
-from acquisition.streams import Floats, Stream
-from analysis.annotations import Mark, mark_spans
-from analysis.export.selection import MAX_HOURS
-from analysis.signals.beats import find_beats, pulse_wave
+from acquisition.quality import coverage, share_of
+from acquisition.segments import Timeline
+from acquisition.spans import Spans, as_spans, inside, outside, touching, union, without
+from acquisition.stream_set import StreamSet
+from acquisition.streams import Floats, SignalKind, Stream, StreamSpec
 from analysis.signals.eda import Conductance, split_eda
 from analysis.signals.heart import Cycles
-from analysis.signals.masks import motion_spans
-from analysis.signals.pulse_amplitude import pulse_amplitude
-from analysis.signals.sampling import single_channel, uncovered, values_at
-from analysis.signals.stretches import broken_line, numbers_only
+from analysis.signals.pulse_amplitude import published_changes, pulse_amplitude
+from analysis.signals.quality import Quality
+from analysis.signals.sampling import broken_line, uncovered, values_at
+from analysis.signals.sources import HEART_SOURCES, Sources, eda_unit, in_words
 from protocol.errors import LabError
-from protocol.games import MARIO
 from protocol.progress import Progress, silent
+from protocol.study import SignalSettings
 
 type Recipe = Literal["default", "toadstool"]
-type Span = tuple[float, float]
 
 RATE = 4
 """Rows a second in every series."""
+MAX_HOURS = 100
+_HEART_KINDS: tuple[SignalKind, ...] = ("ecg", "ibi", "ppg", "hr")
 
 
-class About(BaseModel):
-    """What the series are of."""
+class Measure(NamedTuple):
+    """What a measure is."""
 
-    participant: str
-    simulated: bool
-    game: str = MARIO
-    play: Span
-    """The whole recording, if it has no play."""
-    baseline: Span | None
+    title: str
+    unit: str
+    series: str
+    """The series on whose usable time it rests."""
+
+
+MEASURES = {
+    "heart_rate": Measure("Heart rate", "bpm", "heart_rate"),
+    "rmssd": Measure("Variability (RMSSD)", "ms", "heart_rate"),
+    "sdnn": Measure("Variability (SDNN)", "ms", "heart_rate"),
+    "amplitude": Measure("Pulse amplitude", "", "amplitude"),
+    "eda_tonic": Measure("Tonic EDA", "{eda}", "eda_tonic"),
+    "eda_phasic": Measure("Phasic EDA", "{eda}", "eda_phasic"),
+    "response_rate": Measure("EDA responses", "per minute", "eda_phasic"),
+    "response_size": Measure("EDA response size", "{eda}", "eda_phasic"),
+}
+SERIES = ("heart_rate", "rmssd", "amplitude", "eda_tonic", "eda_phasic")
+"""The measures that have a value at each moment."""
+
+
+def measure_title(name: str, unit: str) -> str:
+    """Such as "Heart rate, bpm"."""
+    return ", ".join(filter(None, (MEASURES[name].title, unit)))
+
+
+class Provenance(BaseModel):
+    """How a session's signals came about."""
+
+    sources: dict[str, str]
+    wave: StreamSpec | None
+    """The channel of the pulse wave that `Signals.wave` and `Signals.published` are of."""
     eda_unit: str
-    events: dict[str, list[float]]
+    quality: Quality
     notices: list[str]
 
 
@@ -47,111 +73,191 @@ class About(BaseModel):
 class Signals:
     """A session's derived signals. Masked values are NaN."""
 
-    about: About
+    provenance: Provenance
     time: Floats
-    heart_rate: Floats
-    published_amplitude: Floats
+    play: Spans
+    """Active play; all that was active in a session without any."""
+    breaks: Spans
+    marks: Spans
     cycles: Cycles
-    eda: Conductance
+    """From the source of heart rate."""
+    device_rate: Floats
+    """The device's own heart rate at `time`; empty unless that is the source."""
+    pulse: Cycles
+    """From the pulse wave, with heights of which 0.5 is the median in `play`."""
     wave: Floats
     """Rows of (time, band-passed pulse wave), with a NaN value after each unbroken stretch."""
+    published: Floats
+    """Rows of (time, the published amplitude from then on)."""
+    eda: Conductance
+
+    @property
+    def sources(self) -> dict[str, str]:
+        """For each measure that has a source, that source in words."""
+        return self.provenance.sources
+
+    @property
+    def notices(self) -> list[str]:
+        """What is missing or was left out."""
+        return self.provenance.notices
+
+    @property
+    def quality(self) -> Quality:
+        """How good the signals were during play."""
+        return self.provenance.quality
+
+    def unit(self, name: str) -> str:
+        """A measure's unit; empty if it has none."""
+        return MEASURES[name].unit.format(eda=self.provenance.eda_unit)
+
+    def title(self, name: str) -> str:
+        """A measure's title with its unit."""
+        return measure_title(name, self.unit(name))
 
     def series(self, recipe: Recipe = "default") -> dict[str, Floats]:
-        """Each measure at `time`."""
-        default = recipe == "default"
-        own = self.cycles.amplitude(self.about.play, self.time)
+        """Each of `SERIES` at `time`."""
+        return self._series if recipe == "default" else self._published_series
+
+    def at(self, times: Floats, recipe: Recipe = "default") -> dict[str, Floats]:
+        """Each of `SERIES` at any times. The published amplitude is defined for play only."""
+        marked = touching(times, times, self.marks)
+
+        def between_rows(values: Floats) -> Floats:
+            return np.where(marked, np.nan, np.interp(times, self.time, values, np.nan, np.nan))
+
+        if recipe == "default":
+            amplitude = self.pulse.at(self.pulse.height, times)
+        else:
+            amplitude = np.where(inside(times, self.play), self.published_at(times), np.nan)
+        own = self.device_rate
         return {
-            "heart_rate": self.heart_rate,
-            "rmssd": self.cycles.variability(self.time),
-            "amplitude": own if default else self.published_amplitude,
-            "eda_tonic": self.eda.tonic,
-            "eda_phasic": self.eda.phasic,
+            "heart_rate": between_rows(own) if len(own) else self.cycles.heart_rate(times),
+            "rmssd": self.cycles.variability(times, self.breaks),
+            "amplitude": amplitude,
+            "eda_tonic": between_rows(self.eda.tonic),
+            "eda_phasic": between_rows(self.eda.phasic),
         }
 
+    def published_at(self, times: Floats) -> Floats:
+        """The published amplitude, which masks nothing; NaN only where no wave was recorded."""
+        time, amplitude = self.published.T
+        held: Floats = np.r_[np.nan, amplitude][time.searchsorted(times, "right")]
+        return held
 
-def derive(session: SessionData, marks: list[Mark], progress: Progress = silent) -> Signals:
+    def beats(self) -> tuple[Floats, Floats]:
+        """The time of each usable beat, and the seconds since the one before."""
+        return self.cycles.end[self.cycles.usable], self.cycles.interval[self.cycles.usable]
+
+    @cached_property
+    def _series(self) -> dict[str, Floats]:
+        return self.at(self.time)
+
+    @cached_property
+    def _published_series(self) -> dict[str, Floats]:
+        return self.at(self.time, "toadstool")
+
+
+def derive(
+    streams: StreamSet,
+    timeline: Timeline,
+    marks: Spans,
+    settings: SignalSettings,
+    progress: Progress = silent,
+) -> Signals:
     """Compute a session's signals. Whatever is missing is NaN, and said so in the notices."""
-    bvp, eda = (single_channel(session.streams, name) for name in ("bvp", "eda"))
-    time, notices = _grid(session), list[str]()
-    play, baseline = play_span(session), _baseline(session, notices)
-    if play is None:
-        play = float(time[0]), float(time[-1]) + 1 / RATE
-        notices.append("There is no play, so the whole recording stands in for it.")
-    marked = mark_spans(marks)
-    motion = motion_spans(session.streams.get("acc"))
-    if motion is None:
-        motion = np.empty((0, 2))
-        notices += ["There is no acceleration, so motion is not masked."] if bvp or eda else []
-
+    play, time = timeline.of_interest, _grid(streams, timeline)
+    breaks = union([as_spans([(pause.start, pause.end) for pause in timeline.breaks])])
     progress(0.1, "Finding beats")
-    waves = pulse_wave(bvp) if bvp else []
-    cycles = Cycles.of_beats(find_beats(waves), motion, marked)
-    if bvp and not cycles.usable.any():
-        notices.append("The pulse wave has no usable beats, so there is no default amplitude.")
-    elif not bvp:
-        notices.append("There is no pulse wave, so there is no pulse amplitude.")
-        if ibi := single_channel(session.streams, "ibi"):
-            cycles = Cycles.of_intervals(ibi, marked)
-    heart_rate = cycles.heart_rate(time)
-    if not bvp and not cycles.usable.any() and (hr := single_channel(session.streams, "hr")):
-        in_contact = replace(hr, values=np.where(hr.values > 0, hr.values, np.nan))
-        heart_rate = values_at(numbers_only(in_contact), time)
-        heart_rate[touching(time, time, marked)] = np.nan
-        notices.append("The heart rate is the device's own; without beats there is no variability.")
-
+    sources = Sources(streams, play, marks, settings)
+    heart, pulse, eda = sources.heart, sources.pulse, sources.eda
     progress(0.8, "Splitting skin conductance")
-    conductance = split_eda(eda, time, motion, marked)
-    if np.isnan(conductance.tonic).all():
-        why = "too short, masked or without skin contact" if eda else "missing"
-        notices.append(f"Skin conductance is {why}.")
-    about = About(
-        participant=session.info.participant,
-        simulated=session.info.simulated,
-        game=session.info.rules.name,
-        play=play,
-        baseline=baseline,
-        eda_unit="µS" if not eda else eda.spec.unit if eda.spec.calibrated else "uncalibrated",
-        events={
-            name: [e.time for e in session.events if e.name == name]
-            for name in session.info.rules.about.key_events
-        },
-        notices=notices,
+    moved = sources.motion(eda[0].spec.role).moved if eda else as_spans()
+    # Without a beat in play, the scale comes from the whole recording.
+    in_play = any(part.cycles and part.cycles.within(play).any() for part in pulse)
+    scale = play if in_play else outside(breaks)
+    conductance = split_eda(eda, time, moved, marks)
+    cycles = Cycles.joined([(part.cycles, part.stream.covered()) for part in heart if part.cycles])
+    device_rate = _device_rate([part.stream for part in heart if not part.cycles], time, marks)
+    rate, during = device_rate if len(device_rate) else cycles.heart_rate(time), inside(time, play)
+    motion = sources.motion(sources.role)
+    quality = Quality(
+        coverage=coverage(streams, play),
+        pulse=usable_share(rate[during]) if any(map(streams.of_kind, _HEART_KINDS)) else None,
+        still=share_of(play, without(*motion)) if len(motion.recorded) else None,
+        contact=share_of(play, conductance.contact) if eda else None,
     )
-    published = published_at(bvp, play, time) if bvp else np.full(len(time), np.nan)
-    published[(time < play[0]) | (time > play[1])] = np.nan
-    return Signals(about, time, heart_rate, published, cycles, conductance, broken_line(waves))
+    return Signals(
+        _provenance(sources, conductance, quality),
+        time,
+        play,
+        breaks,
+        marks,
+        cycles,
+        device_rate,
+        Cycles.joined([(p.cycles.scaled(scale), p.stream.covered()) for p in pulse if p.cycles]),
+        broken_line(pulse[0].waves if pulse else []),
+        published_changes(pulse[0].stream, play) if pulse else np.empty((0, 2)),
+        conductance,
+    )
 
 
-def play_span(session: SessionData) -> Span | None:
-    """The start and end of play, if there was any."""
-    span = session.phases().get(session.study.play.name)
-    if span is None and len(frames := session.game.time):
-        span = float(frames[0]), float(frames[-1])
-    return span if span and span[1] > span[0] else None
-
-
-def published_at(bvp: Stream, play: Span, times: Floats) -> Floats:
-    """The published amplitude, which masks nothing; it is NaN only where no wave was recorded."""
-    return np.where(uncovered(bvp, times), np.nan, pulse_amplitude(bvp, play, times))
-
-
-def _grid(session: SessionData) -> Floats:
-    ends = [t for each in session.streams.values() for t in (*each.time[:1], *each.time[-1:])]
-    first, last = min([0, *ends]), max([session.info.duration, *ends])
-    if last - first > MAX_HOURS * 3600:
-        raise LabError(
-            f"The session of {session.info.participant} spans more than {MAX_HOURS} hours.",
-            "Let another session count for that participant.",
-        )
-    time: Floats = np.arange(np.floor(first * RATE), np.floor(last * RATE) + 1) / RATE
+def _grid(streams: StreamSet, timeline: Timeline) -> Floats:
+    used = [part for kind in _HEART_KINDS for part in streams.of_kind(kind)]
+    used += streams.of_kind("eda")
+    ends = [0, timeline.phases[-1].end, *(end for part in used for end in part.time[[0, -1]])]
+    if max(ends) - min(ends) > MAX_HOURS * 3600:
+        raise LabError(f"The session spans more than {MAX_HOURS} hours.", "Exclude it.")
+    time: Floats = np.arange(np.floor(min(ends) * RATE), np.floor(max(ends) * RATE) + 1) / RATE
     return time
 
 
-def _baseline(session: SessionData, notices: list[str]) -> Span | None:
-    rest = next((phase.name for phase in session.study.phases if phase.kind == "rest"), "")
-    span = session.phases().get(rest)
-    if span and span[1] > span[0]:
-        return span
-    why = " (imports have none)" if session.info.outcome == "imported" else ""
-    notices.append(f"There is no baseline phase{why}, so nothing is given relative to one.")
-    return None
+def usable_share(values: Floats) -> float:
+    """The share of a series' rows that are not masked."""
+    return int(np.isfinite(values).sum()) / max(len(values), 1)
+
+
+def _device_rate(parts: list[Stream], time: Floats, marks: Spans) -> Floats:
+    rate = np.full(len(time) if parts else 0, np.nan)
+    for part in parts:
+        rate = np.where(np.isnan(rate), values_at(part, time), rate)
+        rate[touching(time, time, marks)] = np.nan
+    return rate
+
+
+def _provenance(sources: Sources, conductance: Conductance, quality: Quality) -> Provenance:
+    heart, pulse, eda = sources.heart, sources.pulse, sources.eda
+    beats = [part for part in heart if part.cycles]
+    clear = [part.stream for part in pulse if len(part.usable)]
+    by_series = {
+        "heart_rate": [in_words(HEART_SOURCES[part.method], part.stream) for part in heart],
+        "amplitude": [in_words(HEART_SOURCES["pulse"], stream) for stream in clear],
+        "eda_tonic": [in_words("skin conductance", part) for part in eda],
+    }
+    by_series["eda_phasic"] = by_series["eda_tonic"]
+    said = {
+        name: ", or else ".join(dict.fromkeys(by_series[measure.series]))
+        for name, measure in MEASURES.items()
+        if by_series[measure.series] and (beats or name not in ("rmssd", "sdnn"))
+    }
+    motion, notices = sources.motion(sources.role), sources.notices
+    if (pulse or eda) and not len(motion.recorded):
+        notices.append("There is no acceleration, so motion is not masked.")
+    if not pulse:
+        notices.append("There is no pulse wave, so there is no pulse amplitude.")
+    elif not clear:
+        notices.append("The pulse wave has no usable beats, so there is no default amplitude.")
+    elif len(clear) > 1:
+        notices.append("The pulse sensor changed, so each part has its own scale of amplitude.")
+    if heart and not beats:
+        notices.append("The heart rate is the device's own; without beats there is no variability.")
+    if np.isnan(conductance.tonic).all():
+        why = "too short, masked or without skin contact" if eda else "missing"
+        notices.append(f"Skin conductance is {why}.")
+    unit = eda_unit(eda[0].spec) if eda else "µS"
+    wave = pulse[0].stream.spec if pulse else None
+    return Provenance(sources=said, wave=wave, eda_unit=unit, quality=quality, notices=notices)
+
+
+def published_at(bvp: Stream, play: tuple[float, float], times: Floats) -> Floats:
+    """The published amplitude of one stream."""
+    return np.where(uncovered(bvp, times), np.nan, pulse_amplitude(bvp, play, times))

@@ -10,10 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from acquisition.quality import measures
-from acquisition.spans import runs, touching
+from acquisition.spans import Spans, as_spans, runs, touching, union
 from acquisition.streams import Floats, Stream
-from analysis.signals.sampling import sample_rate
-from analysis.signals.stretches import unbroken_stretches
+from analysis.signals.sampling import sample_rate, unbroken_stretches
 
 _TONIC_WINDOW = 20.0  # seconds
 _SPIKE_WINDOW = 1.0
@@ -33,42 +32,46 @@ class Conductance:
     phasic: Floats
     responses: Floats
     """Rows of (onset, time of the peak, rise from onset to peak)."""
+    contact: Spans
+    """When the electrodes touched the skin."""
 
 
-def split_eda(eda: Stream | None, times: Floats, motion: Floats, marks: Floats) -> Conductance:
-    """The parts of `eda` at increasing `times`. `motion` and `marks` are spans to leave out."""
+def split_eda(parts: list[Stream], times: Floats, motion: Spans, marks: Spans) -> Conductance:
+    """Split `parts`, of one channel and unit, at increasing `times`, leaving the spans out.
+
+    Each part counts where those before it have no values.
+    """
     tonic, phasic = np.full((2, len(times)), np.nan)
-    found = [np.empty((0, 3))]
-    if eda is None or (rate := sample_rate(eda)) < _LOWEST_RATE:
-        return Conductance(tonic, phasic, found[0])
-    floor = _SMALLEST_RESPONSE if measures.in_microsiemens(eda.spec) else 0
-    for time, values in _on_skin(eda, marks):
-        smooth, level = _smooth_and_level(values, rate)
-        inside = slice(times.searchsorted(time[0]), times.searchsorted(time[-1], "right"))
-        tonic[inside] = np.interp(times[inside], time, level)
-        phasic[inside] = np.interp(times[inside], time, smooth - level)
-        smallest = max(floor, _ABOVE_NOISE * _noise(values))
-        found.append(_responses(time, smooth - level, smallest))
+    found, taken, contact = [np.empty((0, 3))], marks, []
+    for eda in (part for part in parts if sample_rate(part) >= _LOWEST_RATE):
+        floor = _SMALLEST_RESPONSE if measures.in_microsiemens(eda.spec) else 0
+        for time, values in unbroken_stretches(eda):
+            on_skin = _on_skin(values, eda)
+            contact.append(as_spans(time[runs(on_skin) - [0, 1]]))
+            for first, stop in runs(on_skin & ~touching(time, time, taken)):
+                if stop - first < _SHORTEST_STRETCH * sample_rate(eda):
+                    continue
+                own = time[first:stop]
+                smooth, level = _smooth_and_level(values[first:stop], sample_rate(eda))
+                rows = slice(times.searchsorted(own[0]), times.searchsorted(own[-1], "right"))
+                tonic[rows] = np.interp(times[rows], own, level)
+                phasic[rows] = np.interp(times[rows], own, smooth - level)
+                smallest = max(floor, _ABOVE_NOISE * _noise(values[first:stop]))
+                found.append(_responses(own, smooth - level, smallest))
+        taken = np.r_[taken, eda.covered()]
     moving = touching(times, times, motion)
     tonic[moving] = phasic[moving] = np.nan
     responses = np.concatenate(found)
-    still = ~touching(responses[:, 0], responses[:, 1], motion)
-    return Conductance(tonic, phasic, responses[still])
+    responses = responses[~touching(responses[:, 0], responses[:, 1], motion)]
+    return Conductance(tonic, phasic, responses[responses[:, 0].argsort()], union(contact))
 
 
-def _on_skin(eda: Stream, marks: Floats) -> list[tuple[Floats, Floats]]:
-    """The stretches between gaps, marks and losses of contact, so that none of those leaks in."""
-    rate, stretches = sample_rate(eda), []
-    for time, values in unbroken_stretches(eda):
-        pieces = np.array_split(values, max(1, round(len(values) / rate / measures.SPAN)))
-        contact = [measures.in_contact(piece, eda.spec) for piece in pieces]
-        good = np.repeat(contact, list(map(len, pieces))) & ~touching(time, time, marks)
-        if measures.in_microsiemens(eda.spec):
-            good &= values >= measures.FLAT
-        stretches += [
-            (time[a:b], values[a:b]) for a, b in runs(good) if b - a >= _SHORTEST_STRETCH * rate
-        ]
-    return stretches
+def _on_skin(values: Floats, eda: Stream) -> NDArray[np.bool_]:
+    """Which samples of an unbroken stretch were taken in contact with the skin."""
+    pieces = np.array_split(values, max(1, round(len(values) / sample_rate(eda) / measures.SPAN)))
+    contact = [measures.in_contact(piece, eda.spec) for piece in pieces]
+    least = measures.FLAT if measures.in_microsiemens(eda.spec) else -np.inf
+    return np.repeat(contact, list(map(len, pieces))) & (values >= least)
 
 
 def _smooth_and_level(values: Floats, rate: float) -> tuple[Floats, Floats]:

@@ -1,16 +1,16 @@
 """Heart rate, its variability and pulse amplitude. Times are seconds on the session clock."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 from enum import IntEnum
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from acquisition.spans import touching
+from acquisition.spans import Spans, as_spans, outside, touching
 from acquisition.streams import Floats, Stream
 from analysis.signals.beats import Beats, regular
-from analysis.signals.stretches import numbers_only
+from analysis.signals.sampling import numbers_only
 
 VARIABILITY_WINDOW = 60
 """Seconds."""
@@ -20,9 +20,11 @@ _FOOT = 0.25
 """How many intervals before its rise a beat's foot may lie."""
 _SLACK = 0.15
 """Seconds by which a device's beat times may disagree with its intervals."""
+_MILLISECONDS = 10
+"""No heart's interval is as many seconds, or as few milliseconds."""
 
 
-class State(IntEnum):
+class BeatState(IntEnum):
     """Whether a cycle is used, or why not."""
 
     USABLE = 0
@@ -33,44 +35,61 @@ class State(IntEnum):
 
 @dataclass(frozen=True)
 class Cycles:
-    """One row per heart cycle, masked ones included."""
+    """One row per heart cycle, in order of time, masked ones included."""
 
     start: Floats
     end: Floats
     interval: Floats
     """Seconds."""
     height: Floats
-    """In the pulse wave's unit; NaN for intervals that a device reported."""
+    """In the pulse wave's unit; NaN for any other source."""
     state: NDArray[np.uint8]
 
     @classmethod
-    def of_beats(cls, beats: Beats, motion: Floats, marks: Floats) -> Self:
-        """Beats found in a wave, masked where they touch the spans `motion` or `marks`."""
+    def of_beats(cls, beats: Beats, motion: Spans, marks: Spans) -> Self:
+        """Beats found in a wave, masked where they touch `motion` or `marks`."""
         interval = beats.end - beats.start
         foot = beats.start - _FOOT * interval
         masks = [touching(foot, beats.end, marks), touching(foot, beats.end, motion), ~beats.clear]
-        state = np.select(masks, [State.MARKED, State.MOTION, State.UNCLEAR]).astype(np.uint8)
-        return cls(beats.start, beats.end, interval, beats.height, state)
+        state = np.select(masks, [BeatState.MARKED, BeatState.MOTION, BeatState.UNCLEAR])
+        return cls(beats.start, beats.end, interval, beats.height, state.astype(np.uint8))
 
     @classmethod
-    def of_intervals(cls, ibi: Stream, marks: Floats) -> Self:
-        """The intervals that a device reported, each stamped at its end."""
+    def of_intervals(cls, ibi: Stream, marks: Spans) -> Self:
+        """The intervals that a device reported in s or ms, each stamped at its end."""
         ibi = numbers_only(ibi)
-        end, interval = ibi.time, ibi.values
+        end, interval = ibi.time, np.where(ibi.values > _MILLISECONDS, ibi.values / 1e3, ibi.values)
         start, previous = end - interval, np.r_[-np.inf, end][:-1]
         start = np.where(np.abs(start - previous) <= _SLACK, previous, start)
         masks = [touching(start, end, marks), ~regular(interval)]
-        state = np.select(masks, [State.MARKED, State.UNCLEAR]).astype(np.uint8)
+        state = np.select(masks, [BeatState.MARKED, BeatState.UNCLEAR]).astype(np.uint8)
         return cls(start, end, interval, np.full(len(end), np.nan), state)
+
+    @classmethod
+    def joined(cls, parts: list[tuple[Self, Spans]]) -> Self:
+        """Each part's cycles where none before it was recorded; the spans say when each was."""
+        none, taken = np.empty(0), as_spans()
+        kept = [cls(none, none, none, none, np.empty(0, np.uint8))]
+        for cycles, recorded in parts:
+            kept.append(cycles._rows(~touching(cycles.start, cycles.end, taken)))
+            taken = np.r_[taken, recorded]
+        columns = zip(*(vars(cycles).values() for cycles in kept), strict=True)
+        whole = cls(*map(np.concatenate, columns))
+        return whole._rows(whole.end.argsort(kind="stable"))
+
+    def _rows(self, rows: NDArray[np.bool_] | NDArray[np.intp]) -> Self:
+        return type(self)(*(getattr(self, column.name)[rows] for column in fields(self)))
 
     @property
     def usable(self) -> NDArray[np.bool_]:
         """Which cycles are not masked."""
-        return np.equal(self.state, State.USABLE)
+        return np.equal(self.state, BeatState.USABLE)
 
-    def within(self, span: tuple[float, float]) -> NDArray[np.bool_]:
-        """Which cycles are usable and lie wholly in `span`."""
-        return self.usable & (self.start >= span[0]) & (self.end <= span[1])
+    def within(self, spans: Spans) -> NDArray[np.bool_]:
+        """Which cycles are usable and lie wholly in one of `spans`."""
+        ends = np.r_[spans[:, 1], -np.inf][spans[:, 0].searchsorted(self.start, "right") - 1]
+        within: NDArray[np.bool_] = self.usable & (self.end <= ends)
+        return within
 
     def at(self, values: Floats, times: Floats) -> Floats:
         """At each time, the value of the cycle under way; NaN if that is masked or missing."""
@@ -83,32 +102,36 @@ class Cycles:
         """Beats a minute, cycle by cycle."""
         return 60 / self.at(self.interval, times)
 
-    def variability(self, times: Floats) -> Floats:
-        """The RMSSD of the minute around each time, in ms; NaN where the heart rate is."""
-        half = VARIABILITY_WINDOW / 2
-        rmssd = self.rmssd(times - half, times + half)
-        return np.where(np.isnan(self.heart_rate(times)), np.nan, rmssd)
-
-    def rmssd(self, start: Floats, end: Floats) -> Floats:
-        """For each stretch, the RMS change from one usable interval to the very next, in ms."""
-        pairs = self.usable[:-1] & self.usable[1:] & (self.start[1:] == self.end[:-1])
+    def variability(self, times: Floats, breaks: Spans) -> Floats:
+        """The RMSSD in ms of the minute around each time, leaving `breaks` out."""
+        active = self.within(outside(breaks))
+        pairs, half = self._pairs(active), VARIABILITY_WINDOW / 2
         total = np.r_[0, np.cumsum(np.diff(self.interval)[pairs] ** 2)]
-        first = self.start[:-1][pairs].searchsorted(start)
-        last = self.end[1:][pairs].searchsorted(end, "right")
-        number = np.where(last - first >= _FEWEST_CHANGES, last - first, np.nan)
-        changes: Floats = 1000 * np.sqrt((total[last] - total[first]) / number)
-        return changes
+        first = self.start[:-1][pairs].searchsorted(times - half)
+        last = self.end[1:][pairs].searchsorted(times + half, "right")
+        known = (last - first >= _FEWEST_CHANGES) & (self.at(active * 1.0, times) > 0)
+        rmssd: Floats = np.sqrt(
+            (total[last] - total[first]) / np.where(known, last - first, np.nan)
+        )
+        return 1000 * rmssd
 
-    def sdnn(self, span: tuple[float, float]) -> float:
-        """The standard deviation of the usable intervals in `span`, in ms."""
-        intervals = self.interval[self.within(span)]
+    def rmssd(self, spans: Spans) -> float:
+        """The RMS change from one usable interval in `spans` to the very next, in ms."""
+        changes = np.diff(self.interval)[self._pairs(self.within(spans))]
+        enough = len(changes) >= _FEWEST_CHANGES
+        return float(1000 * np.sqrt(np.mean(changes**2))) if enough else np.nan
+
+    def sdnn(self, spans: Spans) -> float:
+        """The standard deviation of the usable intervals in `spans`, in ms."""
+        intervals = self.interval[self.within(spans)]
         return float(1000 * intervals.std(ddof=1)) if len(intervals) > _FEWEST_CHANGES else np.nan
 
-    def full_height(self, play: tuple[float, float]) -> float:
-        """The height that is amplitude 1: twice the median in play, or else in the recording."""
-        chosen = self.within(play) if self.within(play).any() else self.usable
-        return 2 * float(np.median(self.height[chosen])) if chosen.any() else np.nan
+    def _pairs(self, chosen: NDArray[np.bool_]) -> NDArray[np.bool_]:
+        pairs: NDArray[np.bool_] = chosen[:-1] & chosen[1:] & (self.start[1:] == self.end[:-1])
+        return pairs
 
-    def amplitude(self, play: tuple[float, float], times: Floats) -> Floats:
-        """Pulse amplitude, of which 0.5 is the median during `play`. It has no upper limit."""
-        return self.at(self.height, times) / self.full_height(play)
+    def scaled(self, spans: Spans) -> Self:
+        """With heights of which 0.5 is the median in `spans`; NaN if it has no beat there."""
+        heights = self.height[self.within(spans)]
+        full = 2 * np.median(heights) if len(heights) else np.nan
+        return replace(self, height=self.height / full)

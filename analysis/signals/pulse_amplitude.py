@@ -7,8 +7,11 @@ largest movement spike sets the scale.
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from acquisition.spans import as_spans, inside
 from acquisition.streams import Floats, Ints, Stream
+from analysis.signals.sampling import uncovered
 
 LOWEST_PEAK = 0.1
 _PEAK_DISTANCE = 40 / 64
@@ -17,7 +20,7 @@ _PEAK_DISTANCE = 40 / 64
 
 @dataclass(frozen=True)
 class Published:
-    """The recipe's stages. Each has one row per sample of play, except `peaks`."""
+    """The recipe's steps. Each has one row per sample of play, except `peaks`."""
 
     time: Floats
     """Seconds on the session clock."""
@@ -28,11 +31,11 @@ class Published:
     amplitude: Floats
 
 
-def published_stages(bvp: Stream, play: tuple[float, float]) -> Published | None:
-    """The recipe from the start to the end of `play`; None if that holds no pulse wave."""
+def published_stages(bvp: Stream, play: ArrayLike) -> Published | None:
+    """The recipe over the spans of `play`; None if they hold no pulse wave."""
     from scipy.signal import find_peaks
 
-    during = slice(*bvp.time.searchsorted(play))
+    during = inside(bvp.time, as_spans(play))
     wave = np.nan_to_num(bvp.values[during], posinf=0, neginf=0)
     if not len(wave) or wave.max() <= 0:
         return None
@@ -46,10 +49,21 @@ def published_stages(bvp: Stream, play: tuple[float, float]) -> Published | None
     return Published(bvp.time[during], scaled, peaks, heights[last_accepted][next_peak])
 
 
-def pulse_amplitude(bvp: Stream, play: tuple[float, float], times: Floats) -> Floats:
+def published_changes(bvp: Stream, play: ArrayLike) -> Floats:
+    """Rows of (time, the amplitude from then on), which is NaN where no wave was recorded."""
+    if (stages := published_stages(bvp, play)) is None:
+        return np.empty((0, 2))
+    changed = stages.time[1:][np.diff(stages.amplitude) != 0]
+    stops = np.r_[bvp.gaps[:, 0], bvp.time[-1] + 1 / (bvp.spec.nominal_rate or np.inf)]
+    time = np.unique(np.r_[bvp.time[0], changed, bvp.gaps[:, 1], np.nextafter(stops, np.inf)])
+    amplitude = stages.amplitude[(stages.time.searchsorted(time, "right") - 1).clip(min=0)]
+    return np.c_[time, np.where(uncovered(bvp, time), np.nan, amplitude)]
+
+
+def pulse_amplitude(bvp: Stream, play: ArrayLike, times: Floats) -> Floats:
     """The amplitude, from 0.1 to 1, at `times`; all NaN if `play` holds no pulse wave.
 
-    `play` is the start and end of play. All times are seconds on the session clock.
+    `play` is the spans of play. All times are seconds on the session clock.
     """
     stages = published_stages(bvp, play)
     if stages is None:

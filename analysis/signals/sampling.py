@@ -1,4 +1,7 @@
-"""Reading a stream at other times than its own. Times are seconds on the session clock."""
+"""Reading a stream by channel, by stretch or at any times, in seconds on the session clock."""
+
+from dataclasses import replace
+from itertools import cycle
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +19,18 @@ def single_channel(streams: dict[str, Stream], name: str) -> Stream | None:
     if stream and len(stream.time) and stream.values.ndim == 1 and stream.values.dtype.kind == "f":
         return stream
     return None
+
+
+def channels(stream: Stream) -> list[Stream]:
+    """Each channel that has any number, as a stream of its own."""
+    if stream.is_text or not stream.values.size:
+        return []
+    spec, found = stream.spec, []
+    columns = stream.values.reshape(len(stream.time), -1).T
+    for column, name, unit in zip(columns, cycle(spec.channels or [""]), cycle(spec.units)):
+        own = spec.model_copy(update={"channels": (name,), "channel_units": (), "unit": unit})
+        found += [replace(stream, values=column, spec=own)] * bool(np.isfinite(column).any())
+    return found
 
 
 def sample_rate(stream: Stream) -> float:
@@ -51,3 +66,30 @@ def trace_at(trace: Trace, times: Floats) -> Floats:
     end = np.inf if trace.complete else float(trace.time.max(initial=-np.inf))
     arousal: Floats = np.where(times <= end, held, np.nan)
     return arousal
+
+
+def numbers_only(stream: Stream) -> Stream:
+    """The stream with a gap wherever it has NaN or infinity in place of a sample."""
+    finite = np.isfinite(stream.values)
+    kept = np.flatnonzero(finite if finite.ndim == 1 else finite.all(axis=1))
+    if len(kept) == len(stream.time):
+        return stream
+    time, breaks = stream.time[kept], np.flatnonzero(np.diff(kept) > 1)
+    gaps = np.r_[stream.gaps, np.c_[time[breaks], time[breaks + 1]]]
+    thinned = replace(stream, time=time, values=stream.values[kept], gaps=gaps)
+    return replace(thinned, stamps=None, residuals=None)
+
+
+def unbroken_stretches(stream: Stream) -> list[tuple[Floats, Floats]]:
+    """The times and values between one gap and the next."""
+    stream = numbers_only(stream)
+    ends = np.sort(stream.time.searchsorted(stream.gaps[:, 0], "right"))
+    starts = np.sort(stream.time.searchsorted(stream.gaps[:, 1]))
+    spans = zip([0, *starts.tolist()], [*ends.tolist(), len(stream.time)], strict=True)
+    return [(stream.time[a:b], stream.values[a:b]) for a, b in spans if a < b]
+
+
+def broken_line(stretches: list[tuple[Floats, Floats]]) -> Floats:
+    """Rows of (time, value), with a NaN value after each stretch."""
+    rows = [np.c_[np.r_[time, time[-1]], np.r_[values, np.nan]] for time, values in stretches]
+    return np.concatenate([np.empty((0, 2)), *rows])

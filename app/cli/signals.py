@@ -25,8 +25,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 def signals(options: Namespace) -> int:
     """Print each participant's summary and the study's. Fails if a session could not be read."""
     from acquisition.storage.study_folder import StudyFolder
-    from analysis.signals import tables, wording
-    from analysis.signals.study import analyse_study
+    from analysis.measures import tables, wording
+    from analysis.measures.study import analyse_study
     from analysis.text_files import new_or_empty
 
     study = StudyFolder(options.study)
@@ -41,15 +41,18 @@ def signals(options: Namespace) -> int:
         content = {"labels": result.recipe, "notices": notices, **tables.summary_tables(result)}
         print(json.dumps(content, allow_nan=False))
     else:
-        for each in result.participants:
-            _print_table(wording.participant_title(each), wording.participant_rows(each))
-        if len(result.participants) > 1:
-            _print_table(wording.study_title(result.pooled), wording.study_rows(result.pooled))
+        for summary in result.summaries:
+            title = wording.participant_title(summary, result)
+            _print_table(
+                title, wording.participant_rows(summary), wording.participant_facts(summary)
+            )
+        for pooled in result.pooled * (len(result.summaries) > len(result.pooled)):
+            _print_table(wording.study_title(pooled, result), wording.study_rows(pooled), [])
     tell(notices + [f"The tables are in {out}."] * bool(out))
     return bool(result.problems)
 
 
-def _print_table(title: str, rows: list[list[str]]) -> None:
+def _print_table(title: str, rows: list[list[str]], facts: list[str]) -> None:
     print(title)
     print_table(rows[0], rows[1:], figures=True)
-    print()
+    print(*facts, "", sep="\n")

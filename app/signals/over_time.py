@@ -3,14 +3,12 @@
 import numpy as np
 from PySide6.QtWidgets import QWidget
 
-from acquisition.segments import Timeline
-from analysis.signals.stages import Stage
-from analysis.signals.summary import Summary
-from analysis.signals.wording import measure_title
+from analysis.measures.study import PlaySummary
+from analysis.signals.steps import RecipeStep
 from app.controls import keyed
 from app.plot import Curve
 from app.recordings.timeline import TimelineView
-from app.signals.work import Details
+from app.signals.work import SessionPlots
 from app.widgets import EmptyState, Item, clear, column, label, row
 
 type Rows = list[tuple[str, list[Curve]]]
@@ -47,15 +45,11 @@ class OverTime(QWidget):
         self._replace(EmptyState(title, text))
         self.timeline = None
 
-    def show_rows(self, details: Details, rows: Rows, span: tuple[float, float]) -> TimelineView:
+    def show_rows(self, plots: SessionPlots, rows: Rows, span: tuple[float, float]) -> TimelineView:
         """Show these rows, at first from the start to the end of `span`."""
-        session, time = details.session, details.signals.time
-        kinds = session.info.rules.about.events
-        events = sorted(each for each in session.events if each.name in kinds)
-        self.timeline = timeline = TimelineView(
-            Timeline(session.info, session.events, session.game), events, time[0], time[-1]
-        )
-        timeline.marks = details.marks
+        time = plots.signals.time
+        self.timeline = timeline = TimelineView(plots.timeline, plots.events, time[0], time[-1])
+        timeline.marks = plots.marks
         timeline.show_span(span[0], span[1] - span[0])  # first, so that only its dots are made
         for number, (title, curves) in enumerate(rows):
             timeline.add_row(title, title, curves, number)
@@ -65,18 +59,17 @@ class OverTime(QWidget):
         self._replace(timeline)
         return timeline
 
-    def show_stages(self, details: Details) -> None:
+    def show_steps(self, plots: SessionPlots) -> None:
         """Show a row for each step of the recipe, at first over the start of play."""
         rows = [
-            (f"{number}. {stage.title}", _curves(stage))
-            for number, stage in enumerate(details.stages, 1)
+            (f"{number}. {step.title}", _curves(step)) for number, step in enumerate(plots.steps, 1)
         ]
-        start = details.signals.about.play[0]
-        timeline = self.show_rows(details, rows, (start, start + _FIRST_SECONDS))
-        for stage, plot in zip(details.stages, timeline.rows.values(), strict=True):
-            if stage.categories:
+        start = next(iter(plots.signals.play[:, 0]), 0)
+        timeline = self.show_rows(plots, rows, (start, start + _FIRST_SECONDS))
+        for step, plot in zip(plots.steps, timeline.rows.values(), strict=True):
+            if step.categories:
                 plot.getAxis("left").setTicks([])
-                plot.setYRange(0, len(stage.dots) + 2)
+                plot.setYRange(0, len(step.dots) + 2)
 
     def _replace(self, content: QWidget) -> None:
         clear(self._body)
@@ -92,21 +85,21 @@ class OverTime(QWidget):
             self.timeline.zoom(factor, sum(self.timeline.lane.span) / 2)
 
 
-def _curves(stage: Stage) -> list[Curve]:
-    lines = [Curve(name, xy[:, 0], xy[:, 1], gaps=stage.gaps) for name, xy in stage.lines.items()]
-    dots = stage.dots.items()
+def _curves(step: RecipeStep) -> list[Curve]:
+    lines = [Curve(name, xy[:, 0], xy[:, 1], gaps=step.gaps) for name, xy in step.lines.items()]
+    dots = step.dots.items()
     return lines + [Curve(name, xy[:, 0], xy[:, 1], dot_size=_DOT_PIXELS) for name, xy in dots]
 
 
-def measure_rows(summary: Summary, details: Details, relative: bool) -> Rows:
+def measure_rows(summary: PlaySummary, plots: SessionPlots, relative: bool) -> Rows:
     """A row for each measure that has any values; `relative` takes its baseline mean off."""
     rows: Rows = []
-    signals = details.signals
-    for name, values in signals.series(summary.recipe).items():
+    signals = plots.signals
+    for name, values in signals.series(plots.recipe).items():
         level = summary.levels[name]
         values = values - level.baseline if relative else values
         if np.isfinite(values).any():
-            title = measure_title(name, level.unit) + ", less baseline" * relative
+            title = signals.title(name) + ", less baseline" * relative
             rows.append((title, [Curve("", signals.time, values)]))
             if name == "eda_phasic" and len(peaks := signals.eda.responses[:, 1]):
                 tops = np.interp(peaks, signals.time, values)

@@ -13,7 +13,7 @@ from app.job_strip import JobStrip
 from app.outcome import Outcome
 from app.places import choose_folder
 from app.signals import work
-from app.signals.results import Results
+from app.signals.results import SignalResults
 from app.widgets import EmptyState, button, column, discard, label, primary_button, row
 
 _RECIPES = {
@@ -42,7 +42,7 @@ class SignalsTab(QWidget):
 
     def __init__(self, parent: QWidget | None = None) -> None:
         super().__init__(parent)
-        self.results: Results | None = None
+        self.results: SignalResults | None = None
         self._study: StudyFolder | None = None
         self._demo = self._recording = False
         self._wanted: object = None
@@ -143,7 +143,7 @@ class SignalsTab(QWidget):
             self.refresh()
         elif isinstance(outcome, work.Analysed):
             self.activity.clear()
-            self.results = Results(outcome.result, self._choice)
+            self.results = SignalResults(outcome.result, self._choice)
             self._pages.addWidget(self.results)
             self._pages.setCurrentWidget(self.results)
         elif self.results is None:

@@ -3,16 +3,17 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from acquisition.storage.session import SESSION_FILE, SessionData
-from acquisition.storage.session_reader import load_session
+from acquisition.events import Event
+from acquisition.segments import Timeline
+from acquisition.storage.inclusion import SessionEntry
+from acquisition.storage.session import SESSION_FILE
 from acquisition.storage.study_folder import StudyFolder
-from analysis.annotations import MARKS_FILE, Mark, load_marks
-from analysis.signals.cache import session_signals
+from analysis.annotations import MARKS_FILE, Mark
+from analysis.measures.study import StudySignals, analyse_study
+from analysis.measures.tables import save_tables
+from analysis.session import Session
 from analysis.signals.derive import Recipe, Signals
-from analysis.signals.sampling import single_channel
-from analysis.signals.stages import Stage, amplitude_stages
-from analysis.signals.study import StudySignals, analyse_study
-from analysis.signals.tables import save_tables
+from analysis.signals.steps import RecipeStep, amplitude_steps
 from app.outcome import Outcome
 from protocol.errors import LabError
 from protocol.progress import Progress
@@ -26,13 +27,15 @@ class Analysed(Outcome):
 
 
 @dataclass(frozen=True)
-class Details:
+class SessionPlots:
     """What the time plots of one participant need."""
 
-    session: SessionData
+    timeline: Timeline
+    events: list[Event]
     marks: list[Mark]
     signals: Signals
-    stages: list[Stage]
+    recipe: Recipe
+    steps: list[RecipeStep]
 
 
 def study_state(study: StudyFolder) -> object:
@@ -40,7 +43,7 @@ def study_state(study: StudyFolder) -> object:
     try:
         files = [f for name in (SESSION_FILE, MARKS_FILE) for f in study.path.glob(f"[!.]*/{name}")]
         changed = {file: file.stat().st_mtime_ns for file in files}
-        return changed and (changed, study.registry().inclusion)
+        return changed and (changed, study.registry().inclusion, study.definition().signals)
     except (OSError, LabError) as error:  # the analysis meets it too, and explains it
         return str(error)
 
@@ -56,9 +59,10 @@ def save(study: StudyFolder, result: StudySignals, out: Path, progress: Progress
     return Outcome(f"The tables are in {out}", made=out)
 
 
-def load_details(folder: Path, recipe: Recipe) -> Details:
+def load_plots(entry: SessionEntry, recipe: Recipe) -> SessionPlots:
     """Read a session that `analyse` has been through."""
-    session, signals = load_session(folder), session_signals(folder)
-    bvp = single_channel(session.streams, "bvp")
-    stages = amplitude_stages(bvp, signals, recipe) if bvp else []
-    return Details(session, load_marks(folder), signals, stages)
+    session = Session(entry)
+    signals, kinds = session.derived(), session.info.rules.about.events
+    events = [event for event in session.log if event.name in kinds]
+    steps = amplitude_steps(session.streams, signals, recipe)
+    return SessionPlots(session.timeline, events, session.marks(), signals, recipe, steps)

@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 import pytest
 
-from acquisition.quality import assess, summarise
+from acquisition.quality import assess
 from acquisition.quality.measures import pulse_rate
 from acquisition.readers.e4_export import read_e4_export
 from tests.playback import live_at
@@ -86,10 +86,3 @@ def test_skin_conductance_is_flat_then_climbs_then_is_good(streams):
 def test_the_baseline_settles_only_some_minutes_after_the_stairs(streams):
     assert share(verdicts(streams("4"), "baseline", range(200, 850, 30)), "good") == 0
     assert share(verdicts(streams("4"), "baseline", range(1050, 1480, 30)), "good") > 0.9
-
-
-def test_the_summary_tells_a_still_player_from_a_restless_one(streams):
-    still, restless = (summarise(streams(name), 1550, 3600) for name in ("0", "4"))
-    assert min(still.values()) > 0.85
-    assert restless["complete"] == restless["eda_contact"] == pytest.approx(1)
-    assert max(restless["pulse"], restless["still"]) < 0.4

@@ -11,8 +11,10 @@ from acquisition.clock import now
 from acquisition.devices.base import Frame
 from acquisition.devices.simulators.camera import SimulatedCamera
 from acquisition.live import Live
-from acquisition.quality import assess, picture, summarise
+from acquisition.quality import assess, coverage, picture
 from acquisition.quality.measures import pulse_rate
+from acquisition.spans import as_spans
+from acquisition.stream_set import StreamSet
 from acquisition.streams import Stream, StreamSpec
 from tests.playback import live_at
 from tests.synthetic import wristband
@@ -67,7 +69,10 @@ def test_dead_sensors_are_never_good(value):
     }
     found = levels(live_at(streams, 200))
     assert (found["pulse"], found["eda"], found["motion"]) == ("fail", "fail", "unknown")
-    assert summarise(streams, 0, 200)["pulse"] == 0
+
+
+def covered(streams, *play):
+    return coverage(StreamSet.of(streams, as_spans(play)), as_spans(play))
 
 
 @pytest.mark.parametrize(("name", "value"), [("hr", 75), ("ibi", 0.8)])
@@ -78,7 +83,7 @@ def test_a_heart_rate_strap_is_judged_on_what_it_has(name, value):
         ("pulse", "baseline", "disk"), "good"
     )
     assert "75 beats" in found["pulse"].message
-    assert summarise(strap, 100, 300) == {"complete": pytest.approx(0.51)}
+    assert covered(strap, 100, 300) == pytest.approx(0.495)
 
 
 def test_a_falling_heart_rate_has_not_settled():
@@ -162,9 +167,9 @@ def test_the_simulated_cameras_face_is_found(qtbot, study):
 
 def test_completeness_is_that_of_the_least_complete_signal():
     streams = wristband(100)
-    assert summarise(streams, 10, 90)["complete"] == pytest.approx(1)
+    assert covered(streams, 10, 90) == pytest.approx(1)
     streams["eda"].gaps = np.array([[20.0, 40.0]])
-    assert summarise(streams, 10, 90)["complete"] == pytest.approx(0.75)
+    assert covered(streams, 10, 90) == pytest.approx(0.75)
     streams["bvp"] = replace(streams["bvp"], time=np.empty(0), values=np.empty(0))
-    assert summarise(streams, 10, 90) == {"complete": 0, "still": 1, "eda_contact": 1}
-    assert summarise(streams, 10, 10) == summarise({}, 10, 90) == {}
+    assert covered(streams, 10, 90) == 0
+    assert covered({}, 10, 90) is None

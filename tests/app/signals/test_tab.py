@@ -5,7 +5,7 @@ from PySide6.QtWidgets import QFileDialog
 
 from acquisition.storage.withdrawal import withdraw
 from analysis.annotations import Mark, save_marks
-from analysis.signals.cache import session_signals
+from analysis.session import Session
 from app.signals.tab import SignalsTab
 from tests.app.recordings.operating import WAIT, click, click_text, press
 from tests.awkward import stream_of
@@ -39,7 +39,7 @@ def names(results):
 def test_a_study_from_summary_to_saved_tables(qtbot, tab, study, tmp_path):
     first = add_session(study, "1", pulse(60), skin(DEATHS + 1), wrist(), deaths=DEATHS)
     add_session(study, "<b>2", skin(DEATHS + 1), deaths=DEATHS, baseline=False)
-    session_signals(first)
+    Session.open(first).derived()
     tab.show()
     assert tab.busy
     results = settle(qtbot, tab)
@@ -51,8 +51,8 @@ def test_a_study_from_summary_to_saved_tables(qtbot, tab, study, tmp_path):
     settle(qtbot, tab)
     assert "no baseline phase" in results.notices.text.text()
     assert not results.relative.isEnabled()
-    results.views.setCurrentWidget(results.stages)
-    assert results.stages.timeline is None
+    results.views.setCurrentWidget(results.steps)
+    assert results.steps.timeline is None
 
     results.people.setCurrentRow(names(results).index("Participant 1"))
     results.views.setCurrentWidget(results.measures)
@@ -65,15 +65,15 @@ def test_a_study_from_summary_to_saved_tables(qtbot, tab, study, tmp_path):
         0, abs=0.5
     )
     assert np.ptp(results.measures.timeline.lane.span) == pytest.approx(120, abs=1)
-    results.views.setCurrentWidget(results.stages)
-    assert len(results.stages.timeline.rows) == 5
+    results.views.setCurrentWidget(results.steps)
+    assert len(results.steps.timeline.rows) == 5
     results.views.setCurrentWidget(results.measures)
 
     tab.recipe.setCurrentIndex(1)
     results = settle(qtbot, tab)
     assert results.choice == ("Participant 1", results.views.indexOf(results.measures))
-    results.views.setCurrentWidget(results.stages)
-    assert len(results.stages.timeline.rows) == 4
+    results.views.setCurrentWidget(results.steps)
+    assert len(results.steps.timeline.rows) == 4
 
     click(tab.save)
     chooser = tab.findChild(QFileDialog)
@@ -99,13 +99,11 @@ def test_marks_and_withdrawals_show_when_the_tab_comes_back(qtbot, tab, study):
     assert tab.results is None
     results = settle(qtbot, tab)
     assert names(results) == ["Whole study", "Participant 1"]
-    assert results.result.participants[0].levels["eda_tonic"].play_usable == pytest.approx(
-        0.5, 0.01
-    )
+    assert results.result.summaries[0].levels["eda_tonic"].play_usable == pytest.approx(0.5, 0.01)
 
 
 def test_no_line_crosses_a_masked_stretch_however_far_out_the_view_is(qtbot, tab, study):
-    add_session(study, "1", skin(), wrist((100, 110)), stream_of("temp", 4, [9000], [30.0]))
+    add_session(study, "1", skin(), wrist((100, 110)), stream_of("hr", 1, [9000], [60.0]))
     tab.show()
     results = settle(qtbot, tab)
     results.views.setCurrentWidget(results.measures)

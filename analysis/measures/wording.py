@@ -2,29 +2,40 @@
 
 import math
 
+import numpy as np
+
+from analysis.measures.study import PERIODS, PlaySummary, Pooled, StudySignals
+from analysis.signals.derive import measure_title
 from analysis.signals.estimates import Estimate
-from analysis.signals.study import PERIODS, Pooled
-from analysis.signals.summary import MEASURES, Summary
+from protocol.games import GAMES
 
 _UNKNOWN = "–"
 
 
-def measure_title(name: str, unit: str) -> str:
-    """Such as "Heart rate, bpm"."""
-    return ", ".join(filter(None, (MEASURES[name][0], unit)))
+def participant_title(summary: PlaySummary, result: StudySignals) -> str:
+    """Such as "Participant 7, visit 2, easy (simulated)"."""
+    info = summary.entry.info
+    visits = any(other.entry.info.visit > 1 for other in result.summaries)
+    parts = f"Participant {info.participant}", f"visit {info.visit}" * visits, summary.condition
+    return ", ".join(filter(None, parts)) + " (simulated)" * info.simulated
 
 
-def participant_title(summary: Summary) -> str:
-    """Such as "Participant 7 (simulated)"."""
-    return f"Participant {summary.about.participant}{' (simulated)' * summary.about.simulated}"
+def study_title(pooled: Pooled, result: StudySignals) -> str:
+    """The name of some means over participants, with what tells them from the others."""
+    games = any(other.game != pooled.game for other in result.pooled)
+    parts = "Whole study", GAMES[pooled.game].title * games, pooled.condition
+    return ", ".join(filter(None, parts)) + " (simulated)" * pooled.simulated
 
 
-def study_title(pooled: Pooled) -> str:
-    """The name of the means over participants."""
-    return f"Whole study{' (simulated)' * pooled.simulated}"
+def participant_facts(summary: PlaySummary) -> list[str]:
+    """How good the signals were, and where they come from."""
+    shares = [f"{title.lower()} {share:.0%}" for title, share in summary.quality.titled().items()]
+    source = summary.levels["heart_rate"].source
+    facts = [f"The session's quality: {', '.join(shares)}."] * bool(shares)
+    return facts + [f"Heart rate comes from {source}."] * bool(source)
 
 
-def participant_rows(summary: Summary) -> list[list[str]]:
+def participant_rows(summary: PlaySummary) -> list[list[str]]:
     """One participant's play beside their baseline."""
     rows = [["Measure", "Baseline", "Play", "Change", "Baseline usable", "Play usable"]]
     for name, level in summary.levels.items():
@@ -49,7 +60,7 @@ def study_rows(pooled: Pooled) -> list[list[str]]:
 def _mean(estimate: Estimate, column: int) -> str:
     if not (people := estimate.count[column]):
         return _UNKNOWN
-    mean, low, high = (_number(e[column]) for e in (estimate.mean, estimate.low, estimate.high))
+    mean, low, high = map(_number, np.c_[estimate.mean, estimate.low, estimate.high][column])
     return f"{mean} ({low} to {high}), n = {people}" if people > 1 else f"{mean}, n = 1"
 
 

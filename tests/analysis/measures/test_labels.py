@@ -4,18 +4,25 @@ import os
 import numpy as np
 import pytest
 
+from acquisition.events import Event
 from acquisition.readers.e4_export import read_e4_export
-from acquisition.storage.session import DERIVED
+from acquisition.storage.session import DERIVED, PlayBlock
 from acquisition.storage.session_reader import load_session, ram_blocks
 from acquisition.storage.session_writer import write_session
 from analysis.annotations import Mark, Trace, save_marks, save_trace
+from analysis.measures.labels import Labels, labels_of, per_second
+from analysis.session import Session
 from analysis.signals.cache import CACHE_FILE
-from analysis.signals.labels import Labels, make_labels, per_second
 from protocol.errors import LabError
+from protocol.stages import GameRules, Scorecard
 from tests.awkward import cut
 from tests.physiology import PLAY, add_session, pulse, skin, wrist
 
 FRAMES = np.arange(*PLAY, 1 / 60)
+
+
+def make_labels(folder, *choices):
+    return labels_of(Session.open(folder), *choices)
 
 
 def between(start, end):
@@ -63,17 +70,16 @@ def test_motion_gaps_and_marks_are_masked_and_never_filled_in(study, target):
     assert np.array_equal(np.isnan(labels.value), ~labels.usable)
     assert 0 <= np.nanmin(labels.value) < np.nanmax(labels.value) <= 1
 
-    seconds = per_second(labels, load_session(folder))
+    seconds = per_second(labels, FRAMES)
     assert np.array_equal(seconds.usable, labels.usable.reshape(-1, 60).all(axis=1))
     assert np.array_equal(np.isnan(seconds.value), ~seconds.usable)
 
 
-def test_a_second_broken_by_a_pause_counts_only_in_the_published_recipe(study):
-    session = load_session(add_session(study, "1", pulse()))
-    session.game.time[90:] += 5
+def test_a_second_broken_by_a_pause_counts_only_in_the_published_recipe():
+    times = FRAMES + 5 * (np.arange(len(FRAMES)) >= 90)
     for recipe, usable in (("default", [True, False, True]), ("toadstool", [True] * 3)):
         labels = Labels(np.arange(200.0), np.ones(200, bool), recipe)
-        seconds = per_second(labels, session)
+        seconds = per_second(labels, times)
         assert seconds.usable.tolist() == usable
         assert (seconds.first_frame[2], seconds.last_frame[2], seconds.value[2]) == (
             120,
@@ -147,10 +153,15 @@ def test_real_sessions_give_the_published_zeror_errors(data, study, name):
     session = load_session(folder)
     session.game.time = told["start_time"] - e4.start_unix + (frames + lost) / 60
     session.game.action = np.array(told["obs"], np.uint8)
+    played = Scorecard(frames=len(frames))
+    session.info.blocks = [PlayBlock(phase="play", rules=GameRules(), scorecard=played)]
+    session.game.estimated = True
+    start, end = session.game.time[[0, -1]]
+    session.events = [Event(start, "phase_start", "play"), Event(end, "phase_end", "play")]
     blank = (np.zeros((len(each), 2048), np.uint8) for each in np.array_split(frames, 60))
     write_session(folder, session, blank)
 
-    seconds = per_second(make_labels(folder, "amplitude", "toadstool"), session).value
+    seconds = per_second(make_labels(folder, "amplitude", "toadstool"), session.game.time).value
 
     folds = np.array_split(np.arange(len(seconds)), 3)
     errors = [seconds[fold] - np.delete(seconds, fold).mean() for fold in folds]

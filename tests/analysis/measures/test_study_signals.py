@@ -11,12 +11,12 @@ from scipy import stats
 from acquisition.busy import announce_recording
 from acquisition.spans import touching
 from acquisition.storage.withdrawal import withdraw
-from analysis.signals.cache import session_signals
+from analysis.measures.study import analyse_study
+from analysis.measures.tables import save_tables, summary_tables
+from analysis.session import Session
 from analysis.signals.estimates import estimate
-from analysis.signals.stages import amplitude_stages
-from analysis.signals.study import analyse_study
+from analysis.signals.steps import amplitude_steps
 from analysis.signals.summary import OFFSETS
-from analysis.signals.tables import save_tables, summary_tables
 from app.cli import main
 from protocol.errors import LabError
 from protocol.progress import Cancelled
@@ -29,8 +29,12 @@ pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 DEATHS = np.arange(80, 220, 25)
 
 
+def session_signals(folder):
+    return Session.open(folder).derived()
+
+
 def only(study, recipe="default"):
-    (summary,) = analyse_study(study, recipe).participants
+    (summary,) = analyse_study(study, recipe).summaries
     return summary
 
 
@@ -46,7 +50,7 @@ def test_play_is_set_against_the_baseline(study):
     add_session(study, "1", pulse(step(60, 90), step(60, 30)), eda, wrist())
     summary = only(study)
     levels = summary.levels
-    assert summary.about.notices == []
+    assert summary.notices == []
     assert (levels["heart_rate"].baseline, levels["heart_rate"].change) == pytest.approx(
         (60, 30), 0.01
     )
@@ -55,17 +59,19 @@ def test_play_is_set_against_the_baseline(study):
     assert levels["response_rate"].baseline == 0
     assert levels["response_rate"].play == pytest.approx(len(DEATHS) / (160 / 60))
     assert levels["response_size"].play == pytest.approx(0.3, abs=0.05)
-    assert session_signals(summary.folder).eda.responses[:, 0] == pytest.approx(DEATHS + 1, abs=0.5)
+    assert session_signals(summary.entry.folder).eda.responses[:, 0] == pytest.approx(
+        DEATHS + 1, abs=0.5
+    )
 
     published = only(study, "toadstool")
     assert np.isnan(published.levels["amplitude"].change)
-    assert "play only" in published.about.notices[0]
+    assert "play only" in published.notices[0]
 
 
 def test_an_import_says_that_it_has_no_baseline(study):
     add_session(study, "1", pulse(), skin(), wrist(), baseline=False)
     summary = only(study)
-    assert "no baseline phase (imports have none)" in summary.about.notices[0]
+    assert "no baseline phase (imports have none)" in summary.notices[0]
     assert all(np.isnan(level.change) for level in summary.levels.values())
     assert summary.levels["heart_rate"].play == pytest.approx(72, abs=0.2)
 
@@ -76,8 +82,8 @@ def test_variability_is_neurokits_from_a_wave_and_from_a_strap(study):
     add_session(study, "strap", stream_of("ibi", 0, beats[1:], np.diff(beats), "s"))
     played = np.diff(beats[(beats >= PLAY[0]) & (beats <= PLAY[1])])
     expected = neurokit2.hrv_time({"RRI": 1000 * played}).iloc[0]
-    for summary in analyse_study(study).participants:
-        strap = summary.about.participant == "strap"
+    for summary in analyse_study(study).summaries:
+        strap = summary.participant == "strap"
         found = summary.levels["rmssd"].play, summary.levels["sdnn"].play
         close = 1e-6 if strap else 0.05
         assert found == pytest.approx((expected.HRV_RMSSD, expected.HRV_SDNN), close)
@@ -90,8 +96,8 @@ def test_no_change_of_interval_is_taken_across_a_gap_or_a_missed_beat(study):
     add_session(study, "1", cut(ibi, 139.5, 150.5))
     summary = only(study)
     assert summary.levels["rmssd"].play == pytest.approx(0, abs=1e-6)
-    signals = session_signals(summary.folder)
-    assert np.isnan(signals.heart_rate[signals.time.searchsorted([101, 145])]).all()
+    signals = session_signals(summary.entry.folder)
+    assert np.isnan(signals.series()["heart_rate"][signals.time.searchsorted([101, 145])]).all()
 
 
 def test_a_strap_without_intervals_gives_only_a_heart_rate(study):
@@ -122,7 +128,7 @@ def test_uncalibrated_eda_is_never_in_microsiemens_nor_pooled_with_it(study):
     assert np.isnan(only(study).levels["eda_tonic"].percent)
 
     add_session(study, "calibrated", skin())
-    pooled = analyse_study(study).pooled
+    (pooled,) = analyse_study(study).pooled
     assert (pooled.units["eda_tonic"], pooled.levels["eda_tonic"].count[1]) == ("µS", 1)
     assert pooled.levels["response_rate"].count[1] == 2
 
@@ -132,18 +138,18 @@ def test_participants_not_events_are_the_unit_across_the_study(study):
         add_session(study, name, skin(deaths + 1, size), deaths=deaths)
     add_session(study, "robot", skin(DEATHS + 1, 9), deaths=DEATHS, simulated=True)
     result, top = analyse_study(study), OFFSETS.searchsorted(2.25)
-    own = [each.responses["life_lost", "eda_phasic"] for each in result.participants[:3]]
+    own = [each.responses["life_lost", "eda_phasic"] for each in result.summaries[:3]]
     assert [each.count[top] for each in own] == [len(DEATHS), 2, 1]
     peaks = [each.mean[top] for each in own]
     assert peaks == pytest.approx([0.1, 0.4, 0.7], rel=0.2)
     assert np.abs(own[2].mean[OFFSETS < 0]).max() < 0.02
 
-    pooled = result.pooled.responses["life_lost", "eda_phasic"]
+    pooled = result.pooled[0].responses["life_lost", "eda_phasic"]
     assert (pooled.count[top], pooled.mean[top]) == (3, pytest.approx(np.mean(peaks)))
     interval = stats.ttest_1samp(peaks, 0).confidence_interval()
     assert (pooled.low[top], pooled.high[top]) == pytest.approx(interval)
-    assert result.pooled.notices == ["Left out as simulated: 1 participant."]
-    assert not result.pooled.responses["flag_reached", "eda_phasic"].count.any()
+    assert result.excluded == ["Left out of means as simulated: 1 participant."]
+    assert not result.pooled[0].responses["flag_reached", "eda_phasic"].count.any()
 
 
 @given(st.integers(0, 10_000))
@@ -179,16 +185,17 @@ def test_missing_tiny_and_odd_streams_give_notices_and_tables(study, tmp_path, r
             add_session(study, f"{kind}{samples}", *(stream_of(n, 64, time, values) for n in names))
             add_session(study, f"{kind}{samples}-strap", stream_of("ibi", 0, time, values))
     result = analyse_study(study, recipe)
-    assert (len(result.participants), result.problems) == (20, [])
-    assert all(each.about.notices for each in result.participants)
+    assert (len(result.summaries), result.problems) == (20, [])
+    assert all(each.notices for each in result.summaries)
     assert (save_tables(study, result, tmp_path / "out") / "summary.csv").exists()
 
 
 @pytest.mark.parametrize("recipe", ["default", "toadstool"])
 def test_the_last_stage_is_the_label(study, recipe):
     bvp = pulse(height=lambda time: 50 + 20 * np.sin(time / 9))
-    signals = session_signals(add_session(study, "1", bvp, wrist((100, 105))))
-    stages = amplitude_stages(bvp, signals, recipe)
+    session = Session.open(add_session(study, "1", bvp, wrist((100, 105))))
+    signals = session.derived()
+    stages = amplitude_steps(session.streams, signals, recipe)
     time, label = stages[-1].lines[""].T
     during = slice(*signals.time.searchsorted(PLAY))
     expected = signals.series(recipe)["amplitude"][during]
@@ -236,7 +243,7 @@ def test_one_damaged_session_does_not_stop_the_others(study):
     (add_session(study, "2", skin()) / "marks.json").write_text("{")
     (add_session(study, "3", skin()) / "session.h5").write_text("junk")
     result = analyse_study(study)
-    assert [each.about.participant for each in result.participants] == ["1"]
+    assert [each.participant for each in result.summaries] == ["1"]
     assert len(result.problems) == 2
     with pytest.raises(LabError, match="damaged"):
         analyse_study(study, participant="2")

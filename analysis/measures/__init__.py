@@ -1,0 +1,1 @@
+"""Labels, summaries and tables, made from the signals of sessions and studies."""
