@@ -52,7 +52,7 @@ def list_cameras() -> list[CameraInfo]:
     """The cameras on this computer."""
     cameras: list[CameraInfo] = []
     for found in enumerate_cameras(_BACKEND):
-        twins = sum(each.name == found.name for each in cameras)
+        twins = sum(camera.name == found.name for camera in cameras)
         address = f"{found.name} ({twins + 1})" if twins else found.name
         cameras.append(CameraInfo(found.name, address, found.index))
     return cameras

@@ -19,7 +19,7 @@ class Unit(BaseModel):
     """What the operator calls it, and the `name` of its device."""
 
 
-class Choices(BaseModel):
+class DeviceChoices(BaseModel):
     """What sessions on this computer record from."""
 
     wristband: Unit | None = None
@@ -32,15 +32,15 @@ class Choices(BaseModel):
     """Measured transport delays in seconds, by device name."""
 
 
-def load_choices() -> Choices:
+def load_choices() -> DeviceChoices:
     """The remembered choices."""
-    return recall(_NAME, Choices)
+    return recall(_NAME, DeviceChoices)
 
 
 def choose(wristband: Unit | None, extras: tuple[Unit, ...], camera: str) -> None:
     """Remember which units to record from."""
     delays = load_choices().delays
-    remember(_NAME, Choices(wristband=wristband, extras=extras, camera=camera, delays=delays))
+    remember(_NAME, DeviceChoices(wristband=wristband, extras=extras, camera=camera, delays=delays))
 
 
 def set_delay(device_name: str, seconds: float) -> None:

@@ -105,7 +105,7 @@ def _font(text: str, size: int) -> pygame.Font:
     pygame.font.init()
     font = pygame.Font(_typeface(text) or pygame.font.get_default_font(), size)
     font.align = pygame.FONT_CENTER
-    if backward := [each for each in text if unicodedata.bidirectional(each) in ("R", "AL")]:
+    if backward := [letter for letter in text if unicodedata.bidirectional(letter) in ("R", "AL")]:
         font.set_direction(pygame.DIRECTION_RTL)
         font.set_script("Arab" if unicodedata.bidirectional(backward[0]) == "AL" else "Hebr")
     return font

@@ -31,7 +31,7 @@ _HANDS_OFF = 10 * FRAME_RATE  # frames without a press after which the simulated
 _SIMULATED = "simulated"
 
 
-class Controls:
+class PlayerInput:
     """Reads SDL's events. Every other event, a request to close the window too, is ignored."""
 
     def __init__(self, notify: Callable[[Notice], None]) -> None:

@@ -12,7 +12,7 @@ from queue import Empty, SimpleQueue
 
 from acquisition.clock import now
 from acquisition.game.buttons import LIVE
-from acquisition.game.controls import Controls
+from acquisition.game.controls import PlayerInput
 from acquisition.game.messages import (
     FREEZE_SECONDS,
     LONG_FREEZE_SECONDS,
@@ -62,7 +62,7 @@ class GameLoop:
         self._script = setup.player if isinstance(setup.player, bytes) else None
         engine = engine_of(setup.rules)  # loaded now, so that play starts at once
         self._stand_in = engine.player() if setup.player == "simulated" else None
-        self._controls = Controls(pipe.post)
+        self._controls = PlayerInput(pipe.post)
         self._window: GameWindow | None = None
         self._orders = Orders()
         self._status = GameStatus()

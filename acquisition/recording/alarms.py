@@ -105,7 +105,7 @@ class AlarmMonitor:
             message = f"Another Toadstool Lab ({who}) tried to use this study, and was refused."
             self.flash(Alarm("Second instance", message, "This recording is not affected."))
         passing = [alarm for until, alarm in self._passing.values() if now() < until]
-        current = {each.source: each for each in passing + device_alarms + self._disk_alarms()}
+        current = {alarm.source: alarm for alarm in passing + device_alarms + self._disk_alarms()}
         for name, these, others in (
             ("fault_cleared", self.current, current),
             ("fault", current, self.current),

@@ -27,7 +27,7 @@ _MAY_SLEEP = Verdict(
 
 
 class Checks:
-    """Assesses signal quality, watches the disks and keeps the computer awake."""
+    """Assesses signal quality, checks the disks and keeps the computer awake."""
 
     def __init__(
         self, live: Live, session: Unfinished, camera_rate: int | None, needed: Callable[[], int]
@@ -43,7 +43,7 @@ class Checks:
         self._folder_seen = now()
         self._sleep: tuple[Verdict, ...] = ()
         self._stop = threading.Event()
-        for work in (self._assess, self._watch_folder, self._stay_awake):
+        for work in (self._assess, self._check_folder, self._stay_awake):
             threading.Thread(target=work, name=f"checks{work.__name__}", daemon=True).start()
 
     @property
@@ -71,7 +71,7 @@ class Checks:
             if self._stop.wait(_INTERVAL):
                 return
 
-    def _watch_folder(self) -> None:
+    def _check_folder(self) -> None:
         note = self._session.folder.parent / TURNED_AWAY
         while not self._stop.wait(0.5):
             with suppress(OSError, ValueError):

@@ -97,11 +97,11 @@ class Equipment:
     def failing(self) -> list[Verdict]:
         """The checks that fail, devices that deliver nothing included."""
         silent = [
-            Verdict(f"device:{each.name}", each.name, "fail", each.message, each.remedy)
-            for each in self._inputs
-            if each.state in ("fault", "waiting")
+            Verdict(f"device:{device.name}", device.name, "fail", device.message, device.remedy)
+            for device in self._inputs
+            if device.state in ("fault", "waiting")
         ]
-        return silent + [each for each in self.checks.verdicts if each.level == "fail"]
+        return silent + [verdict for verdict in self.checks.verdicts if verdict.level == "fail"]
 
     def update(self, kind: PhaseKind) -> None:
         """Look at everything once, during a phase of this kind."""
@@ -112,19 +112,19 @@ class Equipment:
         off = [] if camera else [DeviceView("Camera", "off", "Not in use.")]
         self.devices = (*sensors, *camera, *off, game)
         has_worked = self.recorder.live.last_frame is not None
-        self.camera_missing = has_worked and any(each.state == "fault" for each in camera)
+        self.camera_missing = has_worked and any(device.state == "fault" for device in camera)
 
         overdue = self.recorder.journal and now() - self._opened > _CONNECT_GRACE
         alarms = [
             Alarm(
-                each.name,
-                each.message,
-                each.remedy,
+                device.name,
+                device.message,
+                device.remedy,
                 expected=kind.may_drop_out == "anything"
-                or (kind.may_drop_out == "sensors" and each in sensors),
+                or (kind.may_drop_out == "sensors" and device in sensors),
             )
-            for each in (*self._inputs, game)
-            if each.state == "fault" or (each.state == "waiting" and overdue and each is not game)
+            for device in (*self._inputs, game)
+            if device.state == "fault" or (device.state == "waiting" and overdue and device is not game)
         ]
         self.alarms.update(alarms)
 

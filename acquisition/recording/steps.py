@@ -50,7 +50,7 @@ class Steps:
         equipment, flow, phase = self._equipment, self.flow, self.phase
         length, index = flow.length(self._study.phases), len(flow.outcomes)
         past = map(StepView, self._study.phases, flow.outcomes)
-        ahead = (StepView(each, "ahead") for each in self._study.phases[index + 1 :])
+        ahead = (StepView(later, "ahead") for later in self._study.phases[index + 1 :])
         return SessionView(
             steps=(*past, StepView(phase, "current"), *ahead),
             phase=phase,
@@ -156,9 +156,9 @@ class Steps:
     def override(self, reason: str) -> None:
         """Accept the checks that fail now."""
         if failing := self._blockers():
-            self._overridden |= {each.key for each in failing}
+            self._overridden |= {verdict.key for verdict in failing}
             self._pauses.do_without_camera()
-            found = " ".join(f"{each.title}: {each.message}" for each in failing)
+            found = " ".join(f"{verdict.title}: {verdict.message}" for verdict in failing)
             self._equipment.log("override", f"{found} Reason: {reason or 'none given'}")
 
     def test_controls(self, on: bool) -> None:
@@ -189,7 +189,7 @@ class Steps:
         following = self._study.phases[len(self.flow.outcomes) + 1 :]
         if self.ended or not following or following[0].kind != "play":
             return ()
-        return tuple(each for each in self._equipment.failing() if each.key not in self._overridden)
+        return tuple(verdict for verdict in self._equipment.failing() if verdict.key not in self._overridden)
 
     def _require(self, condition: bool, cause: str) -> None:
         if self.ended:
@@ -199,7 +199,7 @@ class Steps:
 
     def _require_checks(self) -> None:
         if blockers := self._blockers():
-            found = " ".join(f"{each.title}: {each.message}" for each in blockers)
+            found = " ".join(f"{verdict.title}: {verdict.message}" for verdict in blockers)
             raise LabError(found, "Put that right, or override the checks to start play.")
 
     def _form_done(self) -> None:

@@ -49,10 +49,10 @@ def _parts(journal: Path, name: str) -> list[Stream]:
     # Which clock the stamps are on may become known only after the first samples.
     kinds = [spec.model_copy(update={"device_clock": "none"}) for spec in specs]
     latest = dict(zip(kinds, specs, strict=True))
-    times = [each.time for each in changes[1:]]
+    times = [change.time for change in changes[1:]]
 
     def blocks(kind: StreamSpec) -> Iterator[Record]:
-        wanted = [each == kind for each in kinds]
+        wanted = [other == kind for other in kinds]
         for block in read_records(journal, records.SAMPLES + name):
             if wanted[bisect_right(times, block.time)]:
                 yield block

@@ -26,7 +26,7 @@ class Operator:
         if view.can_advance:
             self._confirm(view)
             if blockers := conductor.view().blockers:
-                tell(f"{each.title}: {each.message} {each.remedy}" for each in blockers)
+                tell(f"{verdict.title}: {verdict.message} {verdict.remedy}" for verdict in blockers)
                 if reason := self._override_reason():
                     conductor.override(reason)
             with suppress(LabError):  # a check fails: the next round shows which
@@ -35,7 +35,7 @@ class Operator:
             self.take_consent()
         elif view.phase.kind == "questionnaire":
             questions = conductor.definition.questionnaire.questions
-            conductor.answer({each.key: self._answer(each) for each in questions})
+            conductor.answer({question.key: self._answer(question) for question in questions})
 
     def take_consent(self) -> None:
         """Put the consent form to the participant."""
@@ -49,7 +49,7 @@ class Operator:
         self._conductor.give_consent(Consent(data=data, video=video), Signature(typed=name))
 
     def _confirm(self, view: SessionView) -> None:
-        tell(f"{each.name}: {each.message}" for each in view.devices)
+        tell(f"{device.name}: {device.message}" for device in view.devices)
         ask("Press Enter to go on.")
 
     def _override_reason(self) -> str:

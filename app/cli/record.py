@@ -31,7 +31,7 @@ def record(options: Namespace) -> int:
     study = StudyFolder.open_or_create(options.study)
     definition = study.definition()
     if options.simulate:
-        waits = (each.kind for each in definition.phases if each.seconds and each.kind != "play")
+        waits = (phase.kind for phase in definition.phases if phase.seconds and phase.kind != "play")
         definition = definition.with_seconds(**dict.fromkeys(waits, 1))
     if options.play_seconds:
         definition = definition.with_seconds(play=options.play_seconds)
@@ -94,7 +94,7 @@ def _wait_for_devices(conductor: Conductor, *, insist: bool) -> None:
     deadline = now() + _FIND_SECONDS
     while now() < deadline:
         devices = conductor.view().devices
-        if devices and all(each.state != "waiting" for each in devices):
+        if devices and all(device.state != "waiting" for device in devices):
             break
         time.sleep(0.05)
     wristband = conductor.view().devices[0]

@@ -52,24 +52,24 @@ class PadPicture(QWidget):
             painter.setPen(QPen(QColor(theme.border), 2))
             painter.setBrush(QColor(theme.card))
             painter.drawRoundedRect(_BODY, 20, 20)
-            for each, shape in _SHAPES.items():
-                marked = theme.good if each & self.held else theme.accent
-                lit = each & (self.held | self.wanted)
+            for button, shape in _SHAPES.items():
+                marked = theme.good if button & self.held else theme.accent
+                lit = button & (self.held | self.wanted)
                 ink = QColor(theme.on_accent if lit else theme.text)
-                radius = 6 if each in _ARROW_ANGLES else shape.height() / 2
+                radius = 6 if button in _ARROW_ANGLES else shape.height() / 2
                 painter.setPen(QPen(QColor(marked if lit else theme.border), 2))
                 painter.setBrush(QColor(marked if lit else theme.hover))
                 painter.drawRoundedRect(shape, radius, radius)
                 painter.setPen(ink)
-                if each in _ARROW_ANGLES:
+                if button in _ARROW_ANGLES:
                     painter.save()
                     painter.translate(shape.center())
-                    painter.rotate(_ARROW_ANGLES[each])
+                    painter.rotate(_ARROW_ANGLES[button])
                     painter.setBrush(ink)
                     painter.drawPolygon([QPointF(7, 0), QPointF(-5, 7), QPointF(-5, -7)])
                     painter.restore()
                 else:
-                    painter.drawText(shape, Qt.AlignmentFlag.AlignCenter, NAMES[each])
+                    painter.drawText(shape, Qt.AlignmentFlag.AlignCenter, NAMES[button])
 
 
 class JoypadDialog(QDialog):
@@ -158,7 +158,7 @@ class JoypadDialog(QDialog):
             keys = "the arrow keys, X for A and Z for B"
             return "No joypad found", f"Plug one in by USB. The keyboard works too: {keys}."
         if not steps:
-            return name, "Try each button. If the wrong one lights up, choose Set up buttons."
+            return name, "Try button button. If the wrong one lights up, choose Set up buttons."
         if not steps.wanted:
             return "All buttons are set", f"Try them, then save. This computer remembers {name}."
         advice = f"Press it on {name}, then let go."

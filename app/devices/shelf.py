@@ -5,7 +5,7 @@ from functools import partial
 
 from acquisition.devices.base import Device
 from acquisition.devices.camera import Camera, list_cameras
-from acquisition.devices.choices import Choices, Unit, choose, load_choices
+from acquisition.devices.choices import DeviceChoices, Unit, choose, load_choices
 from acquisition.devices.lsl.other_streams import LslStream
 from acquisition.devices.simulators import lsl_wristband
 from acquisition.devices.simulators.bluetooth import simulated_radio
@@ -47,7 +47,7 @@ class Shelf:
         """One of them, not yet opened."""
         return Camera(self.settings, address)
 
-    def choices(self) -> Choices:
+    def choices(self) -> DeviceChoices:
         """What was picked before."""
         return load_choices()
 
@@ -96,8 +96,8 @@ class DemoShelf(Shelf):
     def camera(self, address: str) -> Device:
         return SimulatedCamera(self.settings)
 
-    def choices(self) -> Choices:
-        return Choices(wristband=lsl_wristband.UNIT)
+    def choices(self) -> DeviceChoices:
+        return DeviceChoices(wristband=lsl_wristband.UNIT)
 
     def save(self, wristband: Unit | None, extras: tuple[Unit, ...], camera: str) -> None:
         pass

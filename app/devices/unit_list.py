@@ -93,6 +93,6 @@ class UnitList(QWidget):
             self.ticked.append(unit)
         else:
             self._say(f"At most {self._most} can be recorded. Untick another first.", "error")
-        for number, each in enumerate(self._units):
-            self.list.item(number).setCheckState(self._state(each))
+        for number, listed in enumerate(self._units):
+            self.list.item(number).setCheckState(self._state(listed))
         self.changed.emit()

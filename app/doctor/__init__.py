@@ -25,8 +25,8 @@ def examine(path: Path | None) -> Iterator[Verdict]:
     folder = StudyFolder(path) if path else None
     study = folder.definition() if folder else parse_study("")
     rig = assemble(study.devices)
-    over_bluetooth = any(isinstance(each, BluetoothLink) for each in rig.sensors)
-    over_lsl = any(isinstance(each, LslLink) for each in rig.sensors)
+    over_bluetooth = any(isinstance(sensor, BluetoothLink) for sensor in rig.sensors)
+    over_lsl = any(isinstance(sensor, LslLink) for sensor in rig.sensors)
     checks: list[tuple[str, Callable[[], list[Verdict]], bool]] = [
         ("Display", computer.display, True),
         ("Disk space", partial(computer.disk, study, folder), True),

@@ -37,7 +37,7 @@ def disk(study: StudyDefinition, folder: StudyFolder | None) -> list[Verdict]:
     prove_room(study, folder.path if folder else home(), home())
     free, needed = shutil.disk_usage(home()).free, session_bytes(study)
     verdicts = assess(Live(), camera_rate=None, free_bytes=free, needed_bytes=needed)
-    return [each for each in verdicts if each.key == "disk"]
+    return [verdict for verdict in verdicts if verdict.key == "disk"]
 
 
 def extras() -> list[Verdict]:

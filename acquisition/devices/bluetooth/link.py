@@ -94,13 +94,13 @@ class BluetoothLink(Link):
         self._until_closed(self._stream(unit))
 
     def _until_closed[T](self, work: Coroutine[Any, Any, T]) -> T | None:
-        async def watch() -> T | None:
+        async def run() -> T | None:
             task = asyncio.create_task(work)
             while not task.done() and not self._closing.is_set():
                 await asyncio.wait([task], timeout=0.1)
             return task.result() if task.done() else None  # asyncio.run cancels it otherwise
 
-        return asyncio.run(watch())
+        return asyncio.run(run())
 
     async def _find(self, unit: Unit) -> BLEDevice:
         async with contextlib.aclosing(_advertisements(self._radio)) as seen:

@@ -2,7 +2,7 @@ import pygame
 import pytest
 
 from acquisition.game.buttons import DOWN, LEFT, NAMES, RIGHT, START, UP, A, B
-from acquisition.game.controls import Controls
+from acquisition.game.controls import PlayerInput
 from acquisition.game.joypads import Joypad
 from acquisition.game.mapping import MappingSteps, default_mapping, remember_mapping
 from tests.virtual_joypad import VirtualJoypad
@@ -10,7 +10,7 @@ from tests.virtual_joypad import VirtualJoypad
 
 @pytest.fixture
 def controls():
-    yield Controls(lambda notice: None)
+    yield PlayerInput(lambda notice: None)
     pygame.quit()
 
 

@@ -2,7 +2,7 @@ import pytest
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtWidgets import QPushButton
 
-from acquisition.devices.choices import Choices, Unit, choose, load_choices
+from acquisition.devices.choices import DeviceChoices, Unit, choose, load_choices
 from acquisition.devices.rig import assemble
 from app.devices.delay_dialog import DelayDialog
 from app.devices.dialog import DevicesDialog
@@ -75,7 +75,7 @@ def test_the_demo_shows_every_simulated_device_and_remembers_nothing(show, wait,
     dialog.save_button.click()
     wait(lambda: not dialog.isVisible())
     assert [device.health().state for device in devices] == ["closed", "closed"]
-    assert load_choices() == Choices()
+    assert load_choices() == DeviceChoices()
 
 
 def test_picked_units_are_shown_live_and_used_by_the_next_session(show, wait, tick):
