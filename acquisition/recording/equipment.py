@@ -124,7 +124,8 @@ class Equipment:
                 or (kind.may_drop_out == "sensors" and device in sensors),
             )
             for device in (*self._inputs, game)
-            if device.state == "fault" or (device.state == "waiting" and overdue and device is not game)
+            if device.state == "fault"
+            or (device.state == "waiting" and overdue and device is not game)
         ]
         self.alarms.update(alarms)
 

@@ -111,4 +111,6 @@ def read_face(journal: Path) -> Iterator[tuple[float, float, VideoPacket]]:
 def read_packets(journal: Path, channel: str) -> Packets:
     """A device's raw packets."""
     records = list(read_records(journal, channel))
-    return Packets(np.array([record.time for record in records]), [record.data for record in records])
+    return Packets(
+        np.array([record.time for record in records]), [record.data for record in records]
+    )

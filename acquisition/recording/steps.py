@@ -189,7 +189,9 @@ class Steps:
         following = self._study.phases[len(self.flow.outcomes) + 1 :]
         if self.ended or not following or following[0].kind != "play":
             return ()
-        return tuple(verdict for verdict in self._equipment.failing() if verdict.key not in self._overridden)
+        return tuple(
+            verdict for verdict in self._equipment.failing() if verdict.key not in self._overridden
+        )
 
     def _require(self, condition: bool, cause: str) -> None:
         if self.ended:

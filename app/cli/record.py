@@ -31,7 +31,9 @@ def record(options: Namespace) -> int:
     study = StudyFolder.open_or_create(options.study)
     definition = study.definition()
     if options.simulate:
-        waits = (phase.kind for phase in definition.phases if phase.seconds and phase.kind != "play")
+        waits = (
+            phase.kind for phase in definition.phases if phase.seconds and phase.kind != "play"
+        )
         definition = definition.with_seconds(**dict.fromkeys(waits, 1))
     if options.play_seconds:
         definition = definition.with_seconds(play=options.play_seconds)
