@@ -52,24 +52,24 @@ class PadPicture(QWidget):
             painter.setPen(QPen(QColor(theme.border), 2))
             painter.setBrush(QColor(theme.card))
             painter.drawRoundedRect(_BODY, 20, 20)
-            for button, shape in _SHAPES.items():
-                marked = theme.good if button & self.held else theme.accent
-                lit = button & (self.held | self.wanted)
+            for bit, shape in _SHAPES.items():
+                marked = theme.good if bit & self.held else theme.accent
+                lit = bit & (self.held | self.wanted)
                 ink = QColor(theme.on_accent if lit else theme.text)
-                radius = 6 if button in _ARROW_ANGLES else shape.height() / 2
+                radius = 6 if bit in _ARROW_ANGLES else shape.height() / 2
                 painter.setPen(QPen(QColor(marked if lit else theme.border), 2))
                 painter.setBrush(QColor(marked if lit else theme.hover))
                 painter.drawRoundedRect(shape, radius, radius)
                 painter.setPen(ink)
-                if button in _ARROW_ANGLES:
+                if bit in _ARROW_ANGLES:
                     painter.save()
                     painter.translate(shape.center())
-                    painter.rotate(_ARROW_ANGLES[button])
+                    painter.rotate(_ARROW_ANGLES[bit])
                     painter.setBrush(ink)
                     painter.drawPolygon([QPointF(7, 0), QPointF(-5, 7), QPointF(-5, -7)])
                     painter.restore()
                 else:
-                    painter.drawText(shape, Qt.AlignmentFlag.AlignCenter, NAMES[button])
+                    painter.drawText(shape, Qt.AlignmentFlag.AlignCenter, NAMES[bit])
 
 
 class JoypadDialog(QDialog):

@@ -186,7 +186,7 @@ def test_closing_asks_first_and_the_session_can_be_resumed(operator):
     assert any(each.detail.startswith("Window:") for each in logged(session, "fault"))
 
 
-def test_the_window_stays_until_a_full_disk_has_taken_the_last_data(operator):
+def test_the_window_stays_until_some_disk_has_taken_the_last_data(operator):
     operator.open_demo(protocol(rest=600))
     operator.start()
     operator.consent()
@@ -195,11 +195,13 @@ def test_the_window_stays_until_a_full_disk_has_taken_the_last_data(operator):
     database.execute("PRAGMA max_page_count = 1")
     operator.sees("Disk: ")
     operator.running.conductor.mark("said while the disk was full")
+    refuge = operator.running.conductor._session.refuge
+    refuge.touch()  # so that the study cannot take the journal either
     operator.window.close()
     operator.click("Stop and close")
     operator.sees("The last data are not on the disk yet")
     assert operator.window.isVisible()
-    database.execute("PRAGMA max_page_count = 1000000")
+    refuge.unlink()
     operator.click("Try again")
     operator.until(operator.window.isHidden)
     [interrupted] = find_interrupted(operator.study)
