@@ -2,20 +2,26 @@
 
 import unicodedata
 from datetime import datetime
+from itertools import product
 from pathlib import Path
 
 import matplotlib
 from fpdf import FPDF
 
 from acquisition.storage.files import whole_file
-from protocol.forms import Consent, Signature, right_to_left
+from protocol.forms import CHOSEN, PICTORIAL, PICTURES, Consent, Question, Signature, right_to_left
+from protocol.markup import marked_lines
+from protocol.outline import describe_design
+from protocol.phases import Phase
+from protocol.stages import GameRules
 from protocol.study import StudyDefinition
 
 _FONTS = Path(matplotlib.get_data_path(), "fonts", "ttf")
 _LINE, _BOX_HEIGHT = 5.5, 30  # millimetres
+_BLANK = "\N{LOW LINE}" * 50
 
 
-class _Form(FPDF):
+class _Document(FPDF):
     """An A4 document of plain text in any script that this computer has a font for."""
 
     def __init__(self, study: StudyDefinition, title: str) -> None:
@@ -54,7 +60,36 @@ class _Form(FPDF):
             for index, choice in enumerate(choices)
         ]
         between = "\n" if sum(len(box) + 6 for box in boxes) > 80 else " " * 6
-        self.paragraph(between.join(boxes) or "\N{LOW LINE}" * 50, after=5)
+        self.paragraph(between.join(boxes) or _BLANK, after=5)
+
+    def marked_up(self, text: str) -> None:
+        """Print the text of a text phase, with its headings, bold words and lists."""
+        for parts, heading, bullet in marked_lines(text):
+            lead = f"{bullet} " if bullet else ""
+            if heading or len(parts) == 1 or right_to_left("".join(parts)):
+                # fpdf2 runs styles together only from left to right
+                self.paragraph(
+                    lead + "".join(parts), bold=bool(heading), after=1 if any(parts) else 2
+                )
+                continue
+            for at, part in enumerate([lead + parts[0], *parts[1:]]):
+                self.set_font("main", "B" if at % 2 else "", 10)
+                self.write(_LINE, self._printable(part.expandtabs(4)))
+            self.ln(_LINE + 1)
+
+    def signature(self, heading: str, signature: Signature, typed_label: str) -> None:
+        """Print a box with what was drawn in it, and what was typed below."""
+        self.keep_together(_BOX_HEIGHT + 35)
+        self.paragraph(heading, bold=True, after=1)
+        left, top, width = self.l_margin, self.y, 3 * _BOX_HEIGHT
+        self.rect(left, top, width, _BOX_HEIGHT)
+        with self.local_context(line_width=0.4):
+            for stroke in signature.strokes:
+                if len(stroke) > 1:
+                    self.polyline([(left + x * width, top + y * _BOX_HEIGHT) for x, y in stroke])
+        self.ln(_BOX_HEIGHT + 5)
+        if signature.typed.strip():
+            self.paragraph(f"{typed_label}: {signature.typed}")
 
     def keep_together(self, height: float) -> None:
         """Start a new page unless this many millimetres are left."""
@@ -73,7 +108,7 @@ class _Form(FPDF):
         return text.translate({code: f"[U+{code:04X}]" for code in self._lacking(text)})
 
     def _lacking(self, text: str) -> set[int]:
-        lacking = {ord(each) for each in text if unicodedata.category(each) != "Cf"}
+        lacking = {ord(letter) for letter in text if unicodedata.category(letter) != "Cf"}
         fonts = [self.current_font, *(self.fonts[name] for name in self._fallbacks)]
         for font in fonts:
             cmap = getattr(font, "cmap", {})
@@ -112,67 +147,141 @@ def write_signed_consent(
     unix_time: float,
 ) -> None:
     """Write the consent form with its answers, signature and local time. It is never exported."""
-    form = _consent_form(study, consent)
-    form.set_line_width(0.4)
-    left, top = form.l_margin, form.y - _BOX_HEIGHT - 5
-    for stroke in signature.strokes:
-        if len(stroke) > 1:
-            form.polyline([(left + x * 3 * _BOX_HEIGHT, top + y * _BOX_HEIGHT) for x, y in stroke])
+    document = _consent_form(study, consent, signature)
     signed = datetime.fromtimestamp(unix_time).astimezone().isoformat(" ", "seconds")
-    if signature.typed.strip():
-        form.paragraph(f"{study.text.typed_name}: {signature.typed}")
-    form.paragraph(f"{study.text.date}: {signed}")
-    form.paragraph(f"ID: {participant}")
-    form.save(path)
+    document.paragraph(f"{study.text.date}: {signed}")
+    document.paragraph(f"ID: {participant}")
+    document.save(path)
 
 
 def write_blank_consent(path: Path, study: StudyDefinition) -> None:
     """Write the consent form, unanswered and unsigned."""
-    form = _consent_form(study, None)
-    form.paragraph(f"{study.text.date}: {'_' * 30}")
-    form.save(path)
+    document = _consent_form(study, None, Signature())
+    document.paragraph(f"{study.text.date}: {_BLANK}")
+    document.save(path)
 
 
 def write_blank_questionnaire(path: Path, study: StudyDefinition) -> None:
-    """Write the questionnaire, unanswered."""
-    form = _Form(study, study.questionnaire.title)
-    for number, question in enumerate(study.questionnaire.questions, 1):
-        choices = question.choices if question.kind == "choice" else ()
-        form.question(f"{number}. {question.text}", choices)
-    form.save(path)
+    """Write every form that a phase shows, unanswered, each from a new page."""
+    forms = study.shown_forms or (study.questionnaire,)  # which imported answers follow
+    document = _Document(study, forms[0].title)
+    for at, form in enumerate(forms):
+        if at:
+            document.add_page()
+            document.paragraph(form.title, size=17, bold=True, after=7)
+        if form.respondent == "operator":
+            document.paragraph("The operator fills this in.")
+        if form.introduction:
+            document.paragraph(form.introduction)
+        for number, question in enumerate(form.questions, 1):
+            _print_question(document, number, question, study)
+        numbers = {question.key: number for number, question in enumerate(form.questions, 1)}
+        for score in form.scores:
+            items = (
+                f"{numbers[key]}{' (reversed)' * (key in score.reversed)}" for key in score.items
+            )
+            scored = f"the {score.method} of {', '.join(items)}"
+            document.paragraph(f"Score “{score.key}”, which is not shown: {scored}.", size=8)
+    document.save(path)
 
 
 def write_protocol(path: Path, study: StudyDefinition) -> None:
-    """Write the phases with their planned lengths and instructions, and the game's rules."""
-    form = _Form(study, "Protocol")
+    """Write the design, the phases with their lengths and instructions, and the game's rules."""
+    document = _Document(study, "Protocol")
+    if study.conditions or study.design.visits > 1:
+        document.paragraph("Design", bold=True, after=1)
+        document.paragraph("\n".join(describe_design(study)), after=6)
     for number, phase in enumerate(study.phases, 1):
         length = f" ({phase.minutes:.3g} min)" if phase.minutes else ""
-        form.keep_together(22)
-        form.paragraph(f"{number}. {phase.title}{length}", bold=True, after=1)
+        document.keep_together(22)
+        document.paragraph(f"{number}. {phase.title}{length}", bold=True, after=1)
+        if facts := _facts(phase, study):
+            document.paragraph(" ".join(facts), after=1)
         if phase.operator:
-            form.paragraph(f"Operator: {phase.operator}", after=1)
-        if phase.participant:
-            form.paragraph(f"To the participant: {phase.participant.strip()}", after=1)
-        if phase.coaching_minutes:
-            form.paragraph(f"Coaching ends after {phase.coaching_minutes:g} min.", after=1)
-        form.ln(3)
-    rules = study.game
-    form.keep_together(35)
-    form.paragraph("Game rules", bold=True, after=1)
-    form.paragraph(f"{rules.about.order(rules)}\n{rules.about.scoring(rules)}")
-    form.save(path)
+            document.paragraph(f"Operator: {phase.operator}", after=1)
+        if phase.kind == "text":
+            document.paragraph("To the participant:", after=1)
+            document.marked_up(phase.participant)
+        elif phase.participant:
+            document.paragraph(f"To the participant: {phase.participant.strip()}", after=1)
+        document.ln(3)
+    if study.annotation.after_play:
+        document.paragraph(f"Annotation of {study.annotation.dimension}", bold=True, after=1)
+        document.paragraph(f"To the participant: {study.annotation.instructions}", after=6)
+    for where, rules in _rules_in_play(study).items():
+        document.keep_together(35)
+        document.paragraph(f"Game rules{where}", bold=True, after=1)
+        document.paragraph(f"{rules.about.order(rules)}\n{rules.about.scoring(rules)}")
+    document.save(path)
 
 
-def _consent_form(study: StudyDefinition, consent: Consent | None) -> _Form:
-    """The form down to just below its empty signature box."""
-    wording, answers = study.consent, (study.text.yes, study.text.no)
-    form = _Form(study, wording.title)
-    form.paragraph(wording.information)
-    form.paragraph(study.study.contact)
-    form.question(wording.data_question, answers, None if consent is None else not consent.data)
-    form.question(wording.video_question, answers, None if consent is None else not consent.video)
-    form.keep_together(_BOX_HEIGHT + 40)
-    form.paragraph(study.text.signature, bold=True, after=1)
-    form.rect(form.l_margin, form.y, 3 * _BOX_HEIGHT, _BOX_HEIGHT)
-    form.ln(_BOX_HEIGHT + 5)
-    return form
+def _consent_form(study: StudyDefinition, consent: Consent | None, signed: Signature) -> _Document:
+    """The form down to its signatures."""
+    wording, text = study.consent, study.text
+    document = _Document(study, wording.title)
+    document.paragraph(wording.information)
+    document.paragraph(study.study.contact)
+    answers = [(wording.data_question, consent and consent.data)]
+    if study.devices.camera:
+        answers.append((wording.video_question, consent and consent.video))
+    for item in wording.items:
+        needed = f"\n{text.needed_to_take_part}" * item.required
+        answers.append((item.text + needed, consent and consent.items.get(item.key)))
+    for question, agreed in answers:
+        document.question(question, (text.yes, text.no), None if agreed is None else not agreed)
+    if wording.printed_name:
+        document.paragraph(f"{text.printed_name}: {signed.printed_name or _BLANK}")
+    document.signature(text.signature, signed, text.typed_name)
+    if wording.countersignature:
+        countersigned = signed.countersignature or Signature()
+        document.signature(text.countersignature, countersigned, text.typed_name)
+    return document
+
+
+def _print_question(
+    document: _Document, number: int, question: Question, study: StudyDefinition
+) -> None:
+    text, (low, high) = f"{number}. {question.text}", question.ends or ("", "")
+    if question.kind == "slider":
+        scale = f"{question.minimum:.10g} {'─' * 30} {question.maximum:.10g}"
+    elif question.kind in PICTORIAL:
+        scale = " ".join("☐" * PICTURES)
+        text += f" [{PICTURES} pictures of {question.kind}]"
+    else:
+        text += f" {study.text.choose_any}" * (question.kind == "multiple")
+        document.question(text, question.choices if question.kind in CHOSEN else ())
+        return
+    document.keep_together(20)
+    document.paragraph(text, bold=True, after=1)
+    document.paragraph(f"{low}   {scale}   {high}", after=5)
+
+
+def _facts(phase: Phase, study: StudyDefinition) -> list[str]:
+    form = study.form_of(phase)
+    facts = {
+        f"Only in visit {', '.join(map(str, phase.visits))}.": phase.visits,
+        "Later visits reuse it.": phase.kind == "consent" and study.design.visits > 1,
+        "Once for each condition.": phase.per_condition,
+        "This is the baseline.": phase.baseline,
+        "This is practice.": phase.practice,
+        f"The {form.respondent} fills in “{form.title}”.": phase.kind == "questionnaire",
+        f"A countdown of {phase.countdown_seconds} s comes first.": phase.countdown_seconds,
+        f"Coaching ends after {phase.coaching_minutes:g} min.": phase.coaching_minutes,
+        "The next phase starts by itself.": phase.advance == "automatic",
+    }
+    return [fact for fact, holds in facts.items() if holds]
+
+
+def _rules_in_play(study: StudyDefinition) -> dict[str, GameRules]:
+    """The rules of each play phase in each condition, by the words that say where they hold."""
+    orders = [(condition.name,) for condition in study.conditions] or [()]
+    visits = range(1, study.design.visits + 1)
+    numbers = {phase.name: number for number, phase in enumerate(study.phases, 1)}
+    found = {
+        f" in phase {numbers[phase.name]}"
+        + f", {phase.condition}" * bool(phase.condition): phase.game_rules
+        for order, visit in product(orders, visits)
+        for phase in study.schedule(order, visit)
+        if phase.kind == "play"
+    }
+    return found if len(set(found.values())) > 1 else {"": next(iter(found.values()))}

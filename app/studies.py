@@ -41,7 +41,7 @@ def demo_study() -> StudyFolder:
     draft.values["study"]["title"] = "Demo study"
     for phase in draft.values["phases"]:
         phase["minutes"] = _DEMO_MINUTES.get(phase["kind"])
-        phase["coaching_minutes"] = min(phase["coaching_minutes"], 0.25)
+        phase["coaching_minutes"] = 0.25 if phase.get("coaching_minutes") else None
     return StudyFolder.open_or_create(home() / "demo", draft.text())
 
 

@@ -179,6 +179,13 @@ class StudyDefinition(Section):
             return tuple((name,) for name in names)
         return williams_rows(names) if names and self.design.order == "balanced" else (names,)
 
+    @property
+    def shown_forms(self) -> tuple[Form, ...]:
+        """The forms that phases show, each once, in the order in which they first come."""
+        return tuple(
+            dict.fromkeys(self.form_of(p) for p in self.phases if p.kind == "questionnaire")
+        )
+
     def form_of(self, phase: Phase) -> Form:
         """The form that a questionnaire phase shows."""
         return self.forms[phase.form] if phase.form else self.questionnaire

@@ -128,7 +128,8 @@ def _lifted(study: StudyDefinition, defaults: list[str]) -> StudyDefinition:
 
 def _with_texts(study: StudyDefinition, change: Callable[[str], str]) -> StudyDefinition:
     def changed(section: Section, key: str) -> Section:
-        return section.model_copy(update={key: change(getattr(section, key))})
+        text = change(getattr(section, key))
+        return section if text == getattr(section, key) else section.model_copy(update={key: text})
 
     tables = {table: changed(getattr(study, table), key) for table, key in _WITH_PLACEHOLDERS}
     phases = tuple(changed(phase, "participant") for phase in study.phases)

@@ -16,8 +16,8 @@ from app.study_editor import source
 from app.study_editor.disk import read_file, replace_file
 from app.study_editor.entries import plain_list
 from app.study_editor.mistakes import Mistake, find_mistakes
-from app.study_editor.pages import PAGES
 from app.study_editor.sheet import Sheet
+from app.study_editor.topics import TOPICS
 from app.widgets import (
     Banner,
     button,
@@ -33,7 +33,7 @@ from app.widgets import (
 from protocol.study_draft import Draft
 
 _WATCH_MILLISECONDS = 1500
-_SOURCE = len(PAGES)
+_SOURCE = len(TOPICS)
 _NOT_UTF8 = "Some letters in study.toml are not UTF-8. Retype each “\ufffd” before you save."
 _CHANGED = "study.toml was changed by another program after you began."
 
@@ -54,7 +54,7 @@ class StudyEditor(QWidget):
         self._mistakes: list[Mistake] = []
 
         self.contents = plain_list("Pages")
-        self.contents.addItems([*(page.title for page in PAGES), source.TITLE])
+        self.contents.addItems([*(topic.title for topic in TOPICS), source.TITLE])
         self.contents.setFixedWidth(160)
         self._sheets: dict[int, Sheet] = {}
         self.source = source.FileText()
@@ -74,8 +74,8 @@ class StudyEditor(QWidget):
         self._show = button("Show me", self._point_at_mistake)
         self._save = primary_button("Save", self.save)
         self._buttons: list[QWidget] = [self._show, button("Cancel", self._cancel), self._save]
-        for each in (self.problem, self.outdated, self._show):
-            each.hide()
+        for widget in (self.problem, self.outdated, self._show):
+            widget.hide()
         self._lay_out()
         bind(self, "Ctrl+S", self._save.click)
         bind(self, "Esc", self._cancel)
@@ -134,8 +134,8 @@ class StudyEditor(QWidget):
         )
 
     def _set_usable(self, usable: bool) -> None:
-        for each in (self._body, self._save):
-            each.setEnabled(usable)
+        self._body.setEnabled(usable)
+        self._save.setEnabled(usable)
 
     def _reload(self) -> None:
         self._disk.run(partial(read_file, self._study), self._load, self.problem.say)
@@ -176,8 +176,11 @@ class StudyEditor(QWidget):
                 return
             self._drafted_from = self.source.text.read()
             self._draft = Draft(self._drafted_from)
+            for sheet in self._sheets.values():
+                sheet.load(self._draft)
             self.source.load(self._drafted_from)
-            self._fill(self._draft)
+        if self._draft and page in self._sheets:
+            self._sheets[page].load(self._draft)  # other pages may have changed what it offers
         self._pages.setCurrentWidget(self.source if page == _SOURCE else self._sheet(page))
         self._check()
 
@@ -185,22 +188,18 @@ class StudyEditor(QWidget):
         """Each is made when it is first needed, so that the editor opens at once."""
         if page not in self._sheets:
             assert self._draft
-            self._sheets[page] = sheet = Sheet(PAGES[page], self._draft.values)
-            sheet.edited.connect(self._check)
+            self._sheets[page] = sheet = Sheet(TOPICS[page], self._draft)
+            sheet.part.edited.connect(self._check)
             self._pages.addWidget(sheet)
             for first, second in pairwise([sheet.last_control, *self._buttons]):  # keep them last
                 self.setTabOrder(first, second)
         return self._sheets[page]
 
-    def _fill(self, draft: Draft) -> None:
-        for sheet in self._sheets.values():
-            sheet.load(draft.values)
-
     def _check(self) -> None:
         draft = None if self.source.touched else self._draft
         self._mistakes = find_mistakes(draft) if draft else []
-        for sheet in self._sheets.values():
-            sheet.mark(self._mistakes)
+        if isinstance(shown := self._pages.currentWidget(), Sheet):
+            shown.mark(self._mistakes)
         wrong = ""
         if self._mistakes:
             first, *others = self._mistakes
@@ -251,4 +250,4 @@ class StudyEditor(QWidget):
 
 
 def _page_of(mistake: Mistake) -> int:
-    return [page.table for page in PAGES].index(str(mistake.place[0]))
+    return [topic.holds(mistake.place) for topic in TOPICS].index(True)

@@ -1,16 +1,17 @@
-"""A list of phases or questions, beside the form for the one that is picked."""
+"""A list of tables, such as phases or questions, beside the fields of the one that is picked."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QListWidget, QStackedWidget, QWidget
+from PySide6.QtWidgets import QListWidget, QSizePolicy, QStackedWidget, QWidget
 
 from app.controls import keyed, named
-from app.study_editor.form import Field, Form
+from app.study_editor.fields import Field, FieldRows, Scope
 from app.study_editor.mistakes import Mistake
 from app.widgets import EmptyState, button, column, row
+from protocol.section import Place, Section
 from protocol.study_draft import Values
 
 _LIST_STYLE = """
@@ -23,11 +24,15 @@ QListView::item { padding: 6px 4px; }
 class Listing:
     """How a list of tables is shown."""
 
+    key: str
     noun: str
+    model: type[Section]
     fields: Sequence[Field]
     describe: Callable[[Values], str]
-    add: Callable[[list[Values], int], int]
-    """Inserts a new entry as near to this position as it may stand, and says where."""
+    new: Callable[[list[Values], int], Values]
+    """Makes an entry, given the others and the place of the picked one (-1 if there is none)."""
+    room: Callable[[list[Values], int], int] = lambda entries, at: at
+    """The nearest place to this one where a new entry may stand."""
 
 
 def plain_list(name: str) -> QListWidget:
@@ -46,48 +51,53 @@ class Entries(QWidget):
     def __init__(self, listing: Listing) -> None:
         super().__init__()
         self._listing, noun = listing, listing.noun
-        self._entries: list[Values] = []
+        self._scope = Scope({})
         self._mistakes: Sequence[Mistake] = ()
-        self.list = plain_list(f"{noun.title()}s")
+        self.list = plain_list(f"{noun.capitalize()}s")
         self.list.currentRowChanged.connect(self._show_entry)
         add = keyed("Add", "Ctrl+N", f"Add a {noun}", self._add)
         self._remove = named(button("Remove", self._remove_entry, "danger"), f"Remove this {noun}")
         self._up = keyed("Up", "Alt+Up", f"Move this {noun} up", partial(self._move, -1))
         self._down = keyed("Down", "Alt+Down", f"Move this {noun} down", partial(self._move, 1))
-        self.form = Form(listing.fields, drops=True)
-        self.form.edited.connect(self._note_edit)
+        self.rows = FieldRows(listing.fields, listing.model)
+        self.rows.edited.connect(self._note_edit)
         self._pages = QStackedWidget()
-        self._pages.addWidget(self.form)
+        self._pages.addWidget(self.rows)
         self._pages.addWidget(EmptyState(f"No {noun}s", f"Press Add to write the first {noun}."))
         buttons = row(add, self._up, self._down, self._remove, spacing=6)
+        self.list.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Expanding)
         layout = row(column(self.list, buttons), self._pages, spacing=16)
         layout.setStretch(1, 1)
         self.setLayout(layout)
 
-    def load(self, entries: list[Values]) -> None:
-        """Show these entries."""
-        self._entries = entries
-        self._fill(0)
+    def load(self, scope: Scope) -> None:
+        """Show the list in this table, with the same entry picked if it is the same table."""
+        picked = self.list.currentRow() if scope.place == self._scope.place else 0
+        self._scope = scope
+        self._fill(max(picked, 0))
 
     def mark(self, mistakes: Sequence[Mistake]) -> None:
-        """Show the picked entry's mistakes in its form."""
+        """Show the picked entry's mistakes in its fields."""
         self._mistakes = mistakes
-        picked = [each for each in mistakes if each.place[:1] == (self.list.currentRow(),)]
-        self.form.mark([replace(each, place=each.place[1:]) for each in picked])
+        self.rows.mark(mistakes)
 
-    def trail(self, mistake: Mistake) -> list[str]:
-        """The titles that lead to a mistake."""
-        if not mistake.place:
+    def trail(self, place: Place) -> list[str]:
+        """The titles that lead to a place, counted from the table that holds the list."""
+        if len(place) < 2:
             return []
-        entry = f"{self._listing.noun.title()} {int(mistake.place[0]) + 1}"
-        return [entry, *self.form.trail(replace(mistake, place=mistake.place[1:]))]
+        entry = f"{self._listing.noun.capitalize()} {int(place[1]) + 1}"
+        return [entry, *self.rows.trail(place[2:])]
 
-    def point_at(self, mistake: Mistake) -> None:
-        """Put the cursor on a mistake."""
+    def point_at(self, place: Place) -> None:
+        """Put the cursor on a place, counted from the table that holds the list."""
         self.list.setFocus()
-        if mistake.place:
-            self.list.setCurrentRow(int(mistake.place[0]))
-            self.form.point_at(replace(mistake, place=mistake.place[1:]))
+        if len(place) > 1:
+            self.list.setCurrentRow(int(place[1]))
+            self.rows.point_at(place[2:])
+
+    @property
+    def _entries(self) -> list[Values]:
+        return self._scope.table.get(self._listing.key) or []
 
     def _fill(self, picked: int) -> None:
         self.list.clear()
@@ -103,18 +113,22 @@ class Entries(QWidget):
         picked = 0 <= at <= last
         self._pages.setCurrentIndex(0 if picked else 1)
         if picked:
-            self.form.load(self._entries[at])
+            self.rows.load(self._scope.inner(self._listing.key, at))
             self.mark(self._mistakes)
-        for each, usable in ((self._remove, picked), (self._up, at > 0), (self._down, at < last)):
-            each.setEnabled(usable)
+        self._remove.setEnabled(picked)
+        self._up.setEnabled(at > 0)
+        self._down.setEnabled(at < last)
 
     def _note_edit(self) -> None:
         self.list.currentItem().setText(self._text(self.list.currentRow()))
         self.edited.emit()
 
     def _add(self) -> None:
-        self._fill(self._listing.add(self._entries, self.list.currentRow() + 1))
-        first = next(iter(self.form.inputs.values()))
+        listing, picked = self._listing, self.list.currentRow()
+        entries = self._scope.table.setdefault(listing.key, [])
+        entries.insert(at := listing.room(entries, picked + 1), listing.new(entries, picked))
+        self._fill(at)
+        first = next(iter(self.rows.inputs.values()))
         first.setFocus()
         first.selectAll()
         self.edited.emit()

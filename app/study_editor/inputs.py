@@ -2,12 +2,20 @@
 
 import math
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from typing import Any, Protocol
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeyEvent, QKeySequence, QWheelEvent
-from PySide6.QtWidgets import QCheckBox, QComboBox, QLineEdit, QPlainTextEdit
+from PySide6.QtWidgets import (
+    QCheckBox,
+    QComboBox,
+    QLineEdit,
+    QListWidget,
+    QListWidgetItem,
+    QPlainTextEdit,
+)
+
+from protocol.typed_numbers import readings
 
 
 class Input(Protocol):
@@ -45,14 +53,31 @@ class Number(Line):
         self.setFixedWidth(140)
 
     def load(self, value: Any) -> None:
-        super().load(int(value) if isinstance(value, float) and value.is_integer() else value)
+        whole = isinstance(value, float) and value.is_integer()
+        unclear = isinstance(value, float) and len(readings(str(value))) > 1
+        super().load(int(value) if whole else f"{value}0" if unclear else value)
 
     def read(self) -> Any:
-        for kind in (int, float):
-            with suppress(ValueError, OverflowError):
-                if math.isfinite(number := kind(self.text())):
-                    return number
-        return self.text()
+        return _number(self.text())
+
+
+class Numbers(Line):
+    """A list of numbers, between spaces or commas."""
+
+    def load(self, value: Any) -> None:
+        super().load(", ".join(map(str, value or ())))
+
+    def read(self) -> Any:
+        return [_number(word) for word in self.text().replace(",", " ").split()]
+
+
+def _number(text: str) -> int | float | str:
+    match readings(text):
+        case [number] if math.isfinite(number):
+            return int(number) if number.is_integer() and abs(number) < 2**53 else number
+        case [_, _]:
+            return text.replace(".", ",")  # the study's checks would take "1.000" for 1
+    return text
 
 
 class Paragraphs(QPlainTextEdit):
@@ -116,15 +141,20 @@ class Tick(QCheckBox):
 class Pick(QComboBox):
     """One of a few values, each shown in words."""
 
-    def __init__(self, words: Mapping[str, str]) -> None:
+    def __init__(self, words: Mapping[str, str] | None = None) -> None:
         super().__init__()
-        for value, text in words.items():
-            self.addItem(text, value)
+        self.offer(words or {})
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setSizeAdjustPolicy(self.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
 
+    def offer(self, words: Mapping[str, str]) -> None:
+        """Replace the values to pick from."""
+        self.clear()
+        for value, text in words.items():
+            self.addItem(text, value)
+
     def load(self, value: Any) -> None:
-        self.setCurrentIndex(self.findData(value))
+        self.setCurrentIndex(self.findData(value or ""))
 
     def read(self) -> Any:
         return self.currentData()
@@ -134,3 +164,33 @@ class Pick(QComboBox):
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         event.ignore()  # scrolling the page must not change the study
+
+
+class Ticks(QListWidget):
+    """Any of a few values, each shown in words. Space ticks the one that the cursor is on."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._words: Mapping[str, str] = {}
+        self._offered: list[str] = []
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setFixedHeight(6 * self.fontMetrics().lineSpacing() + 16)
+
+    def offer(self, words: Mapping[str, str]) -> None:
+        """Replace the values to tick, from the next `load` on."""
+        self._words = words
+
+    def load(self, value: Any) -> None:
+        self.clear()
+        self._offered = list(dict.fromkeys([*self._words, *(value or ())]))
+        for key in self._offered:
+            item, state = QListWidgetItem(self._words.get(key, key)), Qt.CheckState
+            item.setCheckState(state.Checked if key in (value or ()) else state.Unchecked)
+            self.addItem(item)
+
+    def read(self) -> Any:
+        ticked = Qt.CheckState.Checked
+        return [key for at, key in enumerate(self._offered) if self.item(at).checkState() == ticked]
+
+    def on_edit(self, action: Callable[[], object]) -> None:
+        self.itemChanged.connect(lambda _: action())

@@ -10,6 +10,7 @@ from protocol.errors import LabError
 from protocol.section import Place
 from protocol.study_draft import Draft
 from protocol.study_file import expected_pattern, place_of
+from protocol.typed_numbers import readings
 
 _NUMBER = "Enter a number, such as 2.5."
 _WHOLE = "Enter a whole number."
@@ -24,6 +25,7 @@ _WORDS = {
     "less_than_equal": "Enter {le:g} or less.",
     "multiple_of": "Enter a multiple of {multiple_of}.",
     "string_too_long": "Use at most {max_length} characters.",
+    "string_too_short": "Enter a text.",
     "too_long": "There may be at most {max_length}.",
     "too_short": "Give at least {min_length}.",
 }
@@ -55,6 +57,9 @@ def _worded(error: ErrorDetails) -> Mistake:
         return Mistake(place, f"{rule[0].upper()}{rule[1:].replace('`', '')}.")
     if error["type"] == "string_pattern_mismatch":
         return Mistake(place, f"“{given:.40}” will not do. Enter {expected_pattern(place)}.")
+    if isinstance(given, str) and len(meant := readings(given)) > 1:
+        remedy = "Leave the separator out for thousands, or add a final 0 for decimals."
+        return Mistake(place, f"This can mean {meant[0]:g} or {meant[1]:g}. {remedy}")
     if words := _WORDS.get(error["type"]):
         return Mistake(place, words.format(**error.get("ctx", {})))
     return Mistake(place, f"{error['msg']}.")

@@ -1,73 +1,59 @@
-"""One page of forms."""
+"""One page of the editor."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 
-from PySide6.QtCore import Signal
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QWidget
 
-from app.study_editor.entries import Entries
-from app.study_editor.form import Form
+from app.study_editor.fields import Scope
 from app.study_editor.mistakes import Mistake
-from app.study_editor.pages import Topic
-from app.widgets import column, label
-from protocol.section import Place
-from protocol.study_draft import Values
+from app.study_editor.topics import Topic
+from app.widgets import column, label, scrolling
+from protocol.study_draft import Draft
 
 
 class Sheet(QWidget):
-    """Shows a `Topic` of a draft. It is given the whole draft's values and mistakes."""
+    """Shows a `Topic` of a draft. It is given the whole draft's mistakes."""
 
-    edited = Signal()
-
-    def __init__(self, page: Topic, values: Values) -> None:
+    def __init__(self, topic: Topic, draft: Draft) -> None:
         super().__init__()
-        self.page = page
-        self._parts: dict[Place, Form | Entries] = {}
-        if page.fields:
-            self._parts[page.table,] = form = Form(page.fields)
-            if page.listing:
-                form.setFixedHeight(form.fontMetrics().height() + 22)
-        if page.listing:
-            place = (page.table, page.listed) if page.listed else (page.table,)
-            self._parts[place] = Entries(page.listing)
-        for part in self._parts.values():
-            part.edited.connect(self.edited)
-        heading = column(label(page.title, "heading"), label(page.summary, "muted"), spacing=2)
-        self.setLayout(column(heading, *self._parts.values(), spacing=12))
-        self.load(values)
+        self._topic, self.part = topic, topic.build()
+        self._outcome = label(wrap=True)
+        heading = column(label(topic.title, "heading"), label(topic.summary, "muted"), spacing=2)
+        layout = column(heading, self.part, spacing=12)
+        if topic.outcome:
+            layout.addWidget(label("As it stands", "strong"))
+            layout.addWidget(scrolling(column(self._outcome, None)))
+        self.setLayout(layout)
+        self.load(draft)
 
     @property
     def last_control(self) -> QWidget:
         """The last that Tab reaches."""
-        *_, part = self._parts.values()
-        *_, control = (part.form if isinstance(part, Entries) else part).inputs.values()
-        last: QWidget = control
+        widget: QWidget | None = self
+        last: QWidget = self
+        while widget and self.isAncestorOf(widget):
+            if widget.focusPolicy() & Qt.FocusPolicy.TabFocus:
+                last = widget
+            widget = widget.nextInFocusChain()
         return last
 
-    def load(self, values: Values) -> None:
+    def load(self, draft: Draft) -> None:
         """Show a draft."""
-        for (table, *listed), part in self._parts.items():
-            own = values[str(table)]
-            part.load(own[listed[0]] if listed else own)
+        self._draft = draft
+        self.part.load(Scope(draft.values, self._topic.table))
 
     def mark(self, mistakes: Sequence[Mistake]) -> None:
-        """Show each mistake where it is."""
-        shares = [share for each in mistakes for share in self._shares(each)]
-        for part in self._parts.values():
-            part.mark([mistake for owner, mistake in shares if owner is part])
+        """Show each mistake where it is, or else what the study amounts to."""
+        self.part.mark(mistakes)
+        if describe := self._topic.outcome:
+            paragraphs = ["It has a mistake."] if mistakes else describe(self._draft.study())
+            self._outcome.setText("\n\n".join(paragraphs))
 
     def trail(self, mistake: Mistake) -> list[str]:
         """The titles that lead to one of this page's mistakes."""
-        shares = self._shares(mistake)
-        return [self.page.title, *(title for part, own in shares for title in part.trail(own))]
+        return [self._topic.title, *self.part.trail(mistake.place[len(self._topic.table) :])]
 
     def point_at(self, mistake: Mistake) -> None:
         """Put the cursor on one of this page's mistakes."""
-        for part, own in self._shares(mistake):
-            part.point_at(own)
-
-    def _shares(self, mistake: Mistake) -> Iterator[tuple[Form | Entries, Mistake]]:
-        for place, part in self._parts.items():
-            if mistake.place[: len(place)] == place:
-                yield part, replace(mistake, place=mistake.place[len(place) :])
+        self.part.point_at(mistake.place[len(self._topic.table) :])

@@ -1,11 +1,19 @@
 """The study editor, worked through the main window."""
 
-import pytest
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QApplication
+import re
+import tomllib
 
-from app.study_editor.entries import Entries
-from app.study_editor.pages import PAGES
+import pytest
+from PySide6.QtCore import QEvent, Qt
+from PySide6.QtGui import QKeyEvent
+from PySide6.QtWidgets import QApplication, QComboBox
+
+from app.study_editor.entries import Entries, Listing
+from app.study_editor.form_picker import HEADING
+from app.study_editor.listings import QUESTIONS, SCORES
+from app.study_editor.topics import TOPICS
+from protocol.forms import Form
+from protocol.games.base import RuleChanges
 from protocol.study_file import default_text, parse_study
 from tests.app.session.conftest import operator  # noqa: F401
 from tests.at_the_window import on_screen, visible
@@ -49,10 +57,18 @@ def desk(operator, study):  # noqa: F811
     return operator
 
 
-def test_every_field_is_a_key_of_a_study():
-    study = parse_study("").model_dump()
-    for page in PAGES:
-        assert {field.key for field in page.fields} <= set(study[page.table] if page.fields else ())
+def test_every_key_of_a_study_has_a_field_and_stands_in_the_default_file():
+    written = tomllib.loads(default_text())
+    for name, table in parse_study("").model_dump().items():
+        for key in table if isinstance(table, dict) and table else [0]:
+            assert any(topic.holds((name, key)) for topic in TOPICS), (name, key)
+            assert key in written.get(name, [key]) or key in (0, "items", *Form.model_fields)
+    listings = [topic.content for topic in TOPICS if isinstance(topic.content, Listing)]
+    for listing in (*listings, QUESTIONS, SCORES):
+        keys = set(listing.model.model_fields)
+        keys |= {f"game.{key}" for key in RuleChanges.model_fields if "game" in keys}
+        assert {field.key for field in listing.fields} == keys - {"game"}
+    assert {field.key for field in (*HEADING, QUESTIONS, SCORES)} == set(Form.model_fields)
 
 
 def test_timings_and_questions_are_edited_and_comments_stay(desk, file):
@@ -66,12 +82,12 @@ def test_timings_and_questions_are_edited_and_comments_stay(desk, file):
     desk.type("Video")
     desk.field("Kind").load("instructions")
     assert desk.field("Minutes") is None
-    desk.turn("Questions")
+    desk.turn("Forms")
     desk.click("Remove")
     desk.click("Add")
     desk.type("Coffee today?")
     desk.field("Answer").load("choice")
-    desk.sees("Questions > Question 2 > Choices: A choice question needs at least two")
+    desk.sees("Forms > About you > Question 2 > Choices: A choice question needs at least two")
     desk.field("Choices").setPlainText("Yes\n\n Nej\u00a0tak ")
     saved = desk.save()
 
@@ -89,13 +105,14 @@ def test_timings_and_questions_are_edited_and_comments_stay(desk, file):
 
 def test_tab_runs_through_a_page_in_order(desk):
     desk.edit()
-    desk.key(Qt.Key.Key_PageDown, CTRL)
+    for _ in range(3):
+        desk.key(Qt.Key.Key_PageDown, CTRL)
     stops = []
-    for _ in range(11):
+    for _ in range(13):
         desk.qtbot.keyClick(desk.window.focusWidget(), Qt.Key.Key_Tab)
         stops.append(desk.window.focusWidget().accessibleName() or desk.window.focusWidget().text())
     assert stops[:2] == ["Phases", "Add a phase"] and stops[4:6] == ["Title", "Kind"], stops
-    assert stops[-3:] == ["Name in the data", "Cancel", "Save"]
+    assert stops[-3:] == ["The participant reads", "Cancel", "Save"]
 
 
 def test_the_texts_follow_the_game(desk):
@@ -113,6 +130,7 @@ def test_a_mistake_is_pointed_at_and_not_saved(desk, file):
     for row, name, text, message in [
         (4, "Minutes", "five", "Phase 5 > Minutes: Enter a number"),
         (4, "Minutes", "601", "Phase 5 > Minutes: Enter 600 or less."),
+        (4, "Minutes", "1,000", "Phase 5 > Minutes: This can mean 1 or 1000."),
         (1, "Name in the data", "device_check", "Phase 2 > Name in the data: Every phase needs"),
     ]:
         phases.setCurrentRow(row)
@@ -173,7 +191,7 @@ def test_a_change_on_disk_is_taken_up_or_else_never_overwritten_unasked(desk, fi
     assert "Theirs again" in file.read_text()
     desk.click("Replace")
     desk.sees("Next participant")
-    assert file.read_text() == 'study.title = "Ours"'
+    assert file.read_text() == 'study.title = "Ours"\n'
 
 
 def test_nothing_is_saved_while_a_session_has_the_study(desk, study):
@@ -188,3 +206,140 @@ def test_nothing_is_saved_while_a_session_has_the_study(desk, study):
     desk.window.session.active = True
     desk.window._fill_menu()
     assert not desk.window._menu.actions()[0].isEnabled()
+
+
+class Typist:
+    """Works the editor with the keyboard alone."""
+
+    def __init__(self, desk):
+        self.desk = desk
+
+    def press(self, key, times=1):
+        for _ in range(times):
+            self.desk.qtbot.keyClick(self.desk.window.focusWidget(), getattr(Qt.Key, f"Key_{key}"))
+
+    def reach(self, name):
+        for _ in range(60):
+            widget = self.desk.window.focusWidget()
+            if re.match(rf"{name}\b", widget.accessibleName() or widget.text()):
+                assert not widget.visibleRegion().isEmpty(), name
+                return widget
+            self.press("Tab")
+        raise AssertionError(f"Tab never reaches {name}")
+
+    def pick(self, name, words):
+        widget = self.reach(name)
+        self.press("Home")
+        for _ in range(widget.count()):
+            if words in widget.model().index(self.row(widget), 0).data():
+                return
+            self.press("Down")
+        raise AssertionError(f"{name} does not offer {words}")
+
+    def row(self, widget):
+        return widget.currentIndex() if isinstance(widget, QComboBox) else widget.currentRow()
+
+    def tab(self, number):
+        self.reach("Parts of the form")
+        self.press("Left", 2)
+        self.press("Right", number)
+
+    def push(self, name):
+        self.reach(name)
+        self.press("Space")
+
+    def tick(self, name, words):
+        self.pick(name, words)
+        self.press("Space")
+
+    def write(self, name, text):
+        widget = self.reach(name)
+        self.desk.qtbot.keyClick(widget, Qt.Key.Key_A, CTRL)
+        for letter in text:
+            key = Qt.Key.Key_Return if letter == "\n" else Qt.Key.Key_unknown
+            event = QKeyEvent(QEvent.Type.KeyPress, key, Qt.KeyboardModifier.NoModifier, letter)
+            QApplication.sendEvent(widget, event)
+
+    def add_phase(self, title, kind, name):
+        self.push("Add a phase")
+        self.write("Title", title)
+        self.pick("Kind", f"{kind}:")
+        self.write("Name in the data", name)
+
+
+def test_a_whole_experiment_is_built_by_keyboard(desk, file):
+    desk.edit()
+    keys = Typist(desk)
+    keys.pick("Pages", "Design")
+    keys.write("Visits", "2")
+    keys.pick("Pages", "Conditions")
+    for name, stages in (("easy", "1-1 2-1"), ("hard", "8-1 8-2")):
+        keys.push("Add a condition")
+        keys.write("Name", name)
+        keys.write("Stage order", stages)
+        keys.pick("After the last stage", "again")
+    desk.sees("need a phase that runs once for each condition")
+
+    keys.pick("Pages", "Forms")
+    keys.push("New form")
+    keys.write("Heading", "Spaß")
+    keys.tab(0)
+    keys.write("Question", "Es war schön.")
+    keys.pick("Answer", "Likert")
+    keys.write("Choices", "Nein\nTeils\nJa")
+    keys.push("Add a question")
+    keys.write("Question", "Es war öde.")
+    keys.tab(1)
+    keys.push("Add a score")
+    keys.write("Key", "enjoyment")
+    keys.tick("Of these answers", "schön")
+    keys.tick("Of these answers", "öde")
+    keys.tick("Reversed", "öde")
+    keys.pick("Form to edit", "How do you feel?")
+    keys.tab(2)
+    keys.write("Heading", "Gefühl")
+
+    keys.pick("Pages", "Phases")
+    keys.pick("Phases", "Questionnaire")
+    keys.write("Only in visits", "1")
+    keys.pick("Phases", "Consent")
+    keys.add_phase("Info", "text", "info")
+    keys.write("Only in visits", "1")
+    keys.write("The participant reads", "## Heute\n**Zwei** Runden")
+    keys.push("Move this phase up")
+    keys.pick("Phases", "Play")
+    keys.push("Once for each condition")
+    keys.write("Countdown", "3")
+    for name, form in (("affect", "Gefühl"), ("workload", "demanding"), ("fun", "Spaß")):
+        keys.add_phase(name, "questionnaire", name)
+        keys.pick("Form", form)
+    keys.add_phase("Pause", "rest", "rest")
+    keys.write("Minutes", "2")
+    keys.pick("When time is up", "by itself")
+    keys.add_phase("Aufklärung", "text", "debrief")
+    keys.push("Once for each condition")
+    keys.write("Only in visits", "2")
+    keys.pick("Pages", "Consent items")
+    keys.push("Add a consent item")
+    keys.write("Question", "Volljährig?")
+    keys.push("Whoever says no")
+    keys.pick("Pages", "Screen")
+    keys.write("Going on", "Weiter")
+    keys.pick("Pages", "Design")
+    desk.sees("least used of these: easy → hard; hard → easy")
+    assert desk.window.size().toTuple() == (1366, 700)
+    saved = desk.save()
+
+    block = ["play", "affect", "workload", "fun", "rest"]
+    first, second = (saved.schedule(["hard", "easy"], visit) for visit in (1, 2))
+    assert [phase.name for phase in first[2:5]] == ["info", "consent", "questionnaire"]
+    assert [phase.name for phase in second[6:]] == [*block, *block, "debrief", "wrap_up"]
+    play, affect, workload, fun, rest = second[6:11]
+    assert (play.game_rules.stage_at(2), play.countdown_seconds) == ("8-1", 3)
+    assert (rest.minutes, rest.advance, saved.text.next) == (2, "automatic", "Weiter")
+    assert saved.form_of(affect).title == "Gefühl" and saved.consent.items[0].required
+    assert len(saved.form_of(workload).questions) == 6
+    total = saved.form_of(fun).read({"question_1": "Ja", "question_2": "Nein"})[-1]
+    assert (total.key, total.value) == ("enjoyment", 6)
+    text = file.read_text(encoding="utf-8")
+    assert all(line.partition("# ")[2] in text for line in default_text().splitlines())
