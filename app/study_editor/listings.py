@@ -86,13 +86,9 @@ def _if_its_kind_takes_it(field: Field) -> Field:
 
 def _describe_phase(phase: Values) -> str:
     minutes, visits = phase.get("minutes"), ", ".join(map(str, phase.get("visits") or ()))
-    facts = [
-        phase["title"],
-        isinstance(minutes, int | float) and f"{minutes:g} min",
-        phase.get("per_condition") and "each condition",
-        visits and f"visit {visits}",
-    ]
-    return ", ".join(filter(None, facts))
+    length = f", {minutes:g} min" if isinstance(minutes, int | float) else ""
+    repeated = ", each condition" if phase.get("per_condition") else ""
+    return f"{phase['title']}{length}{repeated}" + f", visit {visits}" * bool(visits)
 
 
 def _new_phase(phases: list[Values], picked: int) -> Values:

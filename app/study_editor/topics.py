@@ -44,7 +44,7 @@ class Topic:
 
 
 _STUDY = (
-    Field("title", "Title"),
+    Field("title", "Title", hint="Participants see it. {game} stands for the game's title."),
     Field(
         "contact", "Contact", hint="Who answers participants' questions. It is on the consent form."
     ),
