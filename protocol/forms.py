@@ -9,7 +9,6 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_valida
 
 from protocol.errors import LabError
 from protocol.section import Key, Section, require, require_distinct
-from protocol.section import one_of as one_of
 from protocol.typed_numbers import readings
 
 MAX_TEXT = 10_000

@@ -21,7 +21,7 @@ from protocol.stages import GameRules
 from protocol.wristbands import WRISTBANDS
 
 
-class About(Section):
+class StudyDetails(Section):
     """The study's name and housekeeping."""
 
     title: str
@@ -115,7 +115,7 @@ class MarkerKey(Section):
 class StudyDefinition(Section):
     """A whole study definition. What version 1.0.0 did not store has a default."""
 
-    study: About
+    study: StudyDetails
     design: Design = Design()
     conditions: tuple[Condition, ...] = Field((), max_length=20)
     phases: tuple[Phase, ...] = Field(max_length=100)

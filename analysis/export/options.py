@@ -6,7 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from analysis.export.formats import FORMATS
 from analysis.fields import choice, number
-from protocol.forms import one_of
+from protocol.section import one_of
 
 
 class ExportOptions(BaseModel):

@@ -15,7 +15,7 @@ from analysis.export.formats import Format
 from protocol.errors import LabError
 from protocol.games import GAMES
 from protocol.progress import Progress, shares
-from protocol.study import About
+from protocol.study import StudyDetails
 
 FIRST_NUMBER = 9001
 """Stand-in numbers start far above those that a study proposes as IDs."""
@@ -34,7 +34,7 @@ class ExportedSession:
     face: Path | None
     """The face video, only if it may leave the study."""
 
-    def about(self) -> About:
+    def about(self) -> StudyDetails:
         """The study's title, contact and licence as they are now."""
         return StudyFolder(self.folder.parent).definition().study
 

@@ -136,6 +136,21 @@ _DEVICES = (
     Field("lsl_markers", "Publish phase and game markers over LSL", Tick),
     Field("e4_server", "E4 streaming server", hint="Its host and port."),
 )
+_HEART_SOURCES = {
+    "auto": "The best that each session has",
+    "ecg": "The ECG",
+    "intervals": "A strap's beat intervals",
+    "pulse": "The pulse wave",
+    "device": "The device's own rate",
+}
+_SIGNALS = (
+    Field("heart_source", "Heart rate from", partial(Pick, _HEART_SOURCES)),
+    Field(
+        "role",
+        "Preferred device",
+        hint="Its role, for when two have one signal. Empty for the better.",
+    ),
+)
 _ANNOTATION = (
     Field("after_play", "Participants annotate their own replay", Tick),
     Field("dimension", "What they rate", hint="arousal, valence, or a name such as frustration."),
@@ -217,6 +232,12 @@ TOPICS = (
         _GAME,
     ),
     Topic("Devices", "The units themselves are picked on each computer.", ("devices",), _DEVICES),
+    Topic(
+        "Signals",
+        "Where the measures come from. A change applies to recorded sessions too.",
+        ("signals",),
+        _SIGNALS,
+    ),
     Topic("Annotation", "An optional step after play.", ("annotation",), _ANNOTATION),
     Topic("Markers", "Keys with which the operator logs what happens in a session.", (), MARKERS),
     Topic(

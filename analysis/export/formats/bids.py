@@ -21,7 +21,7 @@ from analysis.export.streams import channel_names, describe, numeric_streams
 from analysis.export.timeline import timeline
 from analysis.text_files import number_lines, slug, unused, write_json, write_lines, write_rows
 from protocol.progress import Progress
-from protocol.study import About, StudyDefinition
+from protocol.study import StudyDefinition, StudyDetails
 
 _TIME = {"Description": "Time on the session clock.", "Units": "s"}
 _FRAME = {"Description": "The game frame, counted from 0."}
@@ -197,7 +197,7 @@ def _write_questionnaire(out: Path, roster: Roster) -> None:
     _write_table(out / "phenotype" / "questionnaire", columns, rows)
 
 
-def _write_description(out: Path, about: About, roster: Roster) -> None:
+def _write_description(out: Path, about: StudyDetails, roster: Roster) -> None:
     simulated = any(info.simulated for info in roster.infos.values())
     name = about.title.strip() or "Toadstool Lab study"
     description = {

@@ -15,15 +15,24 @@ from analysis.export.formats.toadstool.e4_files import e4_file
 from analysis.export.streams import UNCALIBRATED_EDA, describe
 from analysis.text_files import write_lines
 from protocol.stages import GameRules
-from protocol.study import About, StudyDefinition
+from protocol.study import StudyDefinition, StudyDetails
 
 _FORMS: dict[
     str, tuple[Callable[[Path, StudyDefinition], None], Callable[[StudyDefinition], object]]
 ] = {
     # the form's writer, and what makes one edition of it differ from another
-    "protocol": (write_protocol, lambda study: (study.phases, study.game)),
-    "questionnaire": (write_blank_questionnaire, lambda study: study.questionnaire),
-    "consent": (write_blank_consent, lambda study: (study.consent, study.study.contact)),
+    "protocol": (
+        write_protocol,
+        lambda study: (study.phases, study.game, study.design, study.conditions, study.annotation),
+    ),
+    "questionnaire": (
+        write_blank_questionnaire,
+        lambda study: (study.questionnaire, study.shown_forms),
+    ),
+    "consent": (
+        write_blank_consent,
+        lambda study: (study.consent, study.study.contact, study.devices.camera),
+    ),
 }
 
 
@@ -67,7 +76,9 @@ def remarks(
     ]
 
 
-def write_documents(out: Path, about: About, roster: Roster, said: dict[str, list[str]]) -> None:
+def write_documents(
+    out: Path, about: StudyDetails, roster: Roster, said: dict[str, list[str]]
+) -> None:
     """Write the blank forms, the licence and a README that includes what is `said` of each."""
     write_lines(out / "LICENSE", [about.license])
     lines = [about.title, *[f"Contact: {about.contact}"] * bool(about.contact), ""]
