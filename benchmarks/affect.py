@@ -25,9 +25,9 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from analysis.measures.labels import Labels, labels_of
 
 from acquisition.storage.session import DERIVED
-from acquisition.storage.session_reader import ram_blocks, read_info
 from acquisition.storage.study_folder import StudyFolder
 from analysis.importing import import_source
 from analysis.learning.affect import tables
@@ -42,7 +42,7 @@ from analysis.learning.affect.training import AFFECT, plan_run
 from analysis.learning.metrics import Metrics
 from analysis.learning.runs import RUNS
 from analysis.learning.sweeps.running import train_plans
-from analysis.signals.labels import Labels, make_labels
+from analysis.session import Session
 from benchmarks.usage import Usage
 from protocol.progress import silent
 
@@ -62,35 +62,33 @@ DARK = {
 TIMED_SECONDS = 10
 
 
-def enemy_near(folder: Path, target: str, recipe: str) -> Labels:
+def enemy_near(session: Session, target: str, recipe: str) -> Labels:
     """1 while an enemy is within `NEAR` of Mario, both across and up."""
-    places = sprite_places(folder)
+    places = sprite_places(session)
     near = (abs(places[:, 1:] - places[:, :1]) <= NEAR).all(axis=2).any(axis=1)
     return Labels(near.astype(float), np.ones(len(near), bool))
 
 
-def airborne(folder: Path, target: str, recipe: str) -> Labels:
+def airborne(session: Session, target: str, recipe: str) -> Labels:
     """1 while Mario is off the ground."""
-    state = np.concatenate([block[:, FLOAT_STATE].copy() for block in ram_blocks(folder)])
+    state = np.concatenate([block[:, FLOAT_STATE].copy() for block in session.ram()])
     return Labels((state > 0).astype(float), np.ones(len(state), bool))
 
 
-def dark_stage(folder: Path, target: str, recipe: str) -> Labels:
+def dark_stage(session: Session, target: str, recipe: str) -> Labels:
     """1 on a stage with a black sky."""
-    info = read_info(folder)
-    ends = [each.end_frame for each in info.scorecard.finished]
-    dark = np.array([info.rules.stage_at(k) in DARK for k in range(len(ends) + 1)], float)
-    value = dark[np.searchsorted(ends, np.arange(info.scorecard.frames))]
+    stages = session.timeline.stages
+    value = np.concatenate([np.full(len(at.frames), float(at.stage in DARK)) for at in stages])
     return Labels(value, np.ones(len(value), bool))
 
 
-def shifted(folder: Path, target: str, recipe: str) -> Labels:
+def shifted(session: Session, target: str, recipe: str) -> Labels:
     """The real labels of ten minutes earlier."""
-    labels = make_labels(folder, target, recipe)
+    labels = labels_of(session, target, recipe)
     return replace(labels, value=np.roll(labels.value, SHIFT), usable=np.roll(labels.usable, SHIFT))
 
 
-def evaluate(study: StudyFolder, title: str, labeller=make_labels, **chosen) -> None:
+def evaluate(study: StudyFolder, title: str, labeller=labels_of, **chosen) -> None:
     """Print one evaluation."""
     settings = AffectSettings(evaluate_only=True, **chosen)
     (run,) = train_plans(AFFECT, study, plan_run(study, settings, silent, labeller))
@@ -103,7 +101,7 @@ def evaluate(study: StudyFolder, title: str, labeller=make_labels, **chosen) -> 
 def frames_a_second(study: StudyFolder, participant: str, name: str) -> float:
     """Training frames over wall time, in whole epochs."""
     settings = AffectSettings(participants=(participant,))
-    (player,), _ = choose_sessions(study, settings, make_labels, silent)
+    (player,), _ = choose_sessions(study, settings, labels_of, silent)
     model = load_model(name)
     samples = Samples([player], model, "game", silent)
     fold = make_folds(np.zeros(len(player.time), int), player.time, "guarded", 30)[0][0]

@@ -6,7 +6,8 @@ from analysis.learning.affect.saved_models import model_file
 from analysis.learning.affect.settings import AffectSettings
 from analysis.learning.agents.settings import AgentSettings
 from analysis.learning.metrics import METRICS
-from analysis.learning.runs import RunSource, create_run
+from analysis.learning.runs import create_run
+from analysis.learning.sources import RunSource
 
 
 def flat_model(file, value, target="amplitude", recipe="toadstool", inputs="game"):

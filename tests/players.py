@@ -6,12 +6,12 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+from analysis.measures.labels import Labels
 
-from acquisition.storage.session import FACE_VIDEO, VideoTrack
+from acquisition.storage.session import FACE_VIDEO, VideoTrack, new_id
 from acquisition.storage.session_reader import load_session, ram_blocks
 from acquisition.storage.session_writer import write_session
 from acquisition.storage.study_folder import StudyFolder
-from analysis.signals.labels import Labels
 from protocol.forms import Consent
 from tests.synthetic import make_session
 
@@ -33,6 +33,8 @@ def add_player(study, participant="1", *, video=True, **info):
     folder = shutil.copytree(_template()[1], study.new_session_path(participant))
     session = load_session(folder)
     described = {"participant": participant, "consent": Consent(data=True, video=video)}
+    with study.editing_registry() as registry:
+        described |= {"session_id": new_id(), "enrolment_id": registry.enrol(participant).id}
     session.info = session.info.model_copy(update=described | info)
     if not video:
         session.video = VideoTrack()
@@ -41,7 +43,7 @@ def add_player(study, participant="1", *, video=True, **info):
     return folder
 
 
-def how_far(folder, target="", recipe=""):
+def how_far(session, target="", recipe=""):
     """A label that the frames show: how far along the stage Mario is."""
-    ram = np.concatenate(list(ram_blocks(folder))).astype(float)
+    ram = np.concatenate(list(session.ram())).astype(float)
     return Labels((256 * ram[:, 0x6D] + ram[:, 0x86]) / 400, np.ones(len(ram), bool))

@@ -187,5 +187,5 @@ def test_an_affect_model_knows_its_game(runner):
     assert model.game == load_predictor(model.file, "endless").about.game == "endless"
     with pytest.raises(LabError, match="never seen Super Mario"):
         load_predictor(model.file)
-    breakdown = break_down(run, run.info().participants[0])
+    breakdown = break_down(run, run.info().sources[0])
     assert (list(breakdown.by_stage), breakdown.events[0]) == (["All play"], "Collisions")

@@ -11,7 +11,8 @@ from pydantic import BaseModel, ConfigDict
 
 from acquisition.processes.worker import do_in_worker
 from acquisition.storage.study_folder import StudyFolder
-from analysis.learning.runs import Results, Run, RunInfo, RunSource, create_run
+from analysis.learning.runs import Results, Run, RunInfo, create_run
+from analysis.learning.sources import RunSource
 from protocol.progress import Progress
 
 type Cells = tuple[str, ...]

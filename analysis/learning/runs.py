@@ -6,15 +6,15 @@ both starts and resumes a run: under `Run.finish`, it goes on from its last chec
 
 import itertools
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from filelock import FileLock, Timeout
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, ValidationError, model_validator
 
 from acquisition.busy import refuse_while_recording
 from acquisition.error_log import explain_and_log
@@ -23,6 +23,7 @@ from acquisition.storage.registry import Use
 from acquisition.storage.session import DERIVED
 from acquisition.storage.study_folder import StudyFolder
 from analysis.learning.metrics import METRICS, Metrics, damaged, save_arrays
+from analysis.learning.sources import RunSource, participants_of, who_withdrew
 from protocol.errors import LabError
 from protocol.progress import Cancelled, Progress, silent
 
@@ -38,21 +39,6 @@ type State = Literal["new", "running", "stopped", "failed", "finished"]
 type Results = dict[str, Any]
 """A finished run's summary figures, as JSON."""
 type RunEntry = tuple[Run, RunInfo]
-
-
-class RunSource(BaseModel):
-    """A session that a run learns from."""
-
-    participant: str
-    session: str
-    """The name of its folder. It is empty, as `participant` is, for data from another study."""
-    simulated: bool = False
-    with_video: bool = False
-
-
-def participants_of(sources: Iterable[RunSource]) -> list[str]:
-    """The IDs of this study's participants among these, each once."""
-    return list(dict.fromkeys(source.participant for source in sources if source.session))
 
 
 class RunInfo(BaseModel):
@@ -74,6 +60,12 @@ class RunInfo(BaseModel):
     seconds: float = 0
     """Wall time spent working, over all sittings that were not killed."""
     results: Results = {}
+
+    @model_validator(mode="after")
+    def _date_sources(self) -> Self:
+        for source in self.sources:  # version 1 did not
+            source.unix = source.unix or self.created_unix
+        return self
 
     @property
     def participants(self) -> list[str]:
@@ -259,15 +251,6 @@ def note_results(path: Path, entries: Sequence[RunEntry]) -> None:
         kind = f"{info.kind} results"
         with run.study.editing_registry() as registry:
             registry.uses.append(Use(kind=kind, path=where, unix=time.time(), participants=people))
-
-
-def who_withdrew(study: StudyFolder, sources: Sequence[RunSource]) -> list[str]:
-    """The participants among these whose session has been withdrawn."""
-    withdrawn = study.registry().withdrawn if sources else []
-    theirs = (source for source in sources if source.participant in withdrawn)
-    return participants_of(
-        source for source in theirs if not (study.path / source.session).exists()
-    )
 
 
 def refuse_withdrawn(run: Run) -> None:

@@ -12,6 +12,7 @@ from analysis.learning.affect.models import ZEROR
 from analysis.learning.affect.results import AffectResults
 from analysis.learning.affect.settings import AffectSettings
 from analysis.learning.runs import RunEntry
+from analysis.learning.sources import RunSource, visit_title
 from analysis.words import clock, date
 from app.affect import curves
 from app.affect.gallery import Gallery
@@ -38,7 +39,7 @@ _SCORES, _LOSS = range(2)
 
 
 class AffectResultsView(RunsView):
-    """One run, where all but the scores are for one participant at a time; or several compared."""
+    """One run, where all but the scores are for one visit at a time; or several compared."""
 
     def __init__(self, study: StudyFolder) -> None:
         super().__init__(study)
@@ -81,8 +82,7 @@ class AffectResultsView(RunsView):
         settings, results = AffectSettings(**info.settings), AffectResults(**info.results)
         if not again:
             self.who.clear()
-            for who in info.participants:
-                self.who.addItem(f"Participant {who}", who)
+            self.who.addItems([visit_title(source) for source in info.sources])
         if not (score := results.overall):
             self.tabs.setCurrentIndex(_LOSS)
         elif again and self.tabs.currentIndex() == _LOSS:
@@ -105,6 +105,9 @@ class AffectResultsView(RunsView):
         if len(self.entries) == 1 and self._draw_losses():  # a fit began, so a fold was tested
             self._load_breakdown()
 
+    def _source(self) -> RunSource:
+        return self.entries[0][1].sources[self.who.currentIndex()]
+
     def _show_participant(self) -> None:
         self._draw_losses()
         self.breakdown = None
@@ -115,7 +118,7 @@ class AffectResultsView(RunsView):
         """Return whether the number of fits in the run has changed."""
         run, info = self.entries[0]
         settings, fits = AffectSettings(**info.settings), curves.read_fits(run)
-        theirs = fits.get("" if settings.pooling == "all" else self.who.currentData(), {})
+        theirs = fits.get("" if settings.pooling == "all" else self._source().participant, {})
         training, validation = curves.losses(theirs)
         self.training.show_curves(training)
         self.validation.show_curves(validation)
@@ -125,10 +128,10 @@ class AffectResultsView(RunsView):
         return before != self._fits
 
     def _load_breakdown(self) -> None:
-        asked = self.entries[0][0], self.who.currentData()
+        asked = self.entries[0][0], self._source()
 
         def done(breakdown: Breakdown | None) -> None:
-            if asked == (self.entries[0][0], self.who.currentData()):
+            if len(self.entries) == 1 and asked == (self.entries[0][0], self._source()):
                 self._show_breakdown(breakdown)
 
         self._background.run(partial(break_down, *asked), done, self._explain)

@@ -6,15 +6,16 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QSizePolicy
 
-from acquisition.storage.study_folder import SessionEntry, StudyFolder
+from acquisition.storage.study_folder import StudyFolder
 from analysis.learning.affect.selection import obstacle
 from analysis.learning.affect.settings import AffectSettings
 from analysis.learning.affect.training import AFFECT
 from analysis.learning.extra import can_train
+from analysis.session import Session
+from analysis.study import Study
 from app.affect.results_view import AffectResultsView
 from app.controls import named
 from app.job_strip import JobStrip
-from app.recordings.table import id_order
 from app.training.lists_form import ListsForm
 from app.training.run_form import RunForm, TickList
 from app.training.tab import RunsPage, TrainingTab
@@ -40,7 +41,8 @@ class AffectForm(RunForm):
         no_one = button("None", partial(self._tick_all, False), "quiet")
         heading = row(label("Participants", "heading"), None, everyone, no_one, spacing=0)
         super().__init__(study, control, settings, heading, above=people)
-        self.people, self._sessions, self._unticked = people, list[SessionEntry](), set[str]()
+        self.people, self._unticked = people, set[str]()
+        self._visits: dict[str, list[Session]] = {}
         people.setMinimumHeight(60)
         people.setWordWrap(True)
         people.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Ignored)
@@ -56,7 +58,7 @@ class AffectForm(RunForm):
     def count_runs(self) -> tuple[int, str]:
         """One, if the choice can work."""
         settings, ticked, problem = self.chosen(), self.people.keys(), ""
-        if not self._sessions:
+        if not self._visits:
             problem = "Record or import a session first."
         elif not ticked:
             problem = "Tick at least one participant."
@@ -67,20 +69,25 @@ class AffectForm(RunForm):
         return int(not problem), problem
 
     def showEvent(self, event: QShowEvent) -> None:
-        self._background.run(partial(self.study.sessions, []), self._found, self.summary.setText)
+        listing = partial(Study(self.study, include_simulated=True).included, [])
+        self._background.run(listing, self._found, self.summary.setText)
 
-    def _found(self, sessions: list[SessionEntry]) -> None:
-        self._sessions = [session for session in sessions if session.included]
-        self._sessions.sort(key=lambda session: id_order(session.info.participant))
+    def _found(self, sessions: list[Session]) -> None:
+        self._visits = {}
+        for session in sessions:
+            self._visits.setdefault(session.info.participant, []).append(session)
         self._list_people()
 
     def _list_people(self) -> None:
         settings = self.chosen()
         self.people.clear()
-        for listed in self._sessions:
-            who, problem = listed.info.participant, obstacle(listed, settings)
-            title = f"Participant {who}" + " (simulated)" * listed.info.simulated
-            text = problem.cause.removesuffix(".") if problem else title
+        for who, visits in self._visits.items():
+            problems = [obstacle(session, settings) for session in visits]
+            if problem := problems[0] if all(problems) else None:
+                text = problem.cause.removesuffix(".")
+            else:
+                text = f"Participant {who}" + f", {len(visits)} visits" * (len(visits) > 1)
+                text += " (simulated)" * any(session.info.simulated for session in visits)
             self.people.add(who, text, str(problem or ""), ticked=who not in self._unticked)
         self.check()
 
@@ -90,7 +97,7 @@ class AffectForm(RunForm):
         self.check()
 
     def _tick_all(self, ticked: bool) -> None:
-        self._unticked = {session.info.participant for session in self._sessions if not ticked}
+        self._unticked = set() if ticked else set(self._visits)
         self._list_people()
 
 

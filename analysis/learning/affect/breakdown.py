@@ -1,17 +1,15 @@
 """A run's held-out predictions by stage type, around events, and at the extremes."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
-from acquisition.storage.session import FACE_VIDEO, GAME_VIDEO, SessionData
-from acquisition.storage.session_reader import load_session
-from acquisition.storage.study_folder import SessionEntry
 from acquisition.streams import Floats, Ints
-from analysis.frame_rows import choose_rows
+from analysis.learning.affect.dataset import video_frames
 from analysis.learning.affect.results import Predictions, load_predictions
-from analysis.learning.runs import Run, RunSource
+from analysis.learning.runs import Run
+from analysis.learning.sources import RunSource, find_sessions
+from analysis.session import Session
 from analysis.signals.estimates import Estimate, estimate
 from analysis.video_reader import Picture, VideoReader
 from protocol.stages import FRAME_RATE
@@ -36,7 +34,7 @@ class ShownSecond:
 
 @dataclass(frozen=True)
 class Breakdown:
-    """One participant's."""
+    """One visit's."""
 
     predictions: Predictions
     by_stage: dict[str, tuple[int, float, float]]
@@ -49,17 +47,16 @@ class Breakdown:
     lowest: list[ShownSecond]
 
 
-def break_down(run: Run, participant: str) -> Breakdown | None:
+def break_down(run: Run, source: RunSource) -> Breakdown | None:
     """None until a fold has been tested, and after a withdrawal."""
-    source = next(source for source in run.info().sources if source.participant == participant)
-    listed = next((e for e in run.study.sessions([]) if e.folder.name == source.session), None)
-    found = load_predictions(run, listed.folder) if listed else None
-    if not listed or found is None or not (found.fold >= 0).any():
+    (session,) = find_sessions(run.study, [source])
+    found = load_predictions(run, session.folder) if session else None
+    if not session or found is None or not (found.fold >= 0).any():
         return None
-    session, tested = load_session(listed.folder), np.flatnonzero(found.fold >= 0)
-    scorecard, rules = session.info.scorecard, session.info.rules
-    types = np.array([rules.about.scenery(stage) for stage in scorecard.stages(rules)])
-    played = types[np.searchsorted(scorecard.end_frames, found.first_frame[tested])]
+    tested, stages = np.flatnonzero(found.fold >= 0), session.timeline.stages
+    game, ends = session.info.rules.about, [stage.frames.stop for stage in stages]
+    types = np.array([game.scenery(stage.stage) for stage in stages])
+    played = types[np.searchsorted(ends, found.first_frame[tested], "right")]
     by_stage = {
         name: (len(rows), float(found.predicted[rows].mean()), float(found.true[rows].mean()))
         for name in dict.fromkeys(types.tolist())
@@ -67,30 +64,35 @@ def break_down(run: Run, participant: str) -> Breakdown | None:
     }
     ranked = tested[np.argsort(found.predicted[tested], kind="stable")]
     varies = np.any(found.predicted[tested] != found.zeror[tested])
+    videos = ["game"] + ["face"] * (source.with_video and session.entry.video_allowed)
     highest, lowest = (
-        _moments(listed, session, found, _spread_out(found, order), source) if varies else []
+        _moments(session, found, _spread_out(found, order), videos) if varies else []
         for order in (ranked[::-1], ranked)
     )
-    events = [kind.plural for kind in rules.about.key_events.values()]
+    events = [kind.plural for kind in game.key_events.values()]
     return Breakdown(found, by_stage, _around(session, found, tested), events, highest, lowest)
 
 
 def _around(
-    session: SessionData, found: Predictions, tested: Ints
+    session: Session, found: Predictions, tested: Ints
 ) -> dict[str, tuple[int, Estimate, Estimate]]:
-    before = -int(OFFSETS[0])
-    series = np.full((2, len(session.game.time) // FRAME_RATE + len(OFFSETS)), np.nan)
-    places = found.first_frame[tested] // FRAME_RATE + before
-    series[:, places] = found.predicted[tested], found.true[tested]
-    around = {}
-    for name, kind in session.info.rules.about.key_events.items():
-        seconds = np.array(
-            [each.frame // FRAME_RATE for each in session.events if each.name == name]
-        )
-        if len(seconds):
-            predicted, true = series[:, seconds[:, None] + OFFSETS + before]
-            around[kind.plural] = len(seconds), estimate(predicted), estimate(true)
-    return around
+    """An event's seconds do not reach into another block of play."""
+    before, kinds = -int(OFFSETS[0]), session.info.rules.about.key_events
+    windows: dict[str, list[Floats]] = {}
+    for block in session.info.counted_blocks:
+        series = np.full((2, session.info.frames // FRAME_RATE + len(OFFSETS)), np.nan)
+        rows = tested[np.isin(found.first_frame[tested], block.frames)]
+        places = found.first_frame[rows] // FRAME_RATE + before
+        series[:, places] = found.predicted[rows], found.true[rows]
+        for event in session.log:
+            if event.name in kinds and event.frame in block.frames:
+                window = series[:, event.frame // FRAME_RATE + OFFSETS + before]
+                windows.setdefault(kinds[event.name].plural, []).append(window)
+    stacked = {title: np.stack(seen, 1) for title, seen in windows.items()}
+    return {
+        title: (len(true), estimate(predicted), estimate(true))
+        for title, (predicted, true) in stacked.items()
+    }
 
 
 def _spread_out(found: Predictions, order: Ints) -> list[int]:
@@ -102,24 +104,12 @@ def _spread_out(found: Predictions, order: Ints) -> list[int]:
 
 
 def _moments(
-    listed: SessionEntry,
-    session: SessionData,
-    found: Predictions,
-    rows: list[int],
-    source: RunSource,
+    session: Session, found: Predictions, rows: list[int], videos: list[str]
 ) -> list[ShownSecond]:
-    frames = found.first_frame[rows] + FRAME_RATE // 2
-    videos = [(GAME_VIDEO, session.game.time, frames)]
-    if source.with_video and listed.video_allowed:
-        face = choose_rows(session.game.time, session.video.time, FRAME_RATE, pad=False).face
-        videos.append((FACE_VIDEO, session.video.time, face[frames]))
-    pictures = [_pictures(listed.folder / name, times, shown) for name, times, shown in videos]
-    return [
-        ShownSecond(found.time[row], found.predicted[row], found.true[row], list(shown))
-        for row, *shown in zip(rows, *pictures, strict=True)
-    ]
-
-
-def _pictures(video: Path, times: Floats, frames: Ints) -> list[Picture]:
-    with VideoReader(video, times) as reader:
-        return [reader.picture(frame) for frame in frames.tolist()]
+    shown = [ShownSecond(found.time[k], found.predicted[k], found.true[k], []) for k in rows]
+    for name in videos:
+        file, times, frames = video_frames(session, name, found.first_frame[rows] + FRAME_RATE // 2)
+        with VideoReader(file, times) as reader:
+            for second, frame in zip(shown, frames.tolist(), strict=True):
+                second.pictures.append(reader.picture(frame))
+    return shown

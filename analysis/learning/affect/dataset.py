@@ -9,14 +9,16 @@ from filelock import FileLock, Timeout
 from numpy.typing import NDArray
 
 from acquisition.storage.files import sweep, whole_folder
-from acquisition.storage.session import DERIVED, FACE_VIDEO, GAME_VIDEO
-from acquisition.storage.session_reader import ram_blocks, read_info
+from acquisition.storage.session import DERIVED
 from acquisition.streams import Floats, Ints
 from analysis.learning.affect.models import Model
-from analysis.learning.affect.selection import LabelledSession
+from analysis.learning.affect.selection import LabelledSession, face_frames
 from analysis.learning.affect.splits import Mask
 from analysis.learning.metrics import Bytes
+from analysis.learning.sources import visit_title
 from analysis.pictures import Pictures
+from analysis.session import Session
+from protocol.errors import LabError
 from protocol.games.engine import engine_of
 from protocol.progress import Progress, shares
 from protocol.stages import FRAME_RATE
@@ -25,75 +27,53 @@ _MOMENTS = np.arange(5, FRAME_RATE, 10)
 """The frames of each second that are samples."""
 _FIRST, _MIDDLE, _LAST = 0, FRAME_RATE // 2, FRAME_RATE - 1
 _WHOLE_SECOND = {
-    "both": ((GAME_VIDEO, _FIRST), (GAME_VIDEO, _LAST), (FACE_VIDEO, _LAST)),
-    "game": ((GAME_VIDEO, _FIRST), (GAME_VIDEO, _LAST), (GAME_VIDEO, _MIDDLE)),
-    "face": ((FACE_VIDEO, _FIRST), (FACE_VIDEO, _MIDDLE), (FACE_VIDEO, _LAST)),
+    "both": (("game", _FIRST), ("game", _LAST), ("face", _LAST)),
+    "game": (("game", _FIRST), ("game", _LAST), ("game", _MIDDLE)),
+    "face": (("face", _FIRST), ("face", _MIDDLE), ("face", _LAST)),
 }
 """Each channel's video, and its frame counted from the sample's."""
 _ONE_MOMENT = {
-    "both": ((GAME_VIDEO, 0), (FACE_VIDEO, 0)),
-    "game": ((GAME_VIDEO, 0),),
-    "face": ((FACE_VIDEO, 0),),
+    "both": (("game", 0), ("face", 0)),
+    "game": (("game", 0),),
+    "face": (("face", 0),),
 }
 
 
-def sprite_places(folder: Path) -> NDArray[np.float32]:
-    """Where the player and the dangers are on each of a session's frames; see `Engine.sprites`."""
-    find = engine_of(read_info(folder).rules).sprites
-    return np.concatenate([find(block) for block in ram_blocks(folder)])
+def sprite_places(session: Session) -> NDArray[np.float32]:
+    """Where the player and the dangers are on each of its frames; see `Engine.sprites`."""
+    return np.concatenate(list(map(engine_of(session.info.rules).sprites, session.ram())))
 
 
 class Samples:
-    """The players' seconds follow one another, and each has the same number of samples."""
+    """The visits' seconds follow one another, and each has the same number of samples."""
 
     def __init__(
-        self, players: Sequence[LabelledSession], model: Model, inputs: str, progress: Progress
+        self, visits: Sequence[LabelledSession], model: Model, inputs: str, progress: Progress
     ) -> None:
         layout = (_WHOLE_SECOND if model.whole_second else _ONE_MOMENT)[inputs]
         moments = np.array([0]) if model.whole_second else _MOMENTS
-        self.channels = tuple("game" if video == GAME_VIDEO else "face" for video, _ in layout)
+        self.channels = tuple(video for video, _ in layout)
         self._size, self._per_second = model.size, len(moments)
-        self.truth = np.concatenate([each.truth for each in players])
+        self.truth = np.concatenate([visit.truth for visit in visits])
         self.second = np.arange(len(self.truth)).repeat(len(moments))
-        frames = [(each.first_frame[:, None] + moments).ravel() for each in players]
-        labels = [each.label[rows] for each, rows in zip(players, frames, strict=True)]
+        frames = [(visit.first_frame[:, None] + moments).ravel() for visit in visits]
+        pairs = list(zip(visits, frames, strict=True))
+        labels = [visit.label[rows] for visit, rows in pairs]
         self.value = self.truth if model.whole_second else np.concatenate(labels)
         self.places = None
         if model.guided and "game" in self.channels:
-            pairs = zip(players, frames, strict=True)
-            self.places = np.concatenate([sprite_places(e.listed.folder)[at] for e, at in pairs])
+            self.places = np.concatenate([sprite_places(visit.session)[at] for visit, at in pairs])
         self._starts = np.cumsum([0, *map(len, frames)])
         self._stores: list[list[tuple[Bytes, Ints]]] = []
-        for (player, share), rows in zip(shares(players, progress), frames, strict=True):
-            self._stores.append(
-                [self._store(player, layout, moments, rows, each, share) for each in layout]
-            )
-
-    def _store(
-        self,
-        player: LabelledSession,
-        layout: Sequence[tuple[str, int]],
-        moments: Ints,
-        frames: Ints,
-        channel: tuple[str, int],
-        progress: Progress,
-    ) -> tuple[Bytes, Ints]:
-        """A channel's pictures, and each sample's row in them."""
-        video, offset = channel
-        # Masked seconds are cached too, so that every target and recipe shares one cache.
-        seconds = np.arange(len(player.game_time) // FRAME_RATE) * FRAME_RATE
-        offsets = np.concatenate([moments + each for name, each in layout if name == video])
-        cached = np.sort((seconds[:, None] + offsets).ravel())
-        is_game = video == GAME_VIDEO
-        pictures = cached_frames(
-            player.listed.folder / video,
-            player.game_time if is_game else player.face_time,
-            cached if is_game else player.face[cached],
-            self._size,
-            progress,
-            f"Reading participant {player.listed.info.participant}'s frames",
-        )
-        return pictures, cached.searchsorted(frames + offset)
+        for (visit, rows), share in shares(pairs, progress):
+            # Masked seconds are cached too, so that every target and recipe shares one cache.
+            seconds = np.arange(len(visit.label) // FRAME_RATE) * FRAME_RATE
+            self._stores.append([])
+            for video, offset in layout:
+                offsets = np.concatenate([moments + at for name, at in layout if name == video])
+                cached = np.sort((seconds[:, None] + offsets).ravel())
+                pictures = _cached_frames(visit.session, video, cached, model.size, share)
+                self._stores[-1].append((pictures, cached.searchsorted(rows + offset)))
 
     def within(self, seconds: Mask) -> Ints:
         """Every sample of these seconds."""
@@ -115,24 +95,38 @@ class Samples:
         return batch
 
 
-def cached_frames(
-    video: Path, times: Floats, frames: Ints, size: int, progress: Progress, text: str
+def video_frames(session: Session, name: str, game_frames: Ints) -> tuple[Path, Floats, Ints]:
+    """The "game" or "face" video, its frames' times, and its frames at these moments of play."""
+    if name == "game":
+        video, times, frames = session.game_video(), session.game_track.time, game_frames
+    else:
+        video, times = session.face_video(for_sharing=True), session.face_track.time
+        frames = face_frames(session)[game_frames]
+    if video is None:
+        raise LabError(f"{visit_title(session.info)} has no {name} video now.", "Start a new run.")
+    return video, times, frames
+
+
+def _cached_frames(
+    session: Session, name: str, game_frames: Ints, size: int, progress: Progress
 ) -> Bytes:
-    """These frames as grey (frames, size, size): decoded once, and kept in `derived`."""
+    """Grey (frames, size, size): decoded once, kept in `derived` and mapped from there."""
+    video, times, frames = video_frames(session, name, game_frames)
     key = hashlib.sha256(np.r_[frames, video.stat().st_size].tobytes()).hexdigest()[:12]
-    home = video.parent / DERIVED / "frames"
-    folder = home / f"{video.stem}-{size}-{key}"
-    for each in (home.parent, home):  # never the session's own folder, if that was withdrawn
-        each.mkdir(exist_ok=True)
+    home = session.folder / DERIVED / "frames"
+    folder = home / f"{name}-{size}-{key}"
+    text = f"Reading participant {session.info.participant}'s frames"
+    for level in (home.parent, home):  # never the session's own folder, if that was withdrawn
+        level.mkdir(exist_ok=True)
     while not folder.exists():
         try:
             with FileLock(home / ".lock", timeout=0.2):
                 if not folder.exists():
                     sweep(home)
                     with whole_folder(folder) as temporary:
-                        pictures = Pictures(video.stem, video, times, frames, size, size)
+                        pictures = Pictures(name, video, times, frames, size, size)
                         pictures.write(temporary, progress, text)
         except Timeout:  # another run is decoding this session
             progress(0, text)
-    mapped: Bytes = np.load(folder / f"{video.stem}.npy", mmap_mode="r")
+    mapped: Bytes = np.load(folder / f"{name}.npy", mmap_mode="r")
     return mapped

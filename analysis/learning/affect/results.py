@@ -1,5 +1,6 @@
 """What an affect run leaves behind. Reading it needs no PyTorch."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -43,10 +44,13 @@ class Predictions:
         """Store it, unless the session has been withdrawn."""
         run.keep(session, _PREDICTIONS, self)
 
-    def tested(self) -> list[Tested]:
-        """Its folds."""
-        folds = (self.fold == number for number in np.unique(self.fold[self.fold >= 0]))
-        return [Tested(self.true[rows], self.predicted[rows], self.zeror[rows]) for rows in folds]
+
+def tested_folds(visits: Sequence[Predictions]) -> list[Tested]:
+    """One participant's folds, each of which may span visits."""
+    columns = [(visit.true, visit.predicted, visit.zeror, visit.fold) for visit in visits]
+    true, predicted, zeror, fold = map(np.concatenate, zip(*columns, strict=True))
+    masks = (fold == number for number in np.unique(fold[fold >= 0]))
+    return [Tested(true[rows], predicted[rows], zeror[rows]) for rows in masks]
 
 
 def load_predictions(run: Run, session: Path) -> Predictions | None:

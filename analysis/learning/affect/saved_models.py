@@ -10,7 +10,8 @@ from analysis.learning.affect.results import AffectResults
 from analysis.learning.affect.scores import VERDICTS
 from analysis.learning.affect.settings import KIND, AffectSettings
 from analysis.learning.extra import require_extra
-from analysis.learning.runs import Run, RunInfo, RunSource, list_runs, participants_of, who_withdrew
+from analysis.learning.runs import Run, RunInfo, list_runs
+from analysis.learning.sources import RunSource, participants_of, who_withdrew
 from protocol.errors import LabError
 from protocol.games import MARIO
 
@@ -110,8 +111,7 @@ def _checked(study: StudyFolder, file: Path, game: str) -> SavedModel:
         raise LabError(cause, error.remedy) from None
     if own is None:
         name = f"file-{hashlib.sha256(file.read_bytes()).hexdigest()[:8]}"
-        outside = RunSource(participant="", session="", simulated=simulated)
-        return SavedModel(file, name, [outside], game)
+        return SavedModel(file, name, [RunSource(simulated=simulated)], game)
     if gone := who_withdrew(study, own.sources):
         raise LabError(
             f"{own.name} learned from participant {gone[0]}, who has withdrawn.",

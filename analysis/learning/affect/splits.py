@@ -37,7 +37,7 @@ def guard_for(seconds: int, wanted: int) -> int:
 def make_folds(owner: Ints, time: Floats, split: Split, guard: int) -> tuple[list[Fold], Fold]:
     """The folds that are judged, and the last fit.
 
-    Each second has an `owner`, counted from 0, and a `time` in seconds that rises within an owner.
+    Each second has an `owner`, its participant, and a `time` in seconds that rises within an owner.
     """
     people = [np.flatnonzero(owner == number) for number in np.unique(owner)]
     nothing = np.zeros(len(time), bool)

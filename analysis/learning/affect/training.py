@@ -1,40 +1,63 @@
 """An affect run from start to finish. ZeroR passes through here without loading PyTorch."""
 
-from collections.abc import Sequence
-from functools import partial
+from dataclasses import replace
+from functools import cached_property, partial
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
 
 from acquisition.storage.study_folder import StudyFolder
-from analysis.learning.affect.group import Group
-from analysis.learning.affect.models import ZEROR
-from analysis.learning.affect.results import AffectResults
+from acquisition.streams import Floats
+from analysis.learning.affect.dataset import Samples
+from analysis.learning.affect.models import ZEROR, Model, load_model
+from analysis.learning.affect.results import (
+    AffectResults,
+    Predictions,
+    load_predictions,
+    tested_folds,
+)
+from analysis.learning.affect.saved_models import model_file
 from analysis.learning.affect.scores import score
 from analysis.learning.affect.selection import (
     LabelledSession,
     Labeller,
+    by_model,
     choose_sessions,
     reload_sessions,
 )
 from analysis.learning.affect.settings import KIND, AffectSettings
-from analysis.learning.affect.splits import guard_for
+from analysis.learning.affect.splits import Fold, guard_for, make_folds
 from analysis.learning.affect.tables import RUN_COLUMNS, run_row
 from analysis.learning.learner import Learner, RunPlan
-from analysis.learning.runs import Results, Run, participants_of
-from analysis.signals.labels import make_labels
+from analysis.learning.runs import Results, Run
+from analysis.learning.sources import RunSource, participants_of, visit_title
+from analysis.measures.labels import labels_of
+from protocol.errors import LabError
 from protocol.progress import Progress, part, silent
+
+if TYPE_CHECKING:
+    from analysis.learning.affect.fitting import Fit
+
+_READING = 0.2
+"""The share of the work that decoding frames takes, for progress."""
+_APART = 10**6
+"""Seconds by which folds take a participant's visits to follow each other."""
 
 
 def plan_run(
     study: StudyFolder,
     settings: AffectSettings,
     progress: Progress = silent,
-    labeller: Labeller = make_labels,
+    labeller: Labeller = labels_of,
 ) -> list[RunPlan]:
     """The one run, with everyone who is wanted and has the data."""
-    sessions, notices = choose_sessions(study, settings, labeller, progress)
-    sources = [session.source(settings) for session in sessions]
+    visits, notices = choose_sessions(study, settings, labeller, progress)
+    sources = [
+        RunSource.of(visit.session, with_video=settings.inputs != "game") for visit in visits
+    ]
     settings = settings.model_copy(update={"participants": tuple(participants_of(sources))})
-    return [RunPlan(settings, sources, notices=notices, work=partial(_train, settings, sessions))]
+    return [RunPlan(settings, sources, notices=notices, work=partial(_train, settings, visits))]
 
 
 def train_in(
@@ -42,7 +65,7 @@ def train_in(
     settings: AffectSettings,
     cores: int,
     progress: Progress,
-    labeller: Labeller = make_labels,
+    labeller: Labeller = labels_of,
 ) -> Results:
     """Go on with a stopped or failed run, to the results it would have had without the stop."""
     run = Run(folder)
@@ -54,7 +77,7 @@ AFFECT = Learner(
 )
 
 
-def _caveats(players: Sequence[LabelledSession], settings: AffectSettings) -> list[str]:
+def _caveats(settings: AffectSettings, fewest_seconds: int) -> list[str]:
     caveats = []
     if settings.chosen_split == "thesis":
         caveats.append(
@@ -64,14 +87,14 @@ def _caveats(players: Sequence[LabelledSession], settings: AffectSettings) -> li
         return caveats
     if settings.chosen_split == "paper":
         caveats.append("The paper's folds have no guard between training and test.")
-    guard = min(guard_for(len(each.time), settings.guard_seconds) for each in players)
+    guard = guard_for(fewest_seconds, settings.guard_seconds)
     if guard < settings.guard_seconds:
         caveats.append(f"So that a short session keeps its data, the guard is as low as {guard} s.")
     return caveats
 
 
 def _train(
-    settings: AffectSettings, players: list[LabelledSession], run: Run, progress: Progress
+    settings: AffectSettings, visits: list[LabelledSession], run: Run, progress: Progress
 ) -> Results:
     furthest = 0.0
 
@@ -81,20 +104,132 @@ def _train(
         progress(furthest, text)
 
     onward(0, "Loading the model")
-    teams = [players] if settings.pooling == "all" else [[each] for each in players]
-    groups = [Group(run, settings, number, team) for number, team in enumerate(teams)]
-    tested = {}
+    shared = by_model(visits, settings)
+    groups = [_ModelTraining(run, settings, number, theirs) for number, theirs in enumerate(shared)]
+    predictions: dict[str, list[Predictions]] = {}
     while groups:
         group = groups.pop(0)  # and let go of its pictures afterwards
-        group.work(part(onward, group.number / len(teams), (group.number + 1) / len(teams)))
-        for player, predictions in zip(group.players, group.predictions, strict=True):
-            tested[player.listed.info.participant] = predictions.tested()
+        group.work(part(onward, group.number / len(shared), (group.number + 1) / len(shared)))
+        for visit, theirs in zip(group.visits, group.predictions, strict=True):
+            predictions.setdefault(visit.participant, []).append(theirs)
+    tested = {who: tested_folds(theirs) for who, theirs in predictions.items()}
     judge = partial(score, baseline=settings.model == ZEROR)
+    fewest = min(sum(len(visit.time) for visit in theirs) for theirs in predictions.values())
     # Version 1 noted who was left out in the results, as the run began.
-    notices = [*run.info().results.get("notices", ()), *_caveats(players, settings)]
+    notices = [*run.info().results.get("notices", ()), *_caveats(settings, fewest)]
     return AffectResults(
         overall=judge(list(tested.values())),
         participants={who: judge([folds]) for who, folds in tested.items()},
         notices=list(dict.fromkeys(notices)),
-        games={each.listed.info.participant: each.listed.info.rules.name for each in players},
+        games={visit.participant: visit.session.info.rules.name for visit in visits},
     ).model_dump()
+
+
+class _ModelTraining:
+    """One model of a run: a fit for each fold, and a last one on all its visits."""
+
+    def __init__(
+        self, run: Run, settings: AffectSettings, number: int, visits: list[LabelledSession]
+    ) -> None:
+        self._run, self._settings, self.number, self.visits = run, settings, number, visits
+        self._who = "" if settings.pooling == "all" else visits[0].participant
+        self._visit = np.repeat(range(len(visits)), [len(visit.time) for visit in visits])
+        self._truth = np.concatenate([visit.truth for visit in visits])
+        people = [visit.participant for visit in visits]
+        owner = np.array([people.index(who) for who in people])[self._visit]
+        time = np.concatenate([visit.time for visit in visits]) + (self._visit - owner) * _APART
+        split, guard = settings.chosen_split, settings.guard_seconds
+        self._folds, self._last = make_folds(owner, time, split, guard)
+        self.predictions = list(map(self._so_far, visits))
+
+    def work(self, progress: Progress) -> None:
+        """Do whatever has not been done."""
+        settings, folds = self._settings, self._folds
+        keeps = settings.model != ZEROR and not settings.evaluate_only
+        self._reading = part(progress, 0, _READING)
+        edges = np.linspace(_READING, 1, len(folds) + keeps + 1).tolist()
+        tested = np.concatenate([theirs.fold for theirs in self.predictions]) >= 0
+        for k, fold in enumerate(folds):
+            if not tested[fold.test].all():
+                self._test(k, fold, part(progress, edges[k], edges[k + 1]))
+        if keeps and not model_file(self._run, self.number).exists():
+            self._keep(part(progress, edges[-2], 1))
+        self._drop_checkpoints()
+
+    def _so_far(self, visit: LabelledSession) -> Predictions:
+        found = load_predictions(self._run, visit.session.folder)
+        if found is None:
+            blank = np.full(len(visit.time), np.nan)
+            fold = np.full(len(blank), -1)
+            found = Predictions(
+                visit.time, visit.first_frame, visit.truth, blank, blank.copy(), fold
+            )
+            found.save(self._run, visit.session.folder)
+        elif found.true.shape != visit.truth.shape or not np.allclose(found.true, visit.truth):
+            raise LabError(
+                f"{visit_title(visit.session.info)}'s labels have changed since this run began.",
+                "Start a new run.",
+            )
+        return found
+
+    def _test(self, number: int, fold: Fold, progress: Progress) -> None:
+        zeror = self._truth[fold.known].mean()
+        predicted = np.full(len(self._truth), zeror)
+        if self._settings.model != ZEROR:
+            title = f"fold {number + 1} of {len(self._folds)}"
+            predicted[fold.test] = self._fit(number, fold, title, progress)[1]
+        for k, (visit, theirs) in enumerate(zip(self.visits, self.predictions, strict=True)):
+            if (rows := fold.test[self._visit == k]).any():
+                theirs.predicted[rows] = predicted[self._visit == k][rows]
+                theirs.zeror[rows], theirs.fold[rows] = zeror, number
+                theirs.save(self._run, visit.session.folder)
+        self._drop_checkpoints()
+
+    def _keep(self, progress: Progress) -> None:
+        from analysis.learning.affect.predictor import ModelInfo, save_model
+
+        fit, predicted = self._fit(len(self._folds), self._last, "last fit", progress)
+        low, high = np.percentile(self._truth, [1, 99])
+        about = ModelInfo(
+            model=self._settings.model,
+            inputs=self._settings.inputs,
+            game=self.visits[0].session.info.rules.name,
+            target=self._settings.target,
+            recipe=self._settings.labels,
+            simulated=any(visit.session.info.simulated for visit in self.visits),
+            offset=fit.mean,
+            scale=fit.spread,
+            mean_prediction=predicted.mean(),
+            low=low,
+            high=high,
+        )
+        save_model(model_file(self._run, self.number), fit.network, about)
+
+    def _fit(self, number: int, fold: Fold, title: str, progress: Progress) -> "tuple[Fit, Floats]":
+        """Train, and predict the test seconds; the last fit has none, and predicts its own."""
+        from analysis.learning.affect.fitting import Fit
+
+        name = f"Participant {self._who}, {title}" if self._who else title.capitalize()
+        checkpoint = self._run.folder / f"checkpoint-{self.number + 1}-{number + 1}.safetensors"
+
+        def named(share: float, text: str) -> None:
+            progress(share, f"{name}: {text}")
+
+        fit = Fit(self._model, self._samples, fold, [self._settings.seed, number])
+        fit.train(
+            checkpoint, self._run.metrics, {"who": self._who, "fit": title}, part(named, 0, 0.95)
+        )
+        return fit, fit.predict(fold.test if fold.test.any() else fold.known, part(named, 0.95, 1))
+
+    def _drop_checkpoints(self) -> None:
+        for file in self._run.folder.glob(f"checkpoint-{self.number + 1}-*"):
+            file.unlink()
+
+    @cached_property
+    def _model(self) -> Model:
+        model = load_model(self._settings.model)
+        return replace(model, epochs=self._settings.epochs or model.epochs)
+
+    @cached_property
+    def _samples(self) -> Samples:
+        return Samples(self.visits, self._model, self._settings.inputs, self._reading)

@@ -11,7 +11,8 @@ from analysis.learning.agents.results import Policy
 from analysis.learning.agents.settings import AgentSettings
 from analysis.learning.clips import Clip, record_clip
 from analysis.learning.extra import require_extra
-from analysis.learning.runs import AFFECT_MODEL, Run, who_withdrew
+from analysis.learning.runs import AFFECT_MODEL, Run
+from analysis.learning.sources import who_withdrew
 from analysis.video_reader import Picture
 from analysis.words import count
 from protocol.progress import Progress, silent

@@ -1,6 +1,7 @@
 """The arousal reward: how well h, an agent's arousal, follows a, the mean of people's."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
@@ -8,9 +9,37 @@ import numpy as np
 
 from acquisition.streams import Floats, Ints
 from analysis.learning.blend.game import Console, Observation, SearchedGame
-from analysis.learning.blend.humans import HumanTrace, mean_trace
 from analysis.learning.metrics import Bytes
 from protocol.stages import FRAME_RATE
+
+
+@dataclass(frozen=True)
+class HumanTrace:
+    """A player or a visit. All but `behaviour` have a row per window, attempt after attempt."""
+
+    window: Ints
+    """Counted from 0 in each attempt, in actions' worth of frames."""
+    arousal: Floats
+    """From 0 to 1 over each whole session; NaN where it is masked."""
+    features: Floats
+    behaviour: Floats
+    """Rb of each attempt that the end of play did not cut off."""
+
+    def attempts(self) -> list[Floats]:
+        """The arousal of each."""
+        return np.split(self.arousal, np.flatnonzero(self.window == 0)[1:])
+
+
+def mean_trace(traces: Sequence[HumanTrace]) -> Floats:
+    """a: in each window, the mean over the players of the mean over their attempts."""
+    length = max(trace.window.max() for trace in traces) + 1
+    total, players = np.zeros(length), np.zeros(length)
+    for trace in traces:
+        known = np.isfinite(trace.arousal)
+        counts = np.bincount(trace.window[known], minlength=length)
+        total += np.bincount(trace.window[known], trace.arousal[known], length) / counts.clip(min=1)
+        players += counts > 0
+    return total / np.where(players, players, np.nan)
 
 
 class Feeling[Seen](Protocol):

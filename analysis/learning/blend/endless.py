@@ -3,8 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from acquisition.game.endless.picture import draw
-from acquisition.storage.session import SessionData
-from analysis.learning.blend.game import Attempt, Console, Observation
+from analysis.learning.blend.game import Console, Observation
 from analysis.learning.metrics import Bytes
 from protocol.endless import (
     ATTACK,
@@ -53,14 +52,6 @@ class SearchedEndless:
     def console(self) -> Console:
         """Another run."""
         return _EndlessConsole()
-
-    def attempts(self, session: SessionData) -> list[Attempt]:
-        """Runs follow one another without a break."""
-        frames = len(session.game.time)
-        return [
-            Attempt(start, min(frames, start + RUN_FRAMES), start + RUN_FRAMES <= frames)
-            for start in range(0, frames, RUN_FRAMES)
-        ]
 
     def watch(self, ram: Iterable[Bytes]) -> Iterator[Observation]:
         """A stored run."""

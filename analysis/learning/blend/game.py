@@ -3,7 +3,6 @@
 from collections.abc import Hashable, Iterable, Iterator
 from typing import Any, NamedTuple, Protocol
 
-from acquisition.storage.session import SessionData
 from analysis.learning.metrics import Bytes
 
 
@@ -23,15 +22,6 @@ class Observation(NamedTuple):
     finished: bool = False
     lost: bool = False
     """Whether the end can no longer be reached."""
-
-
-class Attempt(NamedTuple):
-    """The frames of a session from `start` to before `stop`."""
-
-    start: int
-    stop: int
-    whole: bool
-    """False if the end of play cut it off."""
 
 
 class Console(Protocol):
@@ -76,9 +66,6 @@ class SearchedGame(Protocol):
 
     def console(self) -> Console:
         """Another copy."""
-
-    def attempts(self, session: SessionData) -> list[Attempt]:
-        """A person's attempts at this stage, in a session of this game."""
 
     def watch(self, ram: Iterable[Bytes]) -> Iterator[Observation]:
         """A stored attempt, from its RAM after each action's worth of frames."""

@@ -1,77 +1,175 @@
-"""People's attempts at a game or stage, with their arousal in each time window."""
+"""People's attempts with their arousal, and the objective that they make with a run's settings.
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+A run's own folder only names the sessions. Each trace stays in its session's, and goes with it.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import astuple, replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
+from pydantic import TypeAdapter, ValidationError
 
-from acquisition.storage.session_reader import load_session, ram_blocks
-from acquisition.streams import Floats, Ints
-from analysis.learning.blend.game import Attempt, SearchedGame
-from analysis.learning.metrics import Bytes
-from analysis.signals.labels import Target, labels_of
+from acquisition.segments import Segment
+from acquisition.storage.study_folder import StudyFolder
+from analysis.learning.blend.arousal import AffectModel, ArousalTarget, HumanTrace, NearestHuman
+from analysis.learning.blend.endless import SearchedEndless
+from analysis.learning.blend.game import SearchedGame
+from analysis.learning.blend.mario import SearchedMario
+from analysis.learning.blend.rollout import Objective
+from analysis.learning.blend.settings import BlendSettings
+from analysis.learning.metrics import damaged, load_arrays
+from analysis.learning.runs import AFFECT_MODEL, Run
+from analysis.learning.sources import (
+    RunSource,
+    find_sessions,
+    included_sessions,
+    simulated_refusal,
+    visit_title,
+)
+from analysis.measures.labels import Target, labels_of
+from analysis.session import Session
 from protocol.errors import LabError
+from protocol.games import MARIO
+from protocol.progress import Progress, silent
+
+PEOPLE = "people.json"
+"""Those of the run's sources that gave traces. They come before its affect model's."""
+SOURCES = TypeAdapter(list[RunSource])
+_TRACE = "trace.npz"
+_SIGNALS: tuple[Target, ...] = "arousal", "amplitude", "eda"
 
 
-@dataclass(frozen=True)
-class HumanTrace:
-    """One player. All but `behaviour` have a row per window, attempt after attempt."""
+class People(NamedTuple):
+    """Those who have the signal on the stage. It is "none" if no one has."""
 
-    window: Ints
-    """Counted from 0 in each attempt, in actions' worth of frames."""
-    arousal: Floats
-    """From 0 to 1 over the player's whole session; NaN where it is masked."""
-    features: Floats
-    behaviour: Floats
-    """Rb of each attempt that the end of play did not cut off."""
-
-    def attempts(self) -> list[Floats]:
-        """The arousal of each."""
-        return np.split(self.arousal, np.flatnonzero(self.window == 0)[1:])
+    signal: str
+    sources: list[RunSource]
+    left_out: list[LabError]
+    """Why others who played there are not among them."""
+    skipped_simulated: bool
 
 
-def read_trace(folder: Path, game: SearchedGame, signal: Target) -> HumanTrace | None:
+def make_game(settings: BlendSettings) -> SearchedGame:
+    """The game and stage that they name."""
+    return SearchedMario(settings.stage) if settings.game == MARIO else SearchedEndless()
+
+
+def find_people(study: StudyFolder, settings: BlendSettings, progress: Progress) -> People:
+    """Look through the included sessions. Signals are never mixed."""
+    unreadable, players, reasons = list[LabError](), [], {}
+    for session in included_sessions(study, unreadable):
+        info, blocks = session.info, session.info.counted_blocks
+        stages = {stage for block in blocks for stage in block.scorecard.stages(block.rules)}
+        there = settings.game != MARIO or settings.stage in stages
+        if not (there and info.consent.data and info.rules.name == settings.game):
+            continue
+        if refusal := simulated_refusal(session, include_simulated=settings.include_simulated):
+            reasons[info.session_id] = refusal
+        else:
+            players.append(session.entry)
+    skipped, sources, found = bool(reasons), [], "none"
+    for signal in (signal for signal in _SIGNALS if settings.signal in (signal, "auto")):
+        for session in map(Session, players):  # one at a time, or all their streams would stay
+            progress(0, f"Reading participant {session.info.participant}")
+            try:
+                if read_trace(session, settings, signal):
+                    reasons.pop(session.info.session_id, None)
+                    sources.append(RunSource.of(session))
+            except LabError as error:
+                reasons[session.info.session_id] = error
+        if sources:
+            found = signal
+            break
+    return People(found, sources, [*reasons.values(), *unreadable], skipped)
+
+
+def people_of(run: Run) -> list[RunSource]:
+    """The sessions whose traces the run was made with."""
+    if not (file := run.folder / PEOPLE).exists():
+        return []
+    try:
+        return run.info().sources[: len(SOURCES.validate_json(file.read_bytes()))]
+    except ValidationError:
+        raise damaged(file) from None
+
+
+def traces_of(
+    run: Run, settings: BlendSettings, progress: Progress = silent, *, whole: bool = False
+) -> list[HumanTrace]:
+    """Each player's visits as they were when first used, without any that were withdrawn.
+
+    If the run must be `whole`, a missing one raises `LabError`.
+    """
+    people, visits = people_of(run), dict[str, list[HumanTrace]]()
+    for found in filter(None, find_sessions(run.study, people) if people else ()):
+        assert settings.signal != "auto" and settings.signal != "none"
+        progress(0, f"Reading participant {found.info.participant}")
+        trace = load_arrays(run.derived(found.folder) / _TRACE, HumanTrace)
+        if not trace and (trace := read_trace(Session(found.entry), settings, settings.signal)):
+            run.keep(found.folder, _TRACE, trace)
+        if trace:
+            visits.setdefault(found.info.participant, []).append(trace)
+    if whole and sum(map(len, visits.values())) < max(len(people), bool(settings.weight)):
+        raise LabError("A session of this run is no longer in the study.", "Start a new run.")
+    return [
+        HumanTrace(*map(np.concatenate, zip(*map(astuple, theirs), strict=True)))
+        for theirs in visits.values()
+    ]
+
+
+def make_objective(
+    folder: Path, settings: BlendSettings, traces: Sequence[HumanTrace]
+) -> Objective:
+    """What the run in `folder` seeks. Without traces it has no arousal."""
+    game = make_game(settings)
+    if not traces:
+        return Objective(game)
+    target = ArousalTarget(game, traces, ordinal=settings.reward == "ordinal")
+    if settings.affect_model:
+        return Objective(
+            game, settings.weight, target, AffectModel(folder / AFFECT_MODEL, settings.game)
+        )
+    return Objective(game, settings.weight, target, NearestHuman(traces))
+
+
+def read_trace(session: Session, settings: BlendSettings, signal: Target) -> HumanTrace | None:
     """None if the session has no such attempt. Raises `LabError` if it lacks the signal there."""
-    session, size = load_session(folder), game.action_frames
-    attempts = [each for each in game.attempts(session) if each.stop - each.start >= size]
-    if not attempts:
+    game = make_game(settings)
+    size, attempts = game.action_frames, _attempts(session, settings)
+    if not (attempts := [attempt for attempt in attempts if len(attempt.frames) >= size]):
         return None
-    value = labels_of(folder, session, signal, "default").value
+    value = labels_of(session, signal, "default").value
     value = -value if signal == "amplitude" else value  # narrow vessels are read as high arousal
-    flags = {each.frame + 1 for each in session.events if each.name == "flag_reached"}
     windows, arousal, features, behaviour = [], [], [], []
     for attempt in attempts:
-        count = (attempt.stop - attempt.start) // size
-        moments = list(game.watch(_window_ends(folder, attempt, size)))
+        count, first = len(attempt.frames) // size, attempt.frames.start
+        ram = np.concatenate(list(session.ram(attempt.frames)))
+        moments = list(game.watch(ram[size - 1 :: size]))
         windows.append(np.arange(count))
-        arousal.append(value[attempt.start :][: count * size].reshape(count, size).mean(axis=1))
-        features.append(np.array([each.features for each in moments], np.float32))
-        if attempt.whole:
-            standings = [each.standing for each in moments]
-            furthest = 1 if attempt.stop in flags else max(standings)
+        arousal.append(value[first : first + count * size].reshape(count, size).mean(axis=1))
+        features.append(np.array([moment.features for moment in moments], np.float32))
+        if attempt.outcome != "unfinished":
+            standings = [moment.standing for moment in moments]
+            furthest = 1 if attempt.outcome == "cleared" else max(standings)
             behaviour.append(standings[-1] if game.timed else furthest)
     felt = np.concatenate(arousal)
     if not np.isfinite(felt).any() or np.nanmin(value) == np.nanmax(value):
         raise LabError(
-            f"Participant {session.info.participant}'s signal is masked or flat there.",
+            f"{visit_title(session.info)}'s signal is masked or flat there.",
             "Choose another stage or signal; the Signals tab shows what is masked.",
         )
     felt = (felt - np.nanmin(value)) / (np.nanmax(value) - np.nanmin(value))
     return HumanTrace(np.concatenate(windows), felt, np.concatenate(features), np.array(behaviour))
 
 
-def _window_ends(folder: Path, attempt: Attempt, size: int) -> Bytes:
-    return np.concatenate(list(ram_blocks(folder, attempt.start, attempt.stop)))[size - 1 :: size]
-
-
-def mean_trace(traces: Sequence[HumanTrace]) -> Floats:
-    """a: in each window, the mean over the players of the mean over their attempts."""
-    length = max(each.window.max() for each in traces) + 1
-    total, players = np.zeros(length), np.zeros(length)
-    for trace in traces:
-        known = np.isfinite(trace.arousal)
-        counts = np.bincount(trace.window[known], minlength=length)
-        total += np.bincount(trace.window[known], trace.arousal[known], length) / counts.clip(min=1)
-        players += counts > 0
-    return total / np.where(players, players, np.nan)
+def _attempts(session: Session, settings: BlendSettings) -> Iterator[Segment]:
+    """Those at the stage, practice left out. A warp cuts one off."""
+    warps = [event.frame for event in session.log if event.name == "warp"]
+    for attempt in session.timeline.attempts:
+        if attempt.phase.is_play and (settings.game != MARIO or attempt.stage == settings.stage):
+            if warped := [frame for frame in warps if frame in attempt.frames]:
+                frames = range(attempt.frames.start, warped[0])
+                attempt = replace(attempt, frames=frames, outcome="unfinished")
+            yield attempt

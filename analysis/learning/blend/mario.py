@@ -7,8 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from acquisition.game.buttons import DOWN, LEFT, RIGHT, A, B
-from acquisition.storage.session import SessionData
-from analysis.learning.blend.game import Attempt, Console, Observation
+from analysis.learning.blend.game import Console, Observation
 from analysis.learning.metrics import Bytes
 from protocol.games.engine import HEIGHT, WIDTH
 from protocol.stages import ALL_STAGES
@@ -111,20 +110,6 @@ class SearchedMario:
         """Another emulator, which lives as long as this does."""
         self._consoles.append(console := _MarioConsole(self))
         return console
-
-    def attempts(self, session: SessionData) -> list[Attempt]:
-        """Each ends at a death, the flag or a warp."""
-        found, start, warped = [], 0, 0
-        for event in session.events:
-            if event.name == "warp":
-                warped = warped or event.frame
-            elif event.name in ("life_lost", "flag_reached"):
-                if event.detail == self.stage:
-                    found.append(Attempt(start, warped or event.frame + 1, not warped))
-                start, warped = event.frame + 1, 0
-        if session.info.scorecard.stage(session.info.rules) == self.stage:
-            found.append(Attempt(start, warped or len(session.game.time), False))
-        return found
 
     def watch(self, ram: Iterable[Bytes]) -> Iterator[Observation]:
         """A stored attempt."""

@@ -5,8 +5,8 @@ from typing import Any
 
 from acquisition.storage.study_folder import StudyFolder
 from analysis.learning.affect.saved_models import choose_model
+from analysis.learning.blend.humans import PEOPLE, SOURCES, People, find_people
 from analysis.learning.blend.settings import KIND, BlendSettings
-from analysis.learning.blend.sources import PEOPLE, SOURCES, People, find_people
 from analysis.learning.blend.tables import RUN_COLUMNS, run_row
 from analysis.learning.learner import Learner, RunPlan
 from analysis.learning.runs import AFFECT_MODEL
@@ -47,7 +47,7 @@ def plan_searches(
     if first.affect_model:
         model = choose_model(study, first.affect_model, first.game)
         files[AFFECT_MODEL], changes["affect_model"] = model.file.read_bytes(), model.name
-        sources += [source for source in model.sources if source not in sources]
+        sources += model.sources
     notices = [f"Left out: {reason.cause}" for reason in people.left_out]
     return [RunPlan(run.model_copy(update=changes), sources, files, notices) for run in wanted]
 

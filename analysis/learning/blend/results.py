@@ -10,8 +10,8 @@ from pydantic import BaseModel
 from acquisition.storage.files import whole_file
 from acquisition.streams import Floats
 from analysis.learning.blend.arousal import ArousalTarget
+from analysis.learning.blend.humans import make_game, people_of, traces_of
 from analysis.learning.blend.settings import BlendSettings
-from analysis.learning.blend.sources import make_game, people_of, traces_of
 from analysis.learning.metrics import Bytes, load_arrays
 from analysis.learning.runs import RunEntry, note_results
 from analysis.learning.sweeps.grid import conditions, differing_settings
@@ -92,7 +92,8 @@ def make_table(entries: Sequence[RunEntry]) -> list[TableRow]:
     families: dict[str, list[RunEntry]] = {}
     for run, info in sorted(entries, key=lambda entry: entry[1].created_unix):
         shared = [info.settings[name] for name in ("game", "stage", "signal", "reward")]
-        families.setdefault(repr([shared, info.sources]), []).append((run, info))
+        learned_from = sorted({source.session_id or source.session for source in info.sources})
+        families.setdefault(repr([shared, learned_from]), []).append((run, info))
     rows = []
     for family in families.values():
         settings = BlendSettings(**family[0][1].settings)
@@ -122,7 +123,7 @@ def _humans(entry: RunEntry, prefix: str) -> list[TableRow]:
     """A player's h is their own trace, and their figures are the means over their attempts."""
     run, info = entry
     settings = BlendSettings(**info.settings)
-    if not (traces := traces_of(run.folder, settings)):
+    if not (traces := traces_of(run, settings)):
         return []
     game = make_game(settings)
     target, values = ArousalTarget(game, traces, ordinal=settings.reward == "ordinal"), []
@@ -137,7 +138,7 @@ def _humans(entry: RunEntry, prefix: str) -> list[TableRow]:
                 len(trace.window) / len(attempts) * game.action_frames / FRAME_RATE,
             ]
         )
-    simulated = any(source.simulated for source in people_of(run.folder))
+    simulated = any(source.simulated for source in people_of(run))
     title = "Players, with simulated ones" if simulated else "Humans"
     return [TableRow(prefix + title, "human", settings, simulated, np.array(values))]
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from analysis.learning.blend.humans import people_of
 from analysis.learning.blend.results import (
     AROUSAL,
     BEHAVIOUR,
@@ -14,7 +15,6 @@ from analysis.learning.blend.results import (
     TableRow,
 )
 from analysis.learning.blend.settings import BlendSettings
-from analysis.learning.blend.sources import people_of
 from analysis.learning.learner import Cells
 from analysis.learning.runs import Run, RunInfo
 from analysis.words import count
@@ -70,15 +70,15 @@ def outcome(info: RunInfo) -> str:
 
 def basis(run: Run, info: RunInfo) -> str:
     """Where a run's arousal came from."""
-    settings, people = BlendSettings(**info.settings), people_of(run.folder)
+    settings, people = BlendSettings(**info.settings), people_of(run)
     if not people:
         return "Arousal is absent: the run has no human traces."
-    names = ", ".join(source.participant + " (simulated)" * source.simulated for source in people)
+    names = {source.participant + " (simulated)" * source.simulated: None for source in people}
     own = settings.affect_model or "the nearest player's state"
     rule = "Its rises and falls are" if settings.reward == "ordinal" else "Its level is"
     return (
         f"The agent's arousal comes from {own}. {rule} held against the mean "
-        f"{_SIGNALS[settings.signal]} of {count(len(people), 'participant')}: {names}."
+        f"{_SIGNALS[settings.signal]} of {count(len(names), 'participant')}: {', '.join(names)}."
     )
 
 

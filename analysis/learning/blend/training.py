@@ -9,14 +9,14 @@ from typing import Any
 
 import numpy as np
 
+from analysis.learning.blend.humans import make_objective, traces_of
 from analysis.learning.blend.results import FOUND, SearchOutcome, SearchResults
 from analysis.learning.blend.rollout import BEHAVIOUR, JUDGED, X, Y, arousal_reward, blend
 from analysis.learning.blend.search import Search
 from analysis.learning.blend.settings import BlendSettings
-from analysis.learning.blend.sources import make_task, people_of, traces_of
 from analysis.learning.blend.strategies import ROLLOUT_ACTIONS, Counted, Uniform
 from analysis.learning.metrics import METRICS, Metrics, save_arrays
-from protocol.errors import LabError
+from analysis.learning.runs import Run
 from protocol.progress import Progress
 from protocol.stages import FRAME_RATE
 
@@ -28,10 +28,8 @@ def search_in(
     folder: Path, settings: BlendSettings, cores: int, progress: Progress
 ) -> dict[str, Any]:
     """Search, and return the `SearchResults`. On `Cancelled`, what was found so far is kept."""
-    traces = traces_of(folder, settings, progress)
-    if len(traces) < len(people_of(folder)) or (settings.weight and not traces):
-        raise LabError("A session of this run is no longer in the study.", "Start a new run.")
-    task, metrics = make_task(folder, settings, traces), Metrics(folder / METRICS)
+    traces = traces_of(Run(folder), settings, progress, whole=True)
+    task, metrics = make_objective(folder, settings, traces), Metrics(folder / METRICS)
     metrics.rewind(0)
     strategy = Counted(task) if settings.preset == "default" else Uniform(task)
     search = Search(task, strategy, settings.budget, settings.seed, settings.explorers)

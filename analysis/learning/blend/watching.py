@@ -5,13 +5,14 @@ from itertools import batched
 
 import numpy as np
 
+from analysis.learning.blend.humans import make_objective, people_of, traces_of
 from analysis.learning.blend.results import load_found
 from analysis.learning.blend.settings import BlendSettings
-from analysis.learning.blend.sources import make_task, people_of, traces_of
 from analysis.learning.blend.tables import run_title
 from analysis.learning.clips import Clip, record_clip
 from analysis.learning.extra import require_extra
-from analysis.learning.runs import Run, who_withdrew
+from analysis.learning.runs import Run
+from analysis.learning.sources import who_withdrew
 from analysis.video_reader import Picture
 from protocol.errors import LabError
 from protocol.progress import Progress, silent
@@ -23,12 +24,12 @@ def watch_best(run: Run, progress: Progress = silent) -> Clip:
     if found is None or not len(found.buttons):
         raise LabError(f"{run.name} has found no trajectory yet.", "Resume it first.")
     settings = BlendSettings(**info.settings)
-    traces = traces_of(run.folder, settings, progress)
+    traces = traces_of(run, settings, progress)
     if settings.affect_model and who_withdrew(run.study, info.sources):
         traces = []  # the model may be theirs
     elif settings.affect_model:
         require_extra()
-    task = make_task(run.folder, settings, traces)
+    task = make_objective(run.folder, settings, traces)
     console, size, felt = task.game.console(), task.game.action_frames, list[float]()
 
     def frames() -> Iterator[tuple[Picture, str]]:
@@ -45,7 +46,7 @@ def watch_best(run: Run, progress: Progress = silent) -> Clip:
     clip = record_clip(run_title(run, info) + ", simulated traces" * info.simulated, frames())
     if task.target:
         windows = np.arange(len(found.buttons)) // size
-        simulated = any(source.simulated for source in people_of(run.folder))
+        simulated = any(source.simulated for source in people_of(run))
         mean = "Mean with simulated players" if simulated else "Human mean"
         clip.curves = {"Agent": np.array(felt)[windows], mean: task.target.mean_at(windows)}
         clip.origin = run, info

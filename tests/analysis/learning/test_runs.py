@@ -7,7 +7,8 @@ import pytest
 from pydantic import BaseModel
 
 from acquisition.busy import announce_recording
-from analysis.learning.runs import RunSource, create_run, list_runs
+from analysis.learning.runs import create_run, list_runs
+from analysis.learning.sources import RunSource
 from analysis.learning.sweeps.grid import differing_settings, find_runs
 from protocol.errors import LabError
 from protocol.progress import Cancelled

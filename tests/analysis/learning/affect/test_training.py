@@ -6,7 +6,6 @@ import cv2
 import numpy as np
 import pytest
 
-from acquisition.storage.session_reader import load_session
 from acquisition.storage.withdrawal import withdraw
 from analysis.learning.affect.breakdown import break_down
 from analysis.learning.affect.dataset import Samples
@@ -18,6 +17,7 @@ from analysis.learning.affect.settings import AffectSettings
 from analysis.learning.affect.training import AFFECT, plan_run, train_in
 from analysis.learning.runs import list_runs
 from analysis.learning.sweeps.running import train_plans
+from analysis.session import Session
 from analysis.video_reader import VideoReader
 from protocol.errors import LabError
 from protocol.forms import Consent
@@ -82,18 +82,18 @@ def test_the_default_model_learns_and_its_file_predicts_alone(study, tmp_path, m
     (model,) = list_models(study)
     predictor = load_predictor(shutil.copy(model.file, tmp_path / "travelled"))
     rows = np.arange(5, 60 * SECONDS, 10)
-    with VideoReader(folder / "game.mkv", load_session(folder).game.time) as video:
+    with VideoReader(folder / "game.mkv", Session.open(folder).game_track.time) as video:
         greys = [cv2.cvtColor(video.picture(row), cv2.COLOR_RGB2GRAY) for row in rows]
     frames = np.array([cv2.resize(each, (84, 84), interpolation=cv2.INTER_AREA) for each in greys])
     predicted = predictor.predict(frames)
-    assert np.corrcoef(predicted, how_far(folder).value[rows])[0, 1] > 0.7
+    assert np.corrcoef(predicted, how_far(Session.open(folder)).value[rows])[0, 1] > 0.7
     assert predicted.mean() == pytest.approx(predictor.about.mean_prediction, abs=0.01)
 
-    breakdown = break_down(run, "1")
+    breakdown = break_down(run, run.info().sources[0])
     assert breakdown.by_stage["Overworld"][0] == SECONDS
     assert breakdown.highest[0].predicted == breakdown.predictions.predicted.max()
     assert breakdown.lowest[0].pictures[0].shape == (240, 256, 3)
-    assert breakdown.around["Deaths"][0] == load_session(folder).info.scorecard.deaths
+    assert breakdown.around["Deaths"][0] == Session.open(folder).info.blocks[0].scorecard.deaths
 
 
 def test_a_folds_own_labels_and_its_guard_cannot_reach_its_predictions(study):
@@ -142,7 +142,7 @@ def test_a_resume_refuses_changed_labels_and_withdrawn_data(study):
     withdraw(study, "1")
     with pytest.raises(LabError, match="has withdrawn"):
         resume_affect(run, silent, how_far)
-    assert break_down(run, "1") is None
+    assert break_down(run, run.info().sources[0]) is None
     assert not folder.exists()
 
 
@@ -166,7 +166,7 @@ def test_faces_are_used_only_where_allowed_and_match_their_moment(study):
     held = add_player(study, "3", consent=Consent(data=True, video=True, obtained="elsewhere"))
     settings = AffectSettings(inputs="both")
     players, notices = choose_sessions(study, settings, how_far, silent)
-    assert [each.listed.info.participant for each in players] == ["1"]
+    assert [each.participant for each in players] == ["1"]
     assert len(notices) == 2
     faces = Samples(players, load_model("default"), "both", silent).pictures(np.arange(20))[..., 1]
     assert faces.mean((1, 2)) == pytest.approx(np.arange(5, 200, 10), abs=4)

@@ -5,7 +5,8 @@ import pytest
 
 from analysis.learning.agents.watching import watch_policy
 from analysis.learning.clips import ClipReader
-from analysis.learning.runs import RunSource, create_run
+from analysis.learning.runs import create_run
+from analysis.learning.sources import RunSource
 from tests.agent_runs import logged
 
 pytest.importorskip("torch")
@@ -62,7 +63,7 @@ def test_a_stopped_run_goes_on_exactly_and_its_policy_plays(study, monkeypatch):
     small = replace(PRESETS["default"], emulators=2, batch=4, first_update=40, epsilon_floor=1)
     monkeypatch.setitem(PRESETS, "default", small)
     chosen = AgentSettings(stage="6-3", steps=201, image_size=40, affect_model="flat", seed=1)
-    outside = [RunSource(participant="", session="")]
+    outside = [RunSource()]
     whole, parted = (create_run(study, "agent", chosen, outside).folder for _ in range(2))
     for folder in whole, parted:
         flat_model(folder / AFFECT_MODEL, 0.28)

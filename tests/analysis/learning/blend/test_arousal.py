@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
+from analysis.measures.labels import labels_of
 
 from acquisition.storage.withdrawal import withdraw
 from analysis.annotations import Mark, save_marks
 from analysis.learning.blend import tables
-from analysis.learning.blend.arousal import ArousalTarget, NearestHuman
+from analysis.learning.blend.arousal import ArousalTarget, HumanTrace, NearestHuman, mean_trace
 from analysis.learning.blend.endless import SearchedEndless
-from analysis.learning.blend.humans import HumanTrace, mean_trace, read_trace
-from analysis.learning.blend.mario import SearchedMario
+from analysis.learning.blend.humans import read_trace
 from analysis.learning.blend.planning import SEARCHES
 from analysis.learning.blend.results import TableRow, make_table
 from analysis.learning.blend.settings import BlendSettings
@@ -15,7 +15,7 @@ from analysis.learning.blend.training import search_in
 from analysis.learning.blend.watching import watch_best
 from analysis.learning.clips import save_video
 from analysis.learning.sweeps.running import train
-from analysis.signals.labels import make_labels
+from analysis.session import Session
 from protocol.errors import LabError
 from protocol.progress import silent
 from tests.agent_runs import add_affect_run
@@ -59,14 +59,14 @@ def test_the_ordinal_reward_ignores_the_level_and_gives_standing_still_a_half():
 def test_attempts_are_aligned_at_their_start_and_marked_stretches_left_out(study):
     folder = add_rated(study, "1", lambda seconds: seconds, frames=260)
     save_marks(folder, [Mark(PLAY_START + 0.52, PLAY_START + 0.68)])
-    found = read_trace(folder, SearchedMario("1-1"), "arousal")
+    found = read_trace(Session.open(folder), BlendSettings(), "arousal")
     first, second, cut_off = found.attempts()
     assert len(first) == len(second) > len(cut_off)
     assert np.flatnonzero(np.isnan(first)).tolist() == [5, 6]
     assert (first[0], second[0]) == pytest.approx((0.01, 0.42), abs=0.02)
     assert np.array_equal(*(found.features[found.window == 9][:2]))
     assert found.behaviour == pytest.approx([0.09, 0.09], abs=0.01)
-    assert read_trace(folder, SearchedMario("1-2"), "arousal") is None
+    assert read_trace(Session.open(folder), BlendSettings(stage="1-2"), "arousal") is None
 
 
 def test_a_weak_pulse_is_high_arousal(study):
@@ -75,8 +75,9 @@ def test_a_weak_pulse_is_high_arousal(study):
         bvp.values = bvp.values * np.interp(bvp.time, [PLAY_START, PLAY_START + 10], [1, 0.4])
 
     folder = add_rated(name_game(study, "endless"), "1", np.sin, edit=fade)
-    assert np.nanmean(make_labels(folder).value[:200]) > np.nanmean(make_labels(folder).value[400:])
-    arousal = read_trace(folder, SearchedEndless(), "amplitude").arousal
+    amplitude = labels_of(Session.open(folder)).value
+    assert np.nanmean(amplitude[:200]) > np.nanmean(amplitude[400:])
+    arousal = read_trace(Session.open(folder), BlendSettings(game="endless"), "amplitude").arousal
     assert np.nanmean(arousal[:10]) < 0.3 < 0.7 < np.nanmean(arousal[-10:])
 
 

@@ -8,7 +8,8 @@ from tests.agent_runs import logged
 pytest.importorskip("distributed")
 
 from analysis.learning.learner import RunPlan
-from analysis.learning.runs import RunSource, list_runs
+from analysis.learning.runs import list_runs
+from analysis.learning.sources import RunSource
 from analysis.learning.sweeps import cluster as client_side
 from analysis.learning.sweeps.grid import find_runs
 from analysis.learning.sweeps.running import resume_runs, train_plans

@@ -4,7 +4,8 @@ import pytest
 
 from acquisition.storage.withdrawal import withdraw
 from analysis.learning.learner import RunPlan, RunTask
-from analysis.learning.runs import RunSource, list_runs
+from analysis.learning.runs import list_runs
+from analysis.learning.sources import RunSource
 from analysis.learning.sweeps import running
 from analysis.learning.sweeps.grid import conditions, create_sweep, find_runs, grid
 from analysis.learning.sweeps.running import ThisComputer, resume_runs, train_plans
