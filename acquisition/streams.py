@@ -11,6 +11,7 @@ from acquisition.spans import Spans, as_spans, runs, without
 
 type Floats = NDArray[np.float64]
 type Ints = NDArray[np.int64]
+type Bytes = NDArray[np.uint8]
 
 type SignalKind = Literal[
     "ppg", "ecg", "eda", "acc", "temp", "hr", "ibi",

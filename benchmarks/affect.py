@@ -39,7 +39,7 @@ from analysis.learning.affect.selection import choose_sessions
 from analysis.learning.affect.settings import AffectSettings
 from analysis.learning.affect.splits import make_folds
 from analysis.learning.affect.training import AFFECT, plan_run
-from analysis.learning.metrics import Metrics
+from analysis.learning.run_files import Metrics
 from analysis.learning.runs import RUNS
 from analysis.learning.sweeps.running import train_plans
 from analysis.session import Session

@@ -33,11 +33,10 @@ from torch import nn
 
 from analysis.learning.affect.models import load_model
 from analysis.learning.affect.predictor import ModelInfo, Predictor, load_predictor, save_model
-from analysis.learning.agents.agent import Agent
 from analysis.learning.agents.buffer import ReplayBuffer
 from analysis.learning.agents.environment import MarioStage
 from analysis.learning.agents.settings import PRESETS, AgentSettings, Preset
-from analysis.learning.agents.training import agent_threads
+from analysis.learning.agents.training import Agent, agent_threads
 
 WARM_UP = 120
 SET_UPS = {

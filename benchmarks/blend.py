@@ -40,7 +40,7 @@ from analysis.learning.blend.results import load_found
 from analysis.learning.blend.rollout import Trajectory
 from analysis.learning.blend.settings import KIND, BlendSettings
 from analysis.learning.blend.training import search_in
-from analysis.learning.metrics import METRICS, Metrics
+from analysis.learning.run_files import METRICS, Metrics
 from protocol.progress import Cancelled
 from protocol.stages import ALL_STAGES
 

@@ -5,7 +5,7 @@ import json
 from analysis.learning.affect.saved_models import model_file
 from analysis.learning.affect.settings import AffectSettings
 from analysis.learning.agents.settings import AgentSettings
-from analysis.learning.metrics import METRICS
+from analysis.learning.run_files import METRICS
 from analysis.learning.runs import create_run
 from analysis.learning.sources import RunSource
 

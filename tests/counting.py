@@ -4,7 +4,7 @@ import os
 import time
 
 from analysis.learning.learner import Learner, RunSettings
-from analysis.learning.metrics import METRICS, Metrics
+from analysis.learning.run_files import METRICS, Metrics
 from protocol.errors import LabError
 from protocol.progress import Cancelled
 

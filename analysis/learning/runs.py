@@ -17,14 +17,13 @@ from filelock import FileLock, Timeout
 from pydantic import BaseModel, ValidationError, model_validator
 
 from acquisition.busy import refuse_while_recording
-from acquisition.error_log import explain_and_log
 from acquisition.storage.files import remove_folder, sweep, write_text
 from acquisition.storage.registry import Use
 from acquisition.storage.session import DERIVED
 from acquisition.storage.study_folder import StudyFolder
-from analysis.learning.metrics import METRICS, Metrics, damaged, save_arrays
+from analysis.learning.run_files import METRICS, Metrics, damaged, save_arrays
 from analysis.learning.sources import RunSource, participants_of, who_withdrew
-from protocol.errors import LabError
+from protocol.errors import LabError, explain
 from protocol.progress import Cancelled, Progress, silent
 
 RUNS = "runs"
@@ -157,7 +156,7 @@ class Run:
                 ending = {"results": work(watched), "state": "finished"}
             except Exception as error:
                 if not isinstance(error, Cancelled):
-                    ending = {"state": "failed", "problem": explain_and_log(error)}
+                    ending = {"state": "failed", "problem": explain(error)}
                 raise
             finally:
                 self._update(**ending, seconds=time.monotonic() - started)

@@ -26,6 +26,14 @@ from app.training.table import TextTable
 from app.widgets import button, column, label, row
 
 _POINTS = 300
+_ABOUT_SUMMARY = (
+    "Means over seeds, ± their 95% interval, of each run's last episodes, or of all while it has "
+    "fewer. The reward is the game's alone. Emotion mattered only if it beats its constant control."
+)
+_ABOUT_THRESHOLDS = (
+    "Episodes until the mean over a full window first reached each level, ± the 95% interval over "
+    "seeds. “(2 of 3)” means that only those seeds got there, so the figure flatters."
+)
 
 
 @dataclass(frozen=True)
@@ -61,16 +69,6 @@ def work_out(entries: Sequence[RunEntry], window: int) -> Figures:
         )
     thresholds = tables.threshold_rows(conditions, window)
     return Figures(curves, tables.summary_rows(conditions), thresholds, caveats)
-
-
-_ABOUT_SUMMARY = (
-    "Means over seeds, ± their 95% interval, of each run's last episodes, or of all while it has "
-    "fewer. The reward is the game's alone. Emotion mattered only if it beats its constant control."
-)
-_ABOUT_THRESHOLDS = (
-    "Episodes until the mean over a full window first reached each level, ± the 95% interval over "
-    "seeds. “(2 of 3)” means that only those seeds got there, so the figure flatters."
-)
 
 
 class AgentResultsView(RunsView):

@@ -4,10 +4,12 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QComboBox
 
 from acquisition.storage.study_folder import StudyFolder
+from acquisition.streams import Floats
 from analysis.learning.blend import tables
 from analysis.learning.blend.results import (
     SearchOutcome,
@@ -17,24 +19,62 @@ from analysis.learning.blend.results import (
     save_table,
 )
 from analysis.learning.blend.watching import watch_best
-from analysis.learning.runs import RunEntry
+from analysis.learning.runs import Run, RunEntry
+from analysis.signals.estimates import estimate
 from analysis.text_files import slug
 from analysis.words import count
 from app.blend.archive_view import ArchiveView
-from app.blend.curves import REWARDS, reward_curves
 from app.controls import named
 from app.places import choose_new_file
-from app.plot import Curve, Plot
+from app.plot import GREY, Curve, Plot
 from app.training.playback import Playback
 from app.training.tab import RunsView
 from app.training.table import TextTable
 from app.widgets import button, label, primary_button, row
 
+REWARDS = {"behaviour": "Rb, behaviour", "arousal": "Ra, arousal", "blend": "Rλ, their blend"}
+MOST_ROWS = 12
+_POINTS = 150
 ARCHIVE, TABLE, CURVES, WATCH = range(4)
 _ABOUT_HUMANS = "Each player is part of the mean that they are held against, which raises their Ra."
 
 type _Summary = tuple[list[TableRow], list[tuple[str, ...]], str, str]
 """The table, its cells, its verdict and what it rests on."""
+type Series = dict[str, Floats]
+"""A run's rewards by name, and under "x" where they were taken."""
+
+
+def reward_curves(rows: Sequence[TableRow], *, by_iteration: bool) -> dict[str, list[Curve]]:
+    """Along the best trajectories, or through the searches. A run that has ended holds its last."""
+    curves: dict[str, list[Curve]] = {name: [] for name in REWARDS}
+    shown = [
+        group for group in rows if group.agent == "search" or (group.entries and not by_iteration)
+    ]
+    for number, group in enumerate(shown[:MOST_ROWS]):
+        read, chance = _through_search if by_iteration else _along_best, group.agent == "random"
+        if not (runs := [own for run, _ in group.entries if len((own := read(run))["x"])]):
+            continue
+        x = np.linspace(
+            min(own["x"][0] for own in runs), max(own["x"][-1] for own in runs), _POINTS
+        )
+        for name in REWARDS.keys() - ({"blend"} if chance else set()):
+            held = [own[name][(own["x"].searchsorted(x, "right") - 1).clip(0)] for own in runs]
+            found, colour = estimate(np.array(held)), GREY if chance else number % GREY
+            band = (found.low.clip(0, 1), found.high.clip(0, 1)) if len(runs) > 2 else None
+            dashed = chance or number >= GREY
+            curves[name].append(Curve(group.title, x, found.mean, colour, dashed, band))
+    return curves
+
+
+def _along_best(run: Run) -> Series:
+    if (found := load_found(run.folder)) is None:
+        return {"x": np.empty(0)}
+    return {"x": found.seconds} | {name: vars(found)[name] for name in REWARDS}
+
+
+def _through_search(run: Run) -> Series:
+    series = run.metrics.columns("iterations", *REWARDS)
+    return series | {"x": series["iterations"]}
 
 
 class SearchResultsView(RunsView):

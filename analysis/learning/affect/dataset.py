@@ -10,11 +10,10 @@ from numpy.typing import NDArray
 
 from acquisition.storage.files import sweep, whole_folder
 from acquisition.storage.session import DERIVED
-from acquisition.streams import Floats, Ints
+from acquisition.streams import Bytes, Floats, Ints
 from analysis.learning.affect.models import Model
 from analysis.learning.affect.selection import LabelledSession, face_frames
 from analysis.learning.affect.splits import Mask
-from analysis.learning.metrics import Bytes
 from analysis.learning.sources import visit_title
 from analysis.pictures import Pictures
 from analysis.session import Session

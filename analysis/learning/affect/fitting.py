@@ -15,7 +15,7 @@ from analysis.learning.affect.models import Model
 from analysis.learning.affect.splits import Fold, Mask
 from analysis.learning.checkpoints import load_checkpoint, save_checkpoint
 from analysis.learning.hardware import best_device, mixed_precision
-from analysis.learning.metrics import Metrics
+from analysis.learning.run_files import Metrics
 from protocol.errors import LabError
 from protocol.progress import Cancelled, Progress, part
 

@@ -8,10 +8,9 @@ from pydantic import BaseModel, ValidationError
 from torch import nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
-from acquisition.streams import Floats
+from acquisition.streams import Bytes, Floats
 from analysis.learning.affect.models import MODELS, load_model
 from analysis.learning.checkpoints import load_checkpoint, save_checkpoint
-from analysis.learning.metrics import Bytes
 from protocol.errors import LabError
 from protocol.games import GAMES, MARIO
 

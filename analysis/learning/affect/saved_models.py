@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from acquisition.storage.study_folder import StudyFolder
-from analysis.learning.affect.results import AffectResults
-from analysis.learning.affect.scores import VERDICTS
+from analysis.learning.affect.results import VERDICTS, AffectResults
 from analysis.learning.affect.settings import KIND, AffectSettings
 from analysis.learning.extra import require_extra
 from analysis.learning.runs import Run, RunInfo, list_runs

@@ -5,8 +5,7 @@ The text is ASCII apart from IDs, since a redirected Windows terminal takes litt
 
 from collections.abc import Sequence
 
-from analysis.learning.affect.results import AffectResults
-from analysis.learning.affect.scores import VERDICTS, Interval, Score
+from analysis.learning.affect.results import VERDICTS, AffectResults, Interval, Score
 from analysis.learning.affect.settings import AffectSettings
 from analysis.learning.learner import Cells
 from analysis.learning.runs import Run, RunEntry, RunInfo

@@ -15,10 +15,10 @@ from analysis.learning.affect.results import (
     AffectResults,
     Predictions,
     load_predictions,
+    score,
     tested_folds,
 )
 from analysis.learning.affect.saved_models import model_file
-from analysis.learning.affect.scores import score
 from analysis.learning.affect.selection import (
     LabelledSession,
     Labeller,

@@ -6,10 +6,9 @@ import numpy as np
 import pyarrow
 from numpy.typing import ArrayLike, NDArray
 
-from acquisition.streams import Floats, Ints
+from acquisition.streams import Bytes, Floats, Ints
 from analysis.learning.agents.environment import STACK
 from analysis.learning.agents.settings import Preset
-from analysis.learning.metrics import Bytes
 
 _CORRECTION = 0.5
 """β: how much of prioritised replay's bias is taken out again."""

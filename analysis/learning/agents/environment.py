@@ -11,13 +11,16 @@ from gym_super_mario_bros import SuperMarioBrosEnv
 
 from acquisition.game.buttons import LEFT, RIGHT, A, B
 from acquisition.game.console import Unrewarded, make_stage
+from acquisition.streams import Bytes
 from analysis.learning.agents.settings import Preset
-from analysis.learning.metrics import Bytes
 
 ACTIONS = 0, RIGHT, RIGHT | A, RIGHT | B, RIGHT | A | B, A, LEFT
 """The button bytes of gym-super-mario-bros's SIMPLE_MOVEMENT."""
 REPEAT = 4
 """Frames to a step."""
+STACK = 4
+"""Frames that the agent sees at once."""
+_STUCK_STEPS = 15
 
 
 class Environment(Protocol):
@@ -85,11 +88,6 @@ def game_reward(moved: int, clock_change: int, died: bool) -> int:
     """Re for one frame. A move of over 5 pixels is a pipe or a loop, and earns nothing."""
     reward = (moved if abs(moved) <= 5 else 0) + min(clock_change, 0) - 25 * died
     return max(-15, min(15, reward))
-
-
-STACK = 4
-"""Frames that the agent sees at once."""
-_STUCK_STEPS = 15
 
 
 @dataclass

@@ -4,8 +4,6 @@ import itertools
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-import numpy as np
-
 from acquisition.storage.files import whole_folder
 from analysis.learning.agents import tables
 from analysis.learning.agents.results import (
@@ -17,6 +15,7 @@ from analysis.learning.agents.results import (
     gather,
 )
 from analysis.learning.agents.settings import EMOTIONAL, AgentSettings
+from analysis.learning.run_files import rounded
 from analysis.learning.runs import RunEntry, note_results
 from analysis.signals.estimates import Estimate
 from analysis.text_files import new_or_empty, write_rows
@@ -49,12 +48,8 @@ def export_results(entries: Sequence[RunEntry], out: Path, progress: Progress = 
     return out
 
 
-def _number(value: float) -> float | None:
-    return round(float(value), 6) if np.isfinite(value) else None
-
-
 def _interval(found: Estimate, column: int) -> list[float | None]:
-    return [_number(values[column]) for values in (found.mean, found.low, found.high)]
+    return [rounded(values[column]) for values in (found.mean, found.low, found.high)]
 
 
 def _runs(named: Named) -> Rows:
@@ -75,12 +70,12 @@ def _runs(named: Named) -> Rows:
                 *(title, seed.run.name, info.sweep, info.state, info.simulated),
                 *(*map(used.get, settings), seed.episodes, seed.steps),
                 *(
-                    _number(seed.latest(measure, window))
+                    rounded(seed.latest(measure, window))
                     for window in WINDOWS
                     for measure in MEASURES
                 ),
                 *(
-                    _number(seed.reached(*threshold, w))
+                    rounded(seed.reached(*threshold, w))
                     for w in WINDOWS
                     for threshold in THRESHOLDS
                 ),

@@ -20,6 +20,8 @@ THRESHOLDS = (
 )
 MOST_CURVES = 6
 """In one plot: as many as there are colours."""
+CHECKPOINT = "checkpoint.safetensors"
+"""All that an unfinished run needs to go on."""
 
 
 @dataclass(frozen=True)
@@ -102,10 +104,6 @@ class AgentCondition:
 def gather(entries: Sequence[RunEntry]) -> list[AgentCondition]:
     """The runs' histories, by condition."""
     return [AgentCondition([history(*entry) for entry in group]) for group in conditions(entries)]
-
-
-CHECKPOINT = "checkpoint.safetensors"
-"""All that an unfinished run needs to go on."""
 
 
 @dataclass(frozen=True, order=True)

@@ -9,6 +9,12 @@ from analysis.fields import choice, number
 from analysis.learning.learner import RunSettings
 from protocol.stages import ALL_STAGES
 
+KIND = "agent"
+EMOTIONAL = "emotion", "weight", "decay", "switch_off"
+"""The settings that mean something only beside an affect model."""
+SMALLEST_BUFFER = 1_000
+_OWN = "The preset's own"
+
 
 @dataclass(frozen=True)
 class Preset:
@@ -84,13 +90,6 @@ PRESETS = {
         epsilon_floor=0.01,
     ),
 }
-
-
-KIND = "agent"
-EMOTIONAL = "emotion", "weight", "decay", "switch_off"
-"""The settings that mean something only beside an affect model."""
-SMALLEST_BUFFER = 1_000
-_OWN = "The preset's own"
 
 
 class AgentSettings(RunSettings):

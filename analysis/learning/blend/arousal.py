@@ -7,9 +7,8 @@ from typing import Protocol
 
 import numpy as np
 
-from acquisition.streams import Floats, Ints
+from acquisition.streams import Bytes, Floats, Ints
 from analysis.learning.blend.game import Console, Observation, SearchedGame
-from analysis.learning.metrics import Bytes
 from protocol.stages import FRAME_RATE
 
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator
 
 from acquisition.game.endless.picture import draw
+from acquisition.streams import Bytes
 from analysis.learning.blend.game import Console, Observation
-from analysis.learning.metrics import Bytes
 from protocol.endless import (
     ATTACK,
     BEST_SCORE,

@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterable, Iterator
 from typing import Any, NamedTuple, Protocol
 
-from analysis.learning.metrics import Bytes
+from acquisition.streams import Bytes
 
 
 class Observation(NamedTuple):

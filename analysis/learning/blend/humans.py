@@ -19,7 +19,7 @@ from analysis.learning.blend.game import SearchedGame
 from analysis.learning.blend.mario import SearchedMario
 from analysis.learning.blend.rollout import Objective
 from analysis.learning.blend.settings import BlendSettings
-from analysis.learning.metrics import damaged, load_arrays
+from analysis.learning.run_files import damaged, load_arrays
 from analysis.learning.runs import AFFECT_MODEL, Run
 from analysis.learning.sources import (
     RunSource,
@@ -137,8 +137,9 @@ def make_objective(
 def read_trace(session: Session, settings: BlendSettings, signal: Target) -> HumanTrace | None:
     """None if the session has no such attempt. Raises `LabError` if it lacks the signal there."""
     game = make_game(settings)
-    size, attempts = game.action_frames, _attempts(session, settings)
-    if not (attempts := [attempt for attempt in attempts if len(attempt.frames) >= size]):
+    size = game.action_frames
+    attempts = [attempt for attempt in _attempts(session, settings) if len(attempt.frames) >= size]
+    if not attempts:
         return None
     value = labels_of(session, signal, "default").value
     value = -value if signal == "amplitude" else value  # narrow vessels are read as high arousal

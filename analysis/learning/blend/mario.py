@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from acquisition.game.buttons import DOWN, LEFT, RIGHT, A, B
+from acquisition.streams import Bytes
 from analysis.learning.blend.game import Console, Observation
-from analysis.learning.metrics import Bytes
 from protocol.games.engine import HEIGHT, WIDTH
 from protocol.stages import ALL_STAGES
 

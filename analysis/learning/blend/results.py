@@ -8,11 +8,11 @@ import numpy as np
 from pydantic import BaseModel
 
 from acquisition.storage.files import whole_file
-from acquisition.streams import Floats
+from acquisition.streams import Bytes, Floats
 from analysis.learning.blend.arousal import ArousalTarget
 from analysis.learning.blend.humans import make_game, people_of, traces_of
 from analysis.learning.blend.settings import BlendSettings
-from analysis.learning.metrics import Bytes, load_arrays
+from analysis.learning.run_files import load_arrays, rounded
 from analysis.learning.runs import RunEntry, note_results
 from analysis.learning.sweeps.grid import conditions, differing_settings
 from analysis.signals.estimates import Estimate, estimate
@@ -20,6 +20,8 @@ from analysis.text_files import write_rows
 from protocol.stages import FRAME_RATE
 
 FOUND = "search.npz"
+MEASURES = "behaviour", "arousal", "blend", "cleared", "seconds"
+BEHAVIOUR, AROUSAL, BLEND, CLEARED, SECONDS = range(len(MEASURES))
 
 
 class SearchResults(BaseModel):
@@ -62,10 +64,6 @@ class SearchOutcome:
 def load_found(folder: Path) -> SearchOutcome | None:
     """None before the search has begun."""
     return load_arrays(folder / FOUND, SearchOutcome)
-
-
-MEASURES = "behaviour", "arousal", "blend", "cleared", "seconds"
-BEHAVIOUR, AROUSAL, BLEND, CLEARED, SECONDS = range(len(MEASURES))
 
 
 @dataclass(frozen=True)
@@ -165,8 +163,7 @@ def records(rows: Sequence[TableRow]) -> list[dict[str, object]]:
         }
         for column, name in enumerate(MEASURES):
             for end, values in (("", found.mean), ("_low_95", found.low), ("_high_95", found.high)):
-                value = float(values[column])
-                record[name + end] = round(value, 6) if np.isfinite(value) else None
+                record[name + end] = rounded(values[column])
         made.append(record)
     return made
 

@@ -26,17 +26,17 @@ class Search:
     of its start. So the result depends on their number, but not on cores or timing."""
 
     def __init__(
-        self, task: Objective, strategy: Strategy, budget: int, seed: int, explorers: int
+        self, objective: Objective, strategy: Strategy, budget: int, seed: int, explorers: int
     ) -> None:
-        self.task, self.budget = task, budget
+        self.objective, self.budget = objective, budget
         self.archive, self.best = Archive(), Trajectory()
         self.iterations = self.frames = 0
         self._strategy, self._random = strategy, np.random.default_rng(seed)
-        self._explorers = explorers if task.game.parallel else 1
+        self._explorers = explorers if objective.game.parallel else 1
         self._rank: tuple[bool, float, int] = False, -1, 0
         self._improved_at = 0
         self._idle: SimpleQueue[Console] = SimpleQueue()
-        console = task.game.console()
+        console = objective.game.console()
         self.archive.put(ArchivedCell(None, self.best, console.save()), self.archive.visit(None), 0)
         self._idle.put(console)
 
@@ -58,13 +58,13 @@ class Search:
         """Count an iteration, and keep what it found."""
         self.iterations += 1
         self.frames += rollout.frames
-        task, archive, trajectory = self.task, self.archive, rollout.trajectory
+        objective, archive, trajectory = self.objective, self.archive, rollout.trajectory
         new = trajectory.rows[rollout.first :]
         if not len(new):
             return
         if len(archive.entries) + len(rollout.stops) > MOST_CELLS:
             archive.forget(self._strategy.promise(archive, self.iterations / self.budget))
-        rewards = blend(task.weight, arousal_reward(new), new[:, STANDING]).tolist()
+        rewards = blend(objective.weight, arousal_reward(new), new[:, STANDING]).tolist()
         counted = {}
         for stop in rollout.stops:
             key, place = self._strategy.name(stop)
@@ -72,17 +72,17 @@ class Search:
                 counted[place] = archive.visit(place)
             reward = rewards[stop.actions - rollout.first - 1]
             if archive.wants(key, reward, stop.actions):
-                entry = ArchivedCell(key, task.upto(trajectory, stop.actions), stop.snapshot)
+                entry = ArchivedCell(key, objective.upto(trajectory, stop.actions), stop.snapshot)
                 archive.put(entry, counted[place], reward)
 
-        worth = task.worth(trajectory, rollout.first)
-        whole = self._strategy.picky and task.game.timed and trajectory.finished
+        worth = objective.worth(trajectory, rollout.first)
+        whole = self._strategy.picky and objective.game.timed and trajectory.finished
         row = len(worth) - 1 if whole else int(worth.argmax())
         rank = whole, float(worth[row]), -(rollout.first + row + 1)
         if rank > self._rank:
             if rank[:2] > self._rank[:2]:
                 self._improved_at = self.iterations
-            self._rank, self.best = rank, task.upto(trajectory, -rank[2])
+            self._rank, self.best = rank, objective.upto(trajectory, -rank[2])
 
     def _plan(self) -> Callable[[], Rollout]:
         share, stall = self.iterations / self.budget, self.iterations - self._improved_at
@@ -93,8 +93,10 @@ class Search:
         try:
             console = self._idle.get_nowait()
         except Empty:
-            console = self.task.game.console()
+            console = self.objective.game.console()
         console.load(entry.snapshot)
-        rollout = self.task.roll(console, entry.trajectory, actions, picky=self._strategy.picky)
+        rollout = self.objective.roll(
+            console, entry.trajectory, actions, picky=self._strategy.picky
+        )
         self._idle.put(console)
         return rollout

@@ -1,7 +1,6 @@
 """How a search tells cells apart, chooses one, and acts from it."""
 
 from collections.abc import Hashable
-from typing import Protocol
 
 import numpy as np
 
@@ -22,50 +21,33 @@ _AROUSAL_STEP = 0.15
 """The gain in the sum of the windows' arousal rewards that counts as one step forward."""
 
 
-class Strategy(Protocol):
-    """All its draws come from the generator that it is given."""
-
-    picky: bool
-    """Whether it returns to steady states only, and holds out for a timed game's whole length."""
-
-    def name(self, stop: Stop) -> tuple[Hashable, Hashable]:
-        """A state's key in the archive, and the place at which its visits count."""
-
-    def plan(
-        self, archive: Archive, share: float, stall: int, random: np.random.Generator
-    ) -> tuple[int, list[int]]:
-        """An entry and the actions to try, with this share of the budget spent and the best
-        trajectory unchanged for `stall` iterations."""
-
-    def promise(self, archive: Archive, share: float) -> Floats:
-        """How much each entry deserves to stay in a full archive."""
-
-
-class Uniform:
+class Strategy:
     """The paper's: cells have no time, and every cell and every action is equally likely."""
 
     picky = False
+    """Whether it returns to steady states only, and holds out for a timed game's whole length."""
 
-    def __init__(self, task: Objective) -> None:
-        self._actions = list(task.game.actions)
+    def __init__(self, objective: Objective) -> None:
+        self._objective, self._actions = objective, np.array(list(objective.game.actions))
 
     def name(self, stop: Stop) -> tuple[Hashable, Hashable]:
-        """The game's own cell."""
+        """A state's key in the archive, and the place at which its visits count."""
         return stop.cell, stop.cell
 
     def plan(
         self, archive: Archive, share: float, stall: int, random: np.random.Generator
     ) -> tuple[int, list[int]]:
-        """Any."""
+        """An entry and the actions to try, with this share of the budget spent and the best
+        trajectory unchanged for `stall` iterations. All draws come from `random`."""
         actions = random.choice(self._actions, ROLLOUT_ACTIONS)
         return int(random.integers(len(archive.entries))), actions.tolist()
 
     def promise(self, archive: Archive, share: float) -> Floats:
-        """Its reward."""
+        """How much each entry deserves to stay in a full archive."""
         return np.asarray(archive.figures["reward"])
 
 
-class Counted:
+class CountingStrategy(Strategy):
     """The default: it favours cells that have a high reward and few visits, and actions stick.
 
     The longer it finds nothing better, the further from the best it looks, and the more evenly it
@@ -78,11 +60,11 @@ class Counted:
 
     picky = True
 
-    def __init__(self, task: Objective) -> None:
-        self._task, game = task, task.game
-        self._paced = game.timed or task.weight > 0
+    def __init__(self, objective: Objective) -> None:
+        super().__init__(objective)
+        game = objective.game
+        self._paced = game.timed or objective.weight > 0
         self._second = FRAME_RATE // game.action_frames
-        self._actions = np.array(list(game.actions))
         self._favoured = np.array(list(game.actions.values())) / sum(game.actions.values())
 
     def name(self, stop: Stop) -> tuple[Hashable, Hashable]:
@@ -102,7 +84,7 @@ class Counted:
         sums = np.exp(odds - odds.max()).cumsum()
         slot = int(sums.searchsorted(random.random() * sums[-1], "right"))
 
-        even = random.random() < min(0.5, stall / _RESTLESS + self._task.weight / 2)
+        even = random.random() < min(0.5, stall / _RESTLESS + self._objective.weight / 2)
         drawn = random.choice(self._actions, ROLLOUT_ACTIONS, p=None if even else self._favoured)
         fresh = random.random(ROLLOUT_ACTIONS) >= _STICKINESS
         return slot, drawn[np.maximum.accumulate(np.arange(ROLLOUT_ACTIONS) * fresh)].tolist()
@@ -116,12 +98,12 @@ class Counted:
 
         Mario may need longer than people did, so there it passes their length sooner.
         """
-        return self._task.length * share / (0.95 if self._task.game.timed else 0.8)
+        return self._objective.length * share / (0.95 if self._objective.game.timed else 0.8)
 
     def _odds(self, archive: Archive, share: float, reach: float) -> Floats:
         """The logarithm of each entry's chance."""
-        figures, weight = archive.figures, self._task.weight
-        step = (1 - weight) * self._task.game.stride
+        figures, weight = archive.figures, self._objective.weight
+        step = (1 - weight) * self._objective.game.stride
         if not self._paced:
             known = 2 * np.log(archive.visits) + np.log1p(figures["tries"])
             return np.asarray(figures["reward"] / (step * reach) - known)

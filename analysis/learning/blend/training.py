@@ -14,8 +14,8 @@ from analysis.learning.blend.results import FOUND, SearchOutcome, SearchResults
 from analysis.learning.blend.rollout import BEHAVIOUR, JUDGED, X, Y, arousal_reward, blend
 from analysis.learning.blend.search import Search
 from analysis.learning.blend.settings import BlendSettings
-from analysis.learning.blend.strategies import ROLLOUT_ACTIONS, Counted, Uniform
-from analysis.learning.metrics import METRICS, Metrics, save_arrays
+from analysis.learning.blend.strategies import ROLLOUT_ACTIONS, CountingStrategy, Strategy
+from analysis.learning.run_files import METRICS, Metrics, save_arrays
 from analysis.learning.runs import Run
 from protocol.progress import Progress
 from protocol.stages import FRAME_RATE
@@ -29,10 +29,10 @@ def search_in(
 ) -> dict[str, Any]:
     """Search, and return the `SearchResults`. On `Cancelled`, what was found so far is kept."""
     traces = traces_of(Run(folder), settings, progress, whole=True)
-    task, metrics = make_objective(folder, settings, traces), Metrics(folder / METRICS)
+    objective, metrics = make_objective(folder, settings, traces), Metrics(folder / METRICS)
     metrics.rewind(0)
-    strategy = Counted(task) if settings.preset == "default" else Uniform(task)
-    search = Search(task, strategy, settings.budget, settings.seed, settings.explorers)
+    strategy = CountingStrategy(objective) if settings.preset == "default" else Strategy(objective)
+    search = Search(objective, strategy, settings.budget, settings.seed, settings.explorers)
     steps = (
         _play_randomly(search, settings.seed) if settings.preset == "random" else search.run(cores)
     )
@@ -48,7 +48,7 @@ def search_in(
                         save_arrays(folder / FOUND, _found(search))
                     next_save = time.monotonic() + _SAVE_SECONDS
                 behaviour = float(search.best.last[BEHAVIOUR])
-                share = max(search.iterations / search.budget, 0 if task.weight else behaviour)
+                share = max(search.iterations / search.budget, 0 if objective.weight else behaviour)
                 progress(share, f"Iteration {search.iterations:,}, Rb {behaviour:.2f}")
     finally:
         save_arrays(folder / FOUND, _found(search))
@@ -58,10 +58,12 @@ def search_in(
 
 def _play_randomly(search: Search, seed: int) -> Generator[None]:
     """One attempt, as long as the searches' should be, unless it is lost sooner."""
-    task, console = search.task, search.task.game.console()
-    actions = np.random.default_rng(seed).choice(list(task.game.actions), task.length).tolist()
+    objective, console = search.objective, search.objective.game.console()
+    actions = (
+        np.random.default_rng(seed).choice(list(objective.game.actions), objective.length).tolist()
+    )
     for some in batched(actions, ROLLOUT_ACTIONS, strict=False):
-        rollout = task.roll(console, search.best, some, picky=False)
+        rollout = objective.roll(console, search.best, some, picky=False)
         search.best = rollout.trajectory
         search.iterations += 1
         search.frames += rollout.frames
@@ -75,7 +77,7 @@ def _results(search: Search) -> SearchResults:
     return SearchResults(
         behaviour=last[BEHAVIOUR],
         arousal=float(arousal_reward(last)) if last[JUDGED] else None,
-        blend=float(blend(search.task.weight, arousal_reward(last), last[BEHAVIOUR])),
+        blend=float(blend(search.objective.weight, arousal_reward(last), last[BEHAVIOUR])),
         cleared=best.finished,
         seconds=len(best.buttons) / FRAME_RATE,
         iterations=search.iterations,
@@ -85,7 +87,7 @@ def _results(search: Search) -> SearchResults:
 
 
 def _found(search: Search) -> SearchOutcome:
-    (buttons, rows, _), game = search.best, search.task.game
+    (buttons, rows, _), game = search.best, search.objective.game
     frames = np.minimum((1 + np.arange(len(rows))) * game.action_frames, len(buttons))
     return SearchOutcome(
         buttons=np.frombuffer(buttons, np.uint8),
@@ -93,7 +95,7 @@ def _found(search: Search) -> SearchOutcome:
         path=rows[:, [X, Y]],
         behaviour=rows[:, BEHAVIOUR],
         arousal=np.where(rows[:, JUDGED], arousal_reward(rows), np.nan),
-        blend=blend(search.task.weight, arousal_reward(rows), rows[:, BEHAVIOUR]),
+        blend=blend(search.objective.weight, arousal_reward(rows), rows[:, BEHAVIOUR]),
         spots=search.archive.figures["spot"][1:],  # the first is the start, which has no spot
         visits=search.archive.visits[1:],
         scenery=np.empty((0, 0, 3), np.uint8) if game.scenery is None else game.scenery,

@@ -29,8 +29,8 @@ def watch_best(run: Run, progress: Progress = silent) -> Clip:
         traces = []  # the model may be theirs
     elif settings.affect_model:
         require_extra()
-    task = make_objective(run.folder, settings, traces)
-    console, size, felt = task.game.console(), task.game.action_frames, list[float]()
+    objective = make_objective(run.folder, settings, traces)
+    console, size, felt = objective.game.console(), objective.game.action_frames, list[float]()
 
     def frames() -> Iterator[tuple[Picture, str]]:
         for action, buttons in enumerate(batched(found.buttons.tobytes(), size, strict=False)):
@@ -40,14 +40,16 @@ def watch_best(run: Run, progress: Progress = silent) -> Clip:
             for byte in buttons:
                 console.press(bytes([byte]))
                 yield console.picture(), caption
-            if task.feeling:
-                felt.extend(task.feeling.arousal([task.feeling.see(console, console.look())]))
+            if objective.feeling:
+                felt.extend(
+                    objective.feeling.arousal([objective.feeling.see(console, console.look())])
+                )
 
     clip = record_clip(run_title(run, info) + ", simulated traces" * info.simulated, frames())
-    if task.target:
+    if objective.target:
         windows = np.arange(len(found.buttons)) // size
         simulated = any(source.simulated for source in people_of(run))
         mean = "Mean with simulated players" if simulated else "Human mean"
-        clip.curves = {"Agent": np.array(felt)[windows], mean: task.target.mean_at(windows)}
+        clip.curves = {"Agent": np.array(felt)[windows], mean: objective.target.mean_at(windows)}
         clip.origin = run, info
     return clip

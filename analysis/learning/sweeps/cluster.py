@@ -19,7 +19,7 @@ from distributed.versions import VersionMismatchWarning
 
 from acquisition.storage.files import whole_file
 from analysis.learning.learner import Learner, RunTask
-from analysis.learning.metrics import METRICS
+from analysis.learning.run_files import METRICS
 from analysis.learning.runs import Results, Run, refuse_withdrawn
 from analysis.learning.sweeps.remote import Files, TrainingStint, own_version, train_stint
 from protocol.errors import LabError

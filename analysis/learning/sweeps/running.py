@@ -1,4 +1,4 @@
-"""Working through runs. Where they are trained changes nothing else about them."""
+"""Starting and resuming runs. Where they are trained changes nothing else about them."""
 
 import threading
 import time
@@ -96,9 +96,7 @@ def train_plans(
         run = plans[0].create(study, learner.name)
         if plans[0].work:
             run.finish(partial(plans[0].work, run), progress)
-        else:
-            _finish_here(learner, run, progress)
-        return [run]
+        return resume_runs(learner, [run], progress)
     memory = [plan.settings.memory for plan in plans]
     files = {file for plan in plans for file in plan.files}
     with _place(learner, scheduler, memory, files, progress) as place:
@@ -115,8 +113,9 @@ def resume_runs(
     settings = [learner.settings(**run.info().settings) for run in left]
     if any(chosen.needs_torch for chosen in settings):
         require_extra()
-    if len(runs) == 1 and not scheduler:
-        _finish_here(learner, runs[0], progress)
+    if left and len(runs) == 1 and not scheduler:
+        task = learner.task(left[0].info().settings)
+        left[0].finish(partial(task.do, left[0].folder, all_cores()), progress)
     elif left:
         memory = [chosen.memory for chosen in settings]
         files = {file.name for run in left for file in run.folder.iterdir()}
@@ -147,11 +146,6 @@ def _place(
 
     with connect(scheduler.strip(), learner, progress) as cluster:
         yield cluster
-
-
-def _finish_here(learner: Learner, run: Run, progress: Progress) -> None:
-    task = learner.task(run.info().settings)
-    run.finish(partial(task.do, run.folder, all_cores()), progress)
 
 
 def _work_through(

@@ -130,3 +130,21 @@ def test_without_the_extra_it_says_how_to_install_it(study, opened, monkeypatch)
     assert not tab.page.form.go.isEnabled()
     tab.page.form.settings.set_value("model", "zeror")
     assert tab.page.form.go.isEnabled()
+
+
+def test_a_second_visit_reads_the_runs_once(qtbot, study, opened):
+    add_player(study)
+    train(AFFECT, study, AffectSettings(model="zeror", labels="toadstool"))
+    tab = opened()
+    view, reads = tab.page.view, []
+    qtbot.waitUntil(lambda: view.breakdown is not None, timeout=PATIENCE)
+    shown, tab.page.runs._read = (
+        view.breakdown,
+        lambda read=tab.page.runs._read: reads.append(1) or read(),
+    )
+    tab.hide()
+    tab.show()
+    tab.set_recording(False)
+    qtbot.waitUntil(lambda: not tab.page.runs._background.busy, timeout=PATIENCE)
+    assert len(reads) == 1
+    assert view.breakdown is shown

@@ -6,7 +6,7 @@ import pytest
 from PySide6.QtCore import Qt
 
 from analysis.learning.clips import record_clip
-from analysis.learning.metrics import METRICS
+from analysis.learning.run_files import METRICS
 from app.agents.tab import AgentsTab
 from app.training.lists_form import read_numbers
 from app.training.playback import Playback

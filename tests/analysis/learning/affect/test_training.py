@@ -213,7 +213,7 @@ def test_what_cannot_be_trained_on_is_refused_in_words(study):
 def test_resnet_trains_from_the_real_pretrained_weights(study):
     from analysis.learning.affect.fitting import Fit
     from analysis.learning.affect.splits import Fold
-    from analysis.learning.metrics import Metrics
+    from analysis.learning.run_files import Metrics
 
     add_player(study)
     model = replace(load_model("resnet50"), epochs=1)

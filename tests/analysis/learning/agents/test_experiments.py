@@ -13,7 +13,7 @@ from analysis.learning.agents.export import export_results
 from analysis.learning.agents.planning import AGENTS, Experiment, plan_agents, read_experiment
 from analysis.learning.agents.results import TrainingHistory, gather
 from analysis.learning.agents.settings import AgentSettings
-from analysis.learning.metrics import METRICS
+from analysis.learning.run_files import METRICS
 from analysis.learning.runs import AFFECT_MODEL, list_runs
 from analysis.learning.sweeps.running import train
 from protocol.errors import LabError

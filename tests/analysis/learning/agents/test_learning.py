@@ -5,9 +5,8 @@ import pytest
 
 pytest.importorskip("torch")
 
-from analysis.learning.agents.agent import Agent
 from analysis.learning.agents.settings import PRESETS, AgentSettings
-from analysis.learning.agents.training import agent_threads
+from analysis.learning.agents.training import Agent, agent_threads
 
 CODE = 3, 1, 5
 

@@ -7,11 +7,11 @@ from analysis.learning.blend import archive, search
 from analysis.learning.blend.endless import SearchedEndless
 from analysis.learning.blend.mario import SearchedMario
 from analysis.learning.blend.rollout import BEHAVIOUR, JUDGED, MATCHED, Objective, Trajectory
-from analysis.learning.blend.strategies import Counted, Uniform
+from analysis.learning.blend.strategies import CountingStrategy, Strategy
 from protocol.endless import BEST_SCORE, Endless
 
 
-def searched(game, budget, strategy=Counted, seed=0, cores=1):
+def searched(game, budget, strategy=CountingStrategy, seed=0, cores=1):
     task = Objective(game)
     made = search.Search(task, strategy(task), budget, seed, explorers=3)
     for _ in made.run(cores):
@@ -37,7 +37,7 @@ def test_endless_is_mastered_within_the_papers_budget():
 def test_a_full_archive_forgets_cells_and_the_rest_stay_true(monkeypatch):
     for module in (archive, search):
         monkeypatch.setattr(module, "MOST_CELLS", 250)
-    made = searched(SearchedEndless(), 300, Uniform)
+    made = searched(SearchedEndless(), 300, Strategy)
     assert 200 < len(made.archive.entries) <= 250
     assert made.archive.entries[0].trajectory.buttons == b""
     for entry, figures in zip(made.archive.entries[::5], made.archive.figures[::5], strict=True):

@@ -11,7 +11,6 @@ from typing import Any
 from zipfile import BadZipFile
 
 import numpy as np
-from numpy.typing import NDArray
 
 from acquisition.storage.files import whole_file
 from protocol.errors import LabError
@@ -20,7 +19,6 @@ METRICS = "metrics.jsonl"
 _CACHED_FILES = 1000
 """Twice the largest sweep."""
 
-type Bytes = NDArray[np.uint8]
 type Columns = dict[str, np.ndarray]
 
 
@@ -71,6 +69,11 @@ def _read_columns(
     except pyarrow.ArrowInvalid:
         raise damaged(path) from None
     return {name: table[name].to_numpy() for name in schema.names}
+
+
+def rounded(value: float) -> float | None:
+    """A figure for CSV or JSON."""
+    return round(float(value), 6) if np.isfinite(value) else None
 
 
 def save_arrays(path: Path, record: Any) -> None:
