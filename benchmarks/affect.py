@@ -25,7 +25,6 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from analysis.measures.labels import Labels, labels_of
 
 from acquisition.storage.session import DERIVED
 from acquisition.storage.study_folder import StudyFolder
@@ -42,6 +41,7 @@ from analysis.learning.affect.training import AFFECT, plan_run
 from analysis.learning.run_files import Metrics
 from analysis.learning.runs import RUNS
 from analysis.learning.sweeps.running import train_plans
+from analysis.measures.labels import Labels, labels_of
 from analysis.session import Session
 from benchmarks.usage import Usage
 from protocol.progress import silent

@@ -6,12 +6,12 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from analysis.measures.labels import Labels
 
 from acquisition.storage.session import FACE_VIDEO, VideoTrack, new_id
 from acquisition.storage.session_reader import load_session, ram_blocks
 from acquisition.storage.session_writer import write_session
 from acquisition.storage.study_folder import StudyFolder
+from analysis.measures.labels import Labels
 from protocol.forms import Consent
 from tests.synthetic import make_session
 

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.signal import lfilter
 
-from analysis.learning.affect import scores
+from analysis.learning.affect import results
 from analysis.learning.affect.splits import guard_for, make_folds
 
 
@@ -56,8 +56,8 @@ def wander(generator, length=700):
 def judged(seed, predict, length=700):
     generator = np.random.default_rng(seed)
     truths = [wander(generator, length) for _ in range(3)]
-    folds = [scores.Tested(each, predict(each, generator), 0 * each) for each in truths]
-    return scores.score([folds])
+    folds = [results.Tested(each, predict(each, generator), 0 * each) for each in truths]
+    return results.score([folds])
 
 
 def test_a_real_signal_is_found():
@@ -75,7 +75,7 @@ def test_slow_noise_is_seldom_called_learning_and_intervals_cover_the_truth():
 def test_a_lucky_offset_beats_zeror_but_is_not_learning():
     generator = np.random.default_rng(0)
     true = 3 + wander(generator)
-    score = scores.score([[scores.Tested(true, 3 + 0.01 * wander(generator), 0 * true)]])
+    score = results.score([[results.Tested(true, 3 + 0.01 * wander(generator), 0 * true)]])
     assert score.gain_interval[0] > 0.5
     assert score.verdict == "nothing"
 
@@ -86,8 +86,8 @@ def test_a_short_test_gets_no_verdict():
 
 def test_participants_weigh_the_same_and_their_spread_widens_the_interval():
     def person(error, length):
-        return [scores.Tested(np.full(length, error), np.zeros(length), np.ones(length))]
+        return [results.Tested(np.full(length, error), np.zeros(length), np.ones(length))]
 
-    score = scores.score([person(error, 100 * error) for error in range(1, 6)])
+    score = results.score([person(error, 100 * error) for error in range(1, 6)])
     assert (score.mae, score.rmse, score.zeror_mae) == pytest.approx((3, 3, 2))
     assert score.rmse_interval[0] < 2.2 < 3.8 < score.rmse_interval[1]

@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-from analysis.measures.labels import labels_of
 
 from acquisition.storage.withdrawal import withdraw
 from analysis.annotations import Mark, save_marks
@@ -15,6 +14,7 @@ from analysis.learning.blend.training import search_in
 from analysis.learning.blend.watching import watch_best
 from analysis.learning.clips import save_video
 from analysis.learning.sweeps.running import train
+from analysis.measures.labels import labels_of
 from analysis.session import Session
 from protocol.errors import LabError
 from protocol.progress import silent
