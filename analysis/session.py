@@ -1,7 +1,7 @@
 """One recorded session: the way in which every screen, report, export and learner reads it."""
 
 from collections.abc import Iterator
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
@@ -11,10 +11,12 @@ from numpy.typing import NDArray
 from acquisition.events import Event
 from acquisition.segments import Timeline
 from acquisition.storage import session_reader as reader
+from acquisition.storage.checksums import sound_file
 from acquisition.storage.inclusion import SessionEntry
-from acquisition.storage.session import FACE_VIDEO, GAME_VIDEO, GameTrack, VideoTrack
-from acquisition.storage.study_folder import find_session
+from acquisition.storage.session import FACE_VIDEO, GAME_VIDEO, SESSION_FILE, GameTrack, VideoTrack
+from acquisition.storage.study_folder import find_session, video_may_leave
 from acquisition.stream_set import StreamSet
+from acquisition.streams import Stream
 from analysis.annotations import AROUSAL, Mark, Note, Trace, load_marks, load_notes, load_traces
 from analysis.signals.cache import SignalCache
 from analysis.signals.derive import Signals, derive
@@ -70,7 +72,10 @@ class Session:
     @cached_property
     def streams(self) -> StreamSet:
         """Its signals, by kind."""
-        read = partial(reader.read_stream, self._file)
+
+        def read(name: str) -> Stream:
+            return reader.read_stream(self._file, name)
+
         return StreamSet(reader.read_specs(self._file), read, lambda: self.timeline.of_interest)
 
     @cached_property
@@ -81,7 +86,7 @@ class Session:
     @cached_property
     def face_track(self) -> VideoTrack:
         """When each frame of the face video was taken."""
-        return reader.read_video(self._file)
+        return reader.read_video(self._file) if self.info.consent.video else VideoTrack()
 
     def ram(self, frames: range | None = None) -> Iterator[NDArray[np.uint8]]:
         """The game's memory after each of these frames, or of all, a few megabytes at a time."""
@@ -91,12 +96,13 @@ class Session:
 
     def game_video(self) -> Path | None:
         """The file with one picture per row of `game_track`."""
-        return self.folder / GAME_VIDEO if self.info.frames else None
+        return sound_file(self.folder, GAME_VIDEO) if self.info.frames else None
 
     def face_video(self, *, for_sharing: bool) -> Path | None:
         """The file with one picture per row of `face_track`, if consent allows that use."""
-        allowed = self.entry.video_allowed if for_sharing else self.info.consent.video
-        return self.folder / FACE_VIDEO if allowed and (self.folder / FACE_VIDEO).exists() else None
+        allowed = video_may_leave(self.entry) if for_sharing else self.info.consent.video
+        filmed = allowed and len(self.face_track.time)
+        return sound_file(self.folder, FACE_VIDEO) if filmed else None
 
     def marks(self) -> list[Mark]:
         """The stretches that a reviewer has marked as bad, as they are now."""
@@ -128,6 +134,6 @@ class Session:
         """The same, but only if a current copy is kept; quick enough for a long list."""
         return SignalCache(self.folder, self.marks()).quality()
 
-    @cached_property
+    @property
     def _file(self) -> Path:
-        return reader.session_file(self.folder)
+        return sound_file(self.folder, SESSION_FILE)

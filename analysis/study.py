@@ -1,11 +1,13 @@
 """A study's recordings: which sessions there are, and which of them analyses take."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from acquisition.storage.study_folder import StudyFolder, check_id
 from analysis.session import Session
 from protocol.errors import LabError
+from protocol.progress import Progress, silent
 
 
 class Study:
@@ -20,18 +22,30 @@ class Study:
     def __repr__(self) -> str:
         return f"<Study in {self.folder.path}>"
 
-    def all_sessions(self, unreadable: list[LabError] | None = None) -> list[Session]:
-        """Every finished session, by participant, visit and date.
+    def all_sessions(
+        self,
+        left_out: list[LabError] | None = None,
+        videos: Sequence[str] = (),
+        progress: Progress = silent,
+    ) -> list[Session]:
+        """Every session that can be used, by participant, visit and date.
 
-        One that cannot be read raises `LabError`, or is added to `unreadable`.
+        `left_out` is told of each that is damaged, unsaved or withdrawn; without it, a damaged one
+        raises `LabError`. `videos` names the video files that must pass their checksums too.
         """
-        return sorted(map(Session, self.folder.sessions(unreadable)), key=_by_participant)
+        sound = self.folder.sound_sessions(left_out, videos, progress)
+        return sorted(map(Session, sound), key=_by_participant)
 
-    def included(self, unreadable: list[LabError] | None = None) -> list[Session]:
+    def included(
+        self,
+        left_out: list[LabError] | None = None,
+        videos: Sequence[str] = (),
+        progress: Progress = silent,
+    ) -> list[Session]:
         """The sessions that analyses and exports take: at most one for each visit."""
         return [
             session
-            for session in self.all_sessions(unreadable)
+            for session in self.all_sessions(left_out, videos, progress)
             if session.entry.included and (self.include_simulated or not session.info.simulated)
         ]
 

@@ -27,6 +27,7 @@ import numpy as np
 import pandas as pd
 
 from acquisition.readers.e4_export import read_e4_export
+from acquisition.storage.checksums import seal
 from acquisition.storage.session import (
     FACE_VIDEO,
     GameTrack,
@@ -69,6 +70,7 @@ def signal_study(path: Path, repeat: int) -> tuple[StudyFolder, SessionData]:
     session.game = GameTrack(start + np.arange(len(actions)) / 60, actions)
     blocks = np.array_split(actions, 100 * repeat)
     write_session(folder, session, (np.zeros((len(b), RAM_BYTES), np.uint8) for b in blocks))
+    seal(folder)
     return study, session
 
 
@@ -83,6 +85,7 @@ def video_study(path: Path, seconds: int) -> tuple[StudyFolder, Path]:
     write_video(folder / FACE_VIDEO, zip(times, packets, strict=True))
     session.video = VideoTrack(times)
     write_session(folder, session)
+    seal(folder)
     return study, folder / FACE_VIDEO
 
 

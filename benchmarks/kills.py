@@ -82,7 +82,7 @@ def trial(folder: Path, seed: int) -> Trial:
         session = load_session(listed.folder)
         result.outcome = session.info.outcome
         result.problems += verify_session(listed.folder)
-        if not study.consent_path(listed.folder).exists():
+        if not study.consent_path(listed.info.participant, listed.info.session_id).exists():
             result.problems.append("the signed consent is missing")
         if result.outcome == "interrupted" and not session.info.notices:
             result.problems.append("the loss is not stated")

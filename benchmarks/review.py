@@ -31,6 +31,7 @@ from PySide6.QtWidgets import QApplication
 
 from acquisition.events import Event
 from acquisition.game.mario.engine import Mario
+from acquisition.storage.checksums import seal
 from acquisition.storage.session import (
     FACE_VIDEO,
     GAME_VIDEO,
@@ -99,6 +100,7 @@ def make_session(study: StudyFolder, minutes: float) -> Path:
     )
     blocks = np.array_split(game_time, 100)
     write_session(folder, session, (np.zeros((len(b), RAM_BYTES), np.uint8) for b in blocks))
+    seal(folder)
     return folder
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import h5py
 
 from acquisition.storage.checksums import seal
-from acquisition.storage.session import DERIVED, SESSION_FILE
+from acquisition.storage.session import DERIVED, SESSION_FILE, new_id
 from acquisition.storage.study_folder import STUDY_FILE, SessionEntry, StudyFolder
 
 
@@ -38,7 +38,9 @@ def filled(source: Path, target: Path, sessions: int) -> Path:
     for number, real in zip(numbers, itertools.cycle(with_signals(source))):
         folder, caches = study.new_session_path(str(number)), shutil.ignore_patterns(DERIVED)
         shutil.copytree(real.folder, folder, copy_function=_copy, ignore=caches)
-        info = real.info.model_copy(update={"participant": str(number)})
+        info = real.info.model_copy(
+            update={"participant": str(number), "session_id": new_id(), "enrolment_id": new_id()}
+        )
         with h5py.File(folder / SESSION_FILE, "r+") as file:
             file.attrs.update(participant=info.participant, info=info.model_dump_json())
         seal(folder, SESSION_FILE)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from acquisition.events import Event
+from acquisition.storage.checksums import seal
 from acquisition.storage.session import GameTrack, PlayBlock, SessionData, SessionInfo
 from acquisition.storage.session_writer import write_session
 from protocol.forms import Consent
@@ -66,4 +67,5 @@ def add_session(study, participant, *streams, deaths=(), baseline=True, game=Tru
     folder = study.new_session_path(participant)
     folder.mkdir()
     write_session(folder, session, [np.zeros((len(frames), 2048), np.uint8)])
+    seal(folder)
     return folder

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from acquisition.storage.checksums import seal
 from acquisition.storage.session import FACE_VIDEO, VideoTrack, new_id
 from acquisition.storage.session_reader import load_session, ram_blocks
 from acquisition.storage.session_writer import write_session
@@ -40,6 +41,7 @@ def add_player(study, participant="1", *, video=True, **info):
         session.video = VideoTrack()
         (folder / FACE_VIDEO).unlink()
     write_session(folder, session, list(ram_blocks(folder)))
+    seal(folder)
     return folder
 
 

@@ -84,7 +84,7 @@ def _write(
         progress(0.0, "Writing the videos")
         face = beside.submit(_write_face, journal, folder / FACE_VIDEO)
         game = collect_game(unfinished.game_path, folder / GAME_VIDEO)
-        filed = beside.submit(_file_consent, study, folder, header)
+        filed = beside.submit(_file_consent, study, header)
         progress(0.3, "Aligning the signals")
         session = _assemble(journal, header, game, face.result())
         with study.editing_registry() as registry:
@@ -161,10 +161,10 @@ def _write_face(journal: Path, path: Path) -> VideoTrack:
     return VideoTrack(np.array(times, float), np.array(arrivals, float))
 
 
-def _file_consent(study: StudyFolder, folder: Path, header: SessionHeader) -> None:
+def _file_consent(study: StudyFolder, header: SessionHeader) -> None:
     from acquisition.form_pdf import write_signed_consent
 
-    path = study.consent_path(folder)
+    path = study.consent_path(header.participant, header.session_id)
     path.parent.mkdir(exist_ok=True)
     sweep(path.parent)
     write_signed_consent(

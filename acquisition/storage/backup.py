@@ -107,7 +107,7 @@ def _update_copy(session: Path, copy: Path) -> None:
     names = [path.name for path in session.glob("[!.]*") if path.is_file()]
     for name in sorted(names, key=lambda name: name == SESSION_FILE):  # that one goes last
         if not _unchanged(session / name, copy / name):
-            _copy(session / name, copy / name, sums.get(name))
+            _copy(session / name, copy / name, sums.get(name, [None])[-1])
     for kept in copy.iterdir():  # a deleted annotation goes; a recording lost by accident stays
         if kept.is_file() and kept.name not in SEALED and not (session / kept.name).exists():
             kept.unlink()

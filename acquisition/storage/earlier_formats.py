@@ -7,6 +7,7 @@ import json
 import re
 import uuid
 from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import Any
 
 from acquisition.events import Event
@@ -49,6 +50,11 @@ def session_id(participant: str, start_unix: float, *source: str) -> str:
     """An ID that every copy of an earlier session gets, whatever was added to it or withdrawn."""
     facts = json.dumps([participant, float(start_unix), *source])
     return uuid.uuid5(uuid.NAMESPACE_OID, facts).hex
+
+
+def is_lifted(identity: str) -> bool:
+    """Whether a session's ID came from `session_id`, and not by chance."""
+    return identity[12:13] == "5"
 
 
 def lift_answers(answers: Mapping[str, Answer], study: Stored) -> list[Stored]:
@@ -99,13 +105,31 @@ def lift_events(events: list[Event]) -> list[Event]:
     return sorted(events + added, key=lambda event: event.time)
 
 
-def lift_registry(registry: Stored, session_ids: Callable[[], Mapping[str, str]]) -> Stored:
-    """A registry that named sessions by their folders. `session_ids` gives each folder's ID."""
+def lift_registry(
+    registry: Stored, path: Path, sessions: Callable[[], Mapping[str, Stored]]
+) -> Stored:
+    """A registry that named sessions by their folders, and people by their labels.
+
+    `sessions` gives each folder's `info`. A withdrawal had no date, but it took the signed forms:
+    so it came before any session of that label that has one, and before the registry was written.
+    """
     if "format" in registry:
         return registry
     chosen, confirmed = registry.get("included", {}).values(), registry.get("video_confirmed", [])
-    ids = session_ids() if chosen or confirmed else {}
+    withdrawn, study_id = registry.get("withdrawn", []), registry.get("study_id", "")
+    infos = sessions() if chosen or confirmed or withdrawn else {}
+    ids = {name: info["session_id"] for name, info in infos.items()}
+    forms = {form.stem for form in path.parent.glob("signed-consent/*.pdf")}
+    dates = dict.fromkeys(withdrawn, path.stat().st_mtime)
+    for name, info in infos.items():
+        if name in forms and (label := info["participant"]) in dates:
+            dates[label] = min(dates[label], info["start_unix"])
     return registry | {
         "inclusion": {ids[name]: {"included": True} for name in chosen if name in ids},
         "video_confirmed": [ids[name] for name in confirmed if name in ids],
+        "refusal_marks": [f"{study_id}-{n}" for n in range(registry.get("refusals", 0))],
+        "withdrawals": [
+            {"id": session_id(label, 0, study_id), "participant": label, "unix": unix}
+            for label, unix in dates.items()
+        ],
     }

@@ -3,16 +3,30 @@
 import errno
 import os
 import shutil
+import stat
+import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 PARTIAL = ".partial-"
 """The prefix of anything still being written, or being removed."""
+_WAITS = (0.01, 0.04, 0.15, 0.3, 0.5, 1.0) if os.name == "nt" else ()
 
 
-def _beside(path: Path) -> Path:
+def patiently[R](change: Callable[..., R], *paths: Path) -> R:
+    """Call `change`, waiting up to 2 s while Windows refuses because a file is open elsewhere."""
+    for seconds in _WAITS:
+        try:
+            return change(*paths)
+        except PermissionError:
+            time.sleep(seconds)
+    return change(*paths)
+
+
+def temporary_beside(path: Path) -> Path:
+    """A name for `path` while it is being written or removed."""
     return path.with_name(f"{PARTIAL}{uuid.uuid4().hex[:8]}-{path.name}")
 
 
@@ -28,30 +42,35 @@ def _sync_folder(folder: Path) -> None:
             os.close(handle)
 
 
+def move(source: Path, target: Path) -> Path:
+    """Rename a file or a folder on one disk. A file replaces the one at `target`."""
+    return patiently(lambda: source.replace(target))
+
+
 @contextmanager
 def whole_file(path: Path) -> Iterator[Path]:
     """Yield a temporary name that replaces `path`, synced to disk, if the block succeeds."""
-    temporary = _beside(path)
+    temporary = temporary_beside(path)
     try:
         yield temporary
-        with temporary.open("r+b") as file:
+        with patiently(lambda: temporary.open("r+b")) as file:
             os.fsync(file.fileno())
-        temporary.replace(path)
+        move(temporary, path)
         _sync_folder(path.parent)
     finally:
-        temporary.unlink(missing_ok=True)
+        remove_file(temporary)
 
 
 @contextmanager
-def whole_folder(path: Path) -> Iterator[Path]:
+def whole_folder(path: Path, temporary: Path | None = None) -> Iterator[Path]:
     """Yield a temporary folder that becomes `path` (absent or empty) if the block succeeds."""
-    temporary = _beside(path)
+    temporary = temporary or temporary_beside(path)
     temporary.mkdir(parents=True)
     try:
         yield temporary
         if path.exists():
-            path.rmdir()
-        temporary.rename(path)
+            patiently(Path.rmdir, path)
+        move(temporary, path)
         _sync_folder(path.parent)
     finally:
         shutil.rmtree(temporary, ignore_errors=True)
@@ -63,16 +82,44 @@ def write_text(path: Path, text: str) -> None:
         temporary.write_text(text, encoding="utf-8", newline="\n")
 
 
+def remove_file(path: Path) -> None:
+    """Remove a file if it is there, also one that Windows marks as read-only."""
+    if path.is_file():
+        if os.name == "nt":
+            path.chmod(stat.S_IWRITE)
+        patiently(lambda: path.unlink(missing_ok=True))
+
+
 def remove_folder(path: Path) -> None:
     """Remove a folder so that a crash never leaves half of it under its own name."""
     if path.exists():
-        shutil.rmtree(path.rename(_beside(path)))
+        remove_leftover(move(path, temporary_beside(path)))
+
+
+def remove_leftover(path: Path) -> None:
+    """Remove a file or a folder whose name already marks it as unfinished."""
+    if not path.is_dir():
+        return remove_file(path)
+    for folder, _, names in path.walk():
+        for name in names:
+            remove_file(folder / name)
+    return patiently(shutil.rmtree, path)
 
 
 def sweep(folder: Path) -> None:
     """Remove what a crash left half-written in `folder`. Nothing may be writing there."""
     for leftover in folder.glob(f"{PARTIAL}*"):
-        if leftover.is_dir():
-            shutil.rmtree(leftover)
-        else:
-            leftover.unlink()
+        remove_leftover(leftover)
+
+
+def is_writable(folder: Path) -> bool:
+    """Whether a file can be made in `folder`. Only trying tells, on Windows and on shares."""
+    probe = temporary_beside(folder / "probe")
+    try:
+        probe.touch()
+    except OSError as error:
+        if error.errno in (errno.EACCES, errno.EPERM, errno.EROFS):
+            return False
+        raise
+    remove_file(probe)
+    return True

@@ -1,11 +1,15 @@
 """Which of a study's sessions are included, and why the others are not."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from acquisition.storage.checksums import sealed_sums
 from acquisition.storage.registry import Inclusion, Registry
 from acquisition.storage.session import FACE_VIDEO, SessionInfo
+from acquisition.storage.session_reader import read_definition
+from protocol.errors import LabError
 
 type Exclusion = Literal["retake", "aborted", "pilot", "operator"]
 
@@ -16,11 +20,16 @@ class SessionEntry:
 
     folder: Path
     info: SessionInfo
+    """As stored, but under the participant's present ID, and without a video that was withdrawn."""
     exclusion: Exclusion | None
     reason: str
     """Why it is excluded, in words; empty if it is included."""
     video_allowed: bool
     """Whether it has a face video that may leave the study."""
+    video_refused_later: bool = False
+    """Whether it has a face video, and the participant said no to video in a later session."""
+    listed_alone: bool = False
+    """Whether the participant's other sessions were not read."""
 
     @property
     def included(self) -> bool:
@@ -31,7 +40,8 @@ class SessionEntry:
     def video_on_hold(self) -> bool:
         """Whether it has an imported face video that `confirm_video` has yet to release."""
         consent = self.info.consent
-        return consent.obtained == "elsewhere" and consent.video and not self.video_allowed
+        held = consent.video and not (self.video_allowed or self.video_refused_later)
+        return consent.obtained == "elsewhere" and held
 
 
 def list_sessions(infos: dict[Path, SessionInfo], registry: Registry) -> list[SessionEntry]:
@@ -40,6 +50,8 @@ def list_sessions(infos: dict[Path, SessionInfo], registry: Registry) -> list[Se
     Of a visit's sessions, the operator's latest choice is included. Without one, it is the first
     that is real, has play and ran to its end, or the nearest to that, but never an aborted one.
     """
+    labels = {enrolment.id: enrolment.participant for enrolment in registry.enrolments}
+    infos = {folder: _as_decided(info, registry, labels) for folder, info in infos.items()}
     folders = sorted(infos, key=lambda folder: (infos[folder].start_unix, folder.name))
     choices = {folder: registry.inclusion.get(infos[folder].session_id) for folder in folders}
     excluded = {folder: _excluded(infos[folder], choices[folder]) for folder in folders}
@@ -54,11 +66,15 @@ def list_sessions(infos: dict[Path, SessionInfo], registry: Registry) -> list[Se
         if (visit := (infos[folder].participant, infos[folder].visit)) in visits:
             excluded[folder] = "retake", "retake"
         visits.add(visit)
-    entries = []
+    entries, refusals = [], _video_refusals(infos, registry)
     for folder in folders:
         exclusion, reason = excluded[folder] or (None, "")
-        video_allowed = _video_allowed(folder, infos[folder], registry)
-        entries.append(SessionEntry(folder, infos[folder], exclusion, reason, video_allowed))
+        info = infos[folder]
+        filmed = info.consent.video and _was_filmed(folder)
+        refused = filmed and info.start_unix < refusals.get(info.participant, 0)
+        confirmed = info.consent.obtained == "here" or info.session_id in registry.video_confirmed
+        allowed = filmed and confirmed and not refused
+        entries.append(SessionEntry(folder, info, exclusion, reason, allowed, refused))
     return entries
 
 
@@ -72,6 +88,35 @@ def _excluded(info: SessionInfo, choice: Inclusion | None) -> tuple[Exclusion, s
     return "operator", choice.reason
 
 
-def _video_allowed(folder: Path, info: SessionInfo, registry: Registry) -> bool:
-    confirmed = info.consent.obtained == "here" or info.session_id in registry.video_confirmed
-    return info.consent.video and confirmed and (folder / FACE_VIDEO).exists()
+def _as_decided(info: SessionInfo, registry: Registry, labels: dict[str, str]) -> SessionInfo:
+    enrolment_id = registry.enrolment_of(info)
+    consent = info.consent
+    if consent.video and registry.withdrawal_of(info, video=True):
+        consent = consent.model_copy(update={"video": False})
+    label = labels.get(enrolment_id, info.participant)
+    return info.model_copy(
+        update={"participant": label, "enrolment_id": enrolment_id, "consent": consent}
+    )
+
+
+def _was_filmed(folder: Path) -> bool:
+    return (folder / FACE_VIDEO).exists() or FACE_VIDEO in sealed_sums(folder)
+
+
+def _video_refusals(infos: dict[Path, SessionInfo], registry: Registry) -> dict[str, float]:
+    """By participant: when they last said no to video, in a session that asked."""
+    latest = dict.fromkeys((info.participant for info in infos.values() if info.consent.video), 0.0)
+    for enrolment in registry.enrolments:
+        if (label := enrolment.participant) in latest:
+            latest[label] = max(latest[label], enrolment.video_refused_unix)
+    for folder, info in infos.items():
+        if (
+            info.participant in latest
+            and info.consent.obtained == "here"
+            and not info.consent.video
+        ):
+            asked = True
+            with suppress(LabError):
+                asked = read_definition(folder).devices.camera
+            latest[info.participant] = max(latest[info.participant], asked * info.start_unix)
+    return latest

@@ -1,20 +1,39 @@
-"""The study's own book-keeping, in `registry.json`: choices that belong to no one session."""
+"""The study's own book-keeping, in `registry.json`: who is who, and what was decided."""
 
 import time
+from collections.abc import Callable, Hashable, Iterable
+from pathlib import Path
+from typing import Self
 
 from pydantic import BaseModel, Field
 
-from acquisition.storage.session import FORMAT, new_id
+from acquisition.storage.earlier_formats import is_lifted
+from acquisition.storage.session import FORMAT, SessionInfo, new_id
+from acquisition.storage.whereabouts import Whereabouts
 
 
 class Enrolment(BaseModel):
-    """One person's taking part. Their participant ID is a label, and `id` is who they are."""
+    """One person's taking part. Their participant ID is a label, and `id` is who they are.
+
+    A person who was enrolled on two computers has two, under one label.
+    """
 
     id: str = Field(default_factory=new_id)
     participant: str
     unix: float = Field(default_factory=time.time)
     order: tuple[str, ...] = ()
     """Their order of conditions."""
+    video_refused_unix: float = 0
+    """When they last said no to video. No earlier video of theirs leaves the study."""
+
+
+class KnownSession(BaseModel):
+    """What tells a session and its owner, even when its file is damaged or its folder gone."""
+
+    enrolment_id: str
+    checksums: list[str] = []
+    """Those that its `session.h5` has had."""
+    sources: list[str] = []
 
 
 class Inclusion(BaseModel):
@@ -27,7 +46,7 @@ class Inclusion(BaseModel):
 
 
 class Use(BaseModel):
-    """An export, a report or a model that was made from recordings."""
+    """An export, a table, a report or a model that was made from recordings."""
 
     kind: str
     path: str
@@ -35,10 +54,58 @@ class Use(BaseModel):
     participants: list[str]
     with_video: list[str] = []
     """The participants whose face video it includes."""
+    sessions: list[str] = []
+    """Empty in a use that Toadstool Lab 1 noted, which names people only by their labels."""
+    video_sessions: list[str] = []
+
+
+class PlayPrint(BaseModel):
+    """What tells a game's button presses when an export of them is imported."""
+
+    digest: str
+    start_unix: float
+    end_unix: float
+
+
+class Withdrawal(BaseModel):
+    """What was withdrawn, by identity. It is kept for good, so that nothing comes back."""
+
+    id: str = Field(default_factory=new_id)
+    participant: str
+    unix: float = Field(default_factory=time.time)
+    video_only: bool = False
+    by_label: bool = True
+    """Whether `participant` named this person here. If not, it came from another study."""
+    enrolments: list[str] = []
+    sessions: dict[str, KnownSession] = {}
+    plays: list[PlayPrint] = []
+    forms: list[str] = []
+    """The file names of their signed forms."""
+
+    def covers(self, info: SessionInfo) -> bool:
+        """Whether it is surely of this session. Video may be allowed again in a later one."""
+        theirs = info.enrolment_id in self.enrolments
+        if self.video_only:
+            return info.session_id in self.sessions or (theirs and info.start_unix <= self.unix)
+        return theirs or info.session_id in self.sessions or self.holds_any(info.sources)
+
+    def may_cover(self, info: SessionInfo) -> bool:
+        """Whether only its label and date speak for it, as in what Toadstool Lab 1 stored."""
+        unnamed = is_lifted(info.session_id) and not info.enrolment_id
+        return unnamed and self.followed(info.participant, info.start_unix)
+
+    def followed(self, participant: str, unix: float) -> bool:
+        """Whether it is of whoever had this label at that time."""
+        return self.by_label and participant == self.participant and unix < self.unix
+
+    def holds_any(self, sources: Iterable[str]) -> bool:
+        """Whether one of these fingerprints is of something that was imported for them."""
+        theirs = {source for known in self.sessions.values() for source in known.sources}
+        return not theirs.isdisjoint(sources)
 
 
 class Removal(BaseModel):
-    """A withdrawn session, or one file of it, that a second location may still hold."""
+    """A removal from a second copy that Toadstool Lab 1 had yet to make."""
 
     location: str
     session: str
@@ -50,7 +117,12 @@ class Registry(BaseModel):
 
     format: int = FORMAT
     study_id: str = Field(default_factory=new_id)
+    whereabouts: list[Whereabouts] = []
+    """Where this very study has lain. A copy forgets its original's."""
+    relatives: list[str] = []
+    """The studies that it was copied from or merged with, in words."""
     enrolments: list[Enrolment] = []
+    sessions: dict[str, KnownSession] = {}
     inclusion: dict[str, Inclusion] = {}
     numbers: dict[str, int] = {}
     """The stable numbers of IDs that an export format cannot hold."""
@@ -58,11 +130,14 @@ class Registry(BaseModel):
     """Imported sessions whose video the operator has confirmed may be exported."""
     refusals: int = 0
     """How many people declined to take part. Nothing else is kept about them."""
+    refusal_marks: list[str] = []
+    """A random mark for each, so that merging counts none twice."""
     withdrawn: list[str] = []
     """IDs that were withdrawn, and are not proposed again."""
+    withdrawals: list[Withdrawal] = []
     uses: list[Use] = []
     backups: list[str] = []
-    """Every second location that has been given a copy."""
+    """Every folder that has been given second copies, of sessions or of signed forms."""
     removals: list[Removal] = []
 
     def enrol(self, participant: str) -> Enrolment:
@@ -72,3 +147,95 @@ class Registry(BaseModel):
                 return enrolment
         self.enrolments.append(Enrolment(participant=participant))
         return self.enrolments[-1]
+
+    def enrolment_of(self, info: SessionInfo) -> str:
+        """Whose session it is; empty for one of an earlier format that is not yet known."""
+        known = self.sessions.get(info.session_id)
+        return known.enrolment_id if known else info.enrolment_id
+
+    def withdrawal_of(self, info: SessionInfo, *, video: bool = False) -> Withdrawal | None:
+        """What bars a session, or with `video` its face video, from any use."""
+        known = info.session_id in self.sessions or info.session_id in self.inclusion
+        for withdrawal in self.withdrawals:
+            if (video or not withdrawal.video_only) and (
+                withdrawal.covers(info) or (not known and withdrawal.may_cover(info))
+            ):
+                return withdrawal
+        return None
+
+    def withdrew(
+        self, participant: str, session_id: str, used_unix: float, *, video: bool = False
+    ) -> bool:
+        """Whether a session that was used at that time has been withdrawn since, or with `video`
+        its face video. Without `session_id`, as in a run of Toadstool Lab 1, the label decides."""
+        return any(
+            session_id in withdrawal.sessions
+            or (
+                (not withdrawal.sessions or not session_id)
+                and withdrawal.followed(participant, used_unix)
+            )
+            for withdrawal in self.withdrawals
+            if video or not withdrawal.video_only
+        )
+
+    def arrive(self, folder: Path) -> None:
+        """Note where the study now lies. A copy thereby gives up its original's second copies."""
+        here = Whereabouts.of(folder)
+        local = [been for been in self.whereabouts if been.computer == here.computer]
+        if local[-1:] == [here]:
+            return
+        if local and not local[-1].leads_to(here, self.study_id):
+            self.relatives = _joined(self.relatives, [str(local[-1])])
+            self.whereabouts = []
+        self.whereabouts = [*(been for been in self.whereabouts if been != here), here]
+
+    def absorb(self, other: Self) -> None:
+        """Take in what another registry knows of people and sessions. Where both have a say, this
+        one's labels and orders stay, and the later choice counts."""
+        self.withdrawals = _joined(self.withdrawals, other.withdrawals, lambda kept: kept.id)
+        for withdrawal in self.withdrawals:
+            for twin in (twin for twin in other.withdrawals if twin.id == withdrawal.id):
+                withdrawal.enrolments = _joined(withdrawal.enrolments, twin.enrolments)
+                withdrawal.sessions = twin.sessions | withdrawal.sessions
+        self.withdrawn = _joined(self.withdrawn, other.withdrawn)
+        refused = {kept.id: kept.video_refused_unix for kept in other.enrolments}
+        self.enrolments = _joined(self.enrolments, other.enrolments, lambda kept: kept.id)
+        for enrolment in self.enrolments:
+            latest = max(enrolment.video_refused_unix, refused.get(enrolment.id, 0))
+            enrolment.video_refused_unix = latest
+        for session_id, theirs in other.sessions.items():
+            ours = self.sessions.setdefault(session_id, theirs.model_copy())
+            ours.checksums = _joined(ours.checksums, theirs.checksums)
+            ours.sources = _joined(ours.sources, theirs.sources)
+        for session_id, choice in other.inclusion.items():
+            if choice.unix > self.inclusion.setdefault(session_id, choice).unix:
+                self.inclusion[session_id] = choice
+        self.video_confirmed = _joined(self.video_confirmed, other.video_confirmed)
+        self.refusal_marks = _joined(self.refusal_marks, other.refusal_marks)
+        self.refusals = max(self.refusals, len(self.refusal_marks))
+        self.uses = _joined(self.uses, other.uses, lambda use: (use.kind, use.path, use.unix))
+        self.forget_withdrawn()
+
+    def absorb_own(self, other: Self) -> None:
+        """Take in another state of this very study's registry, such as its spare."""
+        self.absorb(other)
+        self.numbers = other.numbers | self.numbers
+        self.backups = _joined(self.backups, other.backups)
+
+    def forget_withdrawn(self) -> None:
+        """Keep nothing about those who withdrew but the withdrawal itself."""
+        gone = {
+            identity
+            for withdrawal in self.withdrawals
+            if not withdrawal.video_only
+            for identity in (*withdrawal.enrolments, *withdrawal.sessions)
+        }
+        self.enrolments = [kept for kept in self.enrolments if kept.id not in gone]
+        self.sessions = {key: kept for key, kept in self.sessions.items() if key not in gone}
+        self.inclusion = {key: kept for key, kept in self.inclusion.items() if key not in gone}
+        self.video_confirmed = [key for key in self.video_confirmed if key not in gone]
+
+
+def _joined[T](ours: list[T], theirs: list[T], key: Callable[[T], Hashable] = str) -> list[T]:
+    held = set(map(key, ours))
+    return [*ours, *(item for item in theirs if key(item) not in held)]

@@ -4,6 +4,7 @@ Its folder in the study holds only a marker. Its data lie in a journal folder on
 because a study may be on a network share, where SQLite is unsafe and the link may drop.
 """
 
+import logging
 import platform
 import uuid
 from contextlib import suppress
@@ -16,6 +17,8 @@ from pydantic import BaseModel, Field, ValidationError
 from acquisition.machine import home
 from acquisition.storage.earlier_formats import session_id
 from acquisition.storage.files import remove_folder, sweep, whole_folder, write_text
+from acquisition.storage.holdings import UNFINISHED_MARKER as _MARKER
+from acquisition.storage.holdings import search
 from acquisition.storage.journal import current_path
 from acquisition.storage.study_folder import StudyFolder
 from protocol.errors import LabError
@@ -23,7 +26,6 @@ from protocol.forms import Consent, Signature
 from protocol.study import StudyDefinition
 
 GAME_JOURNAL = "game.sqlite"
-_MARKER = "unfinished.json"
 _HEADER = "opening.json"
 
 
@@ -94,6 +96,11 @@ class Unfinished:
         """Create the journal folder, closed to other accounts."""
         self.journal.mkdir(mode=0o700, parents=True, exist_ok=True)
         write_text(self.journal / _HEADER, header.model_dump_json())
+        if header.study.devices.camera and not header.consent.video:
+            try:
+                StudyFolder(header.study_path).refuse_video(self.participant, header.start_unix)
+            except (LabError, OSError):  # the session says so too, once it is saved
+                logging.getLogger(__name__).exception("A refusal of video was not noted at once")
 
     def check_reach(self) -> None:
         """Raise `LabError` if the journal belongs to another computer, account or study."""
@@ -146,14 +153,16 @@ def unfinished_sessions(study: StudyFolder) -> list[Unfinished]:
     A journal whose marker is gone, as after restoring the study from a backup, gets a new one.
     """
     found = []
-    for path in sorted(study.path.glob(f"[!.]*/{_MARKER}")):
+    for path in (folder / _MARKER for folder in search(study.path)[0]):
+        if not path.exists():
+            continue
         try:
             marker = _Marker.model_validate_json(path.read_bytes())
         except ValidationError:
             path.unlink()  # its journal is found again below
             continue
         found.append(Unfinished(path.parent, **marker.model_dump()))
-    claimed = {each.journal for each in found}
+    claimed = {session.journal for session in found}
     for journal in sorted(set(_journals().glob("[!.]*")) - claimed):
         with suppress(LabError):  # a damaged journal is reported in the study that has its marker
             if (header := _read_header(journal)) and header.study_path == study.path:

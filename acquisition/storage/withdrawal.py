@@ -7,7 +7,7 @@ from pathlib import Path
 from acquisition.storage.backup import back_up, copies_of, settle_removals
 from acquisition.storage.checksums import seal
 from acquisition.storage.files import remove_folder, sweep
-from acquisition.storage.registry import Removal, Use
+from acquisition.storage.registry import KnownSession, Removal, Use, Withdrawal
 from acquisition.storage.session import DERIVED, FACE_VIDEO, SESSION_FILE, VideoTrack
 from acquisition.storage.session_reader import load_session, ram_blocks, read_info
 from acquisition.storage.session_writer import write_session
@@ -45,6 +45,13 @@ def withdraw(study: StudyFolder, participant: str, *, video_only: bool = False) 
             ]
             ids = {read_info(folder).session_id for folder in saved}
             registry.video_confirmed = [e for e in registry.video_confirmed if e not in ids]
+            registry.withdrawals.append(
+                Withdrawal(
+                    participant=participant,
+                    video_only=video_only,
+                    sessions=dict.fromkeys(ids, KnownSession(enrolment_id="")),
+                )
+            )
             sweep(study.path)  # an import that was killed may hold a copy
             sweep(study.path / SIGNED_CONSENT)
             if not video_only:
@@ -61,7 +68,12 @@ def withdraw(study: StudyFolder, participant: str, *, video_only: bool = False) 
                 remove_folder(folder / DERIVED)
                 sweep(folder)
             else:
-                study.consent_path(folder).unlink(missing_ok=True)
+                (study.path / SIGNED_CONSENT / f"{folder.name}.pdf").unlink(missing_ok=True)
+                for form in (study.path / SIGNED_CONSENT).glob(
+                    f"participant-{slug(participant)}_*"
+                ):
+                    if len(form.stem) == len(f"participant-{slug(participant)}_") + 32:
+                        form.unlink()
                 remove_folder(folder)
         remove_folder(study.path / REPORTS)  # after the sessions, so none is reported on anew
         waiting = {each.location for each in settle_removals(study) if each.session in names}

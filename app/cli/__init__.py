@@ -16,8 +16,10 @@ def main(arguments: list[str] | None = None) -> int:
     os.environ["PYTHONSAFEPATH"] = "1"  # or child processes import from the working directory
     options = parse(sys.argv[1:] if arguments is None else arguments)
     from acquisition.error_log import explain_and_log, start_error_log  # not needed for --help
+    from acquisition.storage.leftovers import remove_leftovers
 
     start_error_log()
+    remove_leftovers()
     try:
         return int(pkgutil.resolve_name(f"app.cli.{options.run}")(options) or 0)
     except KeyboardInterrupt:

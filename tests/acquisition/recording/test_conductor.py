@@ -93,7 +93,7 @@ def test_the_signature_is_kept_apart_from_the_session(study, start):
     run = start().reach("warmup")
     run.conductor.abort("felt unwell")
     folder = run.conductor.finish().folder
-    assert study.consent_path(folder).read_bytes().startswith(b"%PDF")
+    assert next(study.path.glob("signed-consent/*")).read_bytes().startswith(b"%PDF")
     assert not any(SIGNATURE.typed.encode() in path.read_bytes() for path in folder.iterdir())
     session = load_session(folder)
     assert (session.info.outcome, details(session, "aborted")) == (

@@ -6,6 +6,7 @@ import pytest
 
 from acquisition.events import Event
 from acquisition.readers.e4_export import read_e4_export
+from acquisition.storage.checksums import seal
 from acquisition.storage.session import DERIVED, PlayBlock
 from acquisition.storage.session_reader import load_session, ram_blocks
 from acquisition.storage.session_writer import write_session
@@ -131,6 +132,7 @@ def test_results_are_kept_until_the_session_or_its_marks_change(study):
     session = load_session(folder)
     session.streams["bvp"] = pulse(height=constricting)
     write_session(folder, session, ram_blocks(folder))
+    seal(folder)
     assert make_labels(folder).value[-1] < 0.3
 
 
@@ -160,6 +162,7 @@ def test_real_sessions_give_the_published_zeror_errors(data, study, name):
     session.events = [Event(start, "phase_start", "play"), Event(end, "phase_end", "play")]
     blank = (np.zeros((len(each), 2048), np.uint8) for each in np.array_split(frames, 60))
     write_session(folder, session, blank)
+    seal(folder)
 
     seconds = per_second(make_labels(folder, "amplitude", "toadstool"), session.game.time).value
 

@@ -11,6 +11,7 @@ import pytest
 from acquisition.alignment import align
 from acquisition.busy import announce_recording
 from acquisition.events import Event
+from acquisition.storage.checksums import seal
 from acquisition.storage.session import (
     GameTrack,
     PlayBlock,
@@ -89,6 +90,7 @@ def bare_session(study, participant, *, deaths=(), **info):
     folder = study.new_session_path(participant)
     folder.mkdir()
     write_session(folder, session, [np.zeros((len(deaths), 2048), np.uint8)])
+    seal(folder)
     return folder
 
 

@@ -5,6 +5,7 @@ from PySide6.QtCore import QObject, QUrl, Slot
 from PySide6.QtGui import QDesktopServices
 
 from acquisition.storage.checksums import seal
+from acquisition.storage.session import new_id
 from acquisition.storage.session_reader import load_session, ram_blocks
 from acquisition.storage.session_writer import write_session
 from acquisition.storage.study_folder import StudyFolder
@@ -25,7 +26,9 @@ def add(played, study):
     def add(participant="1", edit=None, **info):
         folder = shutil.copytree(played, study.new_session_path(participant))
         session = load_session(folder)
-        session.info = session.info.model_copy(update={"participant": participant} | info)
+        session.info = session.info.model_copy(
+            update={"participant": participant, "session_id": new_id()} | info
+        )
         if edit:
             edit(session)
         write_session(folder, session, ram_blocks(played, 0, len(session.game.time)))

@@ -1,0 +1,80 @@
+"""Who did what to a study, and when: a line of JSON for each act, only ever added to."""
+
+import getpass
+import platform
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from datetime import datetime
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+HISTORY_FILE = "history.jsonl"
+COLUMNS = ("When", "Who", "Computer", "Action", "Participants", "Details")
+
+type Deed = Literal[
+    "recorded",
+    "imported",
+    "included",
+    "excluded",
+    "allowed video",
+    "noted refusal of video",
+    "exported",
+    "analysed",
+    "withdrawn",
+    "repaired",
+    "merged",
+    "restored",
+]
+
+
+def account() -> str:
+    """The name under which the user is logged in."""
+    try:
+        return getpass.getuser()
+    except OSError:
+        return "unknown"
+
+
+class Act(BaseModel):
+    """One thing that was done. It holds no recorded data and nobody's words."""
+
+    model_config = ConfigDict(frozen=True)
+
+    unix: float = Field(default_factory=time.time)
+    who: str = Field(default_factory=account)
+    computer: str = Field(default_factory=platform.node)
+    action: Deed
+    participants: tuple[str, ...] = ()
+    details: str = ""
+
+    def cells(self) -> list[str]:
+        """Its row under `COLUMNS`, in local time."""
+        when = datetime.fromtimestamp(self.unix).astimezone().isoformat(" ", "seconds")
+        people = ", ".join(self.participants)
+        return [when, self.who, self.computer, self.action, people, self.details]
+
+
+def read_history(folder: Path) -> list[Act]:
+    """The acts noted in a folder, oldest first. A line that a crash cut short is skipped."""
+    acts = []
+    with suppress(FileNotFoundError):
+        for line in (folder / HISTORY_FILE).read_bytes().removeprefix(b"\xef\xbb\xbf").splitlines():
+            with suppress(ValidationError):
+                acts.append(Act.model_validate_json(line))
+    return sorted(dict.fromkeys(acts), key=lambda act: act.unix)
+
+
+def add_acts(folder: Path, acts: Iterable[Act]) -> None:
+    """Add to the history in a folder."""
+    if lines := "".join(f"\n{act.model_dump_json()}" for act in acts):
+        with (folder / HISTORY_FILE).open("ab") as file:
+            file.write(lines.encode() if file.tell() else lines[1:].encode())
+
+
+def copy_history(source: Path, target: Path) -> None:
+    """Add to one folder's history what only the other's has."""
+    held = set(read_history(target))
+    add_acts(target, (act for act in read_history(source) if act not in held))
