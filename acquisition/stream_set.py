@@ -44,7 +44,8 @@ class StreamSet:
         One role has several if its parts differ in unit, rate or channels.
         """
         if kind not in self._joined:
-            stored = [self.stored(name) for name, spec in self.specs.items() if spec.kind == kind]
+            names = [name for name, spec in self.specs.items() if spec.kind == kind]
+            stored = [self.stored(name) for name in names if not self.specs[name].doubt]
             parts = self.ranked([part for part in stored if len(part.time)])
             self._joined[kind] = self.ranked(list(map(_join, _groups(parts))))
         return [stream for stream in self._joined[kind] if role in (None, stream.spec.role)]

@@ -71,6 +71,9 @@ class StreamSpec(BaseModel):
     kind: SignalKind = Field(default_factory=lambda spec: USUAL_NAMES.get(spec["name"], "other"))
     part_of: str = ""
     """The name of the stream that it continues or stands in for, if it needed one of its own."""
+    doubt: str = ""
+    """An ID, if it came back after a long silence and nobody has confirmed that its wearer is the
+    same. Such a part is stored, and never analysed."""
     unit: str
     """Empty if it is unknown, or if there are `channel_units`."""
     nominal_rate: float

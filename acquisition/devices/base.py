@@ -53,6 +53,8 @@ class Health:
     remedy: str = ""
     malformed: int = 0
     """Packets or lines that were skipped because they could not be read."""
+    bad_stamps: int = 0
+    """How often the device's own stamps have jumped or stood still."""
 
 
 class Sink(Protocol):

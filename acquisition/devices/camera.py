@@ -3,28 +3,29 @@
 import logging
 import math
 import os
-import sys
 import threading
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any, Protocol
 
 os.environ.setdefault("OPENCV_VIDEOIO_MSMF_ENABLE_HW_TRANSFORMS", "0")  # or opening takes seconds
 os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")  # a missing camera is reported with a remedy
 
 import cv2
-from cv2_enumerate_cameras import enumerate_cameras
 
 from acquisition.clock import host_less, now
 from acquisition.devices.base import Frame, Health, Sink
+from acquisition.devices.camera_list import BACKEND, find_camera
+from protocol.errors import LabError
 from protocol.study import DeviceSettings
 
-_BACKEND = {"win32": cv2.CAP_MSMF, "darwin": cv2.CAP_AVFOUNDATION}.get(sys.platform, cv2.CAP_V4L2)
 _RETRY = 0.5
 _MAX_AGE = 1.0
 _DRAIN = 0.2  # seconds in which a driver hands over the pictures that it had buffered
-_REMEDY = "Plug the camera in, close other programs that use it, and allow this one to use it."
+_REMEDY = (
+    "Plug the camera into the same socket, close other programs that use it, and allow this one "
+    "to use it. Or pick another in Devices."
+)
 _WITHOUT = " For a study without video, turn it off in the study's editor (camera = false)."
 
 
@@ -37,25 +38,6 @@ class Capture(Protocol):
     def grab(self) -> bool: ...
     def retrieve(self) -> tuple[bool, Any]: ...
     def release(self) -> None: ...
-
-
-@dataclass(frozen=True)
-class CameraInfo:
-    """A camera that is plugged in. Its address is its name, numbered if two share one."""
-
-    name: str
-    address: str
-    index: int
-
-
-def list_cameras() -> list[CameraInfo]:
-    """The cameras on this computer."""
-    cameras: list[CameraInfo] = []
-    for found in enumerate_cameras(_BACKEND):
-        twins = sum(camera.name == found.name for camera in cameras)
-        address = f"{found.name} ({twins + 1})" if twins else found.name
-        cameras.append(CameraInfo(found.name, address, found.index))
-    return cameras
 
 
 class Camera:
@@ -94,11 +76,10 @@ class Camera:
             self._thread.join(3)  # a driver may hang in a read
 
     def _find(self) -> Capture | None:
-        for camera in list_cameras():
-            if self._address in ("", camera.address):
-                self._address = camera.address  # never swap to another camera mid-session
-                return cv2.VideoCapture(camera.index, _BACKEND)
-        return None
+        if (camera := find_camera(self._address)) is None:
+            return None
+        self._address = camera.exact_address  # never swap to another, which may face someone else
+        return cv2.VideoCapture(camera.index, BACKEND)
 
     def _run(self, sink: Sink) -> None:
         while not self._stop.is_set():
@@ -109,6 +90,10 @@ class Camera:
                         self._deliver(capture, sink)
                     finally:
                         capture.release()
+            except LabError as error:
+                self._health = Health("unavailable", error.cause, error.remedy)
+                self._stop.wait(_RETRY)
+                continue
             except (cv2.error, OSError) as error:
                 logging.getLogger(__name__).exception("The camera failed")
                 detail = f" {error}"

@@ -1,13 +1,16 @@
 """What every wristband driver shares: a thread that connects, reconnects and reports health."""
 
+import math
 import threading
 from abc import ABC, abstractmethod
+from collections import deque
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import ClassVar
 
 from acquisition.devices.base import Health, Sink
 from acquisition.devices.choices import Unit, load_choices
+from acquisition.devices.signals import BUTTON
 from acquisition.error_log import explain_and_log
 from acquisition.streams import StreamSpec
 from protocol.errors import LabError
@@ -17,6 +20,8 @@ from protocol.wristbands import WRISTBANDS
 _RETRY_SECONDS = 0.25
 _UNAVAILABLE_RETRY_SECONDS = 2.0
 _CLOSE_SECONDS = 10.0
+_RECENT_PACKETS = 100
+_LONGEST_STALL_SECONDS = 10.0
 
 
 class OutOfReach(LabError):
@@ -44,9 +49,11 @@ class Link(ABC):
         """`Block.link` of the present connection."""
         self._closing = threading.Event()
         self._health = Health("searching", f"Looking for {self.name}.")
-        self._malformed = 0
+        self._malformed = self._bad_stamps = 0
         self._delays = load_choices().delays
         self._own_specs: dict[str, tuple[StreamSpec, StreamSpec]] = {}
+        self._lateness: deque[float] = deque(maxlen=_RECENT_PACKETS)
+        """The latest arrivals less their time on the clock that the button's stamps are on."""
         self._thread = threading.Thread(target=self._run, name=self.name, daemon=True)
         self._sink: Sink
 
@@ -70,7 +77,7 @@ class Link(ABC):
     def health(self) -> Health:
         """The state right now."""
         state = Health("closed") if self._closing.is_set() else self._health
-        return replace(state, malformed=self._malformed)
+        return replace(state, malformed=self._malformed, bad_stamps=self._bad_stamps)
 
     def close(self) -> None:
         """Deliver what has already arrived, then let go of the device. Safe to repeat."""
@@ -117,7 +124,15 @@ class Link(ABC):
 
     def _connected(self) -> None:
         self._link += 1
+        self._lateness.clear()
         self._health = Health("connected")
+
+    def _pressed(self, unit: Unit, arrival: float, stamp: float = math.nan) -> None:
+        """Report a press of the button, timed as the samples around it will be."""
+        time = stamp + min(self._lateness, default=math.nan)
+        if not arrival - _LONGEST_STALL_SECONDS < time < arrival:
+            time = arrival
+        self._sink.event(BUTTON, "", time - self._delays.get(unit.label, 0.0))
 
     def _own(self, spec: StreamSpec, unit: Unit) -> StreamSpec:
         """`spec` with the unit's name and its measured delay."""

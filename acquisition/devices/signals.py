@@ -3,7 +3,7 @@
 from acquisition.streams import StreamSpec, kind_declared
 
 BUTTON = "wristband_button"
-"""The event of a press on the wristband. Its time is uncorrected for the transport delay."""
+"""The event of a press on the wristband."""
 
 E4 = {
     name: StreamSpec(

@@ -9,10 +9,14 @@ from pathlib import Path
 import numpy as np
 
 from acquisition.alignment import align
+from acquisition.devices.signals import variant
 from acquisition.recording import records
 from acquisition.storage.earlier_formats import lift_stream
 from acquisition.storage.journal import Record, read_records
 from acquisition.streams import Floats, Stream, StreamSpec
+
+SAME_WEARER, OTHER_WEARER = "wearer_confirmed", "wearer_denied"
+"""The events that answer a stream's `doubt`, which is their detail."""
 
 
 def collect_streams(
@@ -21,31 +25,45 @@ def collect_streams(
     """The aligned streams, and a notice for each part that had to get a name of its own.
 
     A session may be resumed with another device, whose unit, rate or delay differs. The part with
-    the most samples in play, or else the latest, keeps the name.
+    the most samples in play, or else the latest, keeps the name, unless its wearer is in doubt.
     """
     start, end = (frame_times[0], frame_times[-1]) if len(frame_times) else (math.inf, math.inf)
     streams, notices = {}, []
+    answers = {
+        event.detail: event.name
+        for event in records.read_events(journal)
+        if event.name in (SAME_WEARER, OTHER_WEARER)
+    }
     for name in names:
-        parts = _parts(journal, name)[::-1]
+        parts = _parts(journal, name, answers)[::-1]
         parts.sort(key=lambda part: -np.count_nonzero((start <= part.time) & (part.time <= end)))
+        parts.sort(key=lambda part: bool(part.spec.doubt))
         for number, part in enumerate(parts, 1):
-            if number > 1:
-                title = part.spec.title
+            if number > 1 or part.spec.doubt:
+                title, why = part.spec.title, "changed its source or settings"
+                if answers.get(part.spec.doubt) == OTHER_WEARER:
+                    why = "came back from another wearer, and that part is not analysed"
+                elif part.spec.doubt:
+                    why = "came back from an unconfirmed wearer, and that part is not analysed"
                 part.spec = part.spec.model_copy(
                     update={"name": f"{name}_part{number}", "part_of": name}
                 )
                 notices.append(
-                    f"{title} changed its source or settings. What {part.spec.source} gave from "
+                    f"{title} {why}. What {part.spec.source} gave from "
                     f"{part.time[0]:.1f} s to {part.time[-1]:.1f} s is stored as {part.spec.name}."
                 )
             streams[part.spec.name] = part
     return streams, notices
 
 
-def _parts(journal: Path, name: str) -> list[Stream]:
+def _parts(journal: Path, name: str, answers: dict[str, str]) -> list[Stream]:
     """One stream for each kind of spec, in the order in which they began."""
     changes = list(read_records(journal, records.SPEC + name))
     specs = [StreamSpec.model_validate(lift_stream(json.loads(row.data))) for row in changes]
+    specs = [
+        variant(spec, doubt="") if answers.get(spec.doubt) == SAME_WEARER else spec
+        for spec in specs
+    ]
     # Which clock the stamps are on may become known only after the first samples.
     kinds = [spec.model_copy(update={"device_clock": "none"}) for spec in specs]
     latest = dict(zip(kinds, specs, strict=True))

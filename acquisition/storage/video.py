@@ -67,13 +67,14 @@ class Encoder:
 
     @classmethod
     def for_face(cls, width: int, height: int, rate: int) -> Self:
-        """An encoder for the camera's BGR pictures, which it scales to this size."""
+        """An encoder for the camera's BGR pictures, which it fits into this size."""
         options = {"preset": "superfast", "crf": "21", "maxrate": "4M", "bufsize": "4M"}
         return cls("libx264", (width, height), rate, ("bgr24", "yuv420p"), options)
 
     def encode(self, picture: NDArray[np.uint8]) -> VideoPacket:
         """Encode the next picture."""
         context = self._context
+        picture = _with_bars(picture, context.width / context.height)
         frame = av.VideoFrame.from_numpy_buffer(np.ascontiguousarray(picture), self._input_format)
         frame = self._reformatter.reformat(
             frame, context.width, context.height, context.pix_fmt, threads=1
@@ -81,6 +82,14 @@ class Encoder:
         frame.pts = next(self._count)
         (packet,) = context.encode(frame)
         return VideoPacket(bytes(packet), packet.is_keyframe)
+
+
+def _with_bars(picture: NDArray[np.uint8], aspect: float) -> NDArray[np.uint8]:
+    """The picture between black bars that give it this shape, so that scaling squashes nothing."""
+    height, width, _ = picture.shape
+    above = max(0, round((width / aspect - height) / 2))
+    beside = max(0, round((height * aspect - width) / 2))
+    return np.pad(picture, ((above,), (beside,), (0,))) if above or beside else picture
 
 
 def write_video(path: Path, packets: Iterable[tuple[float, VideoPacket]]) -> int:

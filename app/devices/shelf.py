@@ -4,7 +4,8 @@ from collections.abc import Callable
 from functools import partial
 
 from acquisition.devices.base import Device
-from acquisition.devices.camera import Camera, list_cameras
+from acquisition.devices.camera import Camera
+from acquisition.devices.camera_list import list_cameras
 from acquisition.devices.choices import DeviceChoices, Unit, choose, load_choices
 from acquisition.devices.lsl.other_streams import LslStream
 from acquisition.devices.simulators import lsl_wristband
@@ -41,7 +42,7 @@ class Shelf:
 
     def cameras(self) -> list[str]:
         """The cameras' addresses, which are their names."""
-        return [camera.address for camera in list_cameras()]
+        return list(list_cameras())
 
     def camera(self, address: str) -> Device:
         """One of them, not yet opened."""

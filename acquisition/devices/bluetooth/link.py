@@ -12,7 +12,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, ClassVar
 
-from bleak import BleakClient, BleakScanner
+from bleak import BleakAdapter, BleakClient, BleakScanner
+from bleak.backends.adapter import BaseBleakAdapter
 from bleak.backends.client import BaseBleakClient
 from bleak.backends.device import BLEDevice
 from bleak.backends.scanner import AdvertisementData, BaseBleakScanner
@@ -34,6 +35,7 @@ class Radio:
 
     scanner: type[BaseBleakScanner] | None = None
     client: type[BaseBleakClient] | None = None
+    adapter: type[BaseBleakAdapter] | None = None
     scan_seconds: float = 4
     connect_seconds: float = 20
     silence_seconds: float = 10
@@ -48,6 +50,8 @@ class BluetoothLink(Link):
 
     channels: ClassVar[Mapping[str, str]]
     """The characteristics to subscribe to, by the name under which their packets are stored."""
+    service: ClassVar[str] = "1801"
+    """One that it has, by which it is found while it is connected. The default suits most."""
 
     def __init__(
         self, settings: DeviceSettings, unit: Unit | None = None, radio: Radio = _SYSTEM
@@ -74,18 +78,33 @@ class BluetoothLink(Link):
 
     @classmethod
     def scan(cls, settings: DeviceSettings, radio: Radio = _SYSTEM) -> list[Unit]:
-        """The units that are advertising. Call it off any thread that runs a user interface."""
+        """The units within reach. Call it off any thread that runs a user interface."""
         return asyncio.run(cls._scan(radio))
 
     @classmethod
     async def _scan(cls, radio: Radio) -> list[Unit]:
-        units = {}
+        seen = [(device, device.name, [cls.service]) for device in await cls._held(radio)]
         async for device, advertisement in _advertisements(radio):
-            name = advertisement.local_name or device.name or ""
-            if cls._advertises(name, advertisement.service_uuids):
+            name = advertisement.local_name or device.name
+            seen.append((device, name, advertisement.service_uuids))
+        units = {}
+        for device, name, services in seen:
+            if cls._advertises(name or "", services):
                 label = f"{name or WRISTBANDS[cls.driver]} (Bluetooth {device.address})"
                 units[device.address] = Unit(driver=cls.driver, address=device.address, label=label)
         return list(units.values())
+
+    @classmethod
+    async def _held(cls, radio: Radio) -> list[BLEDevice]:
+        """The devices that do not advertise because this computer is connected to them.
+
+        BlueZ keeps a connection when the program that made it crashes.
+        """
+        with contextlib.suppress(BleakError, OSError):  # the scan that follows says what is wrong
+            async with asyncio.timeout(radio.connect_seconds):
+                adapter = await BleakAdapter.get(backend=radio.adapter)
+                return await adapter.get_connected_devices([cls.service])
+        return []
 
     def _look(self) -> list[Unit]:
         return self._until_closed(self._scan(self._radio)) or []
@@ -111,8 +130,9 @@ class BluetoothLink(Link):
 
     async def _stream(self, unit: Unit) -> None:
         radio, gone = self._radio, asyncio.Event()
+        held = {device.address: device for device in await self._held(radio)}.get(unit.address)
         client = BleakClient(
-            await self._find(unit),
+            held or await self._find(unit),
             lambda _: gone.set(),
             timeout=radio.connect_seconds,
             backend=radio.client,
@@ -120,6 +140,8 @@ class BluetoothLink(Link):
         try:
             async with asyncio.timeout(radio.connect_seconds):
                 await client.connect()
+                if held:
+                    await self._stop(client)  # it may still be sending for the last connection
                 self._connected()
                 for channel, uuid in self.channels.items():
                     if client.services.get_characteristic(uuid):

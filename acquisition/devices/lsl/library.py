@@ -31,7 +31,13 @@ def configuration(settings: DeviceSettings) -> str:
         "MachineAddresses = {127.0.0.1}",
     ]
     if settings.lsl_scope == "machine":
-        lines += ["ListenAddress = 127.0.0.1", "Interfaces = {127.0.0.1}"]
+        lines += [
+            "ListenAddress = 127.0.0.1",
+            "Interfaces = {127.0.0.1}",
+            # Other programs' outlets past the 16th get random ports. Only a broadcast to the port
+            # that they all share reaches them, and this one never leaves the loopback interface.
+            "AddressesOverride = {127.0.0.1, 127.255.255.255}",
+        ]
     lines += [
         "[lab]",
         f"KnownPeers = {{{', '.join(('127.0.0.1', *settings.lsl_peers))}}}",

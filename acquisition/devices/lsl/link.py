@@ -2,6 +2,7 @@
 
 import json
 import math
+import threading
 from abc import abstractmethod
 from collections import defaultdict
 from dataclasses import dataclass
@@ -25,14 +26,15 @@ from acquisition.devices.lsl.discovery import (
 )
 from acquisition.devices.lsl.library import load
 from acquisition.devices.lsl.reader import Chunk, Reader, too_fast, within_limits
-from acquisition.devices.signals import BUTTON, variant
+from acquisition.devices.signals import variant
 from acquisition.streams import StreamSpec
 from protocol.errors import LabError
 from protocol.study import DeviceSettings
 
 _SEARCH_SECONDS = 0.7  # between searches for late streams, restarts and twins
 _HUNG_SECONDS = 15.0
-_RESTART_SECONDS = 1.0  # stamps that fall back by more than this mean that the source restarted
+_JUMP_SECONDS = 1.0  # beyond a packet's length, which LSL may count back from the newest stamp
+_AWAY_SECONDS = 30.0  # a new outlet after this much silence may be someone else's
 
 
 @dataclass
@@ -43,6 +45,9 @@ class _Output:
     reader: Reader
     link: int = 0
     last_stamp: float = -math.inf
+    moved_at: float = math.inf
+    """The arrival of the last stamp that differed from the one before."""
+    stamps_bad: bool = False
 
 
 class LslLink(Link):
@@ -56,6 +61,10 @@ class LslLink(Link):
         self._readers: dict[str, Reader] = {}
         self._outputs: dict[str, _Output] = {}
         self._axes: Axes | None = None
+        self._heard = math.inf
+        self._heard_from: set[str] = set()
+        self._doubt = ""
+        self._hearing = threading.Lock()
 
     @classmethod
     @abstractmethod
@@ -150,9 +159,10 @@ class LslLink(Link):
             self._connected()
 
     def _take(self, part: Part, unit: Unit, reader: Reader, chunk: Chunk) -> None:
+        self._hear(part.advert.uid, chunk.arrival)
         if part.signal == TAG:
-            for time in chunk.stamps + chunk.offset:
-                self._sink.event(BUTTON, "", chunk.arrival if math.isnan(time) else float(time))
+            for time in np.fmin(chunk.stamps + chunk.offset, chunk.arrival):
+                self._pressed(unit, float(time))
         elif part.signal in AXES and self._axes:
             with self._axes.lock:
                 if joined := self._axes.add(AXES.index(part.signal), chunk):
@@ -160,10 +170,19 @@ class LslLink(Link):
         else:
             self._deliver(part, unit, reader, chunk)
 
+    def _hear(self, uid: str, arrival: float) -> None:
+        """Doubt the wearer if a new outlet ends a silence that is not normal for this source."""
+        with self._hearing:
+            if arrival - self._heard > _AWAY_SECONDS and uid not in self._heard_from:
+                steady = any(output.spec.packet_interval for output in [*self._outputs.values()])
+                self._doubt = uid if steady else ""
+            self._heard = arrival
+            self._heard_from.add(uid)
+
     def _deliver(self, part: Part, unit: Unit, reader: Reader, chunk: Chunk) -> None:
         output = self._outputs.get(part.spec.name)
         if output is None or output.reader is not reader:
-            spec = self._own(self._spec(part, reader), unit)
+            spec = variant(self._own(self._spec(part, reader), unit), doubt=self._doubt)
             output = _Output(spec, reader, output.link + 1 if output else 0)
             self._outputs[part.spec.name] = output
             self._connected()
@@ -176,13 +195,27 @@ class LslLink(Link):
         if values.shape[1] == 1:
             values = values[:, 0]
         start = 0
-        if output.spec.nominal_rate:
-            steps = np.diff(stamps, prepend=output.last_stamp)
-            for restart in np.flatnonzero(steps < -_RESTART_SECONDS):
+        back = self._check_stamps(output, stamps, chunk)
+        if output.spec.nominal_rate and chunk.clock != "lsl":  # its count restarts at a reconnect
+            for restart in np.flatnonzero(back):
                 self._send(output, values[start:restart], stamps[start:restart], chunk)
                 start = int(restart)
                 output.link += 1
         self._send(output, values[start:], stamps[start:], chunk)
+
+    def _check_stamps(self, output: _Output, stamps: np.ndarray, chunk: Chunk) -> np.ndarray:
+        """Count each time that stamps begin to jump or stand still; give those that step back."""
+        allowed = _JUMP_SECONDS + output.spec.packet_interval
+        steps = np.diff(stamps, prepend=output.last_stamp)
+        if steps.any():
+            output.moved_at = chunk.arrival
+        back = steps < -allowed
+        frozen = (steps == 0) & (chunk.arrival - output.moved_at > allowed)
+        ahead = stamps + chunk.offset > chunk.arrival + allowed
+        bad = bool(np.any((back & (chunk.clock != "own")) | frozen | ahead))
+        self._bad_stamps += bad and not output.stamps_bad
+        output.stamps_bad = bad
+        return back
 
     def _send(self, output: _Output, values: np.ndarray, stamps: np.ndarray, chunk: Chunk) -> None:
         if len(stamps):

@@ -4,11 +4,13 @@ import asyncio
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Self
 
 from bleak.args import SizedBuffer
+from bleak.backends.adapter import BaseBleakAdapter
 from bleak.backends.characteristic import BleakGATTCharacteristic
 from bleak.backends.client import BaseBleakClient, NotifyCallback
+from bleak.backends.device import BLEDevice
 from bleak.backends.scanner import AdvertisementData, BaseBleakScanner
 from bleak.backends.service import BleakGATTService, BleakGATTServiceCollection
 from bleak.exc import BleakError
@@ -29,6 +31,8 @@ class Peripheral(ABC):
     def __init__(self, address: str) -> None:
         self.address = address
         self.in_range = True
+        self.held = False
+        """Whether the computer is connected, as it stays after a crash. No adverts go then."""
         self.written: list[bytes] = []
         self.outbox: deque[tuple[str, bytes]] = deque()
         """Further notifications to send, as (characteristic, packet)."""
@@ -53,7 +57,27 @@ class Peripheral(ABC):
 def simulated_radio(*peripherals: Peripheral) -> Radio:
     """A radio with these peripherals around it."""
     nearby = {"nearby": {peripheral.address: peripheral for peripheral in peripherals}}
-    return Radio(type("Scanner", (_Scanner,), nearby), type("Client", (_Client,), nearby), 0.3)
+    return Radio(
+        type("Scanner", (_Scanner,), nearby),
+        type("Client", (_Client,), nearby),
+        type("Adapter", (_Adapter,), nearby),
+        scan_seconds=0.3,
+    )
+
+
+class _Adapter(BaseBleakAdapter):
+    nearby: dict[str, Peripheral]
+
+    @classmethod
+    async def get(cls, **options: Any) -> Self:
+        return cls()
+
+    async def get_connected_devices(self, service_uuids: frozenset[str]) -> list[BLEDevice]:
+        return [
+            BLEDevice(address, unit.name, None)
+            for address, unit in self.nearby.items()
+            if unit.held and unit.in_range and service_uuids & unit.services.keys()
+        ]
 
 
 class _Scanner(BaseBleakScanner):
@@ -71,7 +95,7 @@ class _Scanner(BaseBleakScanner):
     async def _listen(self) -> None:
         while True:
             for address, unit in self.nearby.items():
-                if unit.in_range:
+                if unit.in_range and not unit.held:
                     data = AdvertisementData(unit.name, {}, {}, list(unit.services), None, -60, ())
                     device = self.create_or_update_device(address, address, unit.name, None, data)
                     self.call_detection_callbacks(device, data)
@@ -106,11 +130,13 @@ class _Client(BaseBleakClient):
                     )
                 )
         self._peer.connected()
+        self._peer.held = True
         self._link = asyncio.create_task(self._notify())
 
     async def disconnect(self) -> None:
         if self._link:
             self._link.cancel()
+            self._peer.held = False
         self._link = None
 
     async def _notify(self) -> None:
@@ -121,7 +147,7 @@ class _Client(BaseBleakClient):
             for uuid, packet in (*peer.due(now()), *extra):
                 if subscriber := self._subscribers.get(uuid):
                     subscriber(bytearray(packet))
-        self._link = None
+        self._link, peer.held = None, False
         if self._disconnected_callback:
             self._disconnected_callback()
 

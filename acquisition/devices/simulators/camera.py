@@ -17,9 +17,11 @@ class SimulatedCamera(Camera):
     """A camera that can be unplugged, or slowed as in dim light."""
 
     def __init__(self, settings: DeviceSettings) -> None:
-        super().__init__(settings, connect=lambda: _Capture(self, settings))
+        super().__init__(settings, connect=lambda: _Capture(self))
         self.plugged_in = True
         self.rate: float = settings.camera_rate
+        self.size = settings.camera_width, settings.camera_height
+        """What it gives, whatever it is asked for: a real one answers with its nearest size."""
 
     @property
     def name(self) -> str:
@@ -30,10 +32,10 @@ class SimulatedCamera(Camera):
 class _Capture:
     """Behaves as V4L2 does: frames come on the camera's own beat, stamped at their exposure."""
 
-    def __init__(self, camera: SimulatedCamera, settings: DeviceSettings) -> None:
+    def __init__(self, camera: SimulatedCamera) -> None:
         self._camera = camera
-        self._width = settings.camera_width
-        self._scene = _draw_scene(settings.camera_width + 2 * _SWAY, settings.camera_height)
+        self._width, height = camera.size
+        self._scene = _draw_scene(self._width + 2 * _SWAY, height)
         self._exposed = time.monotonic()
 
     def isOpened(self) -> bool:

@@ -93,6 +93,7 @@ class HeartRateSensor(BluetoothLink):
 
     driver = "ble-hr"
     channels: ClassVar = {"heart_rate": MEASUREMENT}
+    service = SERVICE
 
     @staticmethod
     def _advertises(name: str, services: list[str]) -> bool:

@@ -12,7 +12,7 @@ from acquisition.devices.base import Block
 from acquisition.devices.bluetooth import e4_packets as packets
 from acquisition.devices.bluetooth.link import BluetoothLink
 from acquisition.devices.choices import Unit
-from acquisition.devices.signals import BUTTON, E4, variant
+from acquisition.devices.signals import E4, variant
 
 COMMAND = normalize_uuid_16(0x3E71)
 """Only `_start` and `_stop` write here. A command that began with 00 would erase the wristband."""
@@ -68,13 +68,18 @@ class E4Bluetooth(BluetoothLink):
         "e4_button": normalize_uuid_16(0x3EB2),
         "e4_battery": normalize_uuid_16(0x3EB3),
     }
+    service = normalize_uuid_16(0x3EA0)
     _level = 0.0
+    _pulse_packets = 0
+    """How many it has sent since the start command, lost ones included."""
+    _pulse_counter: int | None = None
 
     @staticmethod
     def _advertises(name: str, services: list[str]) -> bool:
         return name.startswith("Empatica E4")
 
     async def _start(self, client: BleakClient, unit: Unit) -> None:
+        self._pulse_packets, self._pulse_counter = 0, None
         await client.write_gatt_char(COMMAND, struct.pack("<BI", 0x01, int(time.time())))
 
     async def _stop(self, client: BleakClient) -> None:
@@ -83,12 +88,13 @@ class E4Bluetooth(BluetoothLink):
 
     def _decode(self, channel: str, data: bytes, arrival: float, unit: Unit) -> None:
         if channel == "e4_button":
-            self._sink.event(BUTTON, f"{packets.button(data):.3f} s after connecting", arrival)
+            self._pressed(unit, arrival, packets.button(data))
             return
         if channel == "e4_bvp":
             changes, counter = packets.bvp(data)
             spec, values = _BVP, self._level + np.cumsum(changes @ _LIGHT_WEIGHTS)
             self._level = values[-1]
+            self._count_pulse(counter, arrival)
         elif channel == "e4_battery":
             spec, values, counter = _BATTERY, packets.battery(data).values[-1:], -1
         elif channel == "e4_eda" and packets.is_float_eda(data):
@@ -99,6 +105,13 @@ class E4Bluetooth(BluetoothLink):
         self._sink.samples(
             Block(self._own(spec, unit), values, arrival, self._link, counter=counter)
         )
+
+    def _count_pulse(self, counter: int, arrival: float) -> None:
+        """Follow the pulse's sample clock, on which the button is stamped."""
+        before = counter - 1 if self._pulse_counter is None else self._pulse_counter
+        self._pulse_packets += (counter - before) % packets.BVP_PERIOD
+        self._pulse_counter = counter
+        self._lateness.append(arrival - self._pulse_packets * _BVP.packet_interval)
 
 
 LINK = E4Bluetooth

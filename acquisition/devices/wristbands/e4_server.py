@@ -190,8 +190,10 @@ class E4Server(Link):
         by_signal = defaultdict(list)
         for sample in samples:
             by_signal[sample.signal].append(sample)
-        for _ in by_signal.pop(BUTTON, ()):
-            self._sink.event(BUTTON, "", arrival)
+        if pulse := by_signal.get("bvp"):
+            self._lateness.append(arrival - pulse[-1].time)
+        for press in by_signal.pop(BUTTON, ()):
+            self._pressed(unit, arrival, press.time)
         for signal, rows in by_signal.items():
             spec = self._own(self._specs[signal], unit)
             values = np.array([row.values if spec.channels else row.values[0] for row in rows])

@@ -1,4 +1,6 @@
 import asyncio
+import struct
+import time
 from dataclasses import replace
 
 import numpy as np
@@ -6,6 +8,8 @@ import pytest
 from bleak.exc import BleakBluetoothNotAvailableError
 from bleak.exc import BleakBluetoothNotAvailableReason as Reason
 
+from acquisition.clock import now
+from acquisition.devices.choices import set_delay
 from acquisition.devices.simulators import peripherals, wearer
 from acquisition.devices.simulators.bluetooth import simulated_radio
 from acquisition.devices.simulators.peripherals import SimulatedE4, SimulatedStrap
@@ -127,3 +131,32 @@ def test_a_strap_gives_rate_intervals_and_battery_and_reconnects():
     assert np.all((kept.values("hr") > 55) & (kept.values("hr") < 90))  # not the 200 off the skin
     np.testing.assert_allclose(kept.stamps("ibi"), np.cumsum(kept.values("ibi")))
     assert kept.values("battery")[0] == 0.85
+
+
+@pytest.mark.parametrize(
+    ("driver", "kind", "signal"),
+    [(E4Bluetooth, SimulatedE4, "bvp"), (HeartRateSensor, SimulatedStrap, "battery")],
+)
+def test_a_device_that_a_crash_left_connected_is_found_again(driver, kind, signal):
+    peripherals = SimulatedE4("E4"), SimulatedStrap("H10")
+    for peripheral in peripherals:
+        peripheral.held = True
+    with opened(driver(SETTINGS, radio=simulated_radio(*peripherals))) as kept:
+        until(lambda: kept.blocks[signal])
+    assert [peripheral.held for peripheral in peripherals] == [
+        not isinstance(peripheral, kind) for peripheral in peripherals
+    ]
+
+
+def test_a_press_is_timed_by_the_wristband_and_loses_the_measured_delay():
+    radio = simulated_radio(e4 := SimulatedE4("E4"))
+    (unit,) = E4Bluetooth.scan(SETTINGS, radio)
+    set_delay(unit.label, 0.5)
+    with opened(E4Bluetooth(SETTINGS, unit, radio)) as kept:
+        until(lambda: len(kept.blocks["bvp"]) > 4)
+        pressed = now()
+        press = struct.pack("<BII", 1, *[round(64 * (pressed - e4._started))] * 2)
+        time.sleep(0.6)  # the radio stalls
+        e4.outbox.append((peripherals.BUTTON, press))
+        until(lambda: kept.events)
+    assert kept.events == [("wristband_button", pytest.approx(pressed - 0.5, abs=0.15))]

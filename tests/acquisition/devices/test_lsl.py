@@ -11,6 +11,7 @@ from acquisition import clock as host_clock
 from acquisition.clock import now
 from acquisition.devices.choices import set_delay
 from acquisition.devices.lsl import link, markers, reader
+from acquisition.devices.lsl.discovery import find_adverts
 from acquisition.devices.lsl.library import configuration, load
 from acquisition.devices.lsl.other_streams import LslStream
 from acquisition.devices.rig import extra_streams
@@ -236,3 +237,72 @@ def test_times_stay_true_when_the_lsl_clock_stands_still_in_a_sleep(monkeypatch)
         until(lambda: len(kept.links("bvp")) == 2)
     for block in (kept.blocks["bvp"][0], kept.blocks["bvp"][-1]):
         assert 0 < block.arrival - (block.device_time[-1] + block.clock_offset) + 0.01 < 2
+
+
+TWO_EMOTIBITS = """
+import sys, pylsl
+# As another program has it, which gets 16 ports and answers on every address, but asks nobody.
+pylsl.set_config_content(
+    "[ports]\\nIPv6 = disable\\nPortRange = 16\\n[multicast]\\nResolveScope = machine\\n"
+    "[log]\\nlevel = -3\\n"
+)
+streams = [(f"OTHER_{n}", "Other") for n in range(18)] + [("PPG_GRN", "PPGGreen")]
+outlets = [
+    pylsl.StreamOutlet(pylsl.StreamInfo(name, kind, 1, 25, "float32", unit))
+    for unit in sys.argv[1:]
+    for name, kind in streams
+]
+print(flush=True)
+while sys.stdin.readline():
+    outlets[-1].push_chunk([7, 7])
+"""
+
+
+def test_outlets_on_random_ports_are_found_on_this_computer():
+    mark, pipe = new_id(), subprocess.PIPE
+    command = [sys.executable, "-c", TWO_EMOTIBITS, f"{mark}-1", f"{mark}-2"]
+    with subprocess.Popen(command, stdin=pipe, stdout=pipe, bufsize=0) as oscilloscope:
+        oscilloscope.stdout.readline()
+        until(lambda: sum(mark in advert.source_id for advert in find_adverts(SETTINGS)) == 38)
+        with opened(wristband(f"{mark}-2")) as kept:
+            until(lambda: oscilloscope.stdin.write(b"\n") and kept.blocks["bvp"])
+    assert set(kept.values("bvp")) == {7}
+
+
+def test_stamps_that_step_back_freeze_or_run_ahead_are_counted_once_each(monkeypatch):
+    monkeypatch.setattr(link, "_JUMP_SECONDS", 0.3)
+    outlets, clock = (
+        bridge("mcherep", device_id := new_id(), only=("bvp",)),
+        load(SETTINGS).local_clock,
+    )
+    with opened(device := wristband(device_id)) as kept:
+        until(lambda: subscribed(outlets))
+
+        def faults_after(stamp):
+            count = len(kept.values("bvp"))
+            outlets["bvp"].push_sample([1], stamp)
+            until(lambda: len(kept.values("bvp")) > count)
+            return device.health().bad_stamps
+
+        assert [faults_after(clock() + step) for step in (0, 0, -25, -25)] == [0, 0, 1, 1]
+        assert faults_after(frozen := clock()) == 1
+        time.sleep(0.5)
+        assert [faults_after(frozen), faults_after(frozen), faults_after(clock())] == [2, 2, 2]
+        assert faults_after(clock() + 25) == 3
+    assert kept.links("bvp") == [0]
+
+
+def test_a_new_outlet_after_a_long_silence_is_in_doubt(monkeypatch):
+    device_id = new_id()
+    with ExitStack() as publishing:
+        publishing.enter_context(pulsing("mcherep", device_id, 1))
+        with opened(wristband(device_id)) as kept:
+            for value, away in ((1, 30), (2, 0.2)):
+                until(lambda value=value: value in kept.values("bvp"))
+                publishing.close()
+                monkeypatch.setattr(link, "_AWAY_SECONDS", away)
+                time.sleep(0.3)
+                publishing.enter_context(pulsing("mcherep", device_id, value + 1))
+            until(lambda: 3 in kept.values("bvp"))
+    doubted = {(block.values[0], bool(block.spec.doubt)) for block in kept.blocks["bvp"]}
+    assert doubted == {(1, False), (2, False), (3, True)}
