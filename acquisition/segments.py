@@ -110,6 +110,11 @@ class Timeline:
         return sorted(breaks)
 
     @cached_property
+    def break_spans(self) -> Spans:
+        """When the protocol stood still, for whatever cause."""
+        return union([as_spans([stop[:2] for stop in self.breaks])])
+
+    @cached_property
     def phases(self) -> list[Segment]:
         """Every phase that was begun."""
         bounds: dict[str, list[float]] = {}
@@ -180,7 +185,7 @@ class Timeline:
                 yield float(time[frame]) + 1 / FRAME_RATE, float(time[frame + 1])
 
     def _phase(self, phase: PlannedPhase, start: float, end: float) -> Segment:
-        spans = without(as_spans([start, end]), as_spans([pause[:2] for pause in self.breaks]))
+        spans = without(as_spans([start, end]), self.break_spans)
         block = next((block for block in self._info.blocks if block.phase == phase.key), None)
         if block is None:
             return Segment("phase", phase, start, end, spans)

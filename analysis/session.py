@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,8 +21,12 @@ from analysis.annotations import AROUSAL, Mark, Note, Trace, load_marks, load_no
 from analysis.signals.cache import SignalCache
 from analysis.signals.derive import Signals, derive
 from analysis.signals.quality import Quality
+from protocol.games.engine import engine_of
 from protocol.progress import Progress, silent
 from protocol.study import StudyDefinition
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 
 class Session:
@@ -48,6 +52,36 @@ class Session:
         return (
             f"<Session of participant {self.info.participant}, visit {self.info.visit}{simulated}>"
         )
+
+    def segments(self) -> "DataFrame":
+        """A row per phase, stage and attempt. `seconds` leaves out pauses and freezes."""
+        from analysis.dataframes import segments_table
+
+        return segments_table(self.timeline)
+
+    def stream(self, kind: str, *, device: str | None = None) -> "DataFrame":
+        """The samples of a kind of signal or a stored name, indexed by time. `device` is a role."""
+        from analysis.dataframes import stream_table
+
+        return stream_table(self.streams, kind, device)
+
+    def signals(self) -> "DataFrame":
+        """The derived measures at 4 Hz, indexed by time; NaN where they are masked."""
+        from analysis.dataframes import signals_table
+
+        return signals_table(self.timeline, self.derived())
+
+    def game(self) -> "DataFrame":
+        """A row per game frame, with its buttons and the game's state."""
+        from analysis.dataframes import game_table
+
+        return game_table(self.timeline, self.game_track, engine_of(self.info.rules), self.ram())
+
+    def events(self) -> "DataFrame":
+        """A row per event, with the phase and condition in which it happened."""
+        from analysis.dataframes import events_table
+
+        return events_table(self.timeline, self.log)
 
     @cached_property
     def definition(self) -> StudyDefinition:

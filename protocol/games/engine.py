@@ -5,7 +5,7 @@ import random
 from abc import ABC, abstractmethod
 from collections import deque
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -86,6 +86,22 @@ class Engine(ABC):
     def sprites(ram: NDArray[np.uint8]) -> NDArray[np.float32]:
         """(frames, 6, 2): x and y in pixels of the player, then of five dangers; NaN if absent."""
         return np.full((len(ram), 6, 2), np.nan, np.float32)
+
+    @staticmethod
+    def own_state(ram: NDArray[np.uint8]) -> dict[str, NDArray[Any]]:
+        """What these rows of RAM say of the player, as named columns."""
+        return {}
+
+    @classmethod
+    def state(cls, ram: NDArray[np.uint8]) -> dict[str, NDArray[Any]]:
+        """`own_state`, and how far from the player the nearest danger is, in pixels."""
+        places = cls.sprites(ram)
+        apart = places[:, 1:] - places[:, :1]
+        distance = np.hypot(apart[..., 0], apart[..., 1])
+        nearest = np.arange(len(ram)), np.nan_to_num(distance, nan=np.inf).argmin(axis=1)
+        right, down = apart[nearest].T
+        enemy = {"nearest_enemy": distance[nearest], "enemy_dx": right, "enemy_dy": -down}
+        return cls.own_state(ram) | enemy
 
 
 def engine_of(rules: GameRules) -> type[Engine]:

@@ -1,13 +1,15 @@
 """Endless, run after run."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
 from acquisition.game.endless.picture import draw, middles
 from acquisition.game.endless.player import EndlessPlayer
-from protocol.endless import Endless
+from protocol.endless import PIXEL, RUN_FRAMES, Endless
 from protocol.games.engine import RAM_BYTES, Engine, Step
-from protocol.stages import GameRules, Scorecard
+from protocol.stages import FRAME_RATE, GameRules, Scorecard
 
 
 class EndlessRuns(Engine):
@@ -44,3 +46,19 @@ class EndlessRuns(Engine):
             seen = middles(Endless.from_bytes(row.tobytes()))[: len(found)]
             found[: len(seen)] = seen
         return places
+
+    @staticmethod
+    def own_state(ram: NDArray[np.uint8]) -> dict[str, NDArray[Any]]:
+        runs = [Endless.from_bytes(row.tobytes()) for row in ram]
+
+        def column(name: str) -> NDArray[np.int64]:
+            return np.array([getattr(run, name) for run in runs], np.int64)
+
+        return {
+            "x": column("distance") / PIXEL,
+            "y": 1 - column("lane"),
+            "speed": column("speed") / PIXEL,
+            "coins": column("coins"),
+            "time_left": (RUN_FRAMES - column("frame")) / FRAME_RATE,
+            "score": column("score"),
+        }
