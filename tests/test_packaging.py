@@ -28,7 +28,7 @@ def test_the_wheel_holds_every_module_and_resource_and_nothing_else(wheel):
         if path.is_file() and "__pycache__" not in path.parts
     }
     held = {name for name in wheel.namelist() if ".dist-info/" not in name}
-    ours |= {"toadstool.py", "toadstool-stubs/__init__.pyi"}
+    ours = ours - {"resources/toadstool.pyi"} | {"toadstool.py", "toadstool-stubs/__init__.pyi"}
     assert held == ours and "resources/report/style.css" in held
     assert any(name.endswith("/LICENSE") for name in wheel.namelist())
 
