@@ -6,7 +6,7 @@ clock. Callers follow a change with `storage.backup.back_up`.
 
 import json
 import uuid
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from time import time as unix_now
@@ -68,6 +68,15 @@ class Trace:
         return scaled
 
 
+class Annotations(NamedTuple):
+    """All that was added to a session. `problems` names the files that cannot be read."""
+
+    marks: list[Mark]
+    traces: list[Trace]
+    notes: list[Note]
+    problems: list[str]
+
+
 class _StoredTrace(BaseModel):
     rater: str
     dimension: str = AROUSAL
@@ -81,6 +90,20 @@ class _StoredTrace(BaseModel):
 _MARKS, _NOTES = TypeAdapter(list[Mark]), TypeAdapter(list[Note])
 
 
+def load_annotations(folder: Path) -> Annotations:
+    """For showing a session: a damaged file costs only its own part."""
+    problems: list[str] = []
+
+    def readable[T](load: Callable[[Path], list[T]]) -> list[T]:
+        try:
+            return load(folder)
+        except LabError as error:
+            problems.append(str(error))
+            return []
+
+    return Annotations(readable(load_marks), readable(load_traces), readable(load_notes), problems)
+
+
 def load_marks(folder: Path) -> list[Mark]:
     """A session's marks, earliest first."""
     marks = _load_rows(folder / MARKS_FILE, _MARKS)
@@ -92,6 +115,16 @@ def load_marks(folder: Path) -> list[Mark]:
 def save_marks(folder: Path, marks: Iterable[Mark]) -> None:
     """Replace a session's marks."""
     _save_rows(folder / MARKS_FILE, sorted(marks))
+
+
+def add_mark(folder: Path, mark: Mark) -> None:
+    """Add to the marks that are on disk now, so that a colleague's new ones are kept."""
+    save_marks(folder, [*load_marks(folder), mark])
+
+
+def remove_mark(folder: Path, mark: Mark) -> None:
+    """Delete a mark."""
+    save_marks(folder, [kept for kept in load_marks(folder) if kept != mark])
 
 
 def load_notes(folder: Path) -> list[Note]:

@@ -17,7 +17,17 @@ from acquisition.storage.session import FACE_VIDEO, GAME_VIDEO, SESSION_FILE, Ga
 from acquisition.storage.study_folder import find_session, video_may_leave
 from acquisition.stream_set import StreamSet
 from acquisition.streams import Stream
-from analysis.annotations import AROUSAL, Mark, Note, Trace, load_marks, load_notes, load_traces
+from analysis.annotations import (
+    AROUSAL,
+    Annotations,
+    Mark,
+    Note,
+    Trace,
+    load_annotations,
+    load_marks,
+    load_notes,
+    load_traces,
+)
 from analysis.signals.cache import SignalCache
 from analysis.signals.derive import Signals, derive
 from analysis.signals.quality import Quality
@@ -149,6 +159,10 @@ class Session:
     def notes(self) -> list[Note]:
         """The notes that were added after it was saved, as they are now."""
         return load_notes(self.folder)
+
+    def annotations(self) -> Annotations:
+        """Its marks, traces and notes for showing, with any damaged file named instead."""
+        return load_annotations(self.folder)
 
     def derived(self, progress: Progress = silent) -> Signals:
         """The measures derived from its streams, computed only if no current copy is kept."""

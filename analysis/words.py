@@ -1,10 +1,10 @@
-"""Times, events and streams as the Recordings tab and the reports write them."""
+"""Times, events, streams and results as screens, commands and reports write them."""
 
 from datetime import datetime
 
 from acquisition.events import BREAKS, Event
-from acquisition.storage.session import PlannedPhase, SessionData, SessionInfo
-from acquisition.streams import USUAL_NAMES, Stream, StreamSpec
+from acquisition.storage.session import PlannedPhase, PlayBlock, SessionInfo
+from acquisition.streams import StreamSpec
 from protocol.games import EVENTS
 
 BREAK_TITLES = {cause: cause.capitalize() for cause in BREAKS}
@@ -27,11 +27,28 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def progress_made(info: SessionInfo) -> str:
+def share(value: float | None) -> str:
+    """A share from 0 to 1. One that lacks anything worth a thought never reads as 100%."""
+    if value is None:
+        return "–"
+    return f"{min(value, 0.999) if value < 0.99999 else 1:.1%}".replace(".0%", "%")
+
+
+def progress_made(block: PlayBlock) -> str:
     """Such as "2 stages cleared, 5 deaths"."""
-    game, scorecard = info.rules.about, info.scorecard
+    game, scorecard = block.rules.about, block.scorecard
     cleared = count(sum(result.cleared for result in scorecard.finished), game.stage_word)
     return f"{cleared} {game.cleared_word}, {count(scorecard.deaths, game.death_word)}"
+
+
+def scores(info: SessionInfo) -> str:
+    """Such as "1,900" or, in the order played, "hard 200, easy 1,900"."""
+    conditions = {phase.key: phase.condition for phase in info.phases}
+    points: dict[str, int] = {}
+    for block in info.counted_blocks:
+        condition = conditions.get(block.phase, "")
+        points[condition] = points.get(condition, 0) + block.score
+    return ", ".join(f"{name} {score:,}".strip() for name, score in points.items()) or "–"
 
 
 def phase_title(phase: PlannedPhase) -> str:
@@ -46,11 +63,9 @@ def event_text(event: Event) -> str:
     return f"{name}: {' '.join(event.detail.split())}" if event.detail else name
 
 
-def ordered_streams(session: SessionData) -> dict[str, Stream]:
-    """The wristband's usual streams, then any others."""
-    return {
-        name: session.streams[name] for name in USUAL_NAMES if name in session.streams
-    } | session.streams
+def dimension_title(dimension: str) -> str:
+    """What a trace rates, such as "Mental effort"."""
+    return dimension.replace("_", " ").capitalize()
 
 
 def stream_title(spec: StreamSpec) -> str:

@@ -37,19 +37,21 @@ from acquisition.storage.session import (
     GAME_VIDEO,
     SESSION_FILE,
     GameTrack,
+    PlayBlock,
     SessionData,
     SessionInfo,
     VideoTrack,
 )
-from acquisition.storage.session_reader import load_session
 from acquisition.storage.session_writer import write_session
 from acquisition.storage.study_folder import StudyFolder
 from acquisition.storage.video import Encoder, write_video
 from acquisition.streams import Stream, StreamSpec
+from analysis.session import Session
 from analysis.video_reader import VideoReader
 from app import theme
 from app.recordings.review import ReviewView
 from app.recordings.tab import RecordingsTab
+from app.recordings.work import videos_of
 from protocol.forms import Consent
 from protocol.games.engine import RAM_BYTES
 from protocol.stages import Scorecard, StageResult
@@ -86,13 +88,14 @@ def make_session(study: StudyFolder, minutes: float) -> Path:
     events = [Event(PLAY_START, "phase_start", "play"), Event(end, "phase_end", "play")]
     events += [Event(at, "life_lost") for at in game_time[::1200]]
     results = [StageResult(stage="1-1", end_frame=k, cleared=True, deaths=5) for k in range(20)]
+    scorecard = Scorecard(frames=len(game_time), finished=results)
     info = SessionInfo(
         participant="1",
         start_unix=time.time(),
         simulated=True,
         outcome="completed",
         consent=Consent(data=True, video=True),
-        scorecard=Scorecard(frames=len(game_time), finished=results),
+        blocks=[PlayBlock(phase="play", rules=definition.game, scorecard=scorecard)],
     )
     track = GameTrack(game_time, np.zeros(len(game_time), np.uint8))
     session = SessionData(
@@ -155,10 +158,10 @@ def measure_review(tab: RecordingsTab, folder: Path, seeks: int) -> None:
             reader.picture(max(int(times.searchsorted(at, "right")) - 1, 0))
 
     def read_plainly() -> None:
-        session = load_session(folder)
-        for name, times in ((GAME_VIDEO, session.game.time), (FACE_VIDEO, session.video.time)):
-            if len(times):
-                readers.append((stack.enter_context(VideoReader(folder / name, times)), times))
+        session = Session.open(folder)
+        session.streams.joined()
+        for path, times, _ in videos_of(session):
+            readers.append((stack.enter_context(VideoReader(path, times)), times))
         decode(0)
 
     with ExitStack() as stack:

@@ -104,9 +104,14 @@ def filled_in(study: StudyDefinition) -> StudyDefinition:
     return _with_texts(study, lambda text: _filled(text, study.game, study.annotation.dimension))
 
 
+def directions(dimension: str) -> tuple[str, str]:
+    """How someone feels when a trace of this dimension goes up, and when it goes down."""
+    feeling = dimension.replace("_", " ")
+    return _DIRECTIONS.get(dimension, (f"more {feeling}", f"less {feeling}"))
+
+
 def _filled(text: str, rules: GameRules, dimension: str) -> str:
-    game, feeling = rules.about, dimension.replace("_", " ")
-    up, down = _DIRECTIONS.get(dimension, (f"more {feeling}", f"less {feeling}"))
+    game, (up, down) = rules.about, directions(dimension)
     meanings = {
         "{game}.": game.title.rstrip(".") + ".",
         "{game}": game.title,

@@ -63,7 +63,7 @@ def runner(study, played):
 def test_no_default_text_speaks_of_mario_and_edited_ones_stay():
     text = default_text().replace('name = "mario"', 'name = "endless"')
     told = parse_study(text).model_dump_json(exclude={"game"})
-    assert not re.search("mario|stage|pipe", told, re.IGNORECASE)
+    assert not re.search("mario|stage|pipe", re.sub(r'"\w+":', "", told), re.IGNORECASE)
     assert told.count("Endless") == 2
     edited = parse_study(text.replace("Playing {game}", "Not Super Mario Bros."))
     assert edited.study.title.startswith("Not Super Mario Bros.")
@@ -163,7 +163,7 @@ def test_an_import_stays_mario_and_the_games_are_kept_apart(runner, tmp_path):
     assert exported.participants == ["3"]
     assert exported.notices[0].endswith("played Endless are left out: E.")
     page = write_reports(runner).read_text("utf-8")
-    boards = page.split("<h2>Leaderboard: ")[1:]
+    boards = page.split("</section>")[0].split("<h3>")[1:]
     assert [re.findall("<bdi>(.)", each.split("</table>")[0]) for each in boards] == [["E"], ["3"]]
     pooled = analyse_study(runner).pooled
     events = [{event for event, _ in means.responses} for means in pooled]

@@ -12,21 +12,28 @@ from acquisition.busy import refuse_while_recording
 from acquisition.storage.files import sweep, write_text
 from acquisition.storage.session import SESSION_FILE
 from acquisition.storage.study_folder import REPORTS, SessionEntry, StudyFolder
-from analysis.annotations import MARKS_FILE, TRACE_FILES
+from analysis.annotations import MARKS_FILE, NOTES_FILE, TRACE_FILES
 from analysis.cores import map_on_cores
-from analysis.report.pages import SESSION_PAGE, STUDY_PAGE, Summary, session_page, study_page
+from analysis.report.session_page import PageSummary, session_page
+from analysis.report.study_page import ReportedSession, study_page
+from analysis.report.templates import SESSION_PAGE, STUDY_PAGE
+from analysis.session import Session
+from analysis.study import Study
 from protocol.errors import LabError
 from protocol.progress import Progress, silent
 from protocol.study import StudyDefinition
 
 _MADE_FILE = ".made.json"
-_MADE = TypeAdapter(dict[str, tuple[str, Summary]])
+_MADE = TypeAdapter(dict[str, tuple[str, PageSummary]])
 """By page: the fingerprint of what it was made from, and the session's summary."""
 
 
-def write_reports(study: StudyFolder, progress: Progress = silent) -> Path:
+def write_reports(
+    study: StudyFolder, progress: Progress = silent, unreadable: list[LabError] | None = None
+) -> Path:
     """Bring the pages in STUDY/reports up to date, and return the study's page.
 
+    A session that cannot be read is named on that page, and is added to `unreadable`.
     A cancelled run keeps the pages that it finished, and the next goes on from there.
     """
     refuse_while_recording("A report")
@@ -35,7 +42,7 @@ def write_reports(study: StudyFolder, progress: Progress = silent) -> Path:
     # page can outlive a withdrawal that comes while the pages are being written.
     reports.mkdir(exist_ok=True)
     try:
-        _update(study, definition, reports, progress)
+        _update(study, definition, reports, progress, [] if unreadable is None else unreadable)
     except FileNotFoundError:
         if reports.exists():
             raise
@@ -47,20 +54,27 @@ def write_reports(study: StudyFolder, progress: Progress = silent) -> Path:
 
 
 def _update(
-    study: StudyFolder, definition: StudyDefinition, reports: Path, progress: Progress
+    study: StudyFolder,
+    definition: StudyDefinition,
+    reports: Path,
+    progress: Progress,
+    unreadable: list[LabError],
 ) -> None:
     progress(0, "Listing the sessions")
-    unreadable: list[LabError] = []
-    sessions = {SESSION_PAGE.format(each.folder.name): each for each in study.sessions(unreadable)}
+    listed = Study(study).all_sessions(unreadable)
+    sessions = {SESSION_PAGE.format(session.folder.name): session for session in listed}
     sweep(reports)
     for page in reports.glob(SESSION_PAGE.format("*")):
         if page.name not in sessions:
             page.unlink()
-    made = {name: each for name, each in _made(reports).items() if name in sessions}
-    maker = version("toadstool-lab")
-    prints = {name: _fingerprint(each, definition, maker) for name, each in sessions.items()}
-    made = {n: e for n, e in made.items() if e[0] == prints[n] and (reports / n).exists()}
-    stale = {name: each for name, each in sessions.items() if name not in made}
+    maker = version("toadstool-lab") + definition.model_dump_json()
+    prints = {name: _fingerprint(session, maker) for name, session in sessions.items()}
+    made = {
+        name: (fingerprint, summary)
+        for name, (fingerprint, summary) in _made(reports).items()
+        if fingerprint == prints.get(name) and (reports / name).exists()
+    }
+    stale = {name: session.entry for name, session in sessions.items() if name not in made}
     pages = map_on_cores(partial(_page, definition), list(stale.values()), progress, _doing)
     try:
         for name, result in zip(stale, pages, strict=True):
@@ -73,39 +87,38 @@ def _update(
     finally:
         pages.close()
         write_text(reports / _MADE_FILE, _MADE.dump_json(made).decode())
-    found = [(each, made[name][1]) for name, each in sessions.items() if name in made]
+    reported = [
+        ReportedSession(sessions[name].entry, made[name][1]) for name in sessions if name in made
+    ]
     progress(1, "Report on the study")
     problems = [str(error).replace(f"{study.path}{os.sep}", "") for error in unreadable]
-    write_text(reports / STUDY_PAGE, study_page(study, definition, found, problems))
+    write_text(reports / STUDY_PAGE, study_page(definition, study.registry(), reported, problems))
 
 
-def _doing(listed: SessionEntry) -> str:
-    return f"Report on participant {listed.info.participant}"
+def _doing(entry: SessionEntry) -> str:
+    return f"Report on participant {entry.info.participant}"
 
 
 def _page(
-    definition: StudyDefinition, listed: SessionEntry, _: Progress
-) -> tuple[str, Summary] | LabError:
+    definition: StudyDefinition, entry: SessionEntry, _: Progress
+) -> tuple[str, PageSummary] | LabError:
+    """It takes the entry, so that what the session has read is let go with the page."""
     try:
-        return session_page(listed, definition)
+        return session_page(Session(entry), definition)
     except LabError as error:
         return error
 
 
-def _made(reports: Path) -> dict[str, tuple[str, Summary]]:
+def _made(reports: Path) -> dict[str, tuple[str, PageSummary]]:
     try:
         return _MADE.validate_json((reports / _MADE_FILE).read_bytes())
     except (FileNotFoundError, ValueError):
         return {}
 
 
-def _fingerprint(listed: SessionEntry, definition: StudyDefinition, maker: str) -> str:
-    sources = [listed.folder / SESSION_FILE, *listed.folder.glob(MARKS_FILE)]
-    sources += sorted(listed.folder.glob(TRACE_FILES))
-    files = [(file.name, file.stat()) for file in sources]
-    parts = (
-        [(name, status.st_size, status.st_mtime_ns) for name, status in files],
-        (listed.included, listed.video_allowed),
-        (definition.study.title, definition.game, maker),
-    )
+def _fingerprint(session: Session, maker: str) -> str:
+    sources = SESSION_FILE, MARKS_FILE, NOTES_FILE, TRACE_FILES
+    files = [(file.name, file.stat()) for name in sources for file in session.folder.glob(name)]
+    versions = sorted((name, status.st_size, status.st_mtime_ns) for name, status in files)
+    parts = versions, session.entry.reason, session.entry.video_allowed, maker
     return hashlib.sha256(repr(parts).encode()).hexdigest()

@@ -22,6 +22,8 @@ COLOURS = {
     "grey": "#868e9b",
 }
 """Each stands out on white and on near-black. The style sheet colours the text."""
+SHADES = {"gap": COLOURS["amber"], "bad": COLOURS["red"], "break": COLOURS["grey"]}
+"""The tints of stretches of time, in the colours that review gives them."""
 
 _WIDTH, _LEFT, _RIGHT, _TOP, _BOTTOM = 10.0, 0.8, 0.15, 0.3, 0.5  # inches
 _BINS = 700
@@ -66,9 +68,9 @@ def stacked(heights: list[float], x_label: str) -> tuple[Figure, list[Axes]]:
     height = sum(heights) + _TOP * len(heights) + _BOTTOM
     figure, top = Figure((_WIDTH, height)), height
     panels: list[Axes] = []
-    for each in heights:
-        top -= _TOP + each
-        box = (_LEFT / _WIDTH, top / height, 1 - (_LEFT + _RIGHT) / _WIDTH, each / height)
+    for inches in heights:
+        top -= _TOP + inches
+        box = (_LEFT / _WIDTH, top / height, 1 - (_LEFT + _RIGHT) / _WIDTH, inches / height)
         panels.append(figure.add_axes(box, sharex=panels[0] if panels else None))
         panels[-1].locator_params(axis="y", nbins=4)
     for panel in panels[:-1]:

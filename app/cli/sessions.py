@@ -1,15 +1,28 @@
-"""`toadstool sessions`: the Recordings tab's list and its two choices, in the terminal."""
+"""`toadstool sessions`: the Recordings tab's list and its choices, in the terminal."""
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from acquisition.storage.backup import back_up
 from acquisition.storage.study_folder import SessionEntry, StudyFolder
-from analysis.words import date
+from analysis.annotations import add_note, check_note
+from analysis.study import Study
+from analysis.words import date, scores
 from app.cli.terminal import print_table, tell
-from protocol.errors import LabError
+from protocol.errors import LabError, explain
 
 _ALL = "all"
-_COLUMNS = ("Session", "Participant", "Date", "Game", "Score", "Outcome", "Face video", "Counts")
+_COLUMNS = (
+    "Session",
+    "Participant",
+    "Visit",
+    "Date",
+    "Game",
+    "Score",
+    "Outcome",
+    "Face video",
+    "Included",
+)
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -17,11 +30,35 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.set_defaults(run="sessions:sessions")
     add = parser.add_argument
     add(
+        "--include",
         "--count",
         action="append",
         default=[],
         metavar="SESSION",
-        help="make this the session that counts for its participant",
+        help="include this session, in place of any other of its visit",
+    )
+    add(
+        "--exclude",
+        action="append",
+        default=[],
+        metavar="SESSION",
+        help="leave this session out of analyses and exports; its data stay",
+    )
+    add(
+        "--pilot",
+        action="append",
+        default=[],
+        metavar="SESSION",
+        help="exclude this session as a pilot",
+    )
+    add("--reason", default="", metavar="TEXT", help="why, for --exclude and --pilot")
+    add(
+        "--note",
+        action="append",
+        default=[],
+        nargs=2,
+        metavar=("SESSION", "TEXT"),
+        help="add a note to this session",
     )
     add(
         "--allow-video",
@@ -36,36 +73,64 @@ def add_arguments(parser: ArgumentParser) -> None:
 def sessions(options: Namespace) -> int:
     """Make the choices, all or none, then list the sessions. Fails if one cannot be read."""
     study = StudyFolder(options.study)
-    listed = study.sessions([])
-    counting = [_find(study, listed, name) for name in options.count]
-    videos = [_find(study, listed, name) for name in options.allow_video if name != _ALL]
-    for each in videos:
-        if not (each.video_on_hold or each.video_allowed):
-            raise LabError(
-                f"{each.folder.name} has no face video to confirm.",
-                "Name a session whose video is on hold. A refusal or a withdrawal is final.",
-            )
-    for each in counting:
-        study.include(each.folder)
-    for each in listed if _ALL in options.allow_video else videos:
-        if each.video_on_hold:
-            study.confirm_video(each.folder)
-
+    _choose(study, options)
     unreadable: list[LabError] = []
-    if rows := list(map(_row, study.sessions(unreadable))):
-        print_table(_COLUMNS, rows)
-    tell(map(str, unreadable) if rows or unreadable else ["The study has no session yet."])
+    listed = Study(study).all_sessions(unreadable)
+    if listed:
+        print_table(_COLUMNS, [_row(session.entry) for session in listed])
+    for session in listed:
+        try:
+            for text, made in session.notes():
+                print(f"Note on {session.folder.name}, {date(made)}: {' '.join(text.split())}")
+        except LabError as error:
+            unreadable.append(error)
+    tell(map(str, unreadable) if listed or unreadable else ["The study has no session yet."])
     return bool(unreadable)
 
 
-def _find(study: StudyFolder, listed: list[SessionEntry], name: str) -> SessionEntry:
-    places = Path(name).resolve(), study.path / name
-    if found := next((each for each in listed if each.folder in places), None):
-        return found
-    raise LabError(
-        f"{name} is not a finished session of {study.path}.",
-        "Name a session's folder, as `toadstool sessions STUDY` lists them.",
-    )
+def _choose(study: StudyFolder, options: Namespace) -> None:
+    listed = study.sessions([])
+
+    def find(name: str) -> SessionEntry:
+        places = Path(name).resolve(), study.path / name
+        if found := next((session for session in listed if session.folder in places), None):
+            return found
+        raise LabError(
+            f"{name} is not a finished session of {study.path}.",
+            "Name a session's folder, as `toadstool sessions STUDY` lists them.",
+        )
+
+    included = [find(name).folder for name in options.include]
+    excluded = {find(name).folder: False for name in options.exclude}
+    excluded |= {find(name).folder: True for name in options.pilot}
+    notes = [(find(name).folder, check_note(text)) for name, text in options.note]
+    videos = [find(name) for name in options.allow_video if name != _ALL]
+    if both := excluded.keys() & included:
+        raise LabError(f"{min(both).name} cannot be both included and excluded.", "Name it once.")
+    if (options.exclude and not options.reason.strip()) or (options.reason and not excluded):
+        raise LabError(
+            "--exclude and --reason go together.", "Give --exclude SESSION --reason TEXT."
+        )
+    for session in videos:
+        if not (session.video_on_hold or session.video_allowed):
+            raise LabError(
+                f"{session.folder.name} has no face video to confirm.",
+                "Name a session whose video is on hold. A refusal or a withdrawal is final.",
+            )
+    for folder, pilot in excluded.items():
+        study.exclude(folder, options.reason, pilot=pilot)
+    for folder in included:
+        study.include(folder)
+    for session in listed if _ALL in options.allow_video else videos:
+        if session.video_on_hold:
+            study.confirm_video(session.folder)
+    for folder, text in notes:
+        add_note(folder, text)
+    for folder, _ in notes:
+        try:
+            back_up(study, folder)
+        except (LabError, OSError) as error:
+            tell([f"The note is saved, but not in the second copy. {explain(error)}"])
 
 
 def _row(session: SessionEntry) -> list[str]:
@@ -73,9 +138,11 @@ def _row(session: SessionEntry) -> list[str]:
     return [
         session.folder.name,
         info.participant,
+        str(info.visit),
         date(info.start_unix),
-        *((info.rules.name, f"{info.score:,}") if info.scorecard.frames else "––"),
+        info.rules.name if info.frames else "–",
+        scores(info),
         info.outcome + ", simulated" * info.simulated,
         "on hold" if session.video_on_hold else "allowed" if session.video_allowed else "none",
-        "yes" if session.included else "no",
+        "yes" if session.included else f"no: {session.reason}",
     ]

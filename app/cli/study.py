@@ -83,13 +83,16 @@ def export(options: Namespace) -> None:
     print(exported.path)
 
 
-def report(options: Namespace) -> None:
-    """Write the reports, and print the study's page."""
+def report(options: Namespace) -> int:
+    """Write the reports, and print the study's page. Fails if a session is left out."""
     from analysis.report import write_reports
 
+    unreadable: list[LabError] = []
     with progress_bar() as progress:
-        page = write_reports(StudyFolder(options.study), progress)
+        page = write_reports(StudyFolder(options.study), progress, unreadable)
+    tell(map(str, unreadable))
     print(page)
+    return bool(unreadable)
 
 
 def withdraw(options: Namespace) -> int:

@@ -1,7 +1,8 @@
-"""Annotating arousal: watch the replay, and move a trace up and down."""
+"""Annotating a feeling: watch the replay, and move a trace up and down."""
 
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from PySide6.QtCore import Qt, QTimer, Signal
@@ -11,14 +12,15 @@ from PySide6.QtWidgets import QProgressBar, QWidget
 from acquisition.clock import now
 from acquisition.game.buttons import DOWN, UP, A
 from acquisition.game.joypad_reader import JoypadReader
-from acquisition.storage.session import SessionData
-from acquisition.storage.session_reader import load_session
+from acquisition.streams import Floats
 from analysis.annotations import save_trace
+from analysis.session import Session
+from analysis.words import dimension_title
 from app.controls import bind, named
 from app.jobs import Background
-from app.recordings.player import Player, VideoPane, video_panes
-from app.recordings.ranktrace import Sampler, TraceView
-from app.recordings.work import WRITER, back_up_annotations
+from app.recordings.player import ReplayPlayer, VideoPane
+from app.recordings.ranktrace import Sampler, TraceView, replay_times
+from app.recordings.work import WRITER, Video, back_up_annotations, videos_of
 from app.widgets import (
     Banner,
     button,
@@ -31,36 +33,57 @@ from app.widgets import (
     row,
     set_role,
 )
+from protocol.study import StudyDefinition
+from protocol.study_file import directions
 
 _KEYS = {Qt.Key.Key_Up: UP, Qt.Key.Key_Down: DOWN, Qt.Key.Key_Space: A}
 _FIRST_REPEAT, _REPEAT = 0.3, 0.1
 """Seconds until a held direction steps again; the same for keys and joypad on every system."""
 _SAVE_SECONDS = 2
-_LONGEST_FRAME = 0.25
-"""A pause or break in the recording is cut to this many seconds."""
 _PLAY, _PAUSE = "▶", "❚❚"
 _FOR_RATERS = (
-    "Move the line up when the player seems more tense or excited, and down when they seem "
-    "calmer. There is no top or bottom. Wheel, ↑ and ↓ or the d-pad move it; Space or A plays "
-    "and pauses."
+    "Move the line up when the player seems to feel {}, and down when they seem to feel {}. There "
+    "is no top or bottom. Wheel, ↑ and ↓ or the d-pad move it; Space or A plays and pauses."
 )
+
+
+class _Replay(NamedTuple):
+    participant: str
+    study: StudyDefinition
+    videos: list[Video]
+    times: Floats
+    """When the frames to rate were first shown, on the session clock."""
+
+
+def _read_replay(folder: Path) -> _Replay:
+    """The blocks of play one after the other, without practice; else all of the first video."""
+    session = Session.open(folder)
+    videos = videos_of(session)
+    times = videos[0].times if videos else np.empty(0)
+    if videos and videos[0].is_game and any(block.frames for block in session.timeline.play):
+        times = times[[frame for block in session.timeline.play for frame in block.frames]]
+    return _Replay(session.info.participant, session.definition, videos, times)
 
 
 class AnnotateView(QWidget):
     """Makes one new trace, saving it as it goes. `finished` follows the last save.
 
-    A participant sees one video, and no text but the study's own.
+    A participant sees one video, and no text but the study's own. Nobody sees a condition's name.
+    The `dimension` is by default that of the study as the session ran.
     """
 
     finished = Signal()
 
-    def __init__(self, session_folder: Path, rater: str, *, for_participant: bool) -> None:
+    def __init__(
+        self, session_folder: Path, rater: str, *, for_participant: bool, dimension: str = ""
+    ) -> None:
         super().__init__()
         self._folder, self._rater, self._for_participant = session_folder, rater, for_participant
+        self._dimension, self._times = dimension, np.empty(0)
         self.sampler = Sampler(rater, by_participant=for_participant)
         self.joypad = JoypadReader()
         self.panes: list[VideoPane] = []
-        self.player = Player(0, 0, self)
+        self.player = ReplayPlayer(0, 0, self)
         self._keys = self._held = 0
         self._repeat_at = self._save_at = 0.0
         self._writer, self._reader = Background(self, WRITER), Background(self)
@@ -93,28 +116,30 @@ class AnnotateView(QWidget):
             bind(self, "Esc", self._ask_to_leave)
         self.player.moved.connect(self._show_position)
         self.player.playing_changed.connect(self._show_playing)
-        self._reader.run(partial(load_session, session_folder), self._begin, self.problem.say)
+        self._reader.run(partial(_read_replay, session_folder), self._begin, self.problem.say)
 
-    def _begin(self, session: SessionData) -> None:
-        study = session.study
+    def _begin(self, replay: _Replay) -> None:
+        study, self._times = replay.study, replay.times
+        self._dimension = self._dimension or study.annotation.dimension
         if self._for_participant:
             self.title.setText(study.annotation.title)
             self.instructions.setText(study.annotation.instructions)
             self.done.setText(literal(study.text.next))
+            self.play.setAccessibleName(f"{study.text.play} / {study.text.pause}")
         else:
-            self.title.setText(f"Participant {session.info.participant}, rated by {self._rater}")
-            self.instructions.setText(_FOR_RATERS)
-        self.panes = video_panes(self._folder, session)[: 1 if self._for_participant else None]
+            rated = f"{dimension_title(self._dimension)} of participant {replay.participant}"
+            self.title.setText(f"{rated}, rated by {self._rater}")
+            self.instructions.setText(_FOR_RATERS.format(*directions(self._dimension)))
+        self.panes = list(map(VideoPane, replay.videos[: 1 if self._for_participant else None]))
         if not self.panes:
             self.problem.say("This session has no game or face video to annotate.")
             return
         for pane in self.panes:
             self._videos.addWidget(pane)
             pane.failed.connect(self.problem.say)
-        times = self.panes[0].times
-        self._replay_times = np.diff(times, prepend=times[0]).clip(max=_LONGEST_FRAME).cumsum()
+        self._replay_times = replay_times(self._times)
         self.player.end = float(self._replay_times[-1])
-        self.progress.setMaximum(len(times) - 1)
+        self.progress.setMaximum(len(self._times) - 1)
         self.panes[0].shown.connect(self._note_frame)
         self.play.setEnabled(True)
         self.player.seek(0)
@@ -122,20 +147,20 @@ class AnnotateView(QWidget):
     @property
     def complete(self) -> bool:
         """Whether the rater has watched to the last frame."""
-        return bool(self.sampler.times) and self.sampler.times[-1] == self.panes[0].times[-1]
+        return bool(self.sampler.times) and self.sampler.times[-1] == self._times[-1]
 
     def _show_position(self, position: float) -> None:
         frame = int(self._replay_times.searchsorted(position, "right")) - 1
         for pane in self.panes:
-            pane.show_time(self.panes[0].times[frame])
+            pane.show_time(self._times[frame])
         self.progress.setValue(frame)
 
     def _note_frame(self, index: int) -> None:
-        times = self.panes[0].times
+        time = float(self.panes[0].times[index])
         if self.player.position == 0:
             return
-        self.sampler.sample(float(times[index]), last=index == len(times) - 1)
-        if self.sampler.times[-1] == times[index]:
+        self.sampler.sample(time, last=time == self._times[-1])
+        if self.sampler.times[-1] == time:
             self.trace_view.update()
         if self.complete:
             self.play.setEnabled(False)
@@ -184,7 +209,7 @@ class AnnotateView(QWidget):
     def _save(self, *, leaving: bool = False) -> None:
         """Store the trace as it is now. A viewing that never began leaves no file."""
         self._save_at = now() + _SAVE_SECONDS
-        trace = self.sampler.trace(complete=self.complete)
+        trace = self.sampler.trace(self._dimension, complete=self.complete)
 
         def saved(_: object) -> None:
             self.unsaved.say("")

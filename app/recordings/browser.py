@@ -4,11 +4,12 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QDragEnterEvent, QDropEvent, QShowEvent
+from PySide6.QtCore import QEvent, Qt, Signal
+from PySide6.QtGui import QDragEnterEvent, QDropEvent, QHideEvent, QShowEvent
 from PySide6.QtWidgets import QLineEdit, QStackedWidget, QWidget
 
 from acquisition.storage.study_folder import SessionEntry, StudyFolder
+from analysis.annotations import AROUSAL
 from analysis.words import count
 from app.controls import bind, named
 from app.job_strip import JobStrip
@@ -16,11 +17,13 @@ from app.jobs import Background
 from app.outcome import Outcome
 from app.places import open_outside
 from app.recordings import work
-from app.recordings.details import Details
-from app.recordings.dialogs import ImportDialog, ask_text
+from app.recordings.details import SessionDetails
+from app.recordings.dialogs import ImportDialog, ask_exclusion, ask_note, ask_rater
 from app.recordings.export_dialog import ExportDialog
-from app.recordings.table import Entry, SessionTable
+from app.recordings.quality_filler import QualityFiller
+from app.recordings.table import SessionTable
 from app.widgets import EmptyState, button, column, confirm, label, row
+from protocol.study import StudyDefinition
 
 _NO_SESSIONS = (
     "Record one in the Session tab, or drop files or a folder here to import them: a Toadstool "
@@ -31,14 +34,16 @@ _NO_SESSIONS = (
 class Browser(QWidget):
     """Serves one study. Reviewing and annotating are left to whoever takes its signals."""
 
-    review_wanted = Signal(Path)
-    annotation_wanted = Signal(Path, str)
+    review_wanted = Signal(SessionEntry)
+    annotation_wanted = Signal(SessionEntry, str, str)
+    """With the rater and the dimension."""
 
     def __init__(self, study: StudyFolder, activity: JobStrip, *, demo: bool) -> None:
         super().__init__()
         self._study, self._activity, self._demo = study, activity, demo
-        self._lister = Background(self)
-        self.table, self.details = SessionTable(), Details()
+        self._lister, self._filler = Background(self), QualityFiller(self)
+        self._dimension = AROUSAL
+        self.table, self.details = SessionTable(), SessionDetails()
         self.empty = EmptyState("", "")
         self.importer = button("Import…", lambda: self._ask_import([]))
         self.reporter = button("Report", self._report)
@@ -60,10 +65,12 @@ class Browser(QWidget):
 
         details = self.details
         for trigger, action in (
-            (self.table.activated, self._review),
-            (details.review.clicked, self._review),
+            (self.table.activated, self.review_wanted.emit),
+            (details.review.clicked, self.review_wanted.emit),
             (details.annotate.clicked, self._ask_rater),
             (details.include.clicked, self._include),
+            (details.exclude.clicked, self._ask_exclusion),
+            (details.note.clicked, self._ask_note),
             (details.allow_video.clicked, self._ask_video),
         ):
             trigger.connect(partial(self._with_session, action))
@@ -73,6 +80,8 @@ class Browser(QWidget):
         details.folder.clicked.connect(self._open_folder)
         self.filter.textChanged.connect(self.table.set_filter)
         self.table.changed.connect(self._update)
+        self._filler.rated.connect(self.table.show_quality)
+        activity.started.connect(self._filler.stop)
         activity.started.connect(self._update)
         activity.ended.connect(self._work_ended)
         bind(self, "Ctrl+F", self.filter.setFocus)
@@ -89,36 +98,50 @@ class Browser(QWidget):
         """Read the list again."""
         failed = partial(self._show_nothing, "The sessions cannot be listed")
         self._lister.run(partial(work.list_sessions, self._study), self._show, failed)
+        self._lister.run(self._study.definition, self._note_dimension, lambda _: None)
 
-    def _show(self, entries: list[Entry]) -> None:
-        if not entries:
+    def _note_dimension(self, definition: StudyDefinition) -> None:
+        self._dimension = definition.annotation.dimension
+
+    def _fill_qualities(self) -> None:
+        listing = self.table.listing
+        if self.isVisible() and not self._activity.busy:
+            self._filler.fill(
+                session for session in listing.sessions if session.folder not in listing.qualities
+            )
+
+    def _show(self, listing: work.Listing) -> None:
+        if not listing.entries:
             self._show_nothing("No sessions yet", _NO_SESSIONS)
             return
-        self.table.show_entries(entries)
+        self.table.show_listing(listing)
+        self._fill_qualities()
         self._pages.setCurrentIndex(1)
         if (focused := self.window().focusWidget()) is None or focused.isAncestorOf(self):
             self.table.setFocus()
 
     def _show_nothing(self, title: str, text: str) -> None:
-        self.table.show_entries([])
+        self.table.show_listing(work.Listing([], {}, {}))
         self.empty.title.setText(title)
         self.empty.text.setText(text)
         self._pages.setCurrentWidget(self.empty)
 
     def _update(self) -> None:
-        entries, working = self.table.entries, self._activity.busy
-        listed = [each for each in entries if isinstance(each, SessionEntry)]
-        people = count(sum(each.included for each in listed), "participant")
-        summary = f"{count(len(listed), 'session')}, {people}"
+        listing, working = self.table.listing, self._activity.busy
+        entries, listed = listing.entries, listing.sessions
+        people = len({session.info.participant for session in listed})
+        summary = f"{count(len(listed), 'session')} of {count(people, 'participant')}"
+        if excluded := sum(not session.included for session in listed):
+            summary += f", {excluded} excluded"
         if unreadable := len(entries) - len(listed):
             summary += f", {unreadable} unreadable"
         self.summary.setText(f"  {summary}" if entries else "")
-        self.details.show_entry(self.table.selected(), entries, working=working)
+        self.details.show_entry(self.table.selected(), listing, working=working)
         self.importer.setEnabled(not working)
         self._pages.setEnabled(not self._activity.changing)
         self.filter.setVisible(bool(entries))
-        for each in (self.reporter, self.exporter):
-            each.setEnabled(bool(listed) and not working)
+        for action in (self.reporter, self.exporter):
+            action.setEnabled(bool(listed) and not working)
 
     def _work_ended(self, outcome: Outcome) -> None:
         self._update()
@@ -130,33 +153,37 @@ class Browser(QWidget):
         if isinstance(selected := self.table.selected(), SessionEntry):
             action(selected)
 
-    def _review(self, session: SessionEntry) -> None:
-        self.review_wanted.emit(session.folder)
-
     def _ask_rater(self, session: SessionEntry) -> None:
-        heading = f"Annotate the arousal of participant {session.info.participant}"
-        begin = partial(self.annotation_wanted.emit, session.folder)
-        ask_text(self, heading, "The rater's name or code", "Begin", begin, required=True)
+        begin = partial(self.annotation_wanted.emit, session)
+        ask_rater(self, session.info.participant, self._dimension, begin)
+
+    def _change(self, title: str, change: Callable[..., Outcome], *arguments: object) -> None:
+        self._activity.start_change(title, partial(change, self._study, *arguments))
 
     def _include(self, session: SessionEntry) -> None:
-        self._activity.start_change(
-            "Choosing the session", partial(work.include, self._study, session)
-        )
+        self._change("Including the session", work.include, session)
+
+    def _ask_exclusion(self, session: SessionEntry) -> None:
+        exclude = partial(self._change, "Excluding the session", work.exclude, session)
+        ask_exclusion(self, session.info.participant, exclude)
+
+    def _ask_note(self, session: SessionEntry) -> None:
+        save = partial(self._change, "Saving the note", work.note, session)
+        ask_note(self, session.info.participant, save)
 
     def _ask_video(self, session: SessionEntry) -> None:
-        allow = partial(work.allow_video, self._study, session)
         confirm(
             self,
             f"May the face video of participant {session.info.participant} be exported?",
             "Consent for this session was obtained elsewhere. Allow it only if that consent "
             "covers sharing the video.",
             "Allow export",
-            partial(self._activity.start_change, "Allowing the video", allow),
+            partial(self._change, "Allowing the video", work.allow_video, session),
         )
 
     def _ask_withdrawal(self, *, video_only: bool) -> None:
         who = work.owner(self.table.selected())
-        own = sum(work.owner(each) == who for each in self.table.entries)
+        own = sum(work.owner(entry) == who for entry in self.table.listing.entries)
         what = "the face video of " if video_only else ""
         withdraw = partial(work.withdraw_participant, self._study, who, video_only)
         confirm(
@@ -208,6 +235,17 @@ class Browser(QWidget):
     def showEvent(self, event: QShowEvent) -> None:
         if not self.loading:
             self.refresh()
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        self._filler.stop()
+
+    def event(self, event: QEvent) -> bool:
+        # What a dialog asks for may delete a session, which Windows refuses while it is being read.
+        if event.type() == QEvent.Type.WindowBlocked:
+            self._filler.stop()
+        elif event.type() == QEvent.Type.WindowUnblocked:
+            self._fill_qualities()
+        return super().event(event)
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         urls = event.mimeData().urls()

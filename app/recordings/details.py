@@ -3,22 +3,15 @@
 from PySide6.QtWidgets import QMenu, QPlainTextEdit, QWidget
 
 from acquisition.storage.study_folder import SessionEntry
-from analysis.words import clock, progress_made
+from analysis.words import clock, count, date, phase_title, progress_made, share
 from app.controls import named
 from app.recordings.table import Entry
-from app.recordings.work import owner
+from app.recordings.work import Listing, owner
 from app.widgets import button, card, column, label, primary_button, row
 from protocol.stages import FRAME_RATE
 
-_SHARES = {
-    "complete": "Wristband data",
-    "pulse": "Clear pulse",
-    "eda_contact": "Skin contact",
-    "still": "Wrist still",
-}
 
-
-class Details(QWidget):
+class SessionDetails(QWidget):
     """It only shows; the tab connects the buttons."""
 
     def __init__(self) -> None:
@@ -27,7 +20,9 @@ class Details(QWidget):
         self.text = named(QPlainTextEdit(readOnly=True, tabChangesFocus=True), "Details")
         self.review = primary_button("Review")
         self.annotate = button("Annotate…")
-        self.include = button("Make this the session that counts")
+        self.include = button("Include")
+        self.exclude = button("Exclude…")
+        self.note = button("Add a note…")
         self.allow_video = button("Allow the video to be exported…")
         self.verify = button("Verify")
         self.folder = button("Open folder")
@@ -40,54 +35,63 @@ class Details(QWidget):
             self.title,
             row(self.review, self.annotate),
             self.text,
-            self.include,
+            row(self.include, self.exclude, self.note),
             self.allow_video,
             row(self.verify, self.folder, self.withdraw),
         )
         self.setLayout(column(card(contents)))
         self.setFixedWidth(max(340, contents.minimumSize().width()))
 
-    def show_entry(self, entry: Entry | None, entries: list[Entry], *, working: bool) -> None:
-        """Show one of `entries`. While `working`, nothing that could get in the way is offered."""
-        listed = entry if isinstance(entry, SessionEntry) else None
-        info = listed.info if listed else None
-        own = [
-            e
-            for e in entries
-            if isinstance(e, SessionEntry) and info and e.info.participant == info.participant
-        ]
+    def show_entry(self, entry: Entry | None, listing: Listing, *, working: bool) -> None:
+        """Show one of the listed. While `working`, nothing that could get in the way is offered."""
+        session = entry if isinstance(entry, SessionEntry) else None
         if entry is None:
             title, text = "No session selected", "No session matches the filter."
         elif isinstance(entry, SessionEntry):
-            title, text = f"Participant {entry.info.participant}", _describe(entry, len(own))
+            title, text = f"Participant {entry.info.participant}", _describe(entry, listing)
         else:
             title, text = "Unreadable session", entry.problem
         self.title.setText(title)
-        self.text.setPlainText(text)
-        self.review.setEnabled(bool(info))
-        self.annotate.setEnabled(bool(info and (info.scorecard.frames or info.consent.video)))
-        self.include.setVisible(bool(listed and not listed.included))
-        self.allow_video.setVisible(bool(listed and listed.video_on_hold))
+        if text != self.text.toPlainText():  # or the reader would lose their place
+            self.text.setPlainText(text)
+        self.review.setEnabled(bool(session))
+        self.annotate.setEnabled(
+            bool(session and (session.info.frames or session.info.consent.video))
+        )
+        self.include.setVisible(bool(session and not session.included))
+        self.exclude.setVisible(not session or session.exclusion not in ("pilot", "operator"))
+        self.allow_video.setVisible(bool(session and session.video_on_hold))
         self.folder.setEnabled(bool(entry))
         self.verify.setEnabled(bool(entry) and not working)
-        for each in (self.include, self.allow_video):
-            each.setEnabled(not working)
+        for change in (self.include, self.exclude, self.note, self.allow_video):
+            change.setEnabled(bool(session) and not working)
         self.withdraw.setEnabled(bool(owner(entry)) and not working)
-        self.withdraw_video.setEnabled(any(each.info.consent.video for each in own))
+        own = [other for other in listing.entries if session and owner(other) == owner(session)]
+        self.withdraw_video.setEnabled(
+            any(isinstance(other, SessionEntry) and other.info.consent.video for other in own)
+        )
 
 
-def _describe(session: SessionEntry, repeats: int) -> str:
-    info = session.info
-    lines = ["Simulated: nobody was recorded."] if info.simulated else []
-    if repeats > 1:
-        role = "this one counts" if session.included else "another counts"
-        lines.append(f"One of {repeats} sessions; {role}.")
-    if frames := info.scorecard.frames:
-        played = f"{clock(frames / FRAME_RATE)} of {info.rules.about.title}"
-        lines += [played, progress_made(info)]
-    else:
-        lines.append("No game")
-    lines += [
-        f"{name}: {info.quality[key]:.1%}" for key, name in _SHARES.items() if key in info.quality
+def _describe(session: SessionEntry, listing: Listing) -> str:
+    info, quality = session.info, listing.qualities.get(session.folder)
+    about = ["Simulated: nobody was recorded."] * info.simulated
+    about += [f"Excluded: {session.reason}"] * (not session.included)
+    about += [f"Visit {info.visit}"] * (info.visit > 1)
+    about += [f"Order: {', '.join(info.order)}"] * bool(info.order)
+    about += [f"Operator: {info.operator}"] * bool(info.operator)
+    titles = {phase.key: phase_title(phase) for phase in info.phases}
+    blocks = [
+        f"{titles.get(block.phase, block.phase)}: {clock(len(block.frames) / FRAME_RATE)} of "
+        f"{block.rules.about.title}\n{count(block.score, 'point')}, {progress_made(block)}"
+        for block in info.blocks
     ]
-    return "\n\n".join(["\n".join(lines), *info.notices, f"Folder: {session.folder.name}"])
+    shares = quality.titled() if quality else {}
+    paragraphs = [
+        "\n".join(about),
+        *(blocks or ["No game"]),
+        "\n".join(f"{title}: {share(value)}" for title, value in shares.items()),
+        *(f"Note of {date(made)}: {text}" for text, made in listing.notes.get(session.folder, [])),
+        *info.notices,
+        f"Folder: {session.folder.name}",
+    ]
+    return "\n\n".join(filter(None, paragraphs))

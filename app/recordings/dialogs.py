@@ -3,15 +3,24 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QCheckBox, QDialog, QLineEdit, QListWidget, QWidget
+from PySide6.QtCore import Qt, SignalInstance
+from PySide6.QtWidgets import (
+    QCheckBox,
+    QComboBox,
+    QDialog,
+    QLineEdit,
+    QListWidget,
+    QPlainTextEdit,
+    QWidget,
+)
 
-from acquisition.storage.study_folder import MAX_ID_LENGTH, SessionEntry
-from analysis.annotations import MAX_TEXT_LENGTH
-from analysis.words import date
+from acquisition.storage.study_folder import MAX_ID_LENGTH, MAX_REASON, SessionEntry
+from analysis.annotations import AROUSAL, MAX_TEXT_LENGTH
+from analysis.words import date, dimension_title
 from app.controls import named
 from app.places import choose_files, choose_folder
 from app.widgets import Item, button, column, label, literal, primary_button, row
+from protocol.forms import MAX_TEXT
 
 
 class FieldsDialog(QDialog):
@@ -34,26 +43,63 @@ class FieldsDialog(QDialog):
         self.setLayout(layout)
         self.go.setDefault(True)
 
+    def go_only_if(self, ready: Callable[[], object], *changes: SignalInstance) -> None:
+        """Offer the action only while `ready`, which is asked again at each of `changes`."""
+        self.go.setEnabled(bool(ready()))
+        for change in changes:
+            change.connect(lambda *_: self.go.setEnabled(bool(ready())))
 
-def ask_text(
-    parent: QWidget,
-    heading: str,
-    name: str,
-    action: str,
-    on_answer: Callable[[str], object],
-    *,
-    required: bool = False,
+    def ask(self, first: QWidget, on_answer: Callable[[], object]) -> None:
+        """Open it with the keyboard in the field `first`."""
+        self.accepted.connect(on_answer)
+        first.setFocus()
+        self.open()
+
+
+def ask_mark_reason(parent: QWidget, stretch: str, on_answer: Callable[[str], object]) -> None:
+    """Ask why a stretch is bad."""
+    dialog = FieldsDialog(parent, f"Mark {stretch} as bad", "Mark")
+    reason = named(QLineEdit(maxLength=MAX_TEXT_LENGTH), "Reason (optional)")
+    dialog.fill(label(reason.accessibleName()), reason)
+    dialog.ask(reason, lambda: on_answer(reason.text().strip()))
+
+
+def ask_rater(
+    parent: QWidget, participant: str, usual: str, on_answer: Callable[[str, str], object]
 ) -> None:
-    """Ask for one line of text."""
-    question = FieldsDialog(parent, heading, action)
-    field = named(QLineEdit(maxLength=MAX_TEXT_LENGTH), name)
-    question.fill(label(name), field)
-    if required:
-        question.go.setEnabled(False)
-        field.textChanged.connect(lambda text: question.go.setEnabled(bool(text.strip())))
-    question.accepted.connect(lambda: on_answer(field.text().strip()))
-    field.setFocus()
-    question.open()
+    """Ask who rates, and which dimension. `usual` is the study's."""
+    dialog = FieldsDialog(parent, f"Annotate the play of participant {participant}", "Begin")
+    rater = named(QLineEdit(maxLength=MAX_TEXT_LENGTH), "The rater's name or code")
+    dimension = named(QComboBox(), "What is rated")
+    for name in dict.fromkeys((usual, AROUSAL, "valence")):
+        dimension.addItem(dimension_title(name), name)
+    dialog.fill(label(rater.accessibleName()), rater, label(dimension.accessibleName()), dimension)
+    dialog.go_only_if(lambda: rater.text().strip(), rater.textChanged)
+    dialog.ask(rater, lambda: on_answer(rater.text().strip(), dimension.currentData()))
+
+
+def ask_exclusion(
+    parent: QWidget, participant: str, on_answer: Callable[[str, bool], object]
+) -> None:
+    """Ask for the reason, and whether it was a pilot."""
+    dialog = FieldsDialog(parent, f"Exclude this session of participant {participant}", "Exclude")
+    reason = named(QLineEdit(maxLength=MAX_REASON), "Reason")
+    pilot = QCheckBox("It was a pilot session")
+    effect = "Analyses and exports leave it out. Its data stay, and you can include it again."
+    dialog.fill(label(effect, "muted", wrap=True), label("Reason"), reason, pilot)
+    changes = reason.textChanged, pilot.toggled
+    dialog.go_only_if(lambda: reason.text().strip() or pilot.isChecked(), *changes)
+    dialog.ask(reason, lambda: on_answer(reason.text(), pilot.isChecked()))
+
+
+def ask_note(parent: QWidget, participant: str, on_answer: Callable[[str], object]) -> None:
+    """Ask for a note of any number of lines."""
+    dialog = FieldsDialog(parent, f"Add a note on participant {participant}", "Save the note")
+    note = named(QPlainTextEdit(tabChangesFocus=True), "Note")
+    limit = f"Up to {MAX_TEXT:,} characters. Exports hold notes only on request."
+    dialog.fill(note, label(limit, "small"))
+    dialog.go_only_if(lambda: 0 < len(note.toPlainText().strip()) <= MAX_TEXT, note.textChanged)
+    dialog.ask(note, lambda: on_answer(note.toPlainText()))
 
 
 class ImportDialog(FieldsDialog):

@@ -1,50 +1,40 @@
-"""The lists beside the videos: a session's events, and its marks and traces."""
+"""The lists beside the videos: a session's events, and its marks, traces and notes."""
 
 from bisect import bisect_left, bisect_right
 
 from PySide6.QtCore import QModelIndex, QStringListModel, Qt, Signal
 from PySide6.QtWidgets import QComboBox, QListView, QWidget
 
-from acquisition.events import MARKERS, Event
-from acquisition.storage.session import SessionData
-from analysis.annotations import Mark, Trace
-from analysis.words import clock, date, event_text
+from acquisition.events import BREAKS, MARKERS, Event
+from analysis.annotations import Annotations, Mark, Note, Trace
+from analysis.words import clock, date, dimension_title, event_text
 from app.controls import named
-from app.recordings.lane import TROUBLE
+from app.recordings.timeline_rows import TROUBLE
 from app.widgets import button, column, label, row
 from protocol.games.base import Game
 
-type _Kinds = dict[str, tuple[str, ...] | None]
-"""The names of events, by what a list of them is called."""
+type Annotation = Mark | Trace | Note
 
-_LAB_KINDS: _Kinds = {
+_DECISIVE = ("setback", "success")
+_LAB_KINDS = {
     "Markers and notes": MARKERS,
     "Faults and deviations": TROUBLE,
+    "Pauses, freezes and interruptions": tuple(BREAKS),
     "Gaps in signals": ("gap",),
     "Phases": ("phase_start", "phase_end"),
-    "All events": None,
 }
 
 
-def _game_kinds(game: Game) -> _Kinds:
-    marked = {k: each for k, each in game.events.items() if each.role in ("setback", "success")}
-    both = " and ".join(each.plural.lower() for each in marked.values()).capitalize()
-    kinds: _Kinds = {both: tuple(marked)} if marked else {}
-    return kinds | {each.plural: (name,) for name, each in game.events.items()}
-
-
-def timeline_events(session: SessionData) -> list[Event]:
-    """A session's events in order, with the samples of text streams and the starts of gaps."""
-    events = list(session.events)
-    listed = {event.time for event in events if event.name == "marker"}  # as an XDF import does
-    for name, stream in session.streams.items():
-        if stream.values.dtype == object:
-            for time, text in zip(stream.time.tolist(), stream.values.tolist(), strict=True):
-                said = text if isinstance(text, str) else ", ".join(text)
-                if time not in listed:
-                    events.append(Event(time, "marker", f"{said} ({name})"))
-        events += [Event(a, "gap", f"{name}, {b - a:.2f} s") for a, b in stream.gaps.tolist()]
-    return sorted(events, key=lambda event: event.time)
+def _event_lists(events: list[Event], game: Game) -> dict[str, list[Event]]:
+    """The events of each kind that there is any of, by what their list is called."""
+    marked = {name: kind for name, kind in game.events.items() if kind.role in _DECISIVE}
+    both = " and ".join(kind.plural.lower() for kind in marked.values()).capitalize()
+    kinds = {both: tuple(marked)} | {kind.plural: (name,) for name, kind in game.events.items()}
+    lists = {
+        title: [event for event in events if event.name in names]
+        for title, names in (kinds | _LAB_KINDS).items()
+    }
+    return {title: listed for title, listed in lists.items() if listed} | {"All events": events}
 
 
 class _Lines(QListView):
@@ -75,13 +65,10 @@ class EventsPanel(QWidget):
 
     def __init__(self, events: list[Event], game: Game) -> None:
         super().__init__()
-        self._events, self._kinds = events, _game_kinds(game) | _LAB_KINDS
+        self._lists = _event_lists(events, game)
         self._times: list[float] = []
         self.kind = named(QComboBox(), "Kind of event")
-        present = {event.name for event in events}
-        self.kind.addItems(
-            [k for k, names in self._kinds.items() if not names or present & set(names)]
-        )
+        self.kind.addItems(list(self._lists))
         self.list = _Lines("Events")
         self.list.picked.connect(self._go)
         self.kind.currentTextChanged.connect(self._fill)
@@ -99,23 +86,22 @@ class EventsPanel(QWidget):
             self.chosen.emit(self._times[number])
 
     def _fill(self, kind: str) -> None:
-        names = self._kinds[kind]
-        events = [event for event in self._events if not names or event.name in names]
+        events = self._lists[kind]
         self._times = [event.time for event in events]
         lines = [f"{clock(event.time)}   {event_text(event)}" for event in events]
         self.list.lines.setStringList(lines or ["This session has no events."])
 
 
 class AnnotationsPanel(QWidget):
-    """Marks and traces. `chosen` carries where one starts, and `removed` the one to remove."""
+    """`chosen` carries where a mark or trace starts, and `removed` the item to remove."""
 
     chosen = Signal(float)
     removed = Signal(object)
 
     def __init__(self) -> None:
         super().__init__()
-        self._items: list[Mark | Trace] = []
-        self.list = _Lines("Marks and traces")
+        self._items: list[Annotation] = []
+        self.list = _Lines("Marks, traces and notes")
         self.list.picked.connect(self._go)
         self.list.selectionModel().selectionChanged.connect(self._selection_changed)
         self.remove = button("Remove", self._remove, "quiet")
@@ -127,19 +113,15 @@ class AnnotationsPanel(QWidget):
             wrap=True,
         )
         self._hint.setAlignment(Qt.AlignmentFlag.AlignTop)
-        heading = row(label("Marks and traces", "strong"), None, self.remove)
+        heading = row(label("Marks, traces and notes", "strong"), None, self.remove)
         layout = column(heading, self.list, spacing=2)
         layout.addWidget(self._hint, 1)
         self.setLayout(layout)
 
-    def show_items(self, marks: list[Mark], traces: list[Trace]) -> None:
+    def show_items(self, added: Annotations) -> None:
         """List these."""
-        self._items = [*marks, *traces]
-        lines = [f"{clock(m.start)}–{clock(m.end)}   {m.reason or 'Bad stretch'}" for m in marks]
-        lines += [
-            f"{'Trace' if t.complete else 'Unfinished trace'}: {t.rater}, {date(t.made_unix)}"
-            for t in traces
-        ]
+        self._items = [*added.marks, *added.traces, *added.notes]
+        lines = list(map(_line, self._items))
         self.list.lines.setStringList(lines)
         self.list.setVisible(bool(lines))
         self._hint.setVisible(not lines)
@@ -149,8 +131,17 @@ class AnnotationsPanel(QWidget):
         self.remove.setEnabled(self.list.selectionModel().hasSelection())
 
     def _go(self, number: int) -> None:
-        item = self._items[number]
-        self.chosen.emit(item.start if isinstance(item, Mark) else min(item.time, default=0.0))
+        if not isinstance(item := self._items[number], Note):
+            self.chosen.emit(item.start if isinstance(item, Mark) else min(item.time, default=0.0))
 
     def _remove(self) -> None:
         self.removed.emit(self._items[self.list.selectedIndexes()[0].row()])
+
+
+def _line(item: Annotation) -> str:
+    if isinstance(item, Mark):
+        return f"{clock(item.start)}–{clock(item.end)}   {item.reason or 'Bad stretch'}"
+    if isinstance(item, Note):
+        return f"Note: {' '.join(item.text.split())}"
+    kind = f"{dimension_title(item.dimension)} trace" + ", unfinished" * (not item.complete)
+    return f"{kind}: {item.rater}, {date(item.made_unix)}"

@@ -1,24 +1,22 @@
 """A replay's position, and the pictures that belong to it."""
 
 import math
-from pathlib import Path
 
 from PySide6.QtCore import QObject, QRect, Qt, QTimer, Signal
 from PySide6.QtGui import QColor, QHideEvent, QImage, QPainter, QPaintEvent, QShowEvent
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from acquisition.clock import now
-from acquisition.storage.session import FACE_VIDEO, GAME_VIDEO, SessionData
-from acquisition.streams import Floats
 from analysis.video_reader import Picture, VideoReader
 from app.jobs import Background
+from app.recordings.work import Video
 from app.theme import DARK
 
 _LONGEST_TICK = 0.25
 """After a longer stall, in seconds, a replay goes on from where it was."""
 
 
-class Player(QObject):
+class ReplayPlayer(QObject):
     """A position between `start` and `end`, in seconds, that can advance in real time."""
 
     moved = Signal(float)
@@ -74,18 +72,17 @@ class VideoPane(QWidget):
     shown = Signal(int)
     failed = Signal(str)
 
-    def __init__(self, path: Path, times: Floats, *, game: bool) -> None:
+    def __init__(self, video: Video) -> None:
         super().__init__()
-        self.times = times
+        self._path, self.times, self._game = video
         self.index = -1
         """The frame on screen, or -1."""
         self.image = QImage()
-        self._path, self._game = path, game
         self._wanted = -1
         self._problem = ""
         self._reader: VideoReader | None = None
         self._decoder = Background(self)
-        self.setAccessibleName("Game" if game else "Face video")
+        self.setAccessibleName("Game" if self._game else "Face video")
         self.setMinimumSize(160, 120)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
 
@@ -157,13 +154,3 @@ class VideoPane(QWidget):
             crisp = self._game and target.height() >= 2 * self.image.height()
             painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, not crisp)
             painter.drawImage(target, self.image)
-
-
-def video_panes(folder: Path, session: SessionData) -> list[VideoPane]:
-    """A pane for each video that the session has, the game first."""
-    tracks = ((GAME_VIDEO, session.game.time), (FACE_VIDEO, session.video.time))
-    return [
-        VideoPane(folder / name, times, game=name == GAME_VIDEO)
-        for name, times in tracks
-        if len(times) and (folder / name).exists()
-    ]

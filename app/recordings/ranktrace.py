@@ -7,6 +7,7 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QWidget
 
+from acquisition.streams import Floats
 from analysis.annotations import Trace
 from app.theme import colours
 
@@ -14,6 +15,12 @@ _SAMPLE_SECONDS = 0.095
 """An unchanged value is sampled ten times a second; the rest allows for uneven frames."""
 _LEAST_RANGE = 6
 """The trace's height stands for at least this many steps, so that one step is no leap."""
+_LONGEST_FRAME = 0.25
+
+
+def replay_times(times: Floats) -> Floats:
+    """Session times as seconds of a replay in which breaks, and rests between blocks, are short."""
+    return np.diff(times, prepend=times[0]).clip(max=_LONGEST_FRAME).cumsum()
 
 
 class Sampler:
@@ -38,10 +45,10 @@ class Sampler:
             self.times.append(time)
             self.values.append(self.value)
 
-    def trace(self, *, complete: bool) -> Trace:
+    def trace(self, dimension: str, *, complete: bool) -> Trace:
         """A copy of what there is so far."""
         time, value = np.array(self.times), np.array(self.values)
-        return replace(self._trace, time=time, value=value, complete=complete)
+        return replace(self._trace, time=time, value=value, complete=complete, dimension=dimension)
 
 
 class TraceView(QWidget):
@@ -62,7 +69,8 @@ class TraceView(QWidget):
         times, values = (self._times, self._values) if sampler.times else (np.zeros(1),) * 2
         box = QRectF(self.rect()).adjusted(12, 14, -16, -14)
         low, high = values.min(), values.max()
-        x = box.left() + (times - times[0]) / max(times[-1] - times[0], 20) * box.width()
+        times = replay_times(times)
+        x = box.left() + times / max(times[-1], 20) * box.width()
         y = (
             box.center().y()
             - (values - (low + high) / 2) / max(high - low, _LEAST_RANGE) * box.height()

@@ -2,23 +2,32 @@
 
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QHideEvent
 from PySide6.QtWidgets import QMenu, QSizePolicy, QSplitter, QWidget
 
-from acquisition.segments import Timeline
-from analysis.annotations import Mark, Trace, load_traces, remove_trace
-from analysis.words import clock, date, ordered_streams, stream_title
+from analysis.annotations import (
+    Annotations,
+    Mark,
+    Note,
+    add_mark,
+    remove_mark,
+    remove_note,
+    remove_trace,
+)
+from analysis.overview import PlotRow, stream_rows, trace_rows
+from analysis.words import clock, date
 from app.controls import bind, keyed
 from app.jobs import Background
-from app.recordings.dialogs import ask_text
-from app.recordings.panels import AnnotationsPanel, EventsPanel, timeline_events
-from app.recordings.player import Player, video_panes
-from app.recordings.signal_rows import stream_curves, trace_curves
+from app.plot import Curve
+from app.recordings.dialogs import ask_mark_reason
+from app.recordings.panels import Annotation, AnnotationsPanel, EventsPanel
+from app.recordings.player import ReplayPlayer, VideoPane
 from app.recordings.timeline import TimelineView
 from app.recordings.transport import Transport
-from app.recordings.work import WRITER, Opened, back_up_annotations, change_marks
+from app.recordings.work import WRITER, OpenedSession, back_up_annotations
 from app.widgets import (
     Banner,
     EmptyState,
@@ -33,7 +42,6 @@ from app.widgets import (
 )
 
 _FIRST_ROWS = 4
-_TRACES = "/traces"  # no stream's name has a slash
 _HINT = "Click to seek, scroll to zoom, drag to pan, Shift+drag to mark a bad stretch"
 
 
@@ -42,27 +50,24 @@ class ReviewView(QWidget):
 
     finished = Signal()
 
-    def __init__(self, opened: Opened) -> None:
+    def __init__(self, opened: OpenedSession) -> None:
         super().__init__()
-        self._folder, self._session = opened.folder, opened.session
-        self._traces = opened.traces
+        session, videos, events, added = opened
+        self._folder, self._session = session.folder, session
+        self._trace_titles: list[str] = []
         self._saver = Background(self, WRITER)
-        session, events = opened.session, timeline_events(opened.session)
-        tracks = [session.game.time, session.video.time]
-        tracks += [stream.time for stream in session.streams.values()]
-        starts = [float(times[0]) for times in tracks if len(times)]
+        starts = [float(video.times[0]) for video in videos]
+        starts += [float(stream.time[0]) for stream in session.streams.joined().values()]
         start = min([*starts, *(event.time for event in events[:1])], default=0.0)
 
-        self.player = Player(start, max(start, session.info.duration), self)
-        self.timeline = TimelineView(
-            Timeline(session.info, session.events, session.game), events, start, self.player.end
-        )
-        self.panes = video_panes(opened.folder, session)
+        self.player = ReplayPlayer(start, max(start, session.info.duration), self)
+        self.timeline = TimelineView(session.timeline, events, start, self.player.end)
+        self.panes = list(map(VideoPane, videos))
         self.events = EventsPanel(events, session.info.rules.about)
         self.annotations = AnnotationsPanel()
         self.transport = Transport(self.player, session, self.events)
         self.mark = keyed("Start bad stretch", "M", "Start or end a bad stretch", self._mark)
-        self._lay_out(opened.problems)
+        self._lay_out(added.problems)
 
         self.player.moved.connect(self.timeline.set_position)
         for pane in self.panes:
@@ -75,8 +80,7 @@ class ReviewView(QWidget):
         bind(self, "Esc", self._escape)
         bind(self, "=", lambda: self.timeline.zoom(2))
         self.setFocusProxy(self.timeline)
-        self._show_marks(opened.marks)
-        self._show_traces(opened.traces)
+        self._show_annotations(added)
         self.player.seek(starts[0] if starts else start)
 
     def _lay_out(self, problems: list[str]) -> None:
@@ -87,8 +91,9 @@ class ReviewView(QWidget):
         heading = row(
             button("← Sessions", self.finished.emit),
             label(f"Participant {info.participant}", "heading"),
-            label(date(info.start_unix), "muted"),
+            label(f"Visit {info.visit}, " * (info.visit > 1) + date(info.start_unix), "muted"),
             *([label("Simulated", "badge")] if info.simulated else []),
+            *([] if self._session.entry.included else [label("Excluded", "badge")]),
             spacing=12,
         )
         heading.addWidget(hint, 1)
@@ -114,45 +119,47 @@ class ReviewView(QWidget):
             page.setLayout(layout)
             splitter.addWidget(page)
         splitter.setSizes([4100, 5900] if self.panes else [2200, 7800])
-        warnings = [Banner("warn", each) for each in problems]
+        warnings = [Banner("warn", problem) for problem in problems]
         whole = column(heading, *warnings)
         whole.addWidget(splitter, 1)
         self.setLayout(whole)
 
     def _signals_button(self) -> QWidget:
-        streams = ordered_streams(self._session)
-        names = [
-            n for n, each in streams.items() if each.values.size and each.values.dtype != object
+        rows = [
+            (f"{name}/{number}" if number else name, plotted)
+            for name, stream in self._session.streams.joined().items()
+            for number, plotted in enumerate(stream_rows(stream))
         ]
         chooser = button("Signals")
         self.signals = QMenu(chooser)
         chooser.setMenu(self.signals)
-        chooser.setEnabled(bool(names))
-        for number, name in enumerate(names):
-            action = self.signals.addAction(literal(stream_title(streams[name].spec)))
+        chooser.setEnabled(bool(rows))
+        for number, (key, plotted) in enumerate(rows):
+            action = self.signals.addAction(literal(plotted.title))
             action.setCheckable(True)
-            action.toggled.connect(partial(self._show_stream, name, number))
+            action.toggled.connect(partial(self._show_row, key, plotted, number))
             action.setChecked(number < _FIRST_ROWS)
         return chooser
 
-    def _show_stream(self, name: str, colour: int, on: bool) -> None:
-        if on:
-            self.timeline.add_row(name, *stream_curves(self._session.streams[name]), colour)
-        else:
-            self.timeline.remove_row(name)
+    def _show_row(self, key: str, plotted: PlotRow, colour: int, shown: bool) -> None:
+        self.timeline.remove_row(key)
+        if shown:
+            curves = [
+                Curve(name, time, values, gaps=breaks, dot_size=3 * plotted.dots)
+                for name, time, values, breaks in plotted.lines
+            ]
+            self.timeline.add_row(key, plotted.title, curves, colour, plotted.gaps)
 
-    def _show_marks(self, marks: list[Mark]) -> None:
-        self.timeline.marks = marks
+    def _show_annotations(self, added: Annotations) -> None:
+        for title in self._trace_titles:
+            self.timeline.remove_row(title)
+        rows = trace_rows(added.traces)
+        self._trace_titles = [plotted.title for plotted in rows]
+        for plotted in rows:
+            self._show_row(plotted.title, plotted, _FIRST_ROWS, True)
+        self.timeline.marks = added.marks
         self.timeline.update()
-        self.annotations.show_items(marks, self._traces)
-
-    def _show_traces(self, traces: list[Trace]) -> None:
-        self._traces = traces
-        self.timeline.remove_row(_TRACES)
-        title, curves = trace_curves(traces)
-        if curves:
-            self.timeline.add_row(_TRACES, title, curves, 4)
-        self.annotations.show_items(self.timeline.marks, traces)
+        self.annotations.show_items(added)
 
     def _set_anchor(self, anchor: float | None) -> None:
         self.timeline.anchor = anchor
@@ -170,12 +177,10 @@ class ReviewView(QWidget):
         start, end = max(min(ends), self.player.start), max(ends)
         if start < end:
             self.player.pause()
-            ask_text(
+            ask_mark_reason(
                 self,
-                f"Mark {clock(start, 1)} to {clock(end, 1)} as bad",
-                "Reason (optional)",
-                "Mark",
-                lambda reason: self._change_marks(lambda marks: [*marks, Mark(start, end, reason)]),
+                f"{clock(start, 1)} to {clock(end, 1)}",
+                lambda reason: self._save(add_mark, Mark(start, end, reason)),
             )
 
     def _unmark(self) -> None:
@@ -183,24 +188,24 @@ class ReviewView(QWidget):
             if mark.start <= self.player.position <= mark.end:
                 self._remove(mark)
 
-    def _remove(self, item: Mark | Trace) -> None:
+    def _remove(self, item: Annotation) -> None:
         if isinstance(item, Mark):
-            self._change_marks(lambda marks: [mark for mark in marks if mark != item])
-            return
+            self._save(remove_mark, item)
+        elif isinstance(item, Note):
+            delete = partial(self._save, remove_note, item)
+            confirm(self, "Delete this note?", item.text, "Delete note", delete)
+        else:
+            question = f"Delete the trace by {item.rater}?"
+            delete = partial(self._save, remove_trace, item)
+            confirm(self, question, "It cannot be brought back.", "Delete trace", delete)
 
-        def remove() -> list[Trace]:
-            remove_trace(self._folder, item)
-            return load_traces(self._folder)
+    def _save[T](self, change: Callable[[Path, T], None], item: T) -> None:
+        def save() -> Annotations:
+            change(self._folder, item)
+            return self._session.annotations()
 
-        question = f"Delete the trace by {item.rater}?"
-        delete = partial(self._save, remove, self._show_traces)
-        confirm(self, question, "It cannot be brought back.", "Delete trace", delete)
-
-    def _change_marks(self, change: Callable[[list[Mark]], list[Mark]]) -> None:
-        self._save(partial(change_marks, self._folder, change), self._show_marks)
-
-    def _save[T](self, call: Callable[[], T], done: Callable[[T], None]) -> None:
-        self._saver.run(call, done, partial(show_message, self, "The change was not saved"))
+        failed = partial(show_message, self, "The change was not saved")
+        self._saver.run(save, self._show_annotations, failed)
         self._saver.run(
             partial(back_up_annotations, self._folder),
             lambda _: None,

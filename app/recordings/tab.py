@@ -1,17 +1,16 @@
 """The Recordings tab: the list of sessions, or one of them opened."""
 
 from functools import partial
-from pathlib import Path
 
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
-from acquisition.storage.study_folder import StudyFolder
+from acquisition.storage.study_folder import SessionEntry, StudyFolder
 from app.job_strip import JobStrip
 from app.jobs import Background
 from app.recordings.annotate import AnnotateView
 from app.recordings.browser import Browser
 from app.recordings.review import ReviewView
-from app.recordings.work import WRITER, Opened, open_session
+from app.recordings.work import WRITER, OpenedSession, open_session
 from app.widgets import EmptyState, column, discard, show_message
 
 _NO_STUDY = "No study is open", "Create or open a study, and its sessions are listed here."
@@ -71,19 +70,20 @@ class RecordingsTab(QWidget):
             self._pages.addWidget(self.browser)
             self._pages.setCurrentWidget(self.browser)
 
-    def _review(self, folder: Path) -> None:
+    def _review(self, entry: SessionEntry) -> None:
         asked_by = self.browser
 
-        def show(opened: Opened) -> None:
+        def show(opened: OpenedSession) -> None:
             if self.browser is asked_by:
                 self._open_view(ReviewView(opened))
 
         if not self._opener.busy:
             failed = partial(show_message, self, "The session cannot be opened")
-            self._opener.run(partial(open_session, folder), show, failed)
+            self._opener.run(partial(open_session, entry), show, failed)
 
-    def _annotate(self, folder: Path, rater: str) -> None:
-        self._open_view(AnnotateView(folder, rater, for_participant=False))
+    def _annotate(self, entry: SessionEntry, rater: str, dimension: str) -> None:
+        view = AnnotateView(entry.folder, rater, for_participant=False, dimension=dimension)
+        self._open_view(view)
 
     def _open_view(self, view: ReviewView | AnnotateView) -> None:
         self._close_view()

@@ -1,7 +1,6 @@
 """The table of a study's sessions."""
 
 import re
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,18 +13,32 @@ from PySide6.QtCore import (
     Signal,
 )
 from PySide6.QtGui import QColor
-from PySide6.QtWidgets import QHeaderView, QTableView
+from PySide6.QtWidgets import QTableView
 
-from acquisition.storage.session import SessionInfo
 from acquisition.storage.study_folder import SessionEntry
-from analysis.words import clock, date
-from app.recordings.work import Unreadable
+from analysis.signals.quality import Quality
+from analysis.words import clock, date, scores, share
+from app.recordings.work import Listing, Unreadable
 from app.theme import colours
 from app.training.table import list_like
+from app.widgets import tooltip
 
 type Entry = SessionEntry | Unreadable
 type _Index = QModelIndex | QPersistentModelIndex
 
+HEADINGS = (
+    "Participant",
+    "Visit",
+    "Date",
+    "Consent",
+    "Game",
+    "Score",
+    "Duration",
+    "Quality",
+    "Outcome",
+    "Included",
+)
+_WIDEST_COLUMN = 200
 _POOR = 0.8
 """A quality share below this is coloured as a warning."""
 
@@ -43,52 +56,50 @@ def id_order(participant: str) -> str:
     return re.sub(r"[0-9]+", lambda digits: digits[0].zfill(64), participant.casefold())
 
 
-def _consent(each: SessionEntry) -> Cell:
-    consent = each.info.consent
+def _consent(session: SessionEntry) -> Cell:
+    consent = session.info.consent
     if consent.obtained == "here":
         return Cell("Data and video" if consent.video else "Data only")
-    if each.video_on_hold:
+    if session.video_on_hold:
         return Cell("Elsewhere, video on hold", colour="warn")
     return Cell("Elsewhere, with video" if consent.video else "Elsewhere")
 
 
-def _quality(info: SessionInfo) -> Cell:
+def _quality(folder: Path, listing: Listing) -> Cell:
     """The lowest of the shares, since any one of them can spoil an analysis."""
-    shares = {key: share for key, share in info.quality.items() if key != "still"}
-    if not shares:
+    if folder not in listing.qualities:
+        return Cell("…", -1.0, "muted")
+    quality = listing.qualities[folder]
+    shares = (quality.coverage, quality.pulse, quality.contact) if quality else ()
+    worst = min((value for value in shares if value is not None), default=None)
+    if worst is None:
         return Cell("–", -1.0)
-    worst = min(shares.values())
-    return Cell(f"{int(worst * 100 + 1e-9)}%", worst, "warn" if worst < _POOR else "")
+    return Cell(share(worst), worst, "warn" if worst < _POOR else "")
 
 
-def _outcome(info: SessionInfo) -> Cell:
-    text = info.outcome.capitalize() + (", simulated" if info.simulated else "")
-    return Cell(text, colour="" if text in ("Completed", "Imported") else "warn")
-
-
-_COLUMNS: dict[str, Callable[[SessionEntry], Cell]] = {
-    "Participant": lambda each: Cell(each.info.participant, id_order(each.info.participant)),
-    "Date": lambda each: Cell(date(each.info.start_unix), each.info.start_unix),
-    "Consent": _consent,
-    "Game": lambda each: Cell(each.info.rules.name.capitalize()),
-    "Score": lambda each: (
-        Cell(f"{each.info.score:,}", each.info.score)
-        if each.info.scorecard.frames
-        else Cell("–", -1)
-    ),
-    "Duration": lambda each: Cell(clock(each.info.duration), each.info.duration),
-    "Quality": lambda each: _quality(each.info),
-    "Outcome": lambda each: _outcome(each.info),
-    "Counts": lambda each: Cell("Yes") if each.included else Cell("No", colour="muted"),
-}
-HEADINGS = tuple(_COLUMNS)
-
-
-def _cells(entry: Entry) -> list[Cell]:
-    if isinstance(entry, SessionEntry):
-        return [cell(entry) for cell in _COLUMNS.values()]
-    known = {"Participant": entry.folder.name, "Outcome": "Unreadable"}
-    return [Cell(known.get(heading, ""), colour="fail") for heading in HEADINGS]
+def _cells(entry: Entry, listing: Listing) -> list[Cell]:
+    """One for each of `HEADINGS`."""
+    if isinstance(entry, Unreadable):
+        known = {"Participant": entry.folder.name, "Outcome": "Unreadable"}
+        return [Cell(known.get(heading, ""), colour="fail") for heading in HEADINGS]
+    info = entry.info
+    usual = info.outcome in ("completed", "imported") and not info.simulated
+    return [
+        Cell(info.participant, (id_order(info.participant), info.visit)),
+        Cell(str(info.visit), info.visit),
+        Cell(date(info.start_unix), info.start_unix),
+        _consent(entry),
+        Cell(info.rules.name.capitalize()),
+        Cell(scores(info), info.score if info.frames else -1),
+        Cell(clock(info.duration), info.duration),
+        _quality(entry.folder, listing),
+        Cell(
+            info.outcome.capitalize() + ", simulated" * info.simulated,
+            None,
+            "" if usual else "warn",
+        ),
+        Cell("Yes") if entry.included else Cell(f"No: {entry.reason}", colour="muted"),
+    ]
 
 
 class _Model(QAbstractTableModel):
@@ -111,6 +122,8 @@ class _Model(QAbstractTableModel):
         cell = self.rows[index.row()][1][index.column()]
         if role == Qt.ItemDataRole.DisplayRole:
             return cell.text
+        if role == Qt.ItemDataRole.ToolTipRole:
+            return tooltip(cell.text)
         if role == Qt.ItemDataRole.ForegroundRole and cell.colour:
             return QColor(getattr(colours(), cell.colour))
         return None
@@ -124,7 +137,7 @@ class SessionTable(QTableView):
 
     def __init__(self) -> None:
         super().__init__()
-        self.entries: list[Entry] = []
+        self.listing = Listing([], {}, {})
         self._rows: list[tuple[Entry, list[Cell]]] = []
         self._words: list[str] = []
         self._model = _Model(self)
@@ -134,42 +147,45 @@ class SessionTable(QTableView):
         header = self.horizontalHeader()
         header.setSortIndicatorShown(True)
         header.setSortIndicator(0, Qt.SortOrder.AscendingOrder)
-        header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+        header.setStretchLastSection(True)
         header.sortIndicatorChanged.connect(self._arrange)
-        widest = (
-            "",
-            "0000-00-00 00:00",
-            "Elsewhere, video on hold",
-            "Endless",
-            "00,000",
-            "Duration",
-            "Quality",
-            "Interrupted, simulated",
-            "Counts",
-        )
-        for number, text in enumerate(widest):
-            header.resizeSection(number, self.fontMetrics().horizontalAdvance(text) + 34)
         self.selectionModel().selectionChanged.connect(self.changed)
 
     @property
     def games(self) -> set[str]:
         """The names of the games that its sessions are of."""
-        return {each.info.rules.name for each in self.entries if isinstance(each, SessionEntry)}
+        return {session.info.rules.name for session in self.listing.sessions}
 
     def selected(self) -> Entry | None:
         """The selected session."""
         rows = self.selectionModel().selectedRows()
         return self._model.rows[rows[0].row()][0] if rows else None
 
-    def show_entries(self, entries: list[Entry]) -> None:
+    def show_listing(self, listing: Listing) -> None:
         """List these. A session that is new to the list is selected."""
-        known = {entry.folder for entry in self.entries}
-        new = [entry.folder for entry in entries if entry.folder not in known] if known else []
-        self.entries, self._rows = entries, [(entry, _cells(entry)) for entry in entries]
+        known = {entry.folder for entry in self.listing.entries}
+        new = [entry.folder for entry in listing.entries if known and entry.folder not in known]
+        self.listing = listing
+        self._rows = [(entry, _cells(entry, listing)) for entry in listing.entries]
+        for number, heading in enumerate(HEADINGS[:-1]):
+            longest = max((cells[number].text for _, cells in self._rows), key=len, default="")
+            width = max(map(self.fontMetrics().horizontalAdvance, (heading, longest)))
+            self.setColumnWidth(number, min(width + 26, _WIDEST_COLUMN))
+        visits = {session.info.visit for session in listing.sessions}
+        self.setColumnHidden(HEADINGS.index("Visit"), visits <= {1})
         self.setColumnHidden(HEADINGS.index("Game"), len(self.games) < 2)
         self._arrange()
         if new:
             self.select(new[0])
+
+    def show_quality(self, folder: Path, quality: Quality | None) -> None:
+        """Fill in a session's quality, or that it has none. No row moves."""
+        self.listing.qualities[folder] = quality
+        for entry, cells in self._rows:
+            if entry.folder == folder:
+                cells[:] = _cells(entry, self.listing)
+        self.viewport().update()
+        self.changed.emit()
 
     def select(self, folder: Path | None) -> None:
         """Select the session in this folder, or else the first."""

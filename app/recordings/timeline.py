@@ -13,11 +13,11 @@ from PySide6.QtWidgets import QApplication, QToolTip, QWidget
 
 from acquisition.events import Event
 from acquisition.segments import Timeline
+from acquisition.spans import Spans
 from analysis.annotations import Mark
 from analysis.words import BREAK_TITLES, clock, event_text
 from app.plot import Curve, Shading
-from app.recordings.lane import Lane
-from app.recordings.signal_rows import AXIS_WIDTH, SignalRow
+from app.recordings.timeline_rows import AXIS_WIDTH, Lane, SignalRow
 from app.widgets import column, tooltip
 
 _SHORTEST_SPAN = 0.5
@@ -46,9 +46,13 @@ class TimelineView(QWidget):
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.glass = _Glass(self)
 
-    def add_row(self, key: str, title: str, curves: list[Curve], colour: int) -> None:
-        """Show another signal, below the others."""
-        self.rows[key] = row = SignalRow(title, curves, colour)
+    def add_row(
+        self, key: str, title: str, curves: list[Curve], colour: int, gaps: Spans | None = None
+    ) -> None:
+        """Show another signal, below the others. `gaps` are by default its first curve's."""
+        self.rows[key] = row = SignalRow(
+            title, curves, colour, curves[0].gaps if gaps is None else gaps
+        )
         row.setXRange(*self.lane.span, padding=0)
         self._column.insertWidget(len(self.rows), row, 1)
         self.glass.raise_()

@@ -1,15 +1,16 @@
 """The controls under the videos, and their keys."""
 
-from bisect import bisect_left
 from collections.abc import Callable
 
+import numpy as np
 from PySide6.QtWidgets import QComboBox, QSizePolicy, QWidget
 
-from acquisition.storage.session import SessionData
+from acquisition.segments import segment_at
+from analysis.session import Session
 from analysis.words import clock
 from app.controls import bind, keyed, named
 from app.recordings.panels import EventsPanel
-from app.recordings.player import Player
+from app.recordings.player import ReplayPlayer
 from app.widgets import label, row
 from protocol.stages import FRAME_RATE
 
@@ -19,7 +20,7 @@ _SPEEDS = (0.25, 0.5, 1, 2, 4, 8, 16)
 class Transport(QWidget):
     """Play, speed, frame steps and jumps, with where the player stands."""
 
-    def __init__(self, player: Player, session: SessionData, events: EventsPanel) -> None:
+    def __init__(self, player: ReplayPlayer, session: Session, events: EventsPanel) -> None:
         super().__init__()
         self._player, self._session = player, session
         self.play = keyed("Play", "Space", "Play or pause", player.toggle)
@@ -73,7 +74,7 @@ class Transport(QWidget):
         """Go by the game's frames, or the face video's where there is no game."""
         self._player.pause()
         position = self._player.position
-        for times in (self._session.game.time, self._session.video.time):
+        for times in (self._session.game_track.time, self._session.face_track.time):
             index = int(times.searchsorted(position, "right" if by > 0 else "left")) - (by < 0)
             if 0 <= index < len(times) and times[0] - 1 <= position <= times[-1] + 1:
                 self._player.seek(times[index])
@@ -84,11 +85,11 @@ class Transport(QWidget):
         self.play.setText("Pause" if playing else "Play")
 
     def _show_position(self, position: float) -> None:
-        game, info = self._session.game, self._session.info
+        game, stages = self._session.game_track, self._session.timeline.stages
         text = clock(position, 3)
-        if len(game.time) and game.time[0] <= position <= game.time[-1]:
+        if (number := segment_at(stages, np.array([position]))[0]) >= 0:
             frame = int(game.time.searchsorted(position, "right")) - 1
-            stage = info.rules.stage_at(bisect_left(info.scorecard.end_frames, frame))
-            text += f"   {info.rules.about.stage_word.capitalize()} {stage}   Frame {frame:,}"
+            word = self._session.info.rules.about.stage_word.capitalize()
+            text += f"   {word} {stages[number].stage}   Frame {frame:,}"
             text += " (estimated)" * game.estimated
         self.where.setText(text)

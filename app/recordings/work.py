@@ -1,19 +1,26 @@
 """What the Recordings tab does away from the window's thread. It loads no Qt."""
 
 import re
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
+from acquisition.busy import refuse_while_recording
+from acquisition.events import Event
 from acquisition.storage.backup import back_up
-from acquisition.storage.session import SESSION_FILE, SessionData
-from acquisition.storage.session_reader import load_session, read_info
+from acquisition.storage.session import SESSION_FILE
 from acquisition.storage.study_folder import SessionEntry, StudyFolder
 from acquisition.storage.withdrawal import withdraw
-from analysis.annotations import Mark, Trace, load_marks, load_traces, save_marks
+from acquisition.streams import Floats
+from analysis.annotations import Annotations, Note, add_note
 from analysis.export import export_study
 from analysis.export.options import ExportOptions
+from analysis.overview import timeline_events
+from analysis.session import Session
+from analysis.signals.quality import Quality
+from analysis.study import Study
 from analysis.words import count, date
 from app.outcome import Outcome
 from protocol.errors import LabError, explain
@@ -31,27 +38,60 @@ class Unreadable:
     problem: str
 
 
-@dataclass
-class Opened:
-    """A session with its annotations. `problems` names those that could not be read."""
+class Listing(NamedTuple):
+    """A study's sessions, with what is kept beside them, by their folders."""
 
-    folder: Path
-    session: SessionData
-    marks: list[Mark] = field(default_factory=list)
-    traces: list[Trace] = field(default_factory=list)
-    problems: list[str] = field(default_factory=list)
+    entries: list[SessionEntry | Unreadable]
+    qualities: dict[Path, Quality | None]
+    """Absent until it is known, and None if it cannot be worked out."""
+    notes: dict[Path, list[Note]]
+
+    @property
+    def sessions(self) -> list[SessionEntry]:
+        """The entries that can be read."""
+        return [entry for entry in self.entries if isinstance(entry, SessionEntry)]
 
 
-def list_sessions(study: StudyFolder) -> list[SessionEntry | Unreadable]:
+class Video(NamedTuple):
+    """A video's file, and when each of its frames was shown or taken."""
+
+    path: Path
+    times: Floats
+    is_game: bool
+
+
+class OpenedSession(NamedTuple):
+    """A session of which all that review shows has been read."""
+
+    session: Session
+    videos: list[Video]
+    events: list[Event]
+    annotations: Annotations
+
+
+def list_sessions(study: StudyFolder) -> Listing:
     """Every finished session, readable or not."""
-    found: list[SessionEntry | Unreadable] = [*study.sessions([])]
+    sessions = Study(study).all_sessions([])
+    listing = Listing([session.entry for session in sessions], {}, {})
+    for session in sessions:
+        with suppress(LabError):  # review names a damaged file
+            listing.notes[session.folder] = session.notes()
+        with suppress(LabError):
+            if quality := session.known_quality():
+                listing.qualities[session.folder] = quality
     others = {file.parent for file in study.path.glob(f"[!.]*/{SESSION_FILE}")}
-    for folder in sorted(others - {each.folder for each in found}):
+    for folder in sorted(others - {session.folder for session in sessions}):
         try:
-            read_info(folder)
+            Session.open(folder)
         except LabError as error:
-            found.append(Unreadable(folder, str(error)))
-    return found
+            listing.entries.append(Unreadable(folder, str(error)))
+    return listing
+
+
+def rate_quality(entry: SessionEntry, progress: Progress) -> Quality:
+    """A session's quality, for which its signals may have to be derived."""
+    refuse_while_recording("Rating the signals")
+    return Session(entry).quality(progress)
 
 
 def owner(session: SessionEntry | Unreadable | None) -> str:
@@ -62,25 +102,21 @@ def owner(session: SessionEntry | Unreadable | None) -> str:
     return named[1] if named else ""
 
 
-def open_session(folder: Path) -> Opened:
+def videos_of(session: Session) -> list[Video]:
+    """Those that it has, the game first."""
+    game = session.game_video(), session.game_track.time, True
+    face = session.face_video(for_sharing=False), session.face_track.time, False
+    return [
+        Video(path, times, is_game) for path, times, is_game in (game, face) if path and len(times)
+    ]
+
+
+def open_session(entry: SessionEntry) -> OpenedSession:
     """Read all that review needs. A damaged annotation does not keep a session closed."""
-    opened = Opened(folder, load_session(folder))
-    try:
-        opened.marks = load_marks(folder)
-    except LabError as error:
-        opened.problems.append(str(error))
-    try:
-        opened.traces = load_traces(folder)
-    except LabError as error:
-        opened.problems.append(str(error))
-    return opened
-
-
-def change_marks(folder: Path, change: Callable[[list[Mark]], list[Mark]]) -> list[Mark]:
-    """Change the marks as they are on disk now, so that a colleague's new ones are kept."""
-    marks = sorted(change(load_marks(folder)))
-    save_marks(folder, marks)
-    return marks
+    session = Session(entry)
+    return OpenedSession(
+        session, videos_of(session), timeline_events(session), session.annotations()
+    )
 
 
 def back_up_annotations(folder: Path) -> None:
@@ -141,12 +177,16 @@ def report(study: StudyFolder, progress: Progress) -> Outcome:
     """Write the study's and the sessions' pages."""
     from analysis.report import write_reports
 
-    page = write_reports(study, progress)
+    unreadable: list[LabError] = []
+    page = write_reports(study, progress, unreadable)
+    if unreadable:
+        title = f"The report is ready, but leaves out {count(len(unreadable), 'session')}"
+        return Outcome(title, [*map(str, unreadable), str(page)], "warn", made=page)
     return Outcome("The report is ready", [str(page)], made=page)
 
 
 def export(study: StudyFolder, out: Path, options: ExportOptions, progress: Progress) -> Outcome:
-    """Export the sessions that count."""
+    """Export the included sessions."""
     done = export_study(study, out, options, progress)
     title = f"Exported {count(len(done.participants), 'participant')} to {done.path}"
     return Outcome(title, done.notices, made=done.path)
@@ -165,9 +205,28 @@ def withdraw_participant(study: StudyFolder, participant: str, video_only: bool)
 
 
 def include(study: StudyFolder, session: SessionEntry) -> Outcome:
-    """Make a session the one that counts."""
+    """Include a session, in place of any other of its visit."""
     study.include(session.folder)
-    return Outcome(f"{session.folder.name} now counts for participant {session.info.participant}")
+    return Outcome(f"{session.folder.name} is included")
+
+
+def exclude(study: StudyFolder, session: SessionEntry, reason: str, pilot: bool) -> Outcome:
+    """Exclude a session, and name the retake that is included in its place, if there is one."""
+    before = {entry.folder for entry in study.sessions([]) if entry.included}
+    study.exclude(session.folder, reason, pilot=pilot)
+    after = {entry.folder for entry in study.sessions([]) if entry.included}
+    lines = [f"{folder.name} is included in its place." for folder in after - before]
+    return Outcome(f"{session.folder.name} is excluded, and keeps its data", lines)
+
+
+def note(study: StudyFolder, session: SessionEntry, text: str) -> Outcome:
+    """Add a note to a session and to its second copy."""
+    add_note(session.folder, text)
+    try:
+        back_up(study, session.folder)
+    except (LabError, OSError) as error:
+        return Outcome("The note is saved, but not in the second copy", [explain(error)], "warn")
+    return Outcome(f"The note is saved with {session.folder.name}")
 
 
 def allow_video(study: StudyFolder, session: SessionEntry) -> Outcome:

@@ -1,3 +1,4 @@
+from analysis.session import Session
 from app.cli import main
 from protocol.forms import Consent
 from tests.synthetic import make_session
@@ -21,3 +22,30 @@ def test_a_repeat_is_chosen_and_an_imported_video_confirmed(study, capsys, monke
     assert sessions("--allow-video", imported, "--count", "nobody") == (1, untouched)
     chosen = sessions("--count", imported.name, "--allow-video", "all")
     assert chosen == (0, [(False, False), (True, True)])
+
+
+def test_sessions_are_excluded_included_and_given_notes(study, capsys, monkeypatch, tmp_path):
+    monkeypatch.setenv("PYTHONSAFEPATH", "")
+    copied = study.text().replace('backup_folder = ""', f"backup_folder = '{tmp_path / 'copy'}'", 1)
+    (study.path / "study.toml").write_text(copied, encoding="utf-8")
+    first = make_session(study, "1", frames=2, video=False)
+    aborted = make_session(study, "2", frames=2, video=False, outcome="aborted", abort_reason="Ill")
+
+    def sessions(*options):
+        code = main(["sessions", str(study.path), *map(str, options)])
+        return code, [entry.reason for entry in study.sessions()]
+
+    for refused in (
+        ["--exclude", first],
+        ["--reason", "Late"],
+        ["--exclude", first, "--include", first, "--reason", "Late"],
+        ["--include", aborted, "--note", first, " "],
+    ):
+        assert sessions(*refused) == (1, ["", "aborted: Ill"])
+    assert sessions("--exclude", first.name, "--reason", "Late") == (0, ["Late", "aborted: Ill"])
+    assert "no: Late" in capsys.readouterr().out
+    assert sessions("--pilot", first, "--include", aborted) == (0, ["pilot", ""])
+    assert sessions("--note", first, "Wore gloves")[0] == 0
+    assert "Wore gloves" in capsys.readouterr().out
+    (copy,) = (tmp_path / "copy").rglob("notes.json")
+    assert [note.text for note in Session.open(copy.parent).notes()] == ["Wore gloves"]

@@ -22,13 +22,18 @@ from acquisition.storage.session import (
 from acquisition.storage.session_writer import write_session
 from acquisition.storage.withdrawal import withdraw
 from acquisition.streams import Stamps, Stream, StreamSpec
-from analysis.annotations import Mark, Trace, save_marks, save_trace
+from analysis.annotations import Mark, Trace, add_note, save_marks, save_trace
 from analysis.report import write_reports
+from analysis.report.drawing import SHADES
+from analysis.session import Session
+from analysis.words import share
+from app.cli import main
 from protocol.errors import LabError
 from protocol.forms import Consent
 from protocol.progress import Cancelled
 from protocol.stages import Scorecard, StageResult
 from tests.synthetic import make_session
+from tests.two_conditions import BPM, MICROSIEMENS, make_blocks_session, two_condition_study
 
 HOSTILE = '<script>alert("x")</script> $\\frac{$ 参加者 #?'
 
@@ -104,7 +109,6 @@ def troubled(session):
     session.streams["bvp"] = align(spec, bvp.values[kept], stamps)
     session.game.time[100:] += 0.5
     session.game.time[200:] += 0.05
-    session.info.quality = {"complete": 0.9998, "pulse": 0.5}
     session.info.notices = ["The wristband ran flat."]
     session.events += [
         Event(2.0, "fault", "Camera: Unplugged."),
@@ -123,20 +127,84 @@ def test_a_sessions_page_tells_what_went_wrong_and_by_how_much(study):
     write_reports(study)
     page = Page(page_of(folder))
 
-    assert ["Baseline", "0:01", "0:10", "15:00", "2.09", "72"] in page.rows["protocol"]
-    assert ["Warm-up", "not begun", "–", "5:00", "–", "–"] in page.rows["protocol"]
+    phases = [row[:5] for row in page.rows["protocol"]]
+    assert ["Baseline", "0:01", "0:10", "–", "15:00"] in phases
+    assert ["Warm-up", "not begun", "–", "–", "5:00"] in phases
     assert page.rows["protocol"][-2:] == [
         ["0:11.0", "Ended early: baseline: fire drill", "–"],
-        ["0:13.7", "Paused: Joypad", "0.4 s"],
+        ["0:13.7", "Paused: Joypad", "0.5 s"],
     ]
     assert [row[2] for row in page.rows["faults"][1:]] == ["2.0 s", "to the end", "0.5 s"]
-    assert [row[2] for row in page.rows["quality"][1:]] == ["99.9%", "50%"]
-    assert page.rows["completeness"][1][2:] == ["1,088", "74.6%", "1", "1.0 s", "64"]
+    quality = Session.open(folder).quality().titled()
+    assert page.rows["quality"][1:] == [[name, "", share(value)] for name, value in quality.items()]
+    # Of 3.5 s of active play the gap takes 0.7 s. The rest of the gap falls in the pause.
+    assert page.rows["completeness"][1][2:] == ["1,088", "80.4%", "1", "1.0 s"]
+    assert page.rows["clock"][1][6] == "64"
     assert float(page.rows["clock"][1][3]) == pytest.approx(64.0128, abs=0.002)
     assert page.rows["frames"][1] == ["Game", "16.67", "16.67", "0.00", "66.7", "1"]
     assert ["0:01.0", "0:06.3", "Sneezed"] in page.rows["review"]
     assert "The wristband ran flat." in page.text
     assert page.source.count("<svg") == 3
+
+
+def test_a_pause_is_shown_and_counts_in_no_figure(tmp_path):
+    study = two_condition_study(tmp_path)
+    folder = make_blocks_session(study, order=("hard", "easy"), frames=1200, operator="Op")
+    write_reports(study)
+    page = Page(page_of(folder))
+    phases = {row[0]: row[2:] for row in page.rows["protocol"] if row}
+    assert phases["Play (hard)"][:3] == ["0:20", "0:25", "1:00"]
+    for condition in ("easy", "hard"):
+        heart_rate, _, _, tonic, _ = (cell.split()[0] for cell in phases[f"Play ({condition})"][3:])
+        assert float(heart_rate) == pytest.approx(BPM[condition], abs=3)
+        assert float(tonic) == pytest.approx(MICROSIEMENS[condition], abs=1)
+    assert "Active play 0:40" in page.text
+    assert "Order of conditions: hard, easy. Operator: Op" in page.text
+    assert page.rows["frames"][1][4:] == ["16.7", "3"]
+    assert f"fill: {SHADES['break']}" in page.source
+    assert "Toadstool recipe" not in page.text
+
+
+def test_a_freeze_that_no_event_names_is_a_deviation_and_no_play(study):
+    def freeze(session):
+        session.game.time[30:] += 2
+        session.events[3] = session.events[3]._replace(time=15)
+
+    folder = make_session(study, frames=60, video=False, edit=freeze)
+    write_reports(study)
+    page = Page(page_of(folder))
+    assert page.rows["protocol"][-1] == ["0:12.5", "Frozen: 2.00 s", "2.0 s"]
+    assert "Active play 0:01" in page.text
+
+
+def test_the_studys_figures_keep_conditions_and_visits_apart(tmp_path):
+    study = two_condition_study(tmp_path)
+    first, second, _, pilot = (
+        make_blocks_session(study, who, order=order, visit=visit, frames=2)
+        for who, order, visit in [
+            ("1", ("easy", "hard"), 1),
+            ("2", ("hard", "easy"), 1),
+            ("2", ("hard", "easy"), 2),
+            ("3", ("easy", "hard"), 1),
+        ]
+    )
+    study.exclude(pilot, pilot=True)
+    page = Page(write_reports(study))
+    assert re.findall("<h3>(Visit.*)</h3>", page.source) == [
+        *(f"Visit {visit} · {condition}" for visit in "12" for condition in ("easy", "hard")),
+        "Visit 1 · About you",
+        *(f"Visit {n} · Rating · {condition}" for n in "12" for condition in ("easy", "hard")),
+    ]
+    assert [row[1] for row in page.rows["leaderboard"] if row] == ["1", "2", "1", "2", "2", "2"]
+    assert page.rows["sessions"][-2:] == [["easy, hard", "1"], ["hard, easy", "1"]]
+    low, high = sorted(
+        answer.value
+        for folder in (first, second)
+        for answer in Session.open(folder).info.form_answers
+        if answer.score and answer.phase == "rating/hard"
+    )
+    spreads = [row[1] for row in page.rows["participants"] if row[:1] == ["enjoyment (score)"]]
+    assert spreads[1] == f"median {(low + high) / 2:g}, from {low} to {high}"
 
 
 def test_pages_are_self_contained_and_peoples_words_stay_words(study):
@@ -145,12 +213,18 @@ def test_pages_are_self_contained_and_peoples_words_stay_words(study):
         session.streams["other"] = Stream(spec, np.arange(3.0), np.array([1, np.inf, np.nan]))
         words = spec.model_copy(update={"name": "words", "nominal_rate": 0})
         session.streams["words"] = Stream(words, np.zeros(1), np.array([HOSTILE], object))
-        session.events += [Event(1, name, HOSTILE) for name in ("note", "fault", "phase_start")]
+        session.events += [
+            Event(1, name, HOSTILE) for name in ("note", "marker", "fault", "phase_start")
+        ]
 
-    folder = make_session(study, HOSTILE, frames=2, edit=edit, answers={"sex": HOSTILE})
+    folder = make_session(
+        study, HOSTILE, frames=2, edit=edit, answers={"sex": HOSTILE}, operator=HOSTILE
+    )
     folder = folder.rename(folder.with_name("参加者 #1 & 2"))
     bare_session(study, "2", deaths=[0])
     save_marks(folder, [Mark(1, 2, HOSTILE)])
+    add_note(folder, HOSTILE)
+    study.exclude(folder, HOSTILE)
     index = write_reports(study)
     for page in map(Page, (index, page_of(folder))):
         assert HOSTILE in page.text
@@ -167,8 +241,8 @@ def test_names_and_free_text_answers_stay_out(study):
     folder = bare_session(study, "1", answers={"age": 41, "who": "Grace Hopper"})
     save_trace(folder, Trace("Ada Lovelace", np.arange(3.0), np.arange(3.0)))
     index = write_reports(study)
-    assert ["How old are you?", "41"] in Page(page_of(folder)).rows["participant"]
-    assert "Annotated arousal" in Page(page_of(folder)).text
+    assert ["How old are you?", "41", "–"] in Page(page_of(folder)).rows["participant"]
+    assert "Arousal traces" in Page(page_of(folder)).text
     for file in index.parent.iterdir():
         assert not re.search("Grace|Lovelace", file.read_text("utf-8"))
 
@@ -191,7 +265,7 @@ def test_doubtful_units_and_times_are_said_to_be_so(study):
     assert "Times estimated" in Page(index).text
 
 
-def test_the_leaderboard_ranks_real_sessions_that_count_by_the_studys_points(study):
+def test_the_leaderboard_ranks_real_included_sessions_by_the_studys_points(study):
     bare_session(study, "low", deaths=[9], recorded_score=5000, answers={"age": 20})
     bare_session(study, "tie-a", deaths=[0, 1], answers={"age": 30})
     bare_session(study, "tie-b", deaths=[1, 0], answers={"age": 70})
@@ -206,7 +280,7 @@ def test_the_leaderboard_ranks_real_sessions_that_count_by_the_studys_points(stu
         ["robot Simulated", "9,000", "–", "9"],
     ]
     assert ["Age", "median 30, from 20 to 70"] in page.rows["participants"]
-    assert page.rows["sessions"][-1][0] == "tie-b Does not count"
+    assert page.rows["sessions"][-1][0] == "tie-b Excluded retake"
 
     rules = study.text().replace("clear_points = 1000", "clear_points = 900")
     (study.path / "study.toml").write_text(rules, "utf-8")
@@ -226,15 +300,18 @@ def test_an_empty_study_and_empty_streams_give_pages(study):
     assert "No play was recorded" in Page(page_of(folder)).text
 
 
-def test_damage_is_named_and_costs_only_its_own_part(study):
+def test_damage_is_named_and_costs_only_its_own_part(study, capsys, monkeypatch):
+    monkeypatch.setenv("PYTHONSAFEPATH", "")  # so that what `main` sets is taken back
     whole, cut, holed = (bare_session(study, name, deaths=[0]) for name in "abc")
     write_reports(study)
     (whole / "marks.json").write_text("{")
     (cut / "session.h5").write_bytes(b"")
     with h5py.File(holed / "session.h5", "r+") as file:
         del file["events"]
-    index = Page(write_reports(study))
-    assert "2 sessions could not be read" in index.text
+    assert main(["report", str(study.path)]) == 1
+    assert cut.name in capsys.readouterr().err
+    index = Page(study.path / "reports" / "index.html")
+    assert "leaves out 2 sessions" in index.text
     assert cut.name in index.text
     assert "marks.json is damaged" in Page(page_of(whole)).text
     assert str(study.path) not in index.source + Page(page_of(whole)).source

@@ -9,9 +9,11 @@ from acquisition.storage.session import new_id
 from acquisition.storage.session_reader import load_session, ram_blocks
 from acquisition.storage.session_writer import write_session
 from acquisition.storage.study_folder import StudyFolder
+from analysis.session import Session
 from app.recordings.tab import RecordingsTab
 from tests.app.recordings.operating import settle
 from tests.synthetic import make_session
+from tests.two_conditions import make_blocks_session, two_condition_study
 
 
 @pytest.fixture(scope="session")
@@ -26,9 +28,8 @@ def add(played, study):
     def add(participant="1", edit=None, **info):
         folder = shutil.copytree(played, study.new_session_path(participant))
         session = load_session(folder)
-        session.info = session.info.model_copy(
-            update={"participant": participant, "session_id": new_id()} | info
-        )
+        own = {"participant": participant, "session_id": new_id()}
+        session.info = session.info.model_copy(update=own | info)
         if edit:
             edit(session)
         write_session(folder, session, ram_blocks(played, 0, len(session.game.time)))
@@ -39,12 +40,20 @@ def add(played, study):
 
 
 @pytest.fixture
+def blocks(tmp_path):
+    """A session with practice, the hard block with its pause, and then the easy one."""
+    study = two_condition_study(tmp_path / "blocks")
+    folder = make_blocks_session(study, order=("hard", "easy"), frames=60, operator="Op")
+    return study, Session.open(folder)
+
+
+@pytest.fixture
 def show(qtbot, study):
     """Show the tab on the study as it is now."""
     tab = RecordingsTab()
     qtbot.addWidget(tab)
 
-    def show(demo=False):
+    def show(demo=False, study=study):
         tab.resize(1366, 700)
         tab.show()
         tab.set_study(study, demo=demo)

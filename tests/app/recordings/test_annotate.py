@@ -1,3 +1,4 @@
+import re
 import sys
 
 import numpy as np
@@ -6,13 +7,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QLabel, QLineEdit
+from PySide6.QtWidgets import QComboBox, QLabel, QLineEdit
 
 from acquisition.game import joypad_reader
 from acquisition.game.buttons import A
 from acquisition.storage.session import GameTrack, VideoTrack
-from acquisition.storage.session_reader import load_session
 from analysis.annotations import load_traces
+from analysis.session import Session
 from app.recordings.annotate import AnnotateView
 from app.recordings.ranktrace import Sampler, TraceView
 from tests.app.recordings.operating import (
@@ -49,14 +50,16 @@ def play_to(qtbot, view, frame):
 
 def test_a_rater_traces_a_whole_replay(qtbot, show, add):
     folder, tab = add(), show()
-    frames = load_session(folder).game.time
+    frames = Session.open(folder).game_track.time
     click(tab.browser.details.annotate)
     assert not dialog(tab).go.isEnabled()
     QTest.keyClicks(dialog(tab).findChild(QLineEdit), "../CON")
+    dialog(tab).findChild(QComboBox).setCurrentText("Valence")
     click_text(dialog(tab), "Begin")
     view = tab.view
     qtbot.waitUntil(view.play.isEnabled, timeout=WAIT)
     show_frames(qtbot, view)
+    assert "feel better" in view.instructions.text()
     scroll(view, 50)  # moves nothing before the replay runs
     QTest.keyClick(view, Key.Key_Space)
     play_to(qtbot, view, 10)
@@ -70,6 +73,7 @@ def test_a_rater_traces_a_whole_replay(qtbot, show, add):
 
     (trace,) = load_traces(folder)
     assert (trace.rater, trace.complete, trace.by_participant) == ("../CON", True, False)
+    assert trace.dimension == "valence"
     assert trace.time[[0, -1]].tolist() == frames[[0, -1]].tolist()
     assert np.isin(trace.time, frames).all()
     assert trace.value.tolist() == np.where(trace.time < on_screen, 0, 2).tolist()
@@ -78,7 +82,7 @@ def test_a_rater_traces_a_whole_replay(qtbot, show, add):
 def test_the_table_has_the_keyboard_and_escape_leaves_an_annotation_after_asking(qtbot, show, add):
     folder, tab = add(), show()
     assert tab.focusWidget() is tab.browser.table
-    tab.browser.annotation_wanted.emit(folder, "R1")
+    tab.browser.annotation_wanted.emit(Session.open(folder).entry, "R1", "arousal")
     view = tab.view
     qtbot.waitUntil(view.play.isEnabled, timeout=WAIT)
     show_frames(qtbot, view)
@@ -97,6 +101,19 @@ def test_a_participant_sees_the_game_and_the_studys_words_alone(watch, add, stud
     assert sorted(shown) == sorted([words.annotation.title, words.annotation.instructions])
     assert view.done.text() == words.text.next
     assert [pane.accessibleName() for pane in view.panes] == ["Game"]
+
+
+def test_a_participant_rates_all_blocks_without_practice_or_a_conditions_name(qtbot, watch, blocks):
+    _, session = blocks
+    view = watch(session.folder)
+    assert view.player.end == pytest.approx(2.5, abs=0.1)
+    assert not re.search("easy|hard", " ".join(text.text() for text in view.findChildren(QLabel)))
+    view.player.speed = 4
+    click(view.play)
+    qtbot.waitUntil(lambda: any(trace.complete for trace in session.traces()), timeout=WAIT)
+    (trace,), (first, second) = session.traces(), session.timeline.play
+    assert (first.holds(trace.time) | second.holds(trace.time)).all()
+    assert trace.time[[0, -1]] == pytest.approx([first.start, second.end], abs=0.02)
 
 
 def test_a_trace_is_saved_as_it_goes_and_when_the_window_closes(qtbot, watch, add):
@@ -152,6 +169,7 @@ def test_a_trace_that_cannot_be_saved_is_kept_until_it_can(qtbot, watch, add):
 def test_a_session_with_nothing_to_watch_can_be_left(qtbot, watch, add):
     def strip(session):
         session.game, session.video = GameTrack(), VideoTrack()
+        session.info.blocks = []
 
     folder = add(edit=strip)
     view = watch(folder)

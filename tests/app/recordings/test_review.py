@@ -7,9 +7,9 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QLabel, QLineEdit
 
 from acquisition.storage.session import GameTrack, VideoTrack
-from acquisition.storage.session_reader import load_session
 from acquisition.streams import Stream, StreamSpec
 from analysis.annotations import Mark, Trace, load_marks, load_traces, save_marks, save_trace
+from analysis.session import Session
 from app.theme import colours
 from tests.app.recordings.operating import (
     LEFT,
@@ -37,21 +37,21 @@ def painted_columns(row, colour):
 
 
 def test_a_click_shows_the_frames_of_that_time(qtbot, show, add):
-    session = load_session(add())
+    session = Session.open(add())
     view = review(qtbot, show())
     QTest.mouseClick(view.timeline.glass, LEFT, pos=place(view, 14.5))
     game, face = show_frames(qtbot, view)
     at = view.player.position
     assert at == pytest.approx(14.5, abs=0.02)
-    assert session.game.time[game] <= at < session.game.time[game + 1]
-    assert session.video.time[face] <= at < session.video.time[face + 1]
+    assert session.game_track.time[game] <= at < session.game_track.time[game + 1]
+    assert session.face_track.time[face] <= at < session.face_track.time[face + 1]
     assert view.panes[1].image.pixelColor(9, 9).red() == pytest.approx(2 * face, abs=3)
     QTest.mouseClick(view.timeline.glass, LEFT, pos=place(view, 5))
     assert show_frames(qtbot, view) == [-1, -1]
 
 
 def test_keys_step_jump_and_play(qtbot, show, add):
-    death = next(e for e in load_session(add()).events if e.name == "life_lost")
+    death = next(e for e in Session.open(add()).log if e.name == "life_lost")
     view = review(qtbot, show())
     for key, frame in [
         (Key.Key_Right, 1),
@@ -115,6 +115,40 @@ def test_uncalibrated_eda_is_never_shown_as_microsiemens(qtbot, show, add):
     rows = review(qtbot, show()).timeline.rows
     assert rows["eda"].title == "Skin conductance (EDA), uncalibrated"
     assert rows["temp"].title == "Temperature, °C"
+
+
+def test_parts_are_one_row_and_each_unit_has_its_own(qtbot, show, add):
+    def edit(session):
+        bvp = session.streams["bvp"]
+        later = bvp.spec.model_copy(update={"name": "bvp_part2", "part_of": "bvp"})
+        mixed = {"name": "room", "kind": "other", "unit": "", "channels": ("air", "light", "wall")}
+        room = bvp.spec.model_copy(update=mixed | {"channel_units": ("°C", "lx", "°C")})
+        session.streams = {
+            "bvp": Stream(bvp.spec, bvp.time[:256], bvp.values[:256]),
+            "bvp_part2": Stream(later, bvp.time[512:], bvp.values[512:]),
+            "room": Stream(room, bvp.time, np.ones((len(bvp.time), 3))),
+        }
+
+    add(edit=edit)
+    rows = review(qtbot, show()).timeline.rows
+    assert [row.title for row in rows.values()] == ["Pulse (BVP), a.u.", "room, °C", "room, lx"]
+    assert rows["bvp"].drawn[0].x[[0, -1]] == pytest.approx([0, 18], abs=0.02)
+
+
+def test_a_pause_is_shaded_and_each_block_has_its_own_stages(qtbot, show, blocks):
+    study, session = blocks
+    view = review(qtbot, show(study=study))
+    image, (pause,) = view.timeline.grab().toImage(), session.timeline.breaks
+    bottom = [
+        image.pixelColor(place(view, time).x(), image.height() - 2) == QColor(colours().unknown)
+        for time in (pause.start - 3, pause.start + 3, pause.end - 3, pause.end + 3)
+    ]
+    assert bottom == [False, True, True, False]
+    for block, stage in zip(session.timeline.play, ("8-1", "1-1"), strict=True):
+        view.player.seek(block.start + 0.1)
+        assert f"Stage {stage}" in view.transport.where.text()
+    view.player.seek(session.timeline.baseline[0].start + 5)
+    assert "Stage" not in view.transport.where.text()
 
 
 def test_marks_are_made_removed_and_backed_up(qtbot, show, add, study, tmp_path):
@@ -197,7 +231,7 @@ def odd(name, time, values, rate=0):
 def test_a_session_with_only_odd_streams_opens(qtbot, show, add, streams, rows, events):
     def strip(session):
         session.game, session.video, session.events = GameTrack(), VideoTrack(), []
-        session.streams = dict(streams)
+        session.streams, session.info.blocks = dict(streams), []
 
     add(edit=strip)
     view = review(qtbot, show())

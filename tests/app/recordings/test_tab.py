@@ -4,9 +4,12 @@ import pytest
 from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication, QLabel, QLineEdit
+from PySide6.QtWidgets import QApplication, QLabel, QLineEdit, QPlainTextEdit
 
-from acquisition.storage.session_reader import load_session
+from acquisition.storage.session import PlayBlock
+from analysis.annotations import Mark, save_marks
+from analysis.session import Session
+from analysis.words import share
 from protocol.forms import Consent
 from protocol.stages import GameRules, Scorecard, StageResult
 from tests.app.recordings.operating import (
@@ -69,17 +72,18 @@ def test_an_empty_study_says_how_to_fill_it(show):
 
 def test_the_table_sorts_and_filters_and_keeps_its_selection(show, add):
     cleared = StageResult(stage="1-1", end_frame=9, cleared=True, deaths=2)
-    own_points = {
-        "rules": GameRules(clear_points=5000),
-        "scorecard": Scorecard(frames=9, finished=[cleared]),
-    }
-    add("P10", quality={"complete": 0.999, "pulse": 0.5}, notices=["A gap."], **own_points)
+    rules, scorecard = GameRules(clear_points=5000), Scorecard(frames=9, finished=[cleared])
+    add(
+        "P10",
+        notices=["A gap."],
+        blocks=[PlayBlock(phase="play", rules=rules, scorecard=scorecard)],
+    )
     add("P2", simulated=True, consent=Consent(data=True, video=False))
     add("<b>x", outcome="aborted")
     tab = show()
     assert column(tab, "Participant") == ["<b>x", "P2", "P10"]
     assert column(tab, "Score") == ["0", "0", "4,800"]
-    assert column(tab, "Quality") == ["–", "–", "50%"]
+    assert column(tab, "Included") == ["No: aborted", "Yes", "Yes"]
     assert column(tab, "Consent") == ["Data and video", "Data only", "Data and video"]
     assert column(tab, "Outcome") == ["Aborted", "Completed, simulated", "Completed"]
     click_row(tab, 2)
@@ -120,16 +124,65 @@ def test_a_damaged_registry_is_explained(show, add, study):
     assert "registry.json is damaged" in show().browser.empty.text.text()
 
 
-def test_the_operator_chooses_which_repeat_counts(qtbot, show, add, study):
+def test_the_operator_chooses_which_retake_is_included(qtbot, show, add, study):
     add("1")
     repeat = add("1", start_unix=1_700_100_000)
     tab = show()
-    assert column(tab, "Counts") == ["Yes", "No"]
+    assert column(tab, "Included") == ["Yes", "No: retake"]
     click_row(tab, 1)
     click(tab.browser.details.include)
     settle(qtbot, tab)
-    assert column(tab, "Counts") == ["No", "Yes"]
+    assert column(tab, "Included") == ["No: retake", "Yes"]
     assert [each.folder for each in study.sessions() if each.included] == [repeat]
+
+
+def test_a_session_is_excluded_with_a_reason_or_as_a_pilot(qtbot, show, add):
+    add("1")
+    retake = add("1", start_unix=1_700_100_000)
+    tab = show()
+    click(tab.browser.details.exclude)
+    assert not dialog(tab).go.isEnabled()
+    QTest.keyClicks(dialog(tab).findChild(QLineEdit), "<b>Fire drill")
+    click(dialog(tab).go)
+    assert settle(qtbot, tab).lines == [f"{retake.name} is included in its place."]
+    assert "Excluded: <b>Fire drill" in tab.browser.details.text.toPlainText()
+    click_row(tab, 1)
+    click(tab.browser.details.exclude)
+    click_text(dialog(tab), "It was a pilot session")
+    click(dialog(tab).go)
+    settle(qtbot, tab)
+    assert column(tab, "Included") == ["No: <b>Fire drill", "No: pilot"]
+
+
+def test_a_note_is_added_afterwards_and_deleted_in_review(qtbot, show, add):
+    session, tab = Session.open(add()), show()
+    click(tab.browser.details.note)
+    QTest.keyClicks(dialog(tab).findChild(QPlainTextEdit), "Had a cold")
+    click(dialog(tab).go)
+    settle(qtbot, tab)
+    assert [note.text for note in session.notes()] == ["Had a cold"]
+    assert "Had a cold" in tab.browser.details.text.toPlainText()
+    view = review(qtbot, tab)
+    QTest.mouseClick(view.annotations.list.viewport(), LEFT, pos=QPoint(20, 8))
+    click(view.annotations.remove)
+    click_text(dialog(view), "Delete note")
+    qtbot.waitUntil(lambda: not session.notes(), timeout=WAIT)
+
+
+def test_quality_is_filled_in_with_the_figures_of_the_one_policy(qtbot, show, blocks):
+    study, session = blocks
+    block = session.timeline.play[1]
+    save_marks(session.folder, [Mark(block.start, block.end)])
+    tab = show(study=study)
+    assert column(tab, "Quality") == ["…"]
+    assert column(tab, "Score") == ["hard 0, easy 0"]
+    qtbot.waitUntil(lambda: column(tab, "Quality") != ["…"], timeout=WAIT)
+    quality = session.known_quality()
+    assert quality.pulse <= 0.5
+    assert column(tab, "Quality") == [share(quality.pulse)]
+    described = tab.browser.details.text.toPlainText()
+    for line in (f"Usable pulse: {share(quality.pulse)}", "Order: hard, easy", "Operator: Op"):
+        assert line in described.splitlines()
 
 
 def test_an_imported_video_is_held_until_confirmed(qtbot, show, add, study):
@@ -162,7 +215,7 @@ def test_the_loose_files_of_one_export_make_one_session(qtbot, show, study, tmp_
         click(drop(tab, *files).go)
         assert settle(qtbot, tab).title == title
     [listed] = study.sessions()
-    assert {"bvp", "eda", "acc", "temp"} <= load_session(listed.folder).streams.keys()
+    assert {"bvp", "eda", "acc", "temp"} <= Session(listed).streams.specs.keys()
 
 
 def test_a_source_and_a_place_to_export_can_be_picked(show, add, tmp_path):

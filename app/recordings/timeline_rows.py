@@ -1,22 +1,28 @@
-"""The top of the timeline: the clock, the phases and the events."""
+"""The rows of a timeline: a lane with the clock, phases and events, then a plot per signal."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen, QPixmap
 from PySide6.QtWidgets import QWidget
 
-from acquisition.events import DEVIATIONS, FAULTS, MARKERS, Event
+from acquisition.events import FAULTS, MARKERS, Event
 from acquisition.segments import Segment
+from acquisition.spans import Spans
+from analysis.overview import DEPARTURES
 from analysis.words import clock, phase_title
-from app.recordings.signal_rows import AXIS_WIDTH
+from app.plot import Canvas, Curve, Shading
 from app.theme import colours
 from protocol.games import EVENTS
 
+AXIS_WIDTH = 190
+"""Pixels left of the time axis, for titles and scales; the same all down the timeline."""
+_TITLE_WIDTH = 136
 _STEPS = (0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1800, 3600)
 _TICK_PIXELS = 80
-TROUBLE = (*FAULTS, *DEVIATIONS)
+TROUBLE = (*FAULTS, *DEPARTURES)
 
 
 class Lane(QWidget):
@@ -119,3 +125,43 @@ _SHAPES = {
     "diamond": [[(0, -5), (4, 0), (0, 5), (-4, 0)]],
     "tick": [[(0, -3), (0, 3)]],
 }
+
+
+class SignalRow(Canvas):
+    """Lines over a stretch of session time, scaled to what is in view, with gaps shaded."""
+
+    def __init__(self, title: str, curves: list[Curve], first_colour: int, gaps: Spans) -> None:
+        super().__init__("fine", AXIS_WIDTH)
+        self.title = title
+        self.setAccessibleName(title)
+        self.setMinimumHeight(28)
+        plot = self.getPlotItem()
+        plot.layout.setContentsMargins(0, 0, 0, 0)
+        plot.hideAxis("bottom")
+        plot.getAxis("left").setStyle(hideOverlappingLabels=True)
+        plot.vb.disableAutoRange(axis="x")
+        plot.vb.setAutoVisible(y=True)
+        plot.setClipToView(True)
+        plot.setDownsampling(auto=True, mode="peak")
+        coloured = enumerate(curves, first_colour)
+        self.show_curves([replace(curve, colour=colour) for colour, curve in coloured])
+        self.shade([Shading("gap", gaps, "Gap")])
+
+    def drawForeground(self, painter: QPainter, rect: QRectF) -> None:
+        super().drawForeground(painter, rect)
+        theme = colours()
+        painter.fillRect(QRectF(0, 0, self.width(), 1), QColor(theme.border))
+        painter.setPen(QColor(theme.text))
+        flags = Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextWordWrap
+        painter.drawText(QRectF(6, 1, _TITLE_WIDTH, self.height() - 1), flags, self.title)
+        shade = QColor(theme.card)
+        shade.setAlpha(215)
+        left = AXIS_WIDTH + 2.0
+        metrics = painter.fontMetrics()
+        for curve in self.drawn:
+            if curve.name:
+                box = QRectF(left, 1, metrics.horizontalAdvance(curve.name) + 10, metrics.height())
+                painter.fillRect(box, shade)
+                painter.setPen(curve.paint())
+                painter.drawText(box, Qt.AlignmentFlag.AlignCenter, curve.name)
+                left += box.width()

@@ -1,0 +1,89 @@
+"""What review and the report both show along a session's clock: events, and rows of lines."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from acquisition.events import BREAKS, DEVIATIONS, Event
+from acquisition.spans import Spans, as_spans
+from acquisition.streams import Floats, Stream
+from analysis.annotations import Trace
+from analysis.session import Session
+from analysis.words import dimension_title, stream_title
+
+DEPARTURES = (*DEVIATIONS, *BREAKS)
+"""The events that are shown as deviations from the protocol."""
+MOST_LINES = 6
+"""A row draws this many of a stream's channels, or of the traces of one dimension."""
+_UNWATCHED = 1.0
+"""Seconds between two samples of a trace beyond which the rater was not shown that time."""
+
+
+class PlotLine(NamedTuple):
+    """Values at times on the session clock. It is not drawn across `breaks`."""
+
+    name: str
+    time: Floats
+    values: Floats
+    breaks: Spans
+
+
+class PlotRow(NamedTuple):
+    """Lines that share a scale. `gaps` are where samples are missing."""
+
+    title: str
+    lines: list[PlotLine]
+    gaps: Spans
+    dots: bool = False
+
+
+def timeline_events(session: Session) -> list[Event]:
+    """The log with every freeze, the samples of text streams and the starts of gaps."""
+    events = [event for event in session.log if event.name != "frozen"]
+    for start, end, cause, _ in session.timeline.breaks:
+        events += [Event(start, cause, f"{end - start:.2f} s")] * (cause == "frozen")
+    listed = {event.time for event in events if event.name == "marker"}  # as an XDF import does
+    for name, stream in session.streams.joined().items():
+        if stream.is_text:
+            for time, text in zip(stream.time.tolist(), stream.values.tolist(), strict=True):
+                said = text if isinstance(text, str) else ", ".join(text)
+                if time not in listed:
+                    events.append(Event(time, "marker", f"{said} ({name})"))
+        for start, end in stream.gaps.tolist():
+            events.append(Event(start, "gap", f"{stream.spec.title}, {end - start:.2f} s"))
+    return sorted(events, key=lambda event: event.time)
+
+
+def stream_rows(stream: Stream) -> list[PlotRow]:
+    """A row for each unit among a stream's channels; none for text or for no values at all."""
+    if stream.is_text or not stream.values.size:
+        return []
+    spec, columns = stream.spec, stream.values.reshape(len(stream.time), -1).T
+    names = spec.channels if len(spec.channels) == len(columns) > 1 else [""] * len(columns)
+    units = spec.channel_units or [spec.unit] * len(columns)
+    by_unit: dict[str, list[PlotLine]] = {}
+    for name, unit, values in zip(names, units, columns, strict=False):
+        by_unit.setdefault(unit, []).append(PlotLine(name, stream.time, values, stream.gaps))
+    rows, dots = [], spec.nominal_rate == 0 or len(stream.time) == 1
+    for unit, lines in by_unit.items():
+        title = stream_title(spec.model_copy(update={"unit": unit}))
+        if len(lines) > MOST_LINES:
+            title += f" ({MOST_LINES} of {len(lines)} channels)"
+        rows.append(PlotRow(title, lines[:MOST_LINES], stream.gaps, dots))
+    return rows
+
+
+def trace_rows(traces: list[Trace]) -> list[PlotRow]:
+    """A row for each dimension, with its latest traces, named after their raters."""
+    by_dimension: dict[str, list[PlotLine]] = {}
+    for trace in (trace for trace in traces if len(trace.time)):
+        skipped = np.c_[trace.time[:-1], trace.time[1:]][np.diff(trace.time) > _UNWATCHED]
+        line = PlotLine(trace.rater, trace.time, trace.scaled(), skipped)
+        by_dimension.setdefault(trace.dimension, []).append(line)
+    rows = []
+    for dimension, lines in by_dimension.items():
+        title = f"{dimension_title(dimension)} traces, each scaled to 0–1"
+        if len(lines) > MOST_LINES:
+            title += f" (last {MOST_LINES} of {len(lines)})"
+        rows.append(PlotRow(title, lines[-MOST_LINES:], as_spans()))
+    return rows

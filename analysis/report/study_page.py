@@ -1,0 +1,160 @@
+"""The study's page. No figure on it pools games, visits or conditions."""
+
+from collections import Counter
+from collections.abc import Collection
+from typing import NamedTuple
+
+import numpy as np
+from markupsafe import Markup
+
+from acquisition.storage.registry import Registry
+from acquisition.storage.session import PlannedPhase, SessionInfo
+from acquisition.storage.study_folder import SessionEntry
+from analysis.report import plots
+from analysis.report.drawing import report_style
+from analysis.report.results import ReportedAnswer, ScoredBlock, reported_answers, scored_blocks
+from analysis.report.session_page import PageSummary
+from analysis.report.templates import render
+from protocol.study import StudyDefinition
+
+
+class ReportedSession(NamedTuple):
+    """A session on the study's page."""
+
+    entry: SessionEntry
+    summary: PageSummary
+
+
+class Occasion(NamedTuple):
+    """What sessions must share for their points or answers to be compared."""
+
+    game: str
+    visit: int
+    phase: str
+    title: str
+    condition: str
+
+
+type Played = tuple[ReportedSession, ScoredBlock]
+
+
+class Leaderboard(NamedTuple):
+    """The blocks of one occasion."""
+
+    title: str
+    ranked: list[tuple[int, Played]]
+    simulated: list[Played]
+    figure: Markup | None
+
+
+class AnswerTable(NamedTuple):
+    """The answers of one occasion: their spread by heading, and each participant's."""
+
+    title: str
+    spreads: dict[str, str]
+    rows: list[tuple[ReportedSession, dict[str, ReportedAnswer]]]
+
+
+def study_page(
+    study: StudyDefinition, registry: Registry, sessions: list[ReportedSession], problems: list[str]
+) -> str:
+    """The study's page, which links to those of the sessions."""
+    real = [session for session in sessions if not session.entry.info.simulated]
+    included = [session for session in real if session.entry.included]
+    orders = {session.entry.info.participant: session.entry.info.order for session in included}
+    return render(
+        "study.html",
+        study=study,
+        registry=registry,
+        sessions=sessions,
+        real=real,
+        participants=len(orders),
+        hours=sum(sum(session.summary.play_seconds.values()) for session in included) / 3600,
+        orders=sorted(Counter(filter(None, orders.values())).items()),
+        boards=_leaderboards(study, sessions),
+        shares=list(dict.fromkeys(key for session in sessions for key in session.summary.quality)),
+        deviations=sum((Counter(session.summary.deviations) for session in real), Counter[str]()),
+        forms=_answer_tables(study, included),
+        problems=problems,
+    )
+
+
+def _leaderboards(study: StudyDefinition, sessions: list[ReportedSession]) -> list[Leaderboard]:
+    groups: dict[Occasion, list[Played]] = {}
+    for session in sessions:
+        info = session.entry.info
+        for scored in scored_blocks(info, study):
+            if (session.entry.included or info.simulated) and not scored.phase.practice:
+                groups.setdefault(_occasion(info, scored.phase), []).append((session, scored))
+    boards = []
+    for occasion, title in _titles(groups, study).items():
+        simulated = [played for played in groups[occasion] if played[0].entry.info.simulated]
+        real = [played for played in groups[occasion] if not played[0].entry.info.simulated]
+        real.sort(key=lambda played: -played[1].points)
+        points = {session.entry.info.participant: scored.points for session, scored in real}
+        ranks: dict[int, int] = {}
+        ranked = [
+            (ranks.setdefault(played[1].points, n), played) for n, played in enumerate(real, 1)
+        ]
+        with report_style():
+            boards.append(Leaderboard(title, ranked, simulated, plots.scores(points)))
+    return boards
+
+
+def _answer_tables(study: StudyDefinition, included: list[ReportedSession]) -> list[AnswerTable]:
+    groups: dict[Occasion, list[tuple[ReportedSession, list[ReportedAnswer]]]] = {}
+    for session in included:
+        for phase, answers in reported_answers(session.entry.info, study):
+            groups.setdefault(_occasion(session.entry.info, phase), []).append((session, answers))
+    tables = []
+    for occasion, title in _titles(groups, study).items():
+        given: dict[str, list[ReportedAnswer]] = {}
+        rows = []
+        for session, answers in groups[occasion]:
+            rows.append((session, {answer.heading: answer for answer in answers}))
+            for answer in answers:
+                given.setdefault(answer.heading, []).append(answer)
+        spreads = {heading: _spread(answers) for heading, answers in given.items()}
+        tables.append(AnswerTable(title, spreads, rows))
+    return tables
+
+
+def _occasion(info: SessionInfo, phase: PlannedPhase) -> Occasion:
+    """All phases of a session that has a single condition belong to it."""
+    conditions = {planned.condition for planned in info.phases} - {""}
+    condition = conditions.pop() if len(conditions) == 1 else phase.condition
+    return Occasion(info.rules.about.title, info.visit, phase.name, phase.title, condition)
+
+
+def _titles(occasions: Collection[Occasion], study: StudyDefinition) -> dict[Occasion, str]:
+    """The occasions in the study's order, each named by what sets it apart."""
+    places = {phase.name: number for number, phase in enumerate(study.phases)}
+
+    def differ(field: str) -> bool:
+        return len({getattr(occasion, field) for occasion in occasions}) > 1
+
+    def place(occasion: Occasion) -> tuple[str, int, int, str]:
+        return occasion.game, occasion.visit, places.get(occasion.phase, 0), occasion.condition
+
+    titles = {}
+    for occasion in sorted(occasions, key=place):
+        parts = (
+            occasion.game * differ("game"),
+            f"Visit {occasion.visit}" * (differ("visit") or occasion.visit > 1),
+            occasion.title * differ("phase"),
+            occasion.condition,
+        )
+        titles[occasion] = " · ".join(filter(None, parts))
+    return titles
+
+
+def _spread(answers: list[ReportedAnswer]) -> str:
+    given = [answer for answer in answers if answer.stored.value is not None]
+    numbers = [value for answer in given if isinstance(value := answer.stored.value, int | float)]
+    if numbers and len(numbers) == len(given):
+        return f"median {np.median(numbers):g}, from {min(numbers):g} to {max(numbers):g}"
+    counts = Counter[str]()
+    for answer in given:
+        several = answer.question and answer.question.kind == "multiple"
+        counts.update(answer.text.split("; ") if several else [answer.text])
+    return " · ".join(f"{choice}: {count}" for choice, count in counts.most_common()) or "–"

@@ -1,0 +1,59 @@
+"""Filling the templates in `resources/report`."""
+
+import math
+import time
+from functools import cache
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from acquisition.spans import seconds_in
+from analysis import words
+from analysis.report.drawing import SHADES
+
+STUDY_PAGE = "index.html"
+SESSION_PAGE = "report-{}.html"
+"""Takes the name of the session's folder."""
+_NONE = "–"
+
+
+def _number(value: float | None, decimals: int = 0, unit: str = "") -> str:
+    if value is None or not math.isfinite(value):
+        return _NONE
+    return f"{value:z,.{decimals}f}\N{NO-BREAK SPACE}{unit}".strip().replace("-", "−")
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("resources", "report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(
+        number=_number,
+        share=words.share,
+        clock=lambda seconds, decimals=0: (
+            _NONE if seconds is None else words.clock(seconds, decimals)
+        ),
+        date=words.date,
+        seconds_in=seconds_in,
+        counted=words.count,
+        progress_made=words.progress_made,
+        phase_title=words.phase_title,
+        dimension_title=words.dimension_title,
+        event_text=words.event_text,
+        stream_title=words.stream_title,
+    )
+    environment.globals.update(shades=SHADES, study_page=STUDY_PAGE, session_page=SESSION_PAGE)
+    return environment
+
+
+def render(template: str, **content: object) -> str:
+    """A whole page. Text in `content` is escaped."""
+    return (
+        _environment()
+        .get_template(template)
+        .render(content, written=time.time(), zone=time.strftime("%Z"))
+    )
