@@ -122,6 +122,10 @@ class Session:
 
         return StreamSet(reader.read_specs(self._file), read, lambda: self.timeline.of_interest)
 
+    def raw_stream(self, name: str) -> Stream:
+        """One stored stream with its raw stamps and residuals, read anew at each call."""
+        return reader.read_stream(self._file, name, raw=True)
+
     @cached_property
     def game_track(self) -> GameTrack:
         """When each game frame was shown, and its buttons."""

@@ -29,6 +29,11 @@ class LeftOut(LabError):
         self.trouble, self.folder = trouble, folder
 
 
+def any_damaged(left_out: list[LabError]) -> bool:
+    """Whether any of these is worse than a session that is unsaved or withdrawn."""
+    return any(not isinstance(error, LeftOut) or error.trouble == "damaged" for error in left_out)
+
+
 @dataclass(frozen=True)
 class Holding:
     """A folder with a session in it, in whatever state."""

@@ -10,6 +10,7 @@ from pydantic import TypeAdapter
 
 from acquisition.busy import refuse_while_recording
 from acquisition.storage.files import sweep, write_text
+from acquisition.storage.holdings import LeftOut
 from acquisition.storage.session import SESSION_FILE
 from acquisition.storage.study_folder import REPORTS, SessionEntry, StudyFolder
 from analysis.annotations import MARKS_FILE, NOTES_FILE, TRACE_FILES
@@ -20,7 +21,7 @@ from analysis.report.templates import SESSION_PAGE, STUDY_PAGE
 from analysis.session import Session
 from analysis.study import Study
 from protocol.errors import LabError
-from protocol.progress import Progress, silent
+from protocol.progress import Progress, part, silent
 from protocol.study import StudyDefinition
 
 _MADE_FILE = ".made.json"
@@ -29,11 +30,11 @@ _MADE = TypeAdapter(dict[str, tuple[str, PageSummary]])
 
 
 def write_reports(
-    study: StudyFolder, progress: Progress = silent, unreadable: list[LabError] | None = None
+    study: StudyFolder, progress: Progress = silent, left_out: list[LabError] | None = None
 ) -> Path:
     """Bring the pages in STUDY/reports up to date, and return the study's page.
 
-    A session that cannot be read is named on that page, and is added to `unreadable`.
+    A damaged or unsaved session is named on that page, and is added to `left_out`.
     A cancelled run keeps the pages that it finished, and the next goes on from there.
     """
     refuse_while_recording("A report")
@@ -42,7 +43,7 @@ def write_reports(
     # page can outlive a withdrawal that comes while the pages are being written.
     reports.mkdir(exist_ok=True)
     try:
-        _update(study, definition, reports, progress, [] if unreadable is None else unreadable)
+        _update(study, definition, reports, progress, [] if left_out is None else left_out)
     except FileNotFoundError:
         if reports.exists():
             raise
@@ -58,11 +59,13 @@ def _update(
     definition: StudyDefinition,
     reports: Path,
     progress: Progress,
-    unreadable: list[LabError],
+    left_out: list[LabError],
 ) -> None:
-    progress(0, "Listing the sessions")
-    listed = Study(study).all_sessions(unreadable)
-    sessions = {SESSION_PAGE.format(session.folder.name): session for session in listed}
+    listed = Study(study).all_sessions(left_out, progress=part(progress, 0, 0))
+    sessions = {
+        SESSION_PAGE.format("+".join(session.folder.relative_to(study.path).parts)): session
+        for session in listed
+    }
     sweep(reports)
     for page in reports.glob(SESSION_PAGE.format("*")):
         if page.name not in sessions:
@@ -79,7 +82,7 @@ def _update(
     try:
         for name, result in zip(stale, pages, strict=True):
             if isinstance(result, LabError):
-                unreadable.append(result)
+                left_out.append(result)
                 (reports / name).unlink(missing_ok=True)
             else:
                 write_text(reports / name, result[0])
@@ -88,10 +91,16 @@ def _update(
         pages.close()
         write_text(reports / _MADE_FILE, _MADE.dump_json(made).decode())
     reported = [
-        ReportedSession(sessions[name].entry, made[name][1]) for name in sessions if name in made
+        ReportedSession(sessions[name].entry, made[name][1], name)
+        for name in sessions
+        if name in made
     ]
     progress(1, "Report on the study")
-    problems = [str(error).replace(f"{study.path}{os.sep}", "") for error in unreadable]
+    problems = [
+        str(error).replace(f"{study.path}{os.sep}", "")
+        for error in left_out
+        if not (isinstance(error, LeftOut) and error.trouble == "withdrawn")
+    ]
     write_text(reports / STUDY_PAGE, study_page(definition, study.registry(), reported, problems))
 
 
@@ -117,8 +126,16 @@ def _made(reports: Path) -> dict[str, tuple[str, PageSummary]]:
 
 
 def _fingerprint(session: Session, maker: str) -> str:
+    entry = session.entry
     sources = SESSION_FILE, MARKS_FILE, NOTES_FILE, TRACE_FILES
     files = [(file.name, file.stat()) for name in sources for file in session.folder.glob(name)]
     versions = sorted((name, status.st_size, status.st_mtime_ns) for name, status in files)
-    parts = versions, session.entry.reason, session.entry.video_allowed, maker
+    parts = (
+        versions,
+        entry.info.participant,
+        entry.reason,
+        entry.video_allowed,
+        entry.info.consent,
+        maker,
+    )
     return hashlib.sha256(repr(parts).encode()).hexdigest()

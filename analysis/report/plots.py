@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from acquisition.events import MARKERS, Event
 from acquisition.segments import Segment
 from acquisition.spans import Spans, as_spans, runs, touching
-from acquisition.streams import Floats
+from acquisition.streams import Floats, Stream
 from analysis.annotations import Annotations, mark_spans
 from analysis.overview import DEPARTURES, PlotLine, PlotRow, stream_rows, trace_rows
 from analysis.report.drawing import COLOURS, SHADES, outline, shortened, stacked, svg
@@ -59,11 +59,11 @@ def timeline(
     return svg(figure)
 
 
-def residuals(session: Session) -> Markup | None:
+def residuals(session: Session, stored: list[Stream]) -> Markup | None:
     """How long after its aligned time each sample of each stored stream was stamped."""
     fitted = [
         (stream, stream.residuals)
-        for stream in map(session.streams.stored, session.streams.specs)
+        for stream in stored
         if stream.residuals is not None and stream.residuals.any()
     ][:MOST_STREAMS]
     if not fitted:

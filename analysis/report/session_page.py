@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from acquisition.events import FAULTS, MARKERS, Event
 from acquisition.segments import Break, Segment
 from acquisition.storage.session import PlannedPhase
-from acquisition.streams import Floats
+from acquisition.streams import KINDS, Floats
 from analysis.overview import DEPARTURES, timeline_events
 from analysis.report import plots
 from analysis.report.drawing import report_style
@@ -69,6 +69,10 @@ def session_page(session: Session, study: StudyDefinition) -> tuple[str, PageSum
     """A session's page, and its summary."""
     events, added = timeline_events(session), session.annotations()
     streams = list(session.streams.joined().values())
+    stored = sorted(
+        map(session.raw_stream, session.streams.specs),
+        key=lambda stream: list(KINDS).index(stream.spec.kind),
+    )
     try:
         signals, quality = session.derived(), session.quality().titled()
         notices = [*added.problems, *signals.notices]
@@ -87,7 +91,7 @@ def session_page(session: Session, study: StudyDefinition) -> tuple[str, PageSum
     with report_style():
         figures = {
             "timeline": plots.timeline(session, events, signals, added),
-            "residuals": plots.residuals(session),
+            "residuals": plots.residuals(session, stored),
             "intervals": plots.intervals({name: pace[:2] for name, pace in paces.items()}),
         }
     gaps = [(start, end, stream.spec) for stream in streams for start, end in stream.gaps.tolist()]
@@ -107,6 +111,7 @@ def session_page(session: Session, study: StudyDefinition) -> tuple[str, PageSum
         deviations=deviations,
         faults=faults,
         streams=streams,
+        stored=stored,
         gaps=sorted(gaps, key=lambda gap: gap[0] - gap[1]),
         paces=paces,
         blocks=scored_blocks(session.info, study),

@@ -23,6 +23,7 @@ class ReportedSession(NamedTuple):
 
     entry: SessionEntry
     summary: PageSummary
+    page: str
 
 
 class Occasion(NamedTuple):

@@ -12,7 +12,7 @@ from analysis.report.drawing import SHADES
 
 STUDY_PAGE = "index.html"
 SESSION_PAGE = "report-{}.html"
-"""Takes the name of the session's folder."""
+"""Takes the path of the session's folder within the study."""
 _NONE = "–"
 
 
@@ -46,7 +46,7 @@ def _environment() -> Environment:
         event_text=words.event_text,
         stream_title=words.stream_title,
     )
-    environment.globals.update(shades=SHADES, study_page=STUDY_PAGE, session_page=SESSION_PAGE)
+    environment.globals.update(shades=SHADES, study_page=STUDY_PAGE)
     return environment
 
 

@@ -4,11 +4,12 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from acquisition.storage.backup import back_up
+from acquisition.storage.holdings import any_damaged
 from acquisition.storage.study_folder import SessionEntry, StudyFolder
 from analysis.annotations import add_note, check_note
 from analysis.study import Study
 from analysis.words import date, scores
-from app.cli.terminal import print_table, tell
+from app.cli.terminal import print_table, progress_bar, tell
 from protocol.errors import LabError, explain
 
 _ALL = "all"
@@ -71,21 +72,22 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def sessions(options: Namespace) -> int:
-    """Make the choices, all or none, then list the sessions. Fails if one cannot be read."""
+    """Make the choices, all or none, then list the sessions. Fails if one is damaged."""
     study = StudyFolder(options.study)
     _choose(study, options)
-    unreadable: list[LabError] = []
-    listed = Study(study).all_sessions(unreadable)
+    left_out: list[LabError] = []
+    with progress_bar() as progress:
+        listed = Study(study).all_sessions(left_out, progress=progress)
     if listed:
-        print_table(_COLUMNS, [_row(session.entry) for session in listed])
+        print_table(_COLUMNS, [_row(study, session.entry) for session in listed])
     for session in listed:
         try:
             for text, made in session.notes():
                 print(f"Note on {session.folder.name}, {date(made)}: {' '.join(text.split())}")
         except LabError as error:
-            unreadable.append(error)
-    tell(map(str, unreadable) if listed or unreadable else ["The study has no session yet."])
-    return bool(unreadable)
+            left_out.append(error)
+    tell(map(str, left_out) if listed or left_out else ["The study has no session yet."])
+    return any_damaged(left_out)
 
 
 def _choose(study: StudyFolder, options: Namespace) -> None:
@@ -133,10 +135,10 @@ def _choose(study: StudyFolder, options: Namespace) -> None:
             tell([f"The note is saved, but not in the second copy. {explain(error)}"])
 
 
-def _row(session: SessionEntry) -> list[str]:
+def _row(study: StudyFolder, session: SessionEntry) -> list[str]:
     info = session.info
     return [
-        session.folder.name,
+        session.folder.relative_to(study.path).as_posix(),
         info.participant,
         str(info.visit),
         date(info.start_unix),

@@ -2,6 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
+from acquisition.storage.holdings import any_damaged
 from acquisition.storage.study_folder import StudyFolder
 from analysis.export import export_study
 from analysis.export.options import ExportOptions
@@ -84,15 +85,15 @@ def export(options: Namespace) -> None:
 
 
 def report(options: Namespace) -> int:
-    """Write the reports, and print the study's page. Fails if a session is left out."""
+    """Write the reports, and print the study's page. Fails if a session is damaged."""
     from analysis.report import write_reports
 
-    unreadable: list[LabError] = []
+    left_out: list[LabError] = []
     with progress_bar() as progress:
-        page = write_reports(StudyFolder(options.study), progress, unreadable)
-    tell(map(str, unreadable))
+        page = write_reports(StudyFolder(options.study), progress, left_out)
+    tell(map(str, left_out))
     print(page)
-    return bool(unreadable)
+    return any_damaged(left_out)
 
 
 def withdraw(options: Namespace) -> int:

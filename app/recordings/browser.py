@@ -1,5 +1,6 @@
 """A study's sessions, and everything that the operator can do with them."""
 
+from collections import Counter
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -121,7 +122,7 @@ class Browser(QWidget):
             self.table.setFocus()
 
     def _show_nothing(self, title: str, text: str) -> None:
-        self.table.show_listing(work.Listing([], {}, {}))
+        self.table.show_listing(work.Listing([], {}, {}, {}))
         self.empty.title.setText(title)
         self.empty.text.setText(text)
         self._pages.setCurrentWidget(self.empty)
@@ -133,8 +134,8 @@ class Browser(QWidget):
         summary = f"{count(len(listed), 'session')} of {count(people, 'participant')}"
         if excluded := sum(not session.included for session in listed):
             summary += f", {excluded} excluded"
-        if unreadable := len(entries) - len(listed):
-            summary += f", {unreadable} unreadable"
+        troubles = Counter(problem.trouble for problem in listing.problems.values())
+        summary += "".join(f", {number} {trouble}" for trouble, number in troubles.items())
         self.summary.setText(f"  {summary}" if entries else "")
         self.details.show_entry(self.table.selected(), listing, working=working)
         self.importer.setEnabled(not working)

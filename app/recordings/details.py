@@ -50,7 +50,7 @@ class SessionDetails(QWidget):
         elif isinstance(entry, SessionEntry):
             title, text = f"Participant {entry.info.participant}", _describe(entry, listing)
         else:
-            title, text = "Unreadable session", entry.problem
+            title, text = f"{entry.trouble.capitalize()} session", str(entry)
         self.title.setText(title)
         if text != self.text.toPlainText():  # or the reader would lose their place
             self.text.setPlainText(text)
@@ -87,6 +87,7 @@ def _describe(session: SessionEntry, listing: Listing) -> str:
     ]
     shares = quality.titled() if quality else {}
     paragraphs = [
+        str(listing.problems.get(session.folder, "")),
         "\n".join(about),
         *(blocks or ["No game"]),
         "\n".join(f"{title}: {share(value)}" for title, value in shares.items()),

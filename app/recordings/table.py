@@ -15,15 +15,16 @@ from PySide6.QtCore import (
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QTableView
 
+from acquisition.storage.holdings import LeftOut
 from acquisition.storage.study_folder import SessionEntry
 from analysis.signals.quality import Quality
 from analysis.words import clock, date, scores, share
-from app.recordings.work import Listing, Unreadable
+from app.recordings.work import Listing
 from app.theme import colours
 from app.training.table import list_like
 from app.widgets import tooltip
 
-type Entry = SessionEntry | Unreadable
+type Entry = SessionEntry | LeftOut
 type _Index = QModelIndex | QPersistentModelIndex
 
 HEADINGS = (
@@ -58,6 +59,8 @@ def id_order(participant: str) -> str:
 
 def _consent(session: SessionEntry) -> Cell:
     consent = session.info.consent
+    if session.video_refused_later:
+        return Cell("Video refused later", colour="warn")
     if consent.obtained == "here":
         return Cell("Data and video" if consent.video else "Data only")
     if session.video_on_hold:
@@ -79,10 +82,11 @@ def _quality(folder: Path, listing: Listing) -> Cell:
 
 def _cells(entry: Entry, listing: Listing) -> list[Cell]:
     """One for each of `HEADINGS`."""
-    if isinstance(entry, Unreadable):
-        known = {"Participant": entry.folder.name, "Outcome": "Unreadable"}
+    if isinstance(entry, LeftOut):
+        known = {"Participant": entry.folder.name, "Outcome": entry.trouble.capitalize()}
         return [Cell(known.get(heading, ""), colour="fail") for heading in HEADINGS]
     info = entry.info
+    outcome = info.outcome.capitalize() + ", simulated" * info.simulated
     usual = info.outcome in ("completed", "imported") and not info.simulated
     return [
         Cell(info.participant, (id_order(info.participant), info.visit)),
@@ -93,11 +97,9 @@ def _cells(entry: Entry, listing: Listing) -> list[Cell]:
         Cell(scores(info), info.score if info.frames else -1),
         Cell(clock(info.duration), info.duration),
         _quality(entry.folder, listing),
-        Cell(
-            info.outcome.capitalize() + ", simulated" * info.simulated,
-            None,
-            "" if usual else "warn",
-        ),
+        Cell(outcome + ", video missing", colour="fail")
+        if entry.folder in listing.problems
+        else Cell(outcome, colour="" if usual else "warn"),
         Cell("Yes") if entry.included else Cell(f"No: {entry.reason}", colour="muted"),
     ]
 
@@ -137,7 +139,7 @@ class SessionTable(QTableView):
 
     def __init__(self) -> None:
         super().__init__()
-        self.listing = Listing([], {}, {})
+        self.listing = Listing([], {}, {}, {})
         self._rows: list[tuple[Entry, list[Cell]]] = []
         self._words: list[str] = []
         self._model = _Model(self)
@@ -215,7 +217,7 @@ class SessionTable(QTableView):
             key=order, reverse=header.sortIndicatorOrder() == Qt.SortOrder.DescendingOrder
         )
         self._model.beginResetModel()
-        self._model.rows = [row for row in rows if isinstance(row[0], Unreadable)] + readable
+        self._model.rows = [row for row in rows if isinstance(row[0], LeftOut)] + readable
         self._model.endResetModel()
         self.select(selected.folder if selected else None)
         self.changed.emit()

@@ -3,15 +3,15 @@
 import re
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from acquisition.busy import refuse_while_recording
 from acquisition.events import Event
 from acquisition.storage.backup import back_up
-from acquisition.storage.session import SESSION_FILE
-from acquisition.storage.study_folder import SessionEntry, StudyFolder
+from acquisition.storage.holdings import LeftOut
+from acquisition.storage.study_folder import SessionEntry, StudyFolder, study_around
 from acquisition.storage.withdrawal import withdraw
 from acquisition.streams import Floats
 from analysis.annotations import Annotations, Note, add_note
@@ -30,21 +30,15 @@ WRITER = ThreadPoolExecutor(1)
 """Makes the tab's changes in order, so that no late save or copy can follow a withdrawal."""
 
 
-@dataclass(frozen=True)
-class Unreadable:
-    """A session that cannot be read, and why."""
-
-    folder: Path
-    problem: str
-
-
 class Listing(NamedTuple):
     """A study's sessions, with what is kept beside them, by their folders."""
 
-    entries: list[SessionEntry | Unreadable]
+    entries: list[SessionEntry | LeftOut]
     qualities: dict[Path, Quality | None]
     """Absent until it is known, and None if it cannot be worked out."""
     notes: dict[Path, list[Note]]
+    problems: dict[Path, LeftOut]
+    """Of the entries that are left out, and of sessions that lack a video."""
 
     @property
     def sessions(self) -> list[SessionEntry]:
@@ -70,21 +64,19 @@ class OpenedSession(NamedTuple):
 
 
 def list_sessions(study: StudyFolder) -> Listing:
-    """Every finished session, readable or not."""
-    sessions = Study(study).all_sessions([])
-    listing = Listing([session.entry for session in sessions], {}, {})
+    """Every session: sound, damaged or unsaved."""
+    left_out: list[LabError] = []
+    sessions = Study(study).all_sessions(left_out)
+    found = {error.folder: error for error in left_out if isinstance(error, LeftOut)}
+    problems = dict(sorted(found.items()))
+    entries = problems | {session.folder: session.entry for session in sessions}
+    listing = Listing(list(entries.values()), {}, {}, problems)
     for session in sessions:
         with suppress(LabError):  # review names a damaged file
             listing.notes[session.folder] = session.notes()
         with suppress(LabError):
             if quality := session.known_quality():
                 listing.qualities[session.folder] = quality
-    others = {file.parent for file in study.path.glob(f"[!.]*/{SESSION_FILE}")}
-    for folder in sorted(others - {session.folder for session in sessions}):
-        try:
-            Session.open(folder)
-        except LabError as error:
-            listing.entries.append(Unreadable(folder, str(error)))
     return listing
 
 
@@ -94,34 +86,44 @@ def rate_quality(entry: SessionEntry, progress: Progress) -> Quality:
     return Session(entry).quality(progress)
 
 
-def owner(session: SessionEntry | Unreadable | None) -> str:
-    """Whose session it is, or "". For an unreadable one, the ID as its folder's name has it."""
+def owner(session: SessionEntry | LeftOut | None) -> str:
+    """Whose session it is, or "". For one that is left out, the ID as its folder's name has it."""
     if isinstance(session, SessionEntry):
         return session.info.participant
     named = session and re.fullmatch(r"participant-(.+)_session-[0-9]+", session.folder.name)
     return named[1] if named else ""
 
 
-def videos_of(session: Session) -> list[Video]:
-    """Those that it has, the game first."""
-    game = session.game_video(), session.game_track.time, True
-    face = session.face_video(for_sharing=False), session.face_track.time, False
-    return [
-        Video(path, times, is_game) for path, times, is_game in (game, face) if path and len(times)
-    ]
+def videos_of(session: Session, problems: list[str] | None = None) -> list[Video]:
+    """Those that it has, the game first. A damaged one raises, or is added to `problems`."""
+    videos = []
+    for find, track, is_game in (
+        (session.game_video, session.game_track.time, True),
+        (partial(session.face_video, for_sharing=False), session.face_track.time, False),
+    ):
+        try:
+            if (path := find()) and len(track):
+                videos.append(Video(path, track, is_game))
+        except LabError as error:
+            if problems is None:
+                raise
+            problems.append(str(error))
+    return videos
 
 
 def open_session(entry: SessionEntry) -> OpenedSession:
-    """Read all that review needs. A damaged annotation does not keep a session closed."""
+    """Read all that review needs. A damaged video or annotation does not keep it closed."""
     session = Session(entry)
+    added = session.annotations()
     return OpenedSession(
-        session, videos_of(session), timeline_events(session), session.annotations()
+        session, videos_of(session, added.problems), timeline_events(session), added
     )
 
 
 def back_up_annotations(folder: Path) -> None:
     """Bring the second copy of a session up to date, if its study keeps one."""
-    back_up(StudyFolder(folder.parent), folder)
+    if study := study_around(folder):
+        back_up(study, folder)
 
 
 def import_sources(
@@ -177,11 +179,11 @@ def report(study: StudyFolder, progress: Progress) -> Outcome:
     """Write the study's and the sessions' pages."""
     from analysis.report import write_reports
 
-    unreadable: list[LabError] = []
-    page = write_reports(study, progress, unreadable)
-    if unreadable:
-        title = f"The report is ready, but leaves out {count(len(unreadable), 'session')}"
-        return Outcome(title, [*map(str, unreadable), str(page)], "warn", made=page)
+    left_out: list[LabError] = []
+    page = write_reports(study, progress, left_out)
+    if left_out:
+        lines = [*map(str, left_out), str(page)]
+        return Outcome("The report is ready, but incomplete", lines, "warn", made=page)
     return Outcome("The report is ready", [str(page)], made=page)
 
 

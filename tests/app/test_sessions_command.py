@@ -1,3 +1,5 @@
+import pytest
+
 from analysis.session import Session
 from app.cli import main
 from protocol.forms import Consent
@@ -49,3 +51,23 @@ def test_sessions_are_excluded_included_and_given_notes(study, capsys, monkeypat
     assert "Wore gloves" in capsys.readouterr().out
     (copy,) = (tmp_path / "copy").rglob("notes.json")
     assert [note.text for note in Session.open(copy.parent).notes()] == ["Wore gloves"]
+
+
+@pytest.mark.parametrize("command", ["sessions", "report"])
+def test_unsaved_and_damaged_sessions_are_named_and_damage_fails(
+    study, capsys, monkeypatch, command
+):
+    monkeypatch.setenv("PYTHONSAFEPATH", "")
+    changed = make_session(study, "1", frames=2, video=False)
+    (unsaved := study.new_session_path("2")).mkdir()
+    (unsaved / "unfinished.json").write_text("{}")
+    assert main([command, str(study.path)]) == 0
+    assert f"{unsaved.name} is not saved" in capsys.readouterr().err
+
+    with (changed / "session.h5").open("ab") as file:
+        file.write(b"\0")
+    assert main([command, str(study.path)]) == 1
+    assert f"{changed.name}: session.h5 has changed" in capsys.readouterr().err
+    if command == "report":
+        (page,) = (study.path / "reports").glob("*.html")
+        assert all(folder.name in page.read_text("utf-8") for folder in (changed, unsaved))

@@ -311,8 +311,8 @@ def test_damage_is_named_and_costs_only_its_own_part(study, capsys, monkeypatch)
     assert main(["report", str(study.path)]) == 1
     assert cut.name in capsys.readouterr().err
     index = Page(study.path / "reports" / "index.html")
-    assert "leaves out 2 sessions" in index.text
-    assert cut.name in index.text
+    assert "This report is incomplete" in index.text
+    assert all(folder.name in index.text for folder in (cut, holed))
     assert "marks.json is damaged" in Page(page_of(whole)).text
     assert str(study.path) not in index.source + Page(page_of(whole)).source
     assert not page_of(cut).exists()

@@ -202,8 +202,10 @@ def test_damaged_marks_and_video_do_not_keep_a_session_closed(qtbot, show, add):
     (folder / "marks.json").write_text("[")
     (folder / "face.mkv").write_bytes(b"not a video")
     view = review(qtbot, show())
-    assert [pane.image.isNull() for pane in view.panes] == [False, True]
-    assert any("marks.json is damaged" in each.text() for each in view.findChildren(QLabel))
+    assert [pane.image.isNull() for pane in view.panes] == [False]
+    said = " ".join(label.text() for label in view.findChildren(QLabel))
+    assert "marks.json is damaged" in said
+    assert "face.mkv has changed" in said
 
 
 def odd(name, time, values, rate=0):

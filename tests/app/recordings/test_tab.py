@@ -107,6 +107,23 @@ def test_an_unreadable_session_is_listed_with_its_problem(show, add):
     assert not tab.browser.details.review.isEnabled()
 
 
+def test_damaged_and_unsaved_sessions_are_named_and_block_no_other(qtbot, show, add, study):
+    changed, filmless = add("1"), add("2")
+    with (changed / "session.h5").open("ab") as file:
+        file.write(b"\0")
+    (filmless / "face.mkv").unlink()
+    (unsaved := study.new_session_path("3")).mkdir()
+    (unsaved / "unfinished.json").write_text("{}")
+    tab = show()
+    assert column(tab, "Outcome") == ["Damaged", "Unsaved", "Completed, video missing"]
+    assert tab.browser.summary.text().endswith("2 damaged, 1 unsaved")
+    click_row(tab, 2)
+    assert "face.mkv is missing" in tab.browser.details.text.toPlainText()
+    click(tab.browser.details.review)
+    qtbot.waitUntil(lambda: tab.view is not None)
+    assert len(tab.view.panes) == 1
+
+
 def test_a_participant_whose_only_session_is_unreadable_can_be_withdrawn(qtbot, show, add, study):
     other, broken = add("1"), add("12")
     (broken / "session.h5").write_bytes(b"not a session")
@@ -121,6 +138,7 @@ def test_a_participant_whose_only_session_is_unreadable_can_be_withdrawn(qtbot, 
 def test_a_damaged_registry_is_explained(show, add, study):
     add()
     (study.path / "registry.json").write_text("{")
+    (study.path / ".registry-spare.json").write_text("{")
     assert "registry.json is damaged" in show().browser.empty.text.text()
 
 
