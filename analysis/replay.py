@@ -85,7 +85,8 @@ class _Spool:
             self.flush()
 
     def flush(self) -> None:
-        pictures = [self._encoder.encode(each).pack() for each in self._screens[: len(self._ram)]]
+        screens = self._screens[: len(self._ram)]
+        pictures = [self._encoder.encode(shown).pack() for shown in screens]
         for suffix, block in ((".ram", self._ram), (".video", pictures)):
             with self.path.with_suffix(suffix).open("ab") as file:
                 marshal.dump(block, file)
@@ -150,9 +151,9 @@ class Replayer:
         self, games: Iterable[Presses], progress: Progress
     ) -> Iterator[tuple[Presses, Replayed]]:
         """Yield each game with its replay, while the later ones go on."""
-        plans = sorted(((game, self._split(game)) for game in games), key=lambda each: len(each[1]))
+        plans = sorted(((game, self._split(game)) for game in games), key=lambda plan: len(plan[1]))
         for _, pieces in plans:  # long pieces first, so that no core idles at the end
-            for piece in sorted(pieces, key=lambda each: each.start - each.stop):
+            for piece in sorted(pieces, key=lambda piece: piece.start - piece.stop):
                 self._begin(piece)
         for game, pieces in plans:
             yield game, self._join(pieces, progress)

@@ -1,6 +1,7 @@
 """Checking a session: its checksums, and that its button presses replay to what was stored."""
 
 import zlib
+from itertools import pairwise
 from pathlib import Path
 
 import av
@@ -8,7 +9,7 @@ import numpy as np
 
 from acquisition.busy import refuse_while_recording
 from acquisition.storage.checksums import damage
-from acquisition.storage.session import FACE_VIDEO, GAME_VIDEO, SESSION_FILE, SessionData
+from acquisition.storage.session import FACE_VIDEO, GAME_VIDEO, SESSION_FILE, PlayBlock, SessionData
 from acquisition.storage.session_reader import load_session, ram_blocks
 from analysis.replay import Presses, Replayed, Replayer
 from protocol.errors import LabError
@@ -33,13 +34,28 @@ def verify_session(folder: Path, progress: Progress = silent) -> list[str]:
     problems += _video_problems(folder / FACE_VIDEO, len(session.video.time))
     if (folder / FACE_VIDEO).exists() and not session.info.consent.video:
         problems.append(f"{FACE_VIDEO} is there although video was not consented to.")
-    if len(session.game.action):
-        starts = tuple(end + 1 for end in session.info.scorecard.end_frames)
-        game = Presses(session.info.rules, session.game.action.tobytes(), starts)
-        with Replayer() as replayer:
-            ((_, replayed),) = replayer.replay([game], part(progress, 0.04, 1))
-        problems += _replay_problems(session, stored, replayed)
+    actions, blocks = session.game.action.tobytes(), session.info.blocks
+    firsts = [block.first_frame for block in blocks]
+    if len(stored) != len(actions):
+        problems.append(
+            f"There is RAM for {len(stored):,} frames, but presses for {len(actions):,}."
+        )
+    if firsts[:1] != [0] * bool(actions) or firsts != sorted(set(firsts)):
+        return [*problems, "The blocks of play do not divide the game's frames among them."]
+    games = {
+        Presses(block.rules, actions[first:stop], _stage_starts(block)): block
+        for block, (first, stop) in zip(blocks, pairwise([*firsts, len(actions)]), strict=True)
+    }
+    with Replayer() as replayer:
+        for game, replayed in replayer.replay(games, part(progress, 0.04, 1)):
+            named = f"In “{games[game].phase}”: " * (len(blocks) > 1)
+            found = _replay_problems(session, games[game], stored, replayed)
+            problems += [named + problem for problem in found]
     return problems
+
+
+def _stage_starts(block: PlayBlock) -> tuple[int, ...]:
+    return tuple(end + 1 for end in block.scorecard.end_frames)
 
 
 def _time_problems(session: SessionData) -> list[str]:
@@ -65,28 +81,33 @@ def _video_problems(path: Path, frames: int) -> list[str]:
     return []
 
 
-def _replay_problems(session: SessionData, stored: list[int], replayed: Replayed) -> list[str]:
-    problems = []
-    if len(stored) != len(replayed.checksums):
-        problems.append(
-            f"There is RAM for {len(stored):,} frames, but presses for {len(replayed.checksums):,}."
-        )
-    elif len(wrong := np.flatnonzero(np.not_equal(stored, replayed.checksums))):
-        problems.append(
-            f"The RAM differs from the replay on {len(wrong):,} frames, first on frame {wrong[0]}."
-        )
+def _replay_problems(
+    session: SessionData, block: PlayBlock, stored: list[int], replayed: Replayed
+) -> list[str]:
+    problems, game = [], block.rules.about
+    frames = range(block.first_frame, block.first_frame + len(replayed.checksums))
+    if frames.stop <= len(stored):
+        wrong = np.flatnonzero(np.not_equal(stored[frames.start : frames.stop], replayed.checksums))
+        if len(wrong):
+            problems.append(
+                f"The RAM differs from the replay on {len(wrong):,} frames, "
+                f"first on frame {frames[wrong[0]]}."
+            )
+    last = block is session.info.blocks[-1]
     listed = {
-        (e.frame, e.name) for e in session.events if e.name in session.info.rules.about.events
+        (event.frame, event.name)
+        for event in session.events
+        if event.name in game.events
+        and (event.frame >= frames.start or not frames.start)
+        and (event.frame < frames.stop or last)
     }
-    if differing := listed ^ {(frame, name) for frame, name, _ in replayed.events}:
+    if differing := listed ^ {(frames[frame], name) for frame, name, _ in replayed.events}:
         frame, name = min(differing)
         problems.append(f"The game events differ from the replay, first {name} on frame {frame}.")
-    info, scorecard, game = session.info, replayed.scorecard, session.info.rules.about
-    if scorecard != info.scorecard:
+    if (scorecard := replayed.scorecard) != (claimed := block.scorecard):
         problems.append(
-            f"The {game.stage_word} results differ: {info.score} points and "
-            f"{info.scorecard.deaths} {game.death_word}s in {info.scorecard.frames:,} frames are "
-            "stored, but the replay "
-            f"gives {scorecard.score(info.rules)} and {scorecard.deaths} in {scorecard.frames:,}."
+            f"The {game.stage_word} results differ: {block.score} points and {claimed.deaths} "
+            f"{game.death_word}s in {claimed.frames:,} frames are stored, but the replay "
+            f"gives {scorecard.score(block.rules)} and {scorecard.deaths} in {scorecard.frames:,}."
         )
     return problems

@@ -69,7 +69,7 @@ def fill(study: StudyFolder, scratch: Path, scale: int) -> Unfinished:
             arrival = last / rate + random.uniform(0, 0.03)
             recorder.samples(Block(E4[name], values[last - size : last], arrival))
     repeat(recorder.journal, FACE, face_records(), 30, scale)
-    repeat(Journal(session.game_path), CHANNEL, game_records(scratch / "sample.sqlite"), 60, scale)
+    repeat(Journal(session.game_path()), CHANNEL, game_records(scratch / "sample.sqlite"), 60, scale)
     return session
 
 
@@ -83,7 +83,7 @@ def main() -> None:
         study = StudyFolder.open_or_create(scratch / "study")
         session = fill(study, scratch, scale)
         began = time.monotonic()
-        for journal in (session.streams_path, session.game_path):
+        for journal in (session.streams_path, session.game_path()):
             with whole_file(scratch / journal.name) as copy:
                 shutil.copyfile(journal, copy)
         copied = time.monotonic()

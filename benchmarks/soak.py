@@ -60,7 +60,7 @@ def record(study: StudyFolder, minutes_before: float, minutes_of_play: float) ->
     definition, (session, recorder) = study.definition(), begin(study)
     recorder.start_filming(definition.devices)
     game, player = Mario(definition.game), MarioPlayer()
-    writer, random = FrameWriter(session.game_path), np.random.default_rng(0)
+    writer, random = FrameWriter(session.game_path()), np.random.default_rng(0)
     scene = np.tile(np.arange(192, dtype=np.uint8)[None, :, None], (120, 1, 3))
     sent, ram = dict.fromkeys([*PACKETS, "game", "face"], 0), bytes(2048)
     first, ticks = round(minutes_before * 3600), round(minutes_of_play * 3600)

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from protocol.study import Phase
+from protocol.phases import ScheduledPhase
 
 type StepOutcome = Literal["done", "skipped"]
 
@@ -22,11 +22,11 @@ class Flow(BaseModel):
     """Whether its time is up or its form is filled in."""
     coaching_over: bool = False
 
-    def phase(self, phases: tuple[Phase, ...]) -> Phase:
+    def phase(self, phases: tuple[ScheduledPhase, ...]) -> ScheduledPhase:
         """The current phase."""
         return phases[len(self.outcomes)]
 
-    def length(self, phases: tuple[Phase, ...]) -> float | None:
+    def length(self, phases: tuple[ScheduledPhase, ...]) -> float | None:
         """The current phase's length in seconds, or None if it is not timed."""
         planned = self.phase(phases).seconds
         return None if planned is None else planned + self.extension

@@ -32,27 +32,31 @@ def until(condition, seconds=60):
 class Run:
     """A conductor on simulated devices, with the equipment within reach."""
 
-    def __init__(self, study, session="1", *, play=600, player="simulated"):
+    def __init__(self, study, session="1", *, play=600, player="simulated", **options):
         definition = study.definition().with_seconds(warmup=0.2, rest=0.2, play=play)
         self.rig = assemble(definition.devices, simulate=True)
         self.game = GameProcess(definition.game, definition.text, display=None, player=player)
-        self.conductor = Conductor(study, session, self.rig, self.game, definition=definition)
+        self.conductor = Conductor(
+            study, session, self.rig, self.game, definition=definition, **options
+        )
         self.view = self.conductor.view
 
     def reach(self, name, *, video=True):
         """Do what each step asks until the named one has begun."""
         conductor = self.conductor
         until(lambda: (all_ := self.view().devices) and all(d.state != "waiting" for d in all_))
-        while (view := self.view()).phase.name != name:
+        while name not in ((view := self.view()).phase.name, view.key):
             if view.phase.kind == "consent":
                 conductor.give_consent(Consent(data=True, video=video), SIGNATURE)
-            elif view.phase.kind == "questionnaire":
-                questions = conductor.definition.questionnaire.questions
-                conductor.answer({q.key: q.choices[0] if q.choices else 30 for q in questions})
+            elif view.form:
+                asked = view.form.questions
+                entries = {q.key: q.choices[0] if q.choices else 30 for q in asked}
+                conductor.answer(entries, {q.key: 1.5 * n for n, q in enumerate(asked, 1)})
             elif view.can_advance:
                 with conductor._lock:  # so that no check starts failing between the two
-                    conductor.override("test")
-                    conductor.advance()
+                    if self.view().key == view.key:
+                        conductor.override("test")
+                        conductor.advance()
             else:
                 time.sleep(0.02)
         return self

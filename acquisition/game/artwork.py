@@ -8,8 +8,9 @@ import pygame.freetype
 from pygame import Rect, Surface
 
 from acquisition.game.buttons import DOWN, LEFT, RIGHT, SELECT, START, UP, A, B
+from protocol.study import ScreenSettings
 
-_BACKGROUND, _TEXT = "#000000", "#f2f3f5"
+_BLACK, _TEXT = "#000000", "#f2f3f5"
 _SHELL, _FACE, _KEY, _RED, _UNUSED = "#cfd4dc", "#20242c", "#4a5160", "#c8372d", "#2d323c"
 _HELD, _TRIED, _ALARM = "#ffd34d", "#4fcb7c", "#f0b040"
 
@@ -35,26 +36,38 @@ _KEYS = {
 }
 
 
-def veil(size: tuple[int, int], caption: str) -> Surface:
-    """A caption on a dark sheet through which a paused game still shows."""
+def message(size: tuple[int, int], screen: ScreenSettings, caption: str, count: int = 0) -> Surface:
+    """A caption on the study's background, above the seconds that a countdown has left."""
+    (width, height), page = size, Surface(size)
+    page.fill(screen.background)
+    _write(page, caption, height // 14, _ink(screen), (width // 2, height // (3 if count else 2)))
+    _write(page, str(count or ""), height // 6, _ink(screen), page.get_rect().center)
+    return page
+
+
+def veil(size: tuple[int, int], screen: ScreenSettings, caption: str) -> Surface:
+    """A caption on a sheet through which a paused game still shows."""
     sheet = Surface(size, pygame.SRCALPHA)
-    sheet.fill((0, 0, 0, 190))
-    _write(sheet, caption, size[1] // 14, _TEXT, sheet.get_rect().center)
+    sheet.fill(f"{screen.background}be")
+    _write(sheet, caption, size[1] // 14, _ink(screen), sheet.get_rect().center)
     return sheet
 
 
-def controls_test(size: tuple[int, int], caption: str, held: int, seen: int, used: int) -> Surface:
+def controls_test(
+    size: tuple[int, int], screen: ScreenSettings, caption: str, held: int, seen: int, used: int
+) -> Surface:
     """A controller above its keyboard keys. Held buttons light up; tried ones stay outlined.
 
     Buttons that are not `used` by the game are dimmed, and have no key.
     """
     width, height = size
     page = Surface(size)
-    page.fill(_BACKGROUND)
-    _write(page, caption, height // 18, _TEXT, (width // 2, height // 8))
+    page.fill(screen.background)
+    _write(page, caption, height // 18, _ink(screen), (width // 2, height // 8))
     room = Rect(width * 0.05, height * 0.22, width * 0.9, height * 0.74)
     place = Rect((0, 0), _CANVAS).fit(room)
-    page.blit(pygame.transform.smoothscale(_controller(held, seen, used), place.size), place)
+    controller = _controller(screen.background, held, seen, used)
+    page.blit(pygame.transform.smoothscale(controller, place.size), place)
     return page
 
 
@@ -62,14 +75,18 @@ def alarm_sign(display_height: int) -> Surface:
     """A small amber disc with an exclamation mark."""
     sign = Surface((128, 128), pygame.SRCALPHA)
     pygame.draw.circle(sign, _ALARM, (64, 64), 62)
-    pygame.draw.rect(sign, _BACKGROUND, (56, 24, 16, 52), border_radius=8)
-    pygame.draw.circle(sign, _BACKGROUND, (64, 96), 10)
+    pygame.draw.rect(sign, _BLACK, (56, 24, 16, 52), border_radius=8)
+    pygame.draw.circle(sign, _BLACK, (64, 96), 10)
     return pygame.transform.smoothscale(sign, (display_height // 28,) * 2)
 
 
-def _controller(held: int, seen: int, used: int) -> Surface:
+def _ink(screen: ScreenSettings) -> str:
+    return _TEXT if screen.dark else _BLACK
+
+
+def _controller(background: str, held: int, seen: int, used: int) -> Surface:
     canvas = Surface(_CANVAS)
-    canvas.fill(_BACKGROUND)
+    canvas.fill(background)
     pygame.draw.rect(canvas, _SHELL, (50, 10, 1500, 620), border_radius=56)
     pygame.draw.rect(canvas, _FACE, (90, 70, 1420, 520), border_radius=28)
     pygame.draw.rect(canvas, _KEY, (272, 262, 116, 116))
@@ -78,7 +95,7 @@ def _controller(held: int, seen: int, used: int) -> Surface:
             pygame.draw.rect(canvas, _HELD if held & button else _UNUSED, shape, 0, radius)
             continue
         key, key_name = _KEYS[button]
-        ink = _BACKGROUND if held & button else _TEXT
+        ink = _BLACK if held & button else _TEXT
         for box, rounding, fill in ((shape, radius, colour), (key, 16, _FACE)):
             pygame.draw.rect(canvas, _HELD if held & button else fill, box, 0, rounding)
             if seen & ~held & button:

@@ -27,6 +27,11 @@ _OPERATOR_KEYS = {
     pygame.K_F10: "pause_key",
     pygame.K_ESCAPE: "pause_key",
 }
+_DIGITS = {  # by their places: some layouts need Shift for them
+    getattr(pygame, f"KSCAN_{row}{digit}"): str(digit)
+    for row in ("", "KP_")
+    for digit in range(1, 10)
+}
 _HANDS_OFF = 10 * FRAME_RATE  # frames without a press after which the simulated player is back
 _SIMULATED = "simulated"
 
@@ -87,6 +92,8 @@ class PlayerInput:
         down = event.type == pygame.KEYDOWN
         if down and event.key in _OPERATOR_KEYS:
             self._notify(Notice(now(), _OPERATOR_KEYS[event.key]))
+        elif down and event.scancode in _DIGITS:
+            self._notify(Notice(now(), "marker_key", _DIGITS[event.scancode]))
         elif button := _KEYS.get(event.key) or _PLACES.get(event.scancode):
             self._keys[event.scancode] = button if down else 0
             if self._hold(KEYBOARD, sum(set(self._keys.values()))):

@@ -1,4 +1,4 @@
-"""The game's journal: one record per frame, so a crash never leaves half a frame.
+"""The journal of a block of play: one record per frame, so a crash never leaves half a frame.
 
 A record holds the buttons, the RAM, the picture and whatever happened on that frame. The RAM is
 stored as its XOR with the frame before, except where the picture is a keyframe.
@@ -8,9 +8,9 @@ import json
 import struct
 import zlib
 from array import array
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import batched
+from itertools import batched, chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -103,11 +103,12 @@ class History:
 
 @dataclass(frozen=True)
 class _StoredRam:
-    journal: Path
+    journals: Sequence[Path]
 
     def __iter__(self) -> Iterator[NDArray[np.uint8]]:
+        frames = chain.from_iterable(read_records(journal, CHANNEL) for journal in self.journals)
         before = np.zeros(RAM_BYTES // 8, np.uint64)
-        for records in batched(read_records(self.journal, CHANNEL), _BLOCK, strict=False):
+        for records in batched(frames, _BLOCK, strict=False):
             changes, starts = [], [0]
             for row, (_, _, data) in enumerate(records):
                 _, keyframe, _, ram_end, _ = _HEAD.unpack_from(data)
@@ -124,28 +125,37 @@ class _StoredRam:
 
 
 class PlayedGame(NamedTuple):
-    """The game's part of a session. `ram` is read from the journal as it is iterated."""
+    """The game's part of a session. `ram` is read from the journals as it is iterated."""
 
     track: GameTrack
     events: list[Event]
-    scorecard: Scorecard
+    scorecards: list[Scorecard]
+    """One for each journal, counting its own frames."""
     ram: RamBlocks
 
 
-def collect_game(journal: Path, video: Path) -> PlayedGame:
-    """Read a game journal, once its writer has gone, and write its pictures to `video`.
+def collect_game(journals: Sequence[Path], video: Path) -> PlayedGame:
+    """Join the blocks' journals, once their writer has gone, and write the pictures to `video`.
 
-    A missing or empty journal gives an empty game and no video.
+    A missing or empty journal is a block without frames. Without any frame there is no video.
     """
-    history = History()
+    histories = [History() for _ in journals]
+    write_video(video, chain.from_iterable(map(_read_when_free, histories, journals)))
+    times, actions, events, scorecards = array("d"), bytearray(), [], []
+    for history in histories:
+        events += [event._replace(frame=event.frame + len(times)) for event in history.events]
+        times += history.times
+        actions += history.actions
+        at_the_end = {"frames": len(history.actions), **history.tally}
+        scorecards.append(history.scorecard.model_copy(update=at_the_end))
+    track = GameTrack(np.array(times), np.array(actions, np.uint8))
+    return PlayedGame(track, events, scorecards, _StoredRam(journals))
+
+
+def _read_when_free(history: History, journal: Path) -> Iterator[tuple[float, VideoPacket]]:
     if journal.parent.is_dir():
         try:
             with journal_lock(journal).acquire(LOCK_SECONDS):
-                write_video(video, history.read(journal))
+                yield from history.read(journal)
         except Timeout:
             raise still_in_use(journal) from None
-    track = GameTrack(np.array(history.times), np.array(history.actions, np.uint8))
-    scorecard = history.scorecard.model_copy(
-        update={"frames": len(history.actions), **history.tally}
-    )
-    return PlayedGame(track, history.events, scorecard, _StoredRam(journal))

@@ -15,6 +15,7 @@ from acquisition.game.buttons import LIVE
 from acquisition.game.controls import PlayerInput
 from acquisition.game.messages import (
     FREEZE_SECONDS,
+    KEYBOARD,
     LONG_FREEZE_SECONDS,
     Freeze,
     GameState,
@@ -34,6 +35,8 @@ from protocol.games.engine import engine_of
 
 _REPORT_INTERVAL = 0.1
 _RETRY_INTERVAL = 1.0
+_FOCUS_SECONDS = 1.0  # which a window that has asked for the keyboard is given to get it
+_RUN_UP = 4 * PERIOD  # before a countdown ends, the pacer takes over
 
 
 def main(pipe: ProcessPipe) -> None:
@@ -78,6 +81,9 @@ class GameLoop:
         self._pacer = Pacer()
         self._shown = math.inf
         self._long_freeze = 0.0
+        self._countdown_end = 0.0
+        self._focus_order: float | None = None
+        self._keyboard_away, self._keyboard_due = False, 0.0
         self._buttons = self._buttons_seen = 0
 
     def run(self) -> None:
@@ -99,6 +105,7 @@ class GameLoop:
             assert isinstance(orders, Orders)
             self._orders = orders
         self._follow_plan()
+        self._follow_keyboard()
         self._enter(self._next_state())
         self._arrange_window()
         if (self._orders, self._state) != before or now() >= self._report_due:
@@ -121,7 +128,25 @@ class GameLoop:
         if plan and not self._play and plan != self._played:
             self._play = Play(self._setup.rules, plan, self._script)
             self._loading = self._play.load()
+            self._status, self._focus_order = GameStatus(journal=plan.journal), None
             self._controls.load_mappings()
+
+    def _follow_keyboard(self) -> None:
+        orders, window, setup = self._orders, self._window, self._setup
+        in_use = setup.player == "human" and self._controls.name == KEYBOARD
+        if in_use and window and orders.focus != self._focus_order:
+            window.take_keyboard()
+        self._focus_order = orders.focus
+        elsewhere = setup.display is not None and not (window and window.has_keyboard)
+        self._keyboard_away = in_use and elsewhere
+        if not self._keyboard_away:
+            self._keyboard_due = 0
+        elif orders.paused or not (window and orders.plan):
+            self._keyboard_due = now() + _FOCUS_SECONDS
+
+    @property
+    def _keyboard_lost(self) -> bool:
+        return self._keyboard_away and now() > self._keyboard_due
 
     def _closed(self, play: Play) -> bool:
         """Close it on another thread, because moving a journal takes long; retry if that fails."""
@@ -147,8 +172,13 @@ class GameLoop:
         if not play.loaded:
             return "loading"
         ordered = orders.paused or orders.known_freeze < self._long_freeze
-        held = not play.has_room() or ordered or self._controller_missing
-        return "paused" if held else "playing"
+        if not play.has_room() or ordered or self._controller_missing or self._keyboard_lost:
+            return "paused"
+        if self._keyboard_away:
+            return "paused" if self._state == "paused" else "loading"
+        counted = self._state == "countdown" and now() > self._countdown_end - _RUN_UP
+        begun = counted or play.game.scorecard.frames
+        return "playing" if begun or not play.plan.countdown else "countdown"
 
     @property
     def _controller_missing(self) -> bool:
@@ -158,18 +188,24 @@ class GameLoop:
     def _enter(self, state: GameState) -> None:
         if state == self._state:
             return
+        start = self._countdown_end if self._state == "countdown" else 0
         self._state, self._buttons = state, 0
         if state == "practice":
             self._controls.load_mappings()
             self._buttons_seen = 0
+        elif state == "countdown":
+            assert self._play
+            begun, seconds = now(), self._play.plan.countdown
+            self._countdown_end = begun + seconds
+            self._pipe.post(Notice(begun, "countdown", f"{seconds} s"))
         elif state == "playing":
-            self._pacer, self._shown = Pacer(), math.inf
+            self._pacer, self._shown = Pacer(start), math.inf
 
     def _arrange_window(self) -> None:
         orders, (rules, text, display, _) = self._orders, self._setup
         asked = orders.activity not in ("idle", "close") and not orders.hidden
         if display is not None and (asked or self._state == "playing"):
-            self._window = self._window or GameWindow(display, text, rules.about)
+            self._window = self._window or GameWindow(display, text, orders.screen, rules.about)
             self._window.alarm = orders.alarm
         elif self._window:
             self._window.close()
@@ -211,10 +247,11 @@ class GameLoop:
             self._controls.poll()
             self._controls.forget_taps()
         if self._window:
+            left = max(math.ceil(self._countdown_end - now()), 1) * (self._state == "countdown")
             self._window.show_still(
-                self._state, self._status.picture, self._buttons, self._buttons_seen
+                self._state, self._status.picture, self._buttons, self._buttons_seen, left
             )
-        if self._state == "loading":
+        if self._state == "loading" and self._play and not self._play.loaded:
             for _ in self._loading:
                 if now() > until + 2 * PERIOD:
                     break
@@ -230,6 +267,9 @@ class GameLoop:
             at=now(),
             controller=self._controls.name,
             controller_missing=self._controller_missing,
+            keyboard_lost=self._keyboard_lost,
+            countdown_end=self._countdown_end,
+            screen=self._window.layout if self._window else status.screen,
             buttons=self._buttons,
             buttons_seen=self._buttons_seen,
             unwritten=bool(self._unwritten),

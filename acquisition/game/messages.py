@@ -7,12 +7,13 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from acquisition.storage.session import ScreenLayout
 from protocol.stages import GameRules
-from protocol.study import ParticipantText
+from protocol.study import ParticipantText, ScreenSettings
 
 type Player = Literal["human", "simulated"] | bytes
 type GameState = Literal[
-    "starting", "idle", "practice", "loading", "playing", "paused", "finished", "dead"
+    "starting", "idle", "practice", "loading", "countdown", "playing", "paused", "finished", "dead"
 ]
 
 KEYBOARD = "Keyboard"
@@ -40,6 +41,10 @@ class PlayPlan(NamedTuple):
     seconds: float
     refuge: Path | None = None
     """Where the journal moves if its own disk refuses the last frames."""
+    rules: GameRules | None = None
+    """In place of the `Setup`'s."""
+    countdown: int = 0
+    """Seconds that are counted down before the journal's first frame."""
 
 
 @dataclass(frozen=True)
@@ -55,6 +60,9 @@ class Orders:
     """Shows a small wordless sign that calls the operator."""
     known_freeze: float = 0
     """The end of the last `Freeze` that was heard of. After a later, long one, play waits."""
+    focus: float = 0
+    """Each new value has the window take the keyboard, if that is what is played with."""
+    screen: ScreenSettings = field(default_factory=ScreenSettings)
 
     @property
     def plan(self) -> PlayPlan | None:
@@ -63,7 +71,7 @@ class Orders:
 
 
 class Notice(NamedTuple):
-    """A key for the operator (`marker_key`, `pause_key`), or a game event, as it happens."""
+    """A key for the operator (`marker_key`, `pause_key`), a `countdown` or a game event."""
 
     time: float
     name: str
@@ -84,11 +92,14 @@ class Freeze(NamedTuple):
 
 @dataclass(frozen=True)
 class GameStatus:
-    """How the game stands."""
+    """How the game stands. The figures are those of the latest block of play."""
 
     state: GameState = "starting"
     at: float = 0
     """When the process said so."""
+    journal: Path | None = None
+    """That of the block's `PlayPlan`."""
+    countdown_end: float = 0
     frames: int = 0
     stage: str = ""
     deaths: int = 0
@@ -98,6 +109,9 @@ class GameStatus:
     controller: str = KEYBOARD
     controller_missing: bool = False
     """The joypad in use is unplugged, and play waits for a joypad or a game key."""
+    keyboard_lost: bool = False
+    """The keyboard is in use, and play waits until the game's window has it again."""
+    screen: ScreenLayout | None = None
     buttons: int = 0
     buttons_seen: int = 0
     """Every button pressed during practice."""

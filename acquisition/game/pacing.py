@@ -24,7 +24,8 @@ def favour_this_process() -> None:
             psutil.Process().nice(psutil.HIGH_PRIORITY_CLASS)
         else:
             psutil.Process().nice(-10)
-    sys.setswitchinterval(0.0005)
+    # Windows waits in whole milliseconds, rounded down, so a thread would spin below one.
+    sys.setswitchinterval(0.001 if sys.platform == "win32" else 0.0005)
     gc.freeze()  # a full collection then has only play's few objects to visit
 
 
@@ -35,8 +36,9 @@ class Pacer:
     and those before it are skipped, so the game never hurries to catch up.
     """
 
-    def __init__(self) -> None:
-        self._start = now()
+    def __init__(self, start: float = 0) -> None:
+        """The first frame is due at `start`, or at once."""
+        self._start = max(start, now())
         self._tick = 0
         self._begun = 0.0
         self._costs = deque([0.004], maxlen=2 * FRAME_RATE)

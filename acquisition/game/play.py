@@ -32,7 +32,7 @@ class Play:
         self.plan = plan
         self.last: Step | None = None
         self.loaded = False
-        self._rules, self._script = rules, script
+        self._rules, self._script = plan.rules or rules, script
         self._path = journal.current_path(plan.journal, plan.refuge)
         self._lock = journal_lock(self._path)
         self._writer: FrameWriter | None = None

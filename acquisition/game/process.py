@@ -71,7 +71,8 @@ class GameProcess:
                     self._child[0].kill()
                 return replace(status, fault="The game is not responding.")
             unread = orders.plan and obeyed.plan != orders.plan
-            if unread and status.state not in ("playing", "paused"):
+            of_another_block = orders.plan and status.journal != orders.plan.journal
+            if of_another_block or (unread and status.state not in ("playing", "paused")):
                 return replace(status, state="loading")
             return status
 

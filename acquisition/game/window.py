@@ -11,9 +11,10 @@ from acquisition.clock import now
 from acquisition.game import artwork
 from acquisition.game.buttons import mask
 from acquisition.game.messages import GameState
+from acquisition.storage.session import ScreenLayout
 from protocol.games.base import Game
 from protocol.games.engine import HEIGHT, WIDTH
-from protocol.study import ParticipantText
+from protocol.study import ParticipantText, ScreenSettings
 
 _LEAST_FILL = 0.85  # a whole-number scale must keep this share of the largest size that fits
 _REFRESH_SECONDS = 0.2
@@ -31,9 +32,11 @@ def game_area(size: tuple[int, int]) -> pygame.Rect:
 class GameWindow:
     """Fills one display. Showing a frame never waits for the display's own refresh."""
 
-    def __init__(self, display: int, text: ParticipantText, game: Game) -> None:
+    def __init__(
+        self, display: int, text: ParticipantText, screen: ScreenSettings, game: Game
+    ) -> None:
         self.alarm = False
-        self._used = mask(game.controls)
+        self._used, self._screen = mask(game.controls), screen
         os.environ.update(
             SDL_RENDER_SCALE_QUALITY="nearest",
             SDL_RENDER_VSYNC="0",
@@ -52,22 +55,46 @@ class GameWindow:
             fullscreen_desktop=True,
             allow_high_dpi=True,
         )
-        self._window.focus()
+        self.take_keyboard()
         pygame.mouse.set_visible(False)
         pygame.key.stop_text_input()  # or an input method would swallow the letter keys
         self._renderer = Renderer(self._window)
-        self._renderer.draw_color = "black"
+        self._renderer.draw_color = screen.background
         self._game = Texture(self._renderer, (WIDTH, HEIGHT), streaming=True)
         self._game.blend_mode = pygame.BLENDMODE_NONE
         self._sign = Texture.from_surface(self._renderer, artwork.alarm_sign(sizes[display][1]))
         self._captions: dict[GameState, str] = {
             "practice": text.controls_test,
             "loading": text.please_wait,
+            "countdown": text.get_ready,
             "paused": text.paused,
             "finished": text.finished,
         }
         self._still: tuple[object, Texture] | None = None
         self._refresh_due = 0.0
+
+    @property
+    def layout(self) -> ScreenLayout:
+        """Its size, and where the game is drawn."""
+        width, height = self._renderer.get_viewport().size
+        area = game_area((width, height))
+        return ScreenLayout(
+            width=width,
+            height=height,
+            game_left=area.left,
+            game_top=area.top,
+            game_width=area.width,
+            game_height=area.height,
+        )
+
+    @property
+    def has_keyboard(self) -> bool:
+        """Whether no other window gets the keys. SDL's drivers without a display have no focus."""
+        return self._window.focused or pygame.display.get_driver() in ("dummy", "offscreen")
+
+    def take_keyboard(self) -> None:
+        """Ask the window system for the focus."""
+        self._window.focus()
 
     def draw_game(self, screen: NDArray[np.uint8]) -> None:
         """Make a frame ready to be shown."""
@@ -84,16 +111,18 @@ class GameWindow:
         self._renderer.present()
 
     def show_still(
-        self, state: GameState, screen: NDArray[np.uint8] | None, held: int, seen: int
+        self, state: GameState, screen: NDArray[np.uint8] | None, held: int, seen: int, count: int
     ) -> None:
         """Show what belongs to a state in which the game is not running."""
         size, caption = self._renderer.get_viewport().size, self._captions[state]
-        content = (state, size, held, seen)
+        content = (state, size, held, seen, count)
         if not self._still or self._still[0] != content:
             if state == "practice":
-                picture = artwork.controls_test(size, caption, held, seen, self._used)
+                picture = artwork.controls_test(size, self._screen, caption, held, seen, self._used)
+            elif state == "paused":
+                picture = artwork.veil(size, self._screen, caption)
             else:
-                picture = artwork.veil(size, caption)
+                picture = artwork.message(size, self._screen, caption, count)
             self._still = content, Texture.from_surface(self._renderer, picture)
         elif now() < self._refresh_due:
             return

@@ -71,6 +71,9 @@ def controller_view(game: GameStatus) -> DeviceView:
         return DeviceView(
             "Joypad", "fault", "The joypad is unplugged.", "Plug it in again, or press a game key."
         )
+    if game.keyboard_lost:
+        remedy = "Click on the game, or press Resume (F10)."
+        return DeviceView("Keyboard", "fault", "The keys no longer reach the game.", remedy)
     if game.fault:
         remedy = "Close other programs, and check that this computer's disk has room."
         return DeviceView("Game", "fault", game.fault, remedy)

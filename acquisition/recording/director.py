@@ -3,11 +3,12 @@
 import math
 
 from acquisition.clock import now
+from acquisition.game.buttons import mask
 from acquisition.game.messages import Freeze, Notice, Orders, PlayPlan
 from acquisition.recording.equipment import Equipment
 from acquisition.recording.pauses import Pauses
 from acquisition.recording.view import Alarm, Pause
-from acquisition.storage.unfinished import GAME_JOURNAL
+from protocol.study import StudyDefinition
 
 _LINGER = 2.0  # seconds for which the controls test stays up once every button has been tried
 
@@ -15,11 +16,11 @@ _LINGER = 2.0  # seconds for which the controls test stays up once every button 
 class GameDirector:
     """Works the game's orders out afresh from the session's state, and restarts a dead game."""
 
-    def __init__(self, equipment: Equipment, pauses: Pauses, buttons: int) -> None:
-        """`buttons` are those that the controls test waits for."""
-        self._equipment, self._pauses, self._buttons = equipment, pauses, buttons
+    def __init__(self, equipment: Equipment, pauses: Pauses, study: StudyDefinition) -> None:
+        self._equipment, self._pauses, self._screen = equipment, pauses, study.screen
+        self._buttons = mask(study.game.about.controls)
         self._test_until = -math.inf
-        self._known_freeze = 0.0
+        self._known_freeze = self._focus = 0.0
 
     @property
     def testing(self) -> bool:
@@ -29,6 +30,10 @@ class GameDirector:
     def test_controls(self, on: bool) -> None:
         """Put the controls test up, or take it away."""
         self._test_until = math.inf if on else -math.inf
+
+    def focus(self) -> None:
+        """Have the game's window take the keyboard back."""
+        self._focus = now()
 
     def follow(self, *, in_play: bool) -> list[Notice]:
         """Act on how the game stands, and return its keys and events since the last call."""
@@ -52,24 +57,22 @@ class GameDirector:
                 self._equipment.alarms.flash(Alarm("Game", message, remedy))
         return notices
 
-    def direct(self, play_seconds: float | None) -> None:
-        """Give the orders. `play_seconds` is the whole length of play; None outside play."""
+    def direct(self, plan: PlayPlan | None) -> None:
+        """Give the orders. There is no `plan` outside play."""
         equipment, pauses = self._equipment, self._pauses
-        # The game waits for a joypad by itself, so that it goes on at the very next key.
+        # The game waits for a joypad or the keyboard by itself, so that it goes on at the next key.
         paused = bool(pauses.held) or pauses.reason is Pause.FOR_CAMERA
-        plan = None
-        if play_seconds is None:
+        if plan is None:
             equipment.recorder.filming = False
-        else:
-            session, origin = equipment.session, equipment.recorder.origin
-            plan = PlayPlan(session.journal / GAME_JOURNAL, origin, play_seconds, session.refuge)
-            if not paused:
-                equipment.start_filming()
+        elif not paused:
+            equipment.start_filming()
         orders = Orders(
             plan or ("practice" if self.testing else "idle"),
             paused=paused,
             hidden=bool(plan and pauses.held) and equipment.shares_screen,
             alarm=any(not alarm.expected for alarm in equipment.alarms.current.values()),
             known_freeze=self._known_freeze,
+            focus=self._focus,
+            screen=self._screen,
         )
         equipment.game.order(orders)

@@ -19,7 +19,7 @@ from protocol.phases import PhaseKind
 from protocol.study import StudyDefinition
 
 _CONNECT_GRACE = 10.0  # seconds in which a device that has not delivered yet is no alarm
-_PUBLISHED = ("phase_start", "phase_end", "marker", "paused", "resumed")
+_PUBLISHED = ("phase_start", "phase_end", "marker", "paused", "resumed", "countdown")
 
 
 class Equipment:

@@ -14,21 +14,26 @@ from acquisition.game.log import PlayedGame, collect_game
 from acquisition.quality import note_coverage
 from acquisition.recording import records
 from acquisition.recording.losses import describe_break, describe_losses, last_heartbeat
+from acquisition.recording.roster import enrol
 from acquisition.recording.stream_parts import collect_streams
 from acquisition.storage.backup import back_up
 from acquisition.storage.checksums import seal
 from acquisition.storage.earlier_formats import lift_events
 from acquisition.storage.files import sweep, write_text
-from acquisition.storage.journal import last_records
+from acquisition.storage.journal import Record, last_records
 from acquisition.storage.session import (
     FACE_VIDEO,
     GAME_VIDEO,
     LOG_FILE,
     SESSION_FILE,
+    PlannedPhase,
     PlayBlock,
+    ScreenLayout,
     SessionData,
     SessionInfo,
+    StoredAnswer,
     VideoTrack,
+    plan_phases,
     questionnaire_answers,
 )
 from acquisition.storage.session_writer import write_session
@@ -83,12 +88,13 @@ def _write(
     with ThreadPoolExecutor(1, "saving") as beside:
         progress(0.0, "Writing the videos")
         face = beside.submit(_write_face, journal, folder / FACE_VIDEO)
-        game = collect_game(unfinished.game_path, folder / GAME_VIDEO)
+        blocks = range(sum(phase.kind == "play" for phase in header.schedule))
+        game = collect_game([unfinished.game_path(block) for block in blocks], folder / GAME_VIDEO)
         filed = beside.submit(_file_consent, study, header)
         progress(0.3, "Aligning the signals")
         session = _assemble(journal, header, game, face.result())
         with study.editing_registry() as registry:
-            session.info.enrolment_id = registry.enrol(header.participant).id
+            session.info.enrolment_id = enrol(registry, header).id
             session.info.study_id = registry.study_id
         progress(0.6, f"Writing {SESSION_FILE}")
         videos_sealed = beside.submit(seal, folder, GAME_VIDEO, FACE_VIDEO)
@@ -109,10 +115,7 @@ def _assemble(
     names = [name.removeprefix(records.SPEC) for name in last if name.startswith(records.SPEC)]
     streams, changes = collect_streams(journal, names, game.track.time)
     events = lift_events(records.read_events(journal)) + game.events
-    answers = json.loads(last[records.ANSWERS].data) if records.ANSWERS in last else {}
-    block = PlayBlock(
-        phase=header.study.play.name, rules=header.study.game, scorecard=game.scorecard
-    )
+    phases = plan_phases(header.schedule)
     aborted = [event.detail.partition(": ")[2] for event in events if event.name == "aborted"]
     if not (beat and beat.outcome):
         events.append(describe_break(last, game.track.time))
@@ -125,9 +128,13 @@ def _assemble(
             outcome=(beat and beat.outcome) or "interrupted",
             consent=header.consent,
             abort_reason="".join(aborted[:1]),
-            form_answers=questionnaire_answers(answers, header.study),
+            visit=header.visit,
+            order=header.order,
+            operator=header.operator,
+            phases=phases,
+            form_answers=_answers(header, phases, last),
             rules=header.study.game,
-            blocks=[block] if block.frames else [],
+            blocks=list(_blocks(header, phases, game, beat.screens if beat else {})),
             dropped_video_frames=beat.dropped_video_frames if beat else 0,
         ),
         header.study,
@@ -148,6 +155,37 @@ def _assemble(
     return session
 
 
+def _answers(
+    header: SessionHeader, phases: list[PlannedPhase], last: dict[str, Record]
+) -> list[StoredAnswer]:
+    forms = (last.get(records.FORM + phase.key) for phase in phases)
+    answers = [
+        row for form in forms if form for row in records.FILLED_FORM.validate_json(form.data)
+    ]
+    if not answers and records.QUESTIONNAIRE in last:
+        return questionnaire_answers(json.loads(last[records.QUESTIONNAIRE].data), header.study)
+    return answers
+
+
+def _blocks(
+    header: SessionHeader,
+    phases: list[PlannedPhase],
+    game: PlayedGame,
+    screens: dict[str, ScreenLayout],
+) -> Iterator[PlayBlock]:
+    first, scorecards = 0, iter(game.scorecards)
+    for planned, phase in zip(phases, header.schedule, strict=True):
+        if phase.kind == "play" and (scorecard := next(scorecards)).frames:
+            yield PlayBlock(
+                phase=planned.key,
+                first_frame=first,
+                rules=phase.game_rules,
+                scorecard=scorecard,
+                screen=screens.get(planned.key),
+            )
+            first += scorecard.frames
+
+
 def _write_face(journal: Path, path: Path) -> VideoTrack:
     times, arrivals = [], []
 
@@ -162,6 +200,8 @@ def _write_face(journal: Path, path: Path) -> VideoTrack:
 
 
 def _file_consent(study: StudyFolder, header: SessionHeader) -> None:
+    if header.consent_reused:
+        return
     from acquisition.form_pdf import write_signed_consent
 
     path = study.consent_path(header.participant, header.session_id)
@@ -185,6 +225,9 @@ def _log(session: SessionData) -> str:
     start = datetime.fromtimestamp(info.start_unix, UTC).isoformat(timespec="milliseconds")
     head = [
         f"Participant {info.participant}: {info.outcome}" + (", SIMULATED" * info.simulated),
+        *[f"Visit {info.visit}"] * (session.study.design.visits > 1),
+        *[f"Order: {', '.join(info.order)}"] * bool(info.order),
+        *[f"Operator: {info.operator}"] * bool(info.operator),
         f"Times are seconds since {start}.",
     ]
     return "\n".join([*head, *info.notices, "", *map(line, session.events), ""])

@@ -41,6 +41,8 @@ class Pauses:
                 reason = Pause.FOR_CAMERA
             elif equipment.game.status.controller_missing:
                 reason = Pause.FOR_JOYPAD
+            elif equipment.game.status.keyboard_lost:
+                reason = Pause.FOR_KEYBOARD
         if bool(reason) != bool(self.reason):
             equipment.log("paused" if reason else "resumed", reason or "")
         self.reason = reason

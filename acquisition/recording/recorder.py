@@ -1,6 +1,5 @@
 """Takes what the devices deliver: always for the live view, and after consent for the journal."""
 
-import json
 import threading
 from collections import deque
 from pathlib import Path
@@ -12,8 +11,9 @@ from acquisition.live import Live
 from acquisition.recording import records
 from acquisition.recording.face_writer import FaceWriter
 from acquisition.storage.journal import Journal
+from acquisition.storage.session import StoredAnswer
 from acquisition.streams import StreamSpec
-from protocol.forms import MAX_TEXT, Answer, storable
+from protocol.forms import MAX_TEXT, storable
 from protocol.study import DeviceSettings
 
 
@@ -28,6 +28,7 @@ class Recorder:
         self.filming = False
         self.recent: deque[Event] = deque(maxlen=1000)
         """The latest events. Those from before consent are stored when it is given."""
+        self._filmed: Frame | None = None
         self._specs: dict[str, StreamSpec] = {}
         self._lock = threading.Lock()
 
@@ -49,8 +50,10 @@ class Recorder:
         assert self.journal
         self.face = self.face or FaceWriter(self.journal, self.origin, settings)
         with self._lock:
-            if (frame := self.live.last_frame) and now() - frame.arrival < 0.5:
+            frame = self.live.last_frame
+            if frame and frame is not self._filmed and now() - frame.arrival < 0.5:
                 self.face.put(frame)
+                self._filmed = frame
             self.filming = True
 
     def close(self, refuge: Path | None = None) -> None:
@@ -80,6 +83,7 @@ class Recorder:
             self.live.frame(frame)
             if self.filming and self.face:
                 self.face.put(frame)
+                self._filmed = frame
 
     def packet(self, channel: str, arrival: float, data: bytes) -> None:
         """Take a raw packet."""
@@ -99,10 +103,11 @@ class Recorder:
         with self._lock:
             return tuple(self.recent)[-count:]
 
-    def answers(self, answers: dict[str, Answer]) -> None:
-        """Take the filled-in questionnaire."""
+    def answers(self, phase: str, answers: list[StoredAnswer]) -> None:
+        """Take the form that was filled in during the phase with this key."""
         assert self.journal
-        self.journal.append(records.ANSWERS, now() - self.origin, json.dumps(answers).encode())
+        data = records.FILLED_FORM.dump_json(answers)
+        self.journal.append(records.FORM + phase, now() - self.origin, data)
 
     def heartbeat(self, beat: records.Heartbeat) -> None:
         """Take the session's state."""

@@ -9,18 +9,21 @@ from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel
+from pydantic import BaseModel, TypeAdapter
 
 from acquisition.devices.base import Block
 from acquisition.events import Event
 from acquisition.storage.journal import Record, read_records
-from acquisition.storage.session import Packets
+from acquisition.storage.session import Packets, ScreenLayout, StoredAnswer
 from acquisition.storage.video import VideoPacket
 from acquisition.streams import Stamps, StreamSpec
 from protocol.flow import Flow
 
-EVENTS, ANSWERS, HEARTBEAT, FACE = "events", "answers", "heartbeat", "face"
-SPEC, SAMPLES, PACKETS = "spec/", "samples/", "packets/"
+EVENTS, HEARTBEAT, FACE = "events", "heartbeat", "face"
+SPEC, SAMPLES, PACKETS, FORM = "spec/", "samples/", "packets/", "form/"
+QUESTIONNAIRE = "answers"
+"""Where a journal of format 1 or 2 has its one form's answers, by key."""
+FILLED_FORM = TypeAdapter(list[StoredAnswer])
 
 _BLOCK = struct.Struct("<qqdI??")  # link, counter, clock offset, samples, stamped, text
 _ARRIVAL = struct.Struct("<d")
@@ -37,6 +40,8 @@ class Heartbeat(BaseModel):
     flow: Flow = Flow()
     outcome: Literal["completed", "aborted"] | None = None
     """Set once the session has ended and only needs saving."""
+    screens: dict[str, ScreenLayout] = {}
+    """Where the game was shown, by the key of its phase."""
     dropped_video_frames: int = 0
     dropped_records: int = 0
     stored_bytes: int = 0

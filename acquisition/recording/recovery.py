@@ -13,8 +13,8 @@ from acquisition.storage.journal import last_records
 from acquisition.storage.study_folder import StudyFolder
 from acquisition.storage.unfinished import SessionHeader, Unfinished, unfinished_sessions
 from protocol.errors import LabError
+from protocol.flow import Flow
 from protocol.progress import Progress, silent
-from protocol.study import StudyDefinition
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ def find_interrupted(study: StudyFolder) -> list[Interrupted]:
             if header is None:
                 session.drop()
                 continue
-            step = _title(header.study, beat)
+            step = (beat.flow if beat else Flow()).phase(header.schedule).title
             found.append(Interrupted(session, header, step, bool(beat and not beat.outcome)))
         with study.editing_registry():  # so that no other instance is half way through saving it
             sweep(study.path)
@@ -92,7 +92,3 @@ def pick_up(session: Unfinished, simulated: bool) -> tuple[SessionHeader, Heartb
     recorder.event(broke_off.name, detail, origin + broke_off.time)
     recorder.event("recording_resumed", "", resumed)
     return header, beat, recorder
-
-
-def _title(study: StudyDefinition, beat: Heartbeat | None) -> str:
-    return (beat.flow.phase(study.phases) if beat else study.phases[0]).title

@@ -14,10 +14,12 @@ _FACE, _GAME, _SIGNALS = 520e3, 320e3, 30e3  # upper bounds in bytes a second
 
 
 def session_bytes(study: StudyDefinition) -> int:
-    """The most that a session of the planned length takes on disk."""
-    whole = sum(phase.seconds or 300 for phase in study.phases)
-    play = study.play.seconds or 0
-    return int(whole * _SIGNALS + play * (_GAME + _FACE * study.devices.camera))
+    """The most that the study's longest visit takes on disk."""
+    in_play = _GAME + _FACE * study.devices.camera
+    return max(
+        int(sum((p.seconds or 300) * (_SIGNALS + in_play * (p.kind == "play")) for p in phases))
+        for phases in (study.schedule(visit=visit + 1) for visit in range(study.design.visits))
+    )
 
 
 def prove_room(study: StudyDefinition, folder: Path, journals: Path) -> None:

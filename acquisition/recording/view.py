@@ -7,18 +7,19 @@ from typing import Literal
 from acquisition.events import Event
 from acquisition.game.messages import GameStatus
 from acquisition.quality import Verdict
-from protocol.forms import Consent
-from protocol.study import Phase
+from protocol.forms import Consent, Form
+from protocol.study import ScheduledPhase
 
 
 class Pause(StrEnum):
-    """Why a step is paused."""
+    """Why a step is paused, in words that follow “Paused:”."""
 
-    BY_OPERATOR = "Paused by the operator."
-    AFTER_BREAK = "Paused after an interruption."
-    AFTER_FREEZE = "Paused after the computer froze."
-    FOR_CAMERA = "Waiting for the camera."
-    FOR_JOYPAD = "Waiting for the joypad."
+    BY_OPERATOR = "by the operator"
+    AFTER_BREAK = "after an interruption"
+    AFTER_FREEZE = "after the computer froze"
+    FOR_CAMERA = "waiting for the camera"
+    FOR_JOYPAD = "waiting for the joypad"
+    FOR_KEYBOARD = "waiting for the keyboard"
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,8 @@ class DeviceView:
 class StepView:
     """One row of the step list."""
 
-    phase: Phase
+    phase: ScheduledPhase
+    key: str
     state: Literal["done", "skipped", "current", "ahead"]
 
 
@@ -59,13 +61,21 @@ class SessionView:
     """Where a session stands."""
 
     steps: tuple[StepView, ...]
-    phase: Phase
+    phase: ScheduledPhase
+    key: str
+    """What the session calls this step. It may name a condition, so no participant may see it."""
+    form: Form | None
+    """The form that waits for `answer`."""
+    for_participant: bool
+    """Whether the participant gets the screen when there is only one."""
+    countdown: float | None
+    """Seconds until play starts, while the game's window counts them down."""
     cue: str
     """What the phase has the participant read now."""
     seconds: float
     """The session clock."""
     seconds_left: float | None
-    """In a timed step; at 0 every step but play waits for `advance`."""
+    """In a timed step; at 0 it waits for `advance`, unless it is play or advances by itself."""
     can_advance: bool
     """Whether the step has had its time or its form, so that `advance` loses nothing."""
     can_skip: bool

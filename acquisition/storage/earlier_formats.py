@@ -97,11 +97,17 @@ def lift_stream(described: Stored) -> Stored:
 
 
 def lift_events(events: list[Event]) -> list[Event]:
-    """The events, with the end of each interruption among them."""
+    """The events, with the end of each interruption among them, and pauses' bare reasons."""
     logged = {round(event.time, 2) for event in events if event.name == "recording_resumed"}
     ends = [_TAKEN_UP.search(event.detail) for event in events if event.name == "interrupted"]
     times = {float(end[1]) for end in ends if end} - logged
     added = [Event(time, "recording_resumed") for time in times]
+    events = [
+        event._replace(detail=event.detail.removeprefix("Paused ").removesuffix(".").lower())
+        if event.name == "paused"
+        else event
+        for event in events
+    ]
     return sorted(events + added, key=lambda event: event.time)
 
 

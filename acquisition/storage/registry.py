@@ -23,6 +23,10 @@ class Enrolment(BaseModel):
     unix: float = Field(default_factory=time.time)
     order: tuple[str, ...] = ()
     """Their order of conditions."""
+    simulated: bool = False
+    """Whether only simulated sessions have gone by this label."""
+    refused_unix: float = 0
+    """When they last declined to take part. No earlier consent is reused."""
     video_refused_unix: float = 0
     """When they last said no to video. No earlier video of theirs leaves the study."""
 
@@ -198,11 +202,14 @@ class Registry(BaseModel):
                 withdrawal.enrolments = _joined(withdrawal.enrolments, twin.enrolments)
                 withdrawal.sessions = twin.sessions | withdrawal.sessions
         self.withdrawn = _joined(self.withdrawn, other.withdrawn)
-        refused = {kept.id: kept.video_refused_unix for kept in other.enrolments}
+        twins = {kept.id: kept for kept in other.enrolments}
         self.enrolments = _joined(self.enrolments, other.enrolments, lambda kept: kept.id)
         for enrolment in self.enrolments:
-            latest = max(enrolment.video_refused_unix, refused.get(enrolment.id, 0))
-            enrolment.video_refused_unix = latest
+            same = twins.get(enrolment.id, enrolment)
+            enrolment.refused_unix = max(enrolment.refused_unix, same.refused_unix)
+            enrolment.video_refused_unix = max(
+                enrolment.video_refused_unix, same.video_refused_unix
+            )
         for session_id, theirs in other.sessions.items():
             ours = self.sessions.setdefault(session_id, theirs.model_copy())
             ours.checksums = _joined(ours.checksums, theirs.checksums)

@@ -63,6 +63,17 @@ def plan_phases(phases: Sequence[Phase]) -> list[PlannedPhase]:
     return planned
 
 
+class ScreenLayout(BaseModel):
+    """The participant's display and the game's picture on it, in pixels from its top left."""
+
+    width: int
+    height: int
+    game_left: int
+    game_top: int
+    game_width: int
+    game_height: int
+
+
 class PlayBlock(BaseModel):
     """One phase of play: a game of its own, whose `scorecard` counts frames from `first_frame`."""
 
@@ -72,6 +83,8 @@ class PlayBlock(BaseModel):
     rules: GameRules
     """The rules under which its button presses replay."""
     scorecard: Scorecard
+    screen: ScreenLayout | None = None
+    """None if it was played without a window, or imported."""
 
     @property
     def frames(self) -> range:

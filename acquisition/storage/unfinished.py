@@ -4,7 +4,6 @@ Its folder in the study holds only a marker. Its data lie in a journal folder on
 because a study may be on a network share, where SQLite is unsafe and the link may drop.
 """
 
-import logging
 import platform
 import uuid
 from contextlib import suppress
@@ -23,9 +22,8 @@ from acquisition.storage.journal import current_path
 from acquisition.storage.study_folder import StudyFolder
 from protocol.errors import LabError
 from protocol.forms import Consent, Signature
-from protocol.study import StudyDefinition
+from protocol.study import ScheduledPhase, StudyDefinition
 
-GAME_JOURNAL = "game.sqlite"
 _HEADER = "opening.json"
 
 
@@ -45,6 +43,16 @@ class SessionHeader(BaseModel):
     consent: Consent
     signature: Signature
     signed_unix: float
+    consent_reused: bool = False
+    """Whether the consent is an earlier visit's, so that nothing was signed."""
+    visit: int = 1
+    order: tuple[str, ...] = ()
+    operator: str = ""
+
+    @property
+    def schedule(self) -> tuple[ScheduledPhase, ...]:
+        """The session's phases."""
+        return self.study.schedule(self.order, self.visit)
 
 
 class _Marker(BaseModel):
@@ -77,10 +85,13 @@ class Unfinished:
         """The recorder's journal."""
         return current_path(self.journal / "streams.sqlite", self.refuge)
 
-    @property
-    def game_path(self) -> Path:
-        """The game process's journal."""
-        return current_path(self.journal / GAME_JOURNAL, self.refuge)
+    def game_journal(self, block: int) -> Path:
+        """Where the game's journal begins for the play phase that comes after `block` others."""
+        return self.journal / (f"game-{block + 1}.sqlite" if block else "game.sqlite")
+
+    def game_path(self, block: int = 0) -> Path:
+        """Where that journal is now."""
+        return current_path(self.game_journal(block), self.refuge)
 
     @property
     def refuge(self) -> Path:
@@ -96,11 +107,6 @@ class Unfinished:
         """Create the journal folder, closed to other accounts."""
         self.journal.mkdir(mode=0o700, parents=True, exist_ok=True)
         write_text(self.journal / _HEADER, header.model_dump_json())
-        if header.study.devices.camera and not header.consent.video:
-            try:
-                StudyFolder(header.study_path).refuse_video(self.participant, header.start_unix)
-            except (LabError, OSError):  # the session says so too, once it is saved
-                logging.getLogger(__name__).exception("A refusal of video was not noted at once")
 
     def check_reach(self) -> None:
         """Raise `LabError` if the journal belongs to another computer, account or study."""

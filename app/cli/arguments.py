@@ -83,13 +83,15 @@ def parse(arguments: list[str]) -> Namespace:
 def _record(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("--participant", metavar="ID", required=True)
+    add("--visit", type=int, metavar="N", help="which visit this is (default: the one that is due)")
+    add("--operator", default="", metavar="NAME", help="who runs the session")
     add("--headless", action="store_true", help="open no game window unless a person is playing")
     add(
         "--simulate",
         action="store_true",
         help="simulate the devices, the forms and the waiting; the session is marked as simulated",
     )
-    add("--play-seconds", type=_seconds, metavar="N", help="play this long")
+    add("--play-seconds", type=_seconds, metavar="N", help="let each play phase last this long")
     add("--actions", type=Path, metavar="SESSION.json", help="press a Toadstool session's buttons")
     add("--e4", type=Path, metavar="EXPORT", help="have the simulated wristband play an E4 export")
     add(

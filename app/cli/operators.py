@@ -1,12 +1,14 @@
 """Who attends to the steps of `toadstool record`: a person at the terminal, or a simulation."""
 
+import random
 from contextlib import suppress
 
+from acquisition.clock import now
 from acquisition.recording.conductor import Conductor
 from acquisition.recording.view import SessionView
 from app.cli.terminal import ask, ask_yes_or_no, tell
 from protocol.errors import LabError
-from protocol.forms import Answer, Consent, Question, Signature
+from protocol.forms import Answer, Form, Question, Signature
 from protocol.study import Phase
 
 
@@ -18,7 +20,7 @@ class Operator:
 
     def begin(self, phase: Phase) -> None:
         """Say what the step is."""
-        tell(filter(None, [f"\n== {phase.title} ==", phase.operator, phase.participant]))
+        self._tell(f"\n== {phase.title} ==", phase.operator, phase.participant)
 
     def attend(self, view: SessionView) -> None:
         """Do what the current step is waiting for, if anything."""
@@ -33,20 +35,47 @@ class Operator:
                 conductor.advance()
         elif view.phase.kind == "consent":
             self.take_consent()
-        elif view.phase.kind == "questionnaire":
-            questions = conductor.definition.questionnaire.questions
-            conductor.answer({question.key: self._answer(question) for question in questions})
+        elif view.form:
+            self._fill_in(view.form)
 
     def take_consent(self) -> None:
         """Put the consent form to the participant."""
-        form, text = self._conductor.definition.consent, self._conductor.definition.text
-        tell([form.title, form.information, self._conductor.definition.study.contact])
-        data = ask_yes_or_no(form.data_question, text.yes, text.no)
-        video = data and ask_yes_or_no(form.video_question, text.yes, text.no)
-        name = ""
-        while data and not name:
-            name = ask(f"{text.typed_name}:")
-        self._conductor.give_consent(Consent(data=data, video=video), Signature(typed=name))
+        study = self._conductor.definition
+        form, text = study.consent, study.text
+        self._tell(form.title, form.information, study.study.contact)
+        data = self._agrees(form.data_question)
+        video = data and self._conductor.asks_video and self._agrees(form.video_question)
+        items = {item.key: data and self._agrees(item.text) for item in form.items}
+        consent, signature = form.decide(data, video, items), Signature()
+        if consent.data:
+            signature = Signature(typed=self._name(text.typed_name))
+            if form.printed_name:
+                signature.printed_name = self._name(text.printed_name)
+            if form.countersignature:
+                signature.countersignature = Signature(typed=self._name(text.countersignature))
+        else:
+            self._tell(text.declined)
+        self._conductor.give_consent(consent, signature)
+
+    def _tell(self, *texts: str) -> None:
+        tell(filter(None, texts))
+
+    def _agrees(self, question: str) -> bool:
+        text = self._conductor.definition.text
+        return ask_yes_or_no(question, text.yes, text.no)
+
+    def _name(self, prompt: str) -> str:
+        while not (name := ask(f"{prompt}:")):
+            pass
+        return name
+
+    def _fill_in(self, form: Form) -> None:
+        self._tell(form.title, form.introduction)
+        shown, entries, seconds = now(), {}, {}
+        for question in form.questions:
+            entries[question.key] = self._answer(question)
+            seconds[question.key] = now() - shown
+        self._conductor.answer(entries, seconds)
 
     def _confirm(self, view: SessionView) -> None:
         tell(f"{device.name}: {device.message}" for device in view.devices)
@@ -56,9 +85,8 @@ class Operator:
         return ask("Type a reason to start play all the same, or Enter to check again:")
 
     def _answer(self, question: Question) -> Answer:
-        choices = f" ({' / '.join(question.choices)})" if question.choices else ""
         while True:
-            entry = ask(question.text + choices)
+            entry = ask(question.text + _hint(question))
             try:
                 return question.read(entry)
             except LabError as error:
@@ -66,14 +94,16 @@ class Operator:
 
 
 class SimulatedOperator(Operator):
-    """Consents to everything, gives the first possible answers and overrides failing checks."""
+    """Consents to everything, answers at random and overrides failing checks."""
 
-    def begin(self, phase: Phase) -> None:
-        """There is no one to tell."""
+    def _tell(self, *texts: str) -> None:
+        pass
 
-    def take_consent(self) -> None:
-        """Consent to both."""
-        self._conductor.give_consent(Consent(data=True, video=True), Signature(typed="Simulated"))
+    def _agrees(self, question: str) -> bool:
+        return True
+
+    def _name(self, prompt: str) -> str:
+        return "Simulated"
 
     def _confirm(self, view: SessionView) -> None:
         pass
@@ -82,6 +112,17 @@ class SimulatedOperator(Operator):
         return "simulated session"
 
     def _answer(self, question: Question) -> Answer:
-        if question.kind == "number":
-            return question.minimum
-        return question.choices[0] if question.kind == "choice" else "simulated"
+        return question.simulated(random.Random())
+
+
+def _hint(question: Question) -> str:
+    """What may be typed."""
+    if question.kind in ("number", "text"):
+        return ""
+    if question.kind == "choice":
+        return f" ({' / '.join(question.choices)})"
+    if question.choices:
+        coded = " / ".join(f"{code} {choice}" for code, choice in enumerate(question.choices, 1))
+        return f" ({coded}{'; several as in 1;2' * (question.kind == 'multiple')})"
+    ends = zip(question.limits, question.ends or ("", ""), strict=True)
+    return f" ({' to '.join(f'{number:g} {words}'.strip() for number, words in ends)})"

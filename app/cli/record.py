@@ -49,13 +49,20 @@ def record(options: Namespace) -> int:
         definition.devices, simulate=options.simulate, e4=options.e4, wristband=options.wristband
     )
     conductor = Conductor(
-        study, participant, rig, game, definition=definition, simulated=by_program
+        study,
+        participant,
+        rig,
+        game,
+        definition=definition,
+        simulated=by_program,
+        visit=options.visit,
+        operator=options.operator,
     )
     operator = SimulatedOperator(conductor) if options.simulate else Operator(conductor)
     for stop in (signal.SIGINT, signal.SIGTERM):  # a background job may inherit SIGINT ignored
         signal.signal(stop, signal.default_int_handler)
     try:
-        if options.e4:
+        if options.e4 and not conductor.view().consent:
             operator.take_consent()  # at once, so that the export is stored from its first sample
         _wait_for_devices(conductor, insist=bool(options.wristband) or not options.simulate)
         _run(conductor, operator, len(presses) if presses and not options.play_seconds else 0)
@@ -116,16 +123,18 @@ def _run(conductor: Conductor, operator: Operator, presses: int) -> None:
         if view.game.frames and not started:
             print("play started", flush=True)
             started = True
-        if view.phase.name != step:
+        if view.key != step:
             operator.begin(view.phase)
-            step, cue = view.phase.name, view.phase.participant
+            step, cue = view.key, view.phase.participant
         if view.cue != cue:
             tell([cue := view.cue])
         if view.phase.kind != "play":
             operator.attend(view)
             alive = now()
         else:
-            if view.game.state in ("playing", "paused") or (view.paused and not view.held):
+            if view.game.state in ("countdown", "playing", "paused") or (
+                view.paused and not view.held
+            ):
                 alive = now()
             elif now() - alive > _GAME_SECONDS:
                 raise LabError(
@@ -139,6 +148,8 @@ def _attend_play(conductor: Conductor, view: SessionView, presses: int) -> None:
     no_one_plays = conductor.simulated and view.paused is Pause.AFTER_FREEZE
     if (no_one_plays or view.paused is Pause.AFTER_BREAK) and view.game.state == "paused":
         conductor.resume()
+    if view.game.state != "playing":  # its figures may be the last block's
+        return
     left = view.seconds_left or 0
     if presses and left < 5 and (short := (presses - view.game.frames) / FRAME_RATE - left) > 0.5:
         conductor.extend(round(short + 1))

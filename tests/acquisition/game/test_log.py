@@ -22,9 +22,9 @@ RULES = GameRules()
 @pytest.mark.parametrize("name", ["absent", "empty", "no folder/absent"])
 def test_no_journal_is_an_empty_game(tmp_path, name):
     (tmp_path / "empty").touch()
-    played = collect_game(tmp_path / name, tmp_path / "game.mkv")
+    played = collect_game([tmp_path / name], tmp_path / "game.mkv")
     assert (len(played.track.time), played.events, list(played.ram)) == (0, [], [])
-    assert played.scorecard == Scorecard() and not (tmp_path / "game.mkv").exists()
+    assert played.scorecards[0] == Scorecard() and not (tmp_path / "game.mkv").exists()
 
 
 @settings(max_examples=8)
@@ -40,15 +40,15 @@ def test_ram_reads_back_wherever_play_was_broken_off(stretches):
                 step = Step(k, ram[k].tobytes(), screen, [], attempt_over=False)
                 writer.add(k / 60, k % 256, step, 0, Scorecard())
             writer.journal.close()
-        played = collect_game(path, path.with_suffix(".mkv"))
+        played = collect_game([path], path.with_suffix(".mkv"))
         assert b"".join(block.tobytes() for block in played.ram) == ram.tobytes()
-        assert played.scorecard.frames == len(ram)
+        assert played.scorecards[0].frames == len(ram)
 
 
 def test_a_journal_is_not_read_under_its_writer(tmp_path, monkeypatch):
     monkeypatch.setattr(log, "LOCK_SECONDS", 0.1)
     with journal_lock(tmp_path / "journal"), pytest.raises(LabError, match="still writing"):
-        collect_game(tmp_path / "journal", tmp_path / "game.mkv")
+        collect_game([tmp_path / "journal"], tmp_path / "game.mkv")
 
 
 def test_a_blocked_journal_holds_play_up_and_loses_no_frame(tmp_path, monkeypatch):
@@ -65,4 +65,4 @@ def test_a_blocked_journal_holds_play_up_and_loses_no_frame(tmp_path, monkeypatc
     blocker.close()
     play.close()
     assert play.has_room()
-    assert len(collect_game(path, tmp_path / "game.mkv").track.time) == status.frames > 60
+    assert len(collect_game([path], tmp_path / "game.mkv").track.time) == status.frames > 60

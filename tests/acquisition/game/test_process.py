@@ -53,7 +53,7 @@ def journal(tmp_path):
 
 @pytest.fixture
 def collect(journal):
-    return lambda: collect_game(journal, journal.with_suffix(".mkv"))
+    return lambda: collect_game([journal], journal.with_suffix(".mkv"))
 
 
 @pytest.fixture
@@ -89,7 +89,7 @@ def test_a_killed_game_goes_on_at_the_same_frame(start, journal, collect, capfd)
             assert step.ram == row.tobytes()
             assert np.array_equal(picture.to_ndarray(format="rgb24"), step.screen)
     assert played.track.action.tobytes() == script
-    assert played.scorecard == replay.scorecard
+    assert played.scorecards[0] == replay.scorecard
     assert (status.frames, status.stage, status.deaths) == (200, "1-2", 1)
     assert status.seconds_played == (200 + skipped(played)) / 60
     events = [each for each in played.events if each.name != "frames_skipped"]

@@ -71,5 +71,5 @@ def test_the_window_shows_every_pixel_and_takes_the_keyboard(screen, tmp_path):
         until(lambda: not screen().any())
     finally:
         game.close()
-    played = collect_game(tmp_path / "journal", tmp_path / "game.mkv")
+    played = collect_game([tmp_path / "journal"], tmp_path / "game.mkv")
     assert set(played.track.action) == {0, A}

@@ -63,7 +63,7 @@ def test_camera_unplugged(start, alarmed):
     assert frames_stand_still(run)
     run.rig.camera.plugged_in = True
     session = saved(run.play(), "camera")
-    assert details(session, "paused") == ["Waiting for the camera."]
+    assert details(session, "paused") == ["waiting for the camera"]
     assert session.video.time[-1] > session.game.time[-1] - 0.6
 
 
@@ -85,7 +85,7 @@ def test_joypad_unplugged(start, alarmed, monkeypatch, tmp_path):
     alarmed(run, "Joypad")
     assert frames_stand_still(run)
     joypad.do("plug")
-    assert details(saved(run.play(), "Joypad"), "paused") == ["Waiting for the joypad."]
+    assert details(saved(run.play(), "Joypad"), "paused") == ["waiting for the joypad"]
 
 
 def test_wristband_silent(start, alarmed):
@@ -223,7 +223,7 @@ def test_power_loss_leaves_what_was_synced(start, tmp_path, request):
     run, ages = start().reach("play").play(90), []
     session = run.conductor._session
     for n in range(12):
-        for path in (session.streams_path, session.game_path):
+        for path in (session.streams_path, session.game_path()):
             moment, copy = run.view().seconds, shutil.copy(path, tmp_path / f"{n}-{path.name}")
             try:
                 ages.append(moment - max(each.time for each in last_records(copy).values()))

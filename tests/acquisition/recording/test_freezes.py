@@ -73,7 +73,7 @@ def test_a_frozen_computer_uses_up_no_play_and_comes_back_paused(study):
     assert len(session.game.time) > 60
     assert frozen(session).max() == pytest.approx(3.3, abs=0.4)
     assert np.abs(times(session, "frozen") - session.game.time[gap]).min() < 0.2
-    assert "Paused after the computer froze." in details(session, "paused")
+    assert "after the computer froze" in details(session, "paused")
     assert session.game.time[gap + 2] > times(session, "resumed")[0]
     assert any("froze or slept for 3 s" in fault for fault in details(session, "fault"))
 
