@@ -69,7 +69,9 @@ def fill(study: StudyFolder, scratch: Path, scale: int) -> Unfinished:
             arrival = last / rate + random.uniform(0, 0.03)
             recorder.samples(Block(E4[name], values[last - size : last], arrival))
     repeat(recorder.journal, FACE, face_records(), 30, scale)
-    repeat(Journal(session.game_path()), CHANNEL, game_records(scratch / "sample.sqlite"), 60, scale)
+    repeat(
+        Journal(session.game_path()), CHANNEL, game_records(scratch / "sample.sqlite"), 60, scale
+    )
     return session
 
 

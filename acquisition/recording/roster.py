@@ -53,6 +53,8 @@ class Roster:
     target: int
     """How many the study wants; 0 if it does not say."""
     visits: int
+    proposed: str
+    """The next free participant ID."""
     simulated: bool
     """Whether it is the simulated sessions that count, and not the real ones."""
 
@@ -85,7 +87,7 @@ def read_roster(
     for enrolment in study.registry().enrolments:
         people.setdefault(enrolment.participant, enrolment)
     sessions = defaultdict[str, list[SessionEntry]](list)
-    for entry in study.sessions([]):
+    for entry in (listed := study.sessions([])):
         label = entry.info.participant
         sessions[label].append(entry)
         people.setdefault(label, Enrolment(participant=label))
@@ -98,7 +100,7 @@ def read_roster(
         for label, person in people.items()
     )
     target, visits = definition.study.target_participants, definition.design.visits
-    return Roster(tuple(rows), target, visits, simulated)
+    return Roster(tuple(rows), target, visits, study.next_participant(listed), simulated)
 
 
 def plan_visit(

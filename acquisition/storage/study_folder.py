@@ -288,11 +288,12 @@ class StudyFolder:
                     enrolment.video_refused_unix = unix
         self.note(Act(action="noted refusal of video", participants=(participant,)))
 
-    def next_participant(self) -> str:
-        """The study's prefix and the number after the highest in use."""
+    def next_participant(self, listed: list[SessionEntry] | None = None) -> str:
+        """The study's prefix and the number after the highest in use. `listed` saves a listing."""
         prefix = self.definition().study.participant_prefix
         registry = self.registry()
-        taken = [entry.info.participant for entry in self.sessions([])] + registry.withdrawn
+        listed = self.sessions([]) if listed is None else listed
+        taken = [entry.info.participant for entry in listed] + registry.withdrawn
         held = {known.enrolment_id for known in registry.sessions.values()}
         taken += [person.participant for person in registry.enrolments if person.id in held]
         for folder in self.path.glob("participant-*_session-*"):  # unfinished sessions too

@@ -7,6 +7,7 @@ import pytest
 from acquisition.recording.losses import last_heartbeat
 from acquisition.recording.records import HEARTBEAT
 from acquisition.recording.recovery import find_interrupted
+from acquisition.segments import Timeline
 from acquisition.storage.journal import Journal, last_records
 from acquisition.storage.session_reader import load_session
 from analysis.verify import verify_session
@@ -26,9 +27,12 @@ def test_a_whole_session_lands_in_one_file_on_one_clock(study, start, private_ho
     session = load_session(folder)
     assert (session.info.outcome, session.info.simulated) == ("completed", True)
     assert session.info.answers["age"] == 30
-    assert list(session.phases()) == [phase.name for phase in session.study.phases]
+    phases = {
+        span.name: span for span in Timeline(session.info, session.events, session.game).phases
+    }
+    assert list(phases) == [phase.name for phase in session.study.phases]
     assert details(session, "note")[0].startswith("=1+1 <b>ü")
-    start_of_play, end_of_play = session.phases()["play"]
+    start_of_play, end_of_play = phases["play"].start, phases["play"].end
     skipped = sum(map(int, details(session, "frames_skipped")))
     assert len(session.game.time) + skipped == 180
     assert start_of_play <= session.game.time[0] < session.game.time[-1] <= end_of_play
