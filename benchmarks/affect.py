@@ -143,8 +143,8 @@ def scratch_study(source: Path | None, scratch: Path, participants: list[str]) -
         copy = os.link if same_disk else shutil.copy2
         return StudyFolder(shutil.copytree(source, scratch / "study", False, ignore, copy))
     study = StudyFolder.open_or_create(scratch / "study")
-    for each in participants:
-        import_source(DATA / f"participant_{each}", study)
+    for participant in participants:
+        import_source(DATA / f"participant_{participant}", study)
     return study
 
 
@@ -162,7 +162,7 @@ def main() -> None:
         if "speed" in wanted:
             speed(study, people[0])
         if "planted" in wanted:
-            planted = [(each, "each") for each in (dark_stage, airborne, enemy_near)]
+            planted = [(label, "each") for label in (dark_stage, airborne, enemy_near)]
             for label, pooling in planted + [(enemy_near, "all")] * (len(people) > 1):
                 title = f"{label.__name__}, a model for {pooling} (target: a cut of 30%)"
                 evaluate(study, title, label, participants=people, pooling=pooling)

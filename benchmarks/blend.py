@@ -189,10 +189,10 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     commands, add = parser.add_subparsers(required=True), {}
-    for each in (speed, clears, stages, endless, table):
-        command = commands.add_parser(each.__name__, help=each.__doc__)
-        command.set_defaults(run=each)
-        add[each] = command.add_argument
+    for part in (speed, clears, stages, endless, table):
+        command = commands.add_parser(part.__name__, help=part.__doc__)
+        command.set_defaults(run=part)
+        add[part] = command.add_argument
     add[speed]("--seconds", type=float, default=20)
     add[speed]("--study", type=Path, help="one with human traces for 1-1")
     add[stages]("--seconds", type=float, default=180)
@@ -203,8 +203,8 @@ def main() -> None:
     add[table]("--iterations", type=int, default=0)
     add[table]("--signal", default="amplitude")
     add[table]("--reward", default="level")
-    for each in (clears, endless, table):
-        add[each]("--seeds", type=int, default=5)
+    for part in (clears, endless, table):
+        add[part]("--seeds", type=int, default=5)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         options.run(options, Path(scratch))

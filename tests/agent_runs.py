@@ -10,16 +10,16 @@ from analysis.learning.runs import create_run
 from analysis.learning.sources import RunSource
 
 
-def flat_model(file, value, target="amplitude", recipe="toadstool", inputs="game"):
-    """An untrained default network predicts its offset for every frame."""
+def flat_model(file, value, target="amplitude", recipe="toadstool", inputs="game", slope=0, **more):
+    """An untrained default network predicts its offset for every frame, unless it has a slope."""
     from analysis.learning.affect.models import load_model
     from analysis.learning.affect.predictor import ModelInfo, save_model
 
     words = {"model": "default", "inputs": inputs, "target": target, "recipe": recipe}
     numbers = {"offset": value, "scale": 1, "mean_prediction": value, "low": 0.2, "high": 0.6}
-    save_model(
-        file, load_model("default").build(("game",)), ModelInfo(**words, **numbers, simulated=1)
-    )
+    network = load_model("default").build(("game",))
+    network.output.weight.data.fill_(slope)
+    save_model(file, network, ModelInfo(**words, **numbers, **more, simulated=1))
     return file
 
 
@@ -31,10 +31,10 @@ def _sources(people):
 
 
 def add_affect_run(study, *people, inputs="game"):
-    """A finished run with a flat model for each of them: 0.28, 0.37, …"""
+    """A finished run with an untrained model for each of them, around 0.28, 0.37, …"""
     run = create_run(study, "affect", AffectSettings(inputs=inputs), _sources(people))
     for number in range(len(people)):
-        flat_model(model_file(run, number), 0.28 + 0.09 * number, inputs=inputs)
+        flat_model(model_file(run, number), 0.28 + 0.09 * number, inputs=inputs, slope=1)
     run.finish(lambda _: {})
     return run
 
@@ -45,7 +45,7 @@ def add_agent_run(study, rewards, *, who=None, sweep="made-up", **settings):
     rows = (
         {"steps": 10 * n, "reward": r, "cleared": int(r >= 3000)} for n, r in enumerate(rewards, 1)
     )
-    files = {METRICS: "".join(f"{json.dumps(each)}\n" for each in rows).encode()}
+    files = {METRICS: "".join(f"{json.dumps(row)}\n" for row in rows).encode()}
     sources = _sources([who] if who else [])
     run = create_run(study, "agent", chosen, sources, files=files, sweep_name=sweep)
     run.finish(lambda _: {})

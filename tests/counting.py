@@ -28,7 +28,7 @@ def count(folder, settings, cores, progress):
     if settings.fate == "fail":
         raise LabError("It cannot count.", "Teach it.")
     saved, metrics = folder / "count", Metrics(folder / METRICS)
-    files = sorted(each.name for each in folder.iterdir())
+    files = sorted(file.name for file in folder.iterdir())
     first = number = int(saved.read_text()) if saved.exists() else 0
     while number < settings.to:
         try:

@@ -36,7 +36,16 @@ def note_use(
 
     Raises `LabError` if any of it has been withdrawn since the sessions were listed.
     """
-    use = _use(kind, path, sessions, with_video)
+    keep_use(study, _use(kind, path, sessions, with_video), sessions, with_video)
+
+
+def keep_use(
+    study: StudyFolder,
+    use: Use,
+    sessions: Sequence[SessionEntry] = (),
+    with_video: Sequence[SessionEntry] = (),
+) -> None:
+    """Like `note_use`, for what comes from a model, whose sessions may no longer be at hand."""
     with _editing_uses(study) as uses:
         _confirm(study, sessions, with_video)
         uses[:] = [*(kept for kept in uses if not _repeats(kept, use)), use]

@@ -48,12 +48,14 @@ class RunPlan:
     notices: Sequence[str] = ()
     sweep: str = ""
     """The name of its sweep, unless another is given."""
+    model_verdict: str = ""
     work: Callable[[Run, Progress], Results] | None = None
     """Stands in for the learner's work in this process, to use what planning has read already."""
 
     def create(self, study: StudyFolder, kind: str, sweep: str = "") -> Run:
         """Make the run."""
-        return create_run(study, kind, self.settings, self.sources, self.files, self.notices, sweep)
+        contents = self.settings, self.sources, self.files, self.notices
+        return create_run(study, kind, *contents, sweep, self.model_verdict)
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ from acquisition.storage.files import whole_file
 from protocol.errors import LabError
 
 METRICS = "metrics.jsonl"
+DEVICE = "device.txt"
 _CACHED_FILES = 1000
 """Twice the largest sweep."""
 

@@ -5,6 +5,7 @@ both starts and resumes a run: under `Run.finish`, it goes on from its last chec
 """
 
 import itertools
+import pkgutil
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -18,11 +19,10 @@ from pydantic import BaseModel, ValidationError, model_validator
 
 from acquisition.busy import refuse_while_recording
 from acquisition.storage.files import remove_folder, sweep, write_text
-from acquisition.storage.registry import Use
 from acquisition.storage.session import DERIVED
 from acquisition.storage.study_folder import StudyFolder
-from analysis.learning.run_files import METRICS, Metrics, damaged, save_arrays
-from analysis.learning.sources import RunSource, participants_of, who_withdrew
+from analysis.learning.run_files import DEVICE, METRICS, Metrics, save_arrays
+from analysis.learning.sources import RunSource, note_sources, participants_of, who_withdrew
 from protocol.errors import LabError, explain
 from protocol.progress import Cancelled, Progress, silent
 
@@ -31,6 +31,12 @@ RUN_FILE = "run.json"
 AFFECT_MODEL = "affect.safetensors"
 """A run's own copy of the affect model that it uses."""
 SIMULATED = "Simulated data: these results say nothing about people."
+_LAYOUTS = {
+    "affect": ("affect.settings:AffectSettings", "affect.results:AffectResults"),
+    "agent": ("agents.settings:AgentSettings", "agents.results:AgentResults"),
+    "blend": ("blend.settings:BlendSettings", "blend.results:SearchResults"),
+}
+"""The models of each kind's settings and results, by name since their modules import this one."""
 _STOP = ".stop"
 _STOP_CHECK_SECONDS = 0.25
 
@@ -51,6 +57,8 @@ class RunInfo(BaseModel):
     """The name of the sweep that it is part of."""
     notices: list[str] = []
     """Who was left out when it was planned, and why."""
+    model_verdict: str = ""
+    """That of the affect model which it uses, if it is known."""
     created_unix: float
     version: str
     state: State = "new"
@@ -64,6 +72,16 @@ class RunInfo(BaseModel):
     def _date_sources(self) -> Self:
         for source in self.sources:  # version 1 did not
             source.unix = source.unix or self.created_unix
+        return self
+
+    @model_validator(mode="after")
+    def _check_layout(self) -> Self:
+        if self.kind in _LAYOUTS:
+            names = (f"{__package__}.{name}" for name in _LAYOUTS[self.kind])
+            settings, results = map(pkgutil.resolve_name, names)
+            self.settings = settings.model_validate(self.settings).model_dump(mode="json")
+            if self.results:
+                results.model_validate(self.results)
         return self
 
     @property
@@ -112,6 +130,11 @@ class Run:
                 info = self._read()  # it may have ended a moment ago
                 info.state = "stopped" if info.state == "running" else info.state
         return info
+
+    def device(self) -> str:
+        """What it last trained on, with the remedy for an unused GPU. Empty without a network."""
+        file = self.folder / DEVICE
+        return file.read_text("utf-8") if file.exists() else ""
 
     def derived(self, session: Path) -> Path:
         """Where this run keeps what it derives from one session, so that withdrawal removes it."""
@@ -165,8 +188,9 @@ class Run:
         """Remove the run and all that it derived. A running one is refused."""
         with self._held():
             (self.folder / RUN_FILE).unlink()  # Windows cannot move a folder with a held lock
-        for session in self.study.path.glob(f"*/{DERIVED}"):
-            remove_folder(self.derived(session.parent))
+        folders = {derived.parent for derived in self.study.path.glob(f"*/{DERIVED}")}
+        for session in folders | {entry.folder for entry in self.study.sessions([])}:
+            remove_folder(self.derived(session))
         remove_folder(self.folder)
 
     def _lock(self, timeout: float) -> FileLock:
@@ -183,12 +207,18 @@ class Run:
             yield
 
     def _read(self) -> RunInfo:
+        file = self.folder / RUN_FILE
         try:
-            return RunInfo.model_validate_json((self.folder / RUN_FILE).read_bytes())
+            return RunInfo.model_validate_json(file.read_text("utf-8-sig", "replace"))
         except FileNotFoundError:
             raise LabError(f"There is no run at {self.folder}.", "Check its name.") from None
-        except ValidationError:
-            raise damaged(self.folder / RUN_FILE) from None
+        except ValidationError as error:
+            mistake = error.errors()[0]
+            where = "".join(f"{key}: " for key in mistake["loc"])
+            raise LabError(
+                f"{file} is damaged ({where}{mistake['msg']}).",
+                "Correct or restore that file, or delete the run's folder.",
+            ) from None
 
     def _update(self, **changes: object) -> None:
         _write(self.folder, self._read().model_copy(update=changes))
@@ -206,6 +236,7 @@ def create_run(
     files: Mapping[str, bytes] | None = None,
     notices: Sequence[str] = (),
     sweep_name: str = "",
+    model_verdict: str = "",
 ) -> Run:
     """Make a run named KIND-N, and note in the registry who is in it.
 
@@ -219,6 +250,7 @@ def create_run(
         sources=list(sources),
         sweep=sweep_name,
         notices=list(notices),
+        model_verdict=model_verdict,
         created_unix=time.time(),
         version=version("toadstool-lab"),
     )
@@ -231,33 +263,25 @@ def create_run(
         for name, content in (files or {}).items():
             (folder / name).write_bytes(content)
         _write(folder, info)
-        if info.participants:
-            use = Use(
-                kind=f"{kind} run",
-                path=str(folder),
-                unix=info.created_unix,
-                participants=info.participants,
-                with_video=participants_of(source for source in sources if source.with_video),
-            )
-            registry.uses.append(use)
+    note_sources(study, f"{kind} run", folder, sources)
     return Run(folder)
 
 
 def note_results(path: Path, entries: Sequence[RunEntry]) -> None:
     """Note in the registry who is in these runs' results, which are being saved at `path`."""
-    if people := participants_of(source for _, info in entries for source in info.sources):
-        (run, info), where = entries[0], str(path.resolve())
-        kind = f"{info.kind} results"
-        with run.study.editing_registry() as registry:
-            registry.uses.append(Use(kind=kind, path=where, unix=time.time(), participants=people))
+    sources = [
+        source.model_copy(update={"with_video": False})
+        for _, info in entries
+        for source in info.sources
+    ]
+    for run, info in entries[:1]:
+        note_sources(run.study, f"{info.kind} results", path, sources)
 
 
 def refuse_withdrawn(run: Run) -> None:
     """Raise `LabError` if going on with it would use the data of someone who has withdrawn."""
     if gone := who_withdrew(run.study, run.info().sources):
-        raise LabError(
-            f"The run uses data of participant {gone[0]}, who has withdrawn.", "Delete the run."
-        )
+        raise LabError(f"The run uses data of {gone}, who has withdrawn.", "Delete the run.")
 
 
 def list_runs(study: StudyFolder, kind: str, unreadable: list[str] | None = None) -> list[RunEntry]:

@@ -2,19 +2,23 @@
 
 import time
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from pathlib import Path
 from typing import Self
 
 from pydantic import BaseModel
 
+from acquisition.storage.registry import Use
 from acquisition.storage.session import SessionInfo
 from acquisition.storage.study_folder import StudyFolder
+from acquisition.storage.uses import keep_use
 from analysis.session import Session
 from analysis.study import Study
 from protocol.errors import LabError
 
 
 class RunSource(BaseModel):
-    """A session that a run learns from. Data from another study has no participant."""
+    """A session that a run learns from. A model file of unknown origin has one without IDs."""
 
     participant: str = ""
     visit: int = 1
@@ -23,6 +27,8 @@ class RunSource(BaseModel):
     enrolment_id: str = ""
     session: str = ""
     """The name that its folder had."""
+    study: str = ""
+    """The folder of the study that holds it, if that is not the run's own."""
     unix: float = 0
     """When a run first took it."""
     simulated: bool = False
@@ -37,7 +43,8 @@ class RunSource(BaseModel):
 
 def participants_of(sources: Iterable[RunSource]) -> list[str]:
     """The IDs of this study's participants among these, each once."""
-    return list(dict.fromkeys(source.participant for source in sources if source.participant))
+    own = (source.participant for source in sources if not source.study)
+    return list(dict.fromkeys(filter(None, own)))
 
 
 def visit_title(visit: SessionInfo | RunSource) -> str:
@@ -60,7 +67,7 @@ def simulated_refusal(session: Session, *, include_simulated: bool) -> LabError 
 
 
 def find_sessions(study: StudyFolder, sources: Sequence[RunSource]) -> list[Session | None]:
-    """Each one's session, whatever its folder is called now, or None if it has gone.
+    """Each one's session, whatever its folder is called now, or None if it is gone or damaged.
 
     Version 1 noted only the folder. After a renaming, a participant's only earlier session is it.
     """
@@ -79,10 +86,52 @@ def find_sessions(study: StudyFolder, sources: Sequence[RunSource]) -> list[Sess
     ]
 
 
-def who_withdrew(study: StudyFolder, sources: Sequence[RunSource]) -> list[str]:
-    """The participants among these whose session has been withdrawn."""
-    withdrawn = study.registry().withdrawn if sources else []
-    theirs = (source for source in sources if source.participant in withdrawn)
-    return participants_of(
-        source for source in theirs if not (study.path / source.session).exists()
-    )
+def reachable_studies(folders: Iterable[str | Path]) -> list[StudyFolder]:
+    """Those of these folders that are studies now, each once."""
+    found: dict[Path, StudyFolder] = {}
+    for folder in folders:
+        with suppress(LabError, OSError):
+            study = StudyFolder(Path(folder))
+            found.setdefault(study.path, study)
+    return list(found.values())
+
+
+def who_withdrew(study: StudyFolder, sources: Sequence[RunSource]) -> str:
+    """The first whose session has been withdrawn, such as "participant 7"; empty if no one's."""
+    for holder, theirs in _by_study(study, sources):
+        registry = holder.registry()
+        for source in sources:  # a merge carries withdrawals into other studies, by identity
+            label = source.participant if source in theirs else ""
+            if registry.withdrew(label, source.session_id, source.unix):
+                where = f" of the study {Path(source.study).name}" * bool(source.study)
+                who = f"participant {source.participant}" if source.participant else "someone"
+                return who + where
+    return ""
+
+
+def note_sources(study: StudyFolder, kind: str, path: Path, sources: Sequence[RunSource]) -> None:
+    """Tell each study which of its sessions are in `path`, so that a withdrawal there lists it."""
+    for holder, theirs in _by_study(study, sources):
+        if named := [source for source in theirs if source.participant]:
+            filmed = [source for source in named if source.with_video]
+            use = Use(kind=kind, path=str(path.resolve()), unix=time.time(), participants=[])
+            use.participants, use.sessions = _identities(named)
+            use.with_video, use.video_sessions = _identities(filmed)
+            keep_use(holder, use)
+
+
+def _identities(sources: Sequence[RunSource]) -> tuple[list[str], list[str]]:
+    """Their labels, and their sessions' IDs unless version 1 left one out."""
+    sessions = list(dict.fromkeys(source.session_id for source in sources))
+    return list(dict.fromkeys(source.participant for source in sources)), sessions * all(sessions)
+
+
+def _by_study(
+    study: StudyFolder, sources: Sequence[RunSource]
+) -> list[tuple[StudyFolder, list[RunSource]]]:
+    """The run's own study and the others that can be reached, each with its sources."""
+    others = reachable_studies({source.study for source in sources if source.study})
+    holders = [(study, "")] * bool(sources) + [(other, str(other.path)) for other in others]
+    return [
+        (holder, [source for source in sources if source.study == name]) for holder, name in holders
+    ]

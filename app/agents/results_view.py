@@ -12,7 +12,14 @@ from PySide6.QtWidgets import QComboBox, QWidget
 from acquisition.storage.study_folder import StudyFolder
 from analysis.learning.agents import tables
 from analysis.learning.agents.export import export_results
-from analysis.learning.agents.results import MEASURES, MOST_CURVES, WINDOWS, gather
+from analysis.learning.agents.results import (
+    MEASURES,
+    MOST_CURVES,
+    WINDOWS,
+    CurveAxis,
+    axes_of,
+    gather,
+)
 from analysis.learning.learner import Cells
 from analysis.learning.runs import RunEntry
 from analysis.text_files import slug, unused_path
@@ -44,16 +51,17 @@ class Figures:
     summary: list[Cells]
     thresholds: list[Cells]
     caveats: list[str]
+    axis: CurveAxis = "episode"
 
 
-def work_out(entries: Sequence[RunEntry], window: int) -> Figures:
+def work_out(entries: Sequence[RunEntry], window: int, axis: CurveAxis) -> Figures:
     """Over a window of that many episodes."""
     conditions = gather(entries)
     curves: dict[str, list[Curve]] = {measure: [] for measure in MEASURES}
     drawn = zip(range(MOST_CURVES), tables.titles(conditions), conditions, strict=False)
     for colour, title, condition in drawn:
         for measure, found in curves.items():
-            x, mean = condition.curve(measure, window, _POINTS)
+            x, mean = condition.curve(measure, window, _POINTS, axis)
             lines = np.array([mean.mean, mean.low, mean.high])
             if measure == "cleared":
                 lines = 100 * lines.clip(0, 1)
@@ -68,7 +76,7 @@ def work_out(entries: Sequence[RunEntry], window: int) -> Figures:
             f"The curves show {MOST_CURVES} of {len(conditions)} conditions. Select fewer runs."
         )
     thresholds = tables.threshold_rows(conditions, window)
-    return Figures(curves, tables.summary_rows(conditions), thresholds, caveats)
+    return Figures(curves, tables.summary_rows(conditions), thresholds, caveats, axis)
 
 
 class AgentResultsView(RunsView):
@@ -81,6 +89,10 @@ class AgentResultsView(RunsView):
         for window in WINDOWS:
             self.span.addItem(f"Window: {window:,} episodes", window)
         self.span.currentIndexChanged.connect(self._read)
+        self.axis = named(QComboBox(), "Against")
+        for axis in ("episode", "step"):
+            self.axis.addItem(f"By {axis}", axis)
+        self.axis.currentIndexChanged.connect(self._read)
         self.export = button("Export…", lambda: choose_folder(self, "Export into", self._into))
         self.exporting = JobStrip()
         self.exporting.changed.connect(lambda: self.export.setEnabled(not self.exporting.busy))
@@ -96,7 +108,7 @@ class AgentResultsView(RunsView):
         plots = column(self.plots["reward"].legend, row(*self.plots.values(), spacing=14))
         plots.setStretch(1, 1)
         corner = QWidget()
-        corner.setLayout(row(self.span, self.export))
+        corner.setLayout(row(self.axis, self.span, self.export))
         self.tabs.setCornerWidget(corner)
         self._curves = self._add_page("Curves", plots)
         self._add_page("Summary", self.summary, label(_ABOUT_SUMMARY, "small", wrap=True))
@@ -106,7 +118,9 @@ class AgentResultsView(RunsView):
 
     def show_runs(self, entries: Sequence[RunEntry]) -> None:
         """See `RunsView`."""
-        self.entries = entries
+        before, self.entries = self.entries, entries
+        if not before or axes_of(before) != axes_of(entries):
+            self.axis.setCurrentIndex(self.axis.findData(axes_of(entries)[0]))
         self.watch.show_runs([run for run, _ in entries])
         self._read()
 
@@ -118,7 +132,8 @@ class AgentResultsView(RunsView):
     def _read(self) -> None:
         self._stale = self._background.busy
         if self.entries and not self._stale:
-            figures = partial(work_out, self.entries, self.span.currentData())
+            window, axis = self.span.currentData(), self.axis.currentData()
+            figures = partial(work_out, self.entries, window, axis)
             self._background.run(figures, self._show, self._fail)
 
     def _fail(self, problem: str) -> None:
@@ -130,6 +145,7 @@ class AgentResultsView(RunsView):
             means = np.concatenate([[0], *rewards])  # with few seeds, intervals would dwarf them
             self.plots["reward"].y_range = 1.1 * means.min(), 1.1 * means.max()
         for measure, plot in self.plots.items():
+            plot.x_title = figures.axis.capitalize()
             plot.show_curves(figures.curves[measure])
         self._curves.say("" if rewards else "The curves begin when the first episode has ended.")
         self.summary.show_cells(tables.SUMMARY_COLUMNS, figures.summary)

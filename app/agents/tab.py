@@ -47,7 +47,8 @@ class AgentForm(RunForm):
         self.from_file, self._offered, self._able = from_file, list[SavedModel](), can_train()
         self.models = named(TickList(), "Affect models")
         self.models.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.models.setFixedHeight(3 * self.fontMetrics().height() + 12)
+        self.models.setFixedHeight(5 * self.fontMetrics().height() + 12)
+        self.models.setWordWrap(True)
         self.models.itemChanged.connect(self.check)
         self._about_models = label()
         self.controls = QCheckBox("Add controls: no emotion, and constant")
@@ -95,7 +96,8 @@ class AgentForm(RunForm):
             self._offered, ticked = models, self.models.keys()
             self.models.clear()
             for model in models:
-                text, file = "Needs faces: " * model.needs_faces + model.title, str(model.file)
+                verdict = "Needs faces" if model.needs_faces else model.verdict
+                text, file = f"{model.title}\n{verdict}", str(model.file)
                 why = f"{model.title}\nIt needs face frames, and an agent has no face."
                 self.models.add(file, text, why * model.needs_faces, ticked=file in ticked)
             self._show_models()

@@ -41,7 +41,7 @@ class WatchView(QWidget):
         self.playback.control.changed.connect(self._enable)
         choices = row(self.run, self.policy, self.model, self.watch)
         choices.setStretch(2, 1)
-        self.setLayout(column(choices, self.playback))
+        self.setLayout(column(choices, self.model.verdict, self.playback))
         self._enable()
 
     def showEvent(self, event: QShowEvent) -> None:

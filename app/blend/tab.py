@@ -39,6 +39,7 @@ class SearchForm(RunForm):
         self.paper, self._game = paper, MARIO
         self.model = ModelChoice("Agent's arousal", "Nearest human state")
         self.model.setToolTip(tooltip(_ABOUT_MODEL))
+        form.insert_after(form.fields[_SINGLE[-1]], self.model.verdict)
         form.insert_after(form.fields[_SINGLE[-1]], self.model, "Agent's arousal")
         self._background.run(
             lambda: study.definition().game.name, self._name_game, self.summary.setText

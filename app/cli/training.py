@@ -98,6 +98,7 @@ def carry_out(
         runs = _find(options, learner, named) if named else _train(options, learner, wanted)
         entries = [(run, run.info()) for run in runs]
         tell([SIMULATED] * any(info.simulated for _, info in entries))
+        tell(dict.fromkeys(filter(None, map(Run.device, runs))))
         printed = report(entries, [as_json(*entry) for entry in entries])
         print(runs[0].folder if len(runs) == 1 else f"Sweep: {entries[0][1].sweep}")
     if options.json:

@@ -121,7 +121,10 @@ class TickList(QListWidget):
 
 
 class ModelChoice(QComboBox):
-    """Its data is an affect model's file, or nothing for the first choice, `otherwise`."""
+    """Its data is an affect model's file, or nothing for the first choice, `otherwise`.
+
+    Its owner places `verdict`, since the box cuts a long text off.
+    """
 
     def __init__(self, name: str, otherwise: str, lead: str = "") -> None:
         """`lead` stands before each model's title."""
@@ -129,6 +132,10 @@ class ModelChoice(QComboBox):
         self._otherwise, self._lead = otherwise, lead
         self.setAccessibleName(name)
         self.setMinimumWidth(80)  # a long title must not widen the window
+        self.verdict = label("", "small", wrap=True)
+        self.verdict.hide()
+        self._verdicts: dict[str, str] = {}
+        self.currentIndexChanged.connect(self._show_verdict)
         self.offer([])
 
     def offer(self, models: Iterable[SavedModel]) -> None:
@@ -138,6 +145,12 @@ class ModelChoice(QComboBox):
         self.addItem(self._otherwise, "")
         for model in models:
             if not model.needs_faces:
-                self.addItem(self._lead + model.title, str(model.file))
+                self._verdicts[str(model.file)] = model.verdict
+                self.addItem(f"{self._lead}{model.title}, {model.verdict.lower()}", str(model.file))
         self.setCurrentIndex(max(0, self.findData(kept)))
         self.view().setMinimumWidth(self.view().sizeHintForColumn(0) + 24)
+
+    def _show_verdict(self) -> None:
+        verdict = self._verdicts.get(self.currentData(), "")
+        self.verdict.setText(f"Verdict on this model: {verdict}." * bool(verdict))
+        self.verdict.setVisible(bool(verdict))

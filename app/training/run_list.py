@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 from functools import partial
+from typing import NamedTuple
 
 from PySide6.QtCore import QItemSelection, QItemSelectionModel, QTimer, Signal
 from PySide6.QtGui import QShowEvent
@@ -19,6 +20,19 @@ from app.training.table import TextTable
 from app.widgets import Banner, button, column, confirm, label, row, show_message
 from protocol.errors import LabError
 
+_WIDEST = 900
+
+
+class _RunListing(NamedTuple):
+    """Running runs come first, and then the newest."""
+
+    entries: list[RunEntry]
+    cells: list[Cells]
+    problem: str
+    """What is wrong with the first few that are left out."""
+    device: str
+    """That of the first run."""
+
 
 class RunList(QWidget):
     """The runs of the form's learner. A new sweep is selected whole."""
@@ -34,8 +48,10 @@ class RunList(QWidget):
         self._form, self._learner, control = form, form.learner, form.control
         self._announced: list[RunEntry] = []
         self._background = Background(self)
-        self.table = TextTable("Runs")
+        self.table = TextTable("Runs", _WIDEST)
         self.table.show_cells(form.learner.columns, [])
+        state = len(form.learner.columns) - 1
+        self.table.horizontalHeader().moveSection(state, 1)  # where it needs no scrolling
         self.table.itemSelectionChanged.connect(self._note_selection)
         self.whole_sweep = button("Select sweep", lambda: self._select_sweeps(self._runs()))
         self.whole_sweep.setToolTip("Select every run of the selected run's sweep")
@@ -48,7 +64,9 @@ class RunList(QWidget):
         self.problem = Banner("fail")
         self.problem.hide()
         top = row(label("Runs", "heading"), self._hint, None, *actions)
-        self.setLayout(column(top, self.problem, self.table))
+        self.device = label("", "small", wrap=True)
+        self.device.hide()
+        self.setLayout(column(top, self.problem, self.table, self.device))
         self.whole_sweep.setVisible(form.learner.sweeps)
         bind(self, "F5", self.refresh)
         control.started.connect(self._take_focus)
@@ -63,7 +81,7 @@ class RunList(QWidget):
         """The selected runs, newest first."""
         spans = self.table.selectedRanges()
         rows = sorted({k for span in spans for k in range(span.topRow(), span.bottomRow() + 1)})
-        return [self.entries[k] for k in rows]
+        return sorted((self.entries[k] for k in rows), key=lambda entry: -entry[1].created_unix)
 
     def select(self, runs: Sequence[Run]) -> None:
         """Select these alone."""
@@ -97,10 +115,10 @@ class RunList(QWidget):
             if any(info.state == "running" for _, info in self.selected()):
                 self.ticked.emit()
 
-    def _read(self) -> tuple[list[RunEntry], list[Cells], str]:
-        """The runs, their cells, and what is wrong with the first few that are left out."""
+    def _read(self) -> _RunListing:
         entries, cells, problems = [], [], list[str]()
-        for run, info in list_runs(self._form.study, self._learner.name, problems):
+        listed = list_runs(self._form.study, self._learner.name, problems)
+        for run, info in sorted(listed, key=lambda entry: entry[1].state != "running"):
             try:
                 cells.append(self._learner.describe(run, info))
             except (LabError, OSError, KeyError, ValueError):
@@ -108,10 +126,13 @@ class RunList(QWidget):
                 problems.append(f"{run.name} is damaged. Restore or remove {run.folder}.")
             else:
                 entries.append((run, info))
-        return entries, cells, "\n".join(problems[:2])
+        device = "".join(f"{run.name}. {said}" for run, _ in entries[:1] if (said := run.device()))
+        return _RunListing(entries, cells, "\n".join(problems[:2]), device)
 
-    def _show(self, found: tuple[list[RunEntry], list[Cells], str]) -> None:
-        entries, cells, problem = found
+    def _show(self, found: _RunListing) -> None:
+        entries, cells, problem, device = found
+        self.device.setText(device)
+        self.device.setVisible(bool(device))
         self.problem.say(problem)
         self._hint.setText("Select several to compare them." * (len(entries) > 1))
         before, runs = [run for run, _ in self.entries], [run for run, _ in entries]
@@ -119,10 +140,15 @@ class RunList(QWidget):
         self.table.blockSignals(True)
         self.entries = entries
         self.table.show_cells(self._learner.columns, cells)
-        if runs != before and kept and runs[0] in before:
-            self.select(kept)
-        elif runs != before:
-            self._select_sweeps(runs[:1])
+        if runs != before:
+            by_age = sorted(entries, key=lambda entry: -entry[1].created_unix)
+            newest = [run for run, _ in by_age[:1]]
+            if kept and newest[0] in before:
+                self.select(kept)
+            else:
+                self._select_sweeps(newest)
+            if any(info.state == "running" for _, info in entries):
+                self.table.scrollToTop()
         self.table.blockSignals(False)
         self._note_selection()
 

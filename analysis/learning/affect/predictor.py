@@ -16,6 +16,8 @@ from protocol.games import GAMES, MARIO
 
 PUBLISHED_AMPLITUDES = 0.1, 1.0
 """The range of the published pulse-amplitude labels."""
+_LEAST_CHANGE = 1e-4
+"""As a share of the labels' range."""
 _TRAIN_ANOTHER = "Train the default model or the thesis CNN on game frames, and choose that."
 
 
@@ -36,6 +38,8 @@ class ModelInfo(BaseModel):
     """The 1st percentile of its training labels."""
     high: float
     """Their 99th percentile."""
+    sessions: list[str] = []
+    """The random IDs of those that it learned from. A model of version 1 has none."""
 
 
 def save_model(path: Path, network: nn.Module, about: ModelInfo) -> None:
@@ -65,6 +69,14 @@ class Predictor:
             outputs = self._network(torch.from_numpy(frames[:, None] / np.float32(255)))
         values: Floats = outputs.numpy()[:, 0].astype(np.float64)
         return self.about.offset + self.about.scale * values
+
+    def is_constant(self) -> bool:
+        """Whether very different pictures all get the same value, as near as matters."""
+        random = np.random.default_rng(0)
+        tiles = random.random((32, 12, 12)) ** np.geomspace(0.1, 10, 32)[:, None, None]
+        pixels = np.arange(self.size) * 12 // self.size
+        values = self.predict((255 * tiles[:, pixels][:, :, pixels]).astype(np.uint8))
+        return bool(np.ptp(values) <= _LEAST_CHANGE * (self.about.high - self.about.low))
 
     def calm(self, frames: Bytes) -> Floats:
         """From 0 (aroused) to 1 (calm), for each grey frame of `size` × `size`.

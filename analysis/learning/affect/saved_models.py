@@ -2,17 +2,28 @@
 
 import filecmp
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from pydantic import BaseModel
+
+from acquisition.machine import recall, remember
 from acquisition.storage.study_folder import StudyFolder
 from analysis.learning.affect.results import VERDICTS, AffectResults
 from analysis.learning.affect.settings import KIND, AffectSettings
 from analysis.learning.extra import require_extra
 from analysis.learning.runs import Run, RunInfo, list_runs
-from analysis.learning.sources import RunSource, participants_of, who_withdrew
+from analysis.learning.sources import RunSource, participants_of, reachable_studies, who_withdrew
+from analysis.session import Session
 from protocol.errors import LabError
 from protocol.games import MARIO
+
+NO_VERDICT = "No verdict is known"
+_TRAINED_IN = "studies-with-affect-models"
+
+
+class _TrainedIn(BaseModel):
+    studies: list[Path] = []
 
 
 @dataclass(frozen=True)
@@ -26,11 +37,18 @@ class SavedModel:
     game: str
     title: str = ""
     needs_faces: bool = False
+    verdict: str = NO_VERDICT
 
 
 def model_file(run: Run, group: int) -> Path:
     """The weights for the run's `group`-th participant, or for all of them. It counts from 0."""
     return run.folder / f"model-{group + 1}.safetensors"
+
+
+def remember_study(study: StudyFolder) -> None:
+    """Let this computer trace a copy of one of its models back to it."""
+    known = recall(_TRAINED_IN, _TrainedIn).studies
+    remember(_TRAINED_IN, _TrainedIn(studies=list(dict.fromkeys([study.path, *known]))))
 
 
 def list_models(study: StudyFolder, game: str = "") -> list[SavedModel]:
@@ -50,10 +68,18 @@ def _models_of(run: Run, info: RunInfo) -> list[SavedModel]:
         parts = [f"{run.name}: {'all' if pooled else f'participant {who}'}", settings.model]
         parts += [game] * (game != MARIO)
         parts += ["simulated"] * any(source.simulated for source in sources)
-        parts += [VERDICTS[score.verdict].lower()] if score else []
+        verdict = VERDICTS[score.verdict] if score else NO_VERDICT
         name, faces = f"{run.name}/{file.stem}", settings.inputs != "game"
-        models.append(SavedModel(file, name, sources, game, ", ".join(parts), faces))
+        models.append(SavedModel(file, name, sources, game, ", ".join(parts), faces, verdict))
     return models
+
+
+def verdict_of_model(run: Run, info: RunInfo) -> str:
+    """The verdict on the affect model that a run uses. Version 1 left it in the affect run."""
+    name = info.settings["affect_model"]
+    models = list_models(run.study) if not info.model_verdict else []
+    verdicts = [model.verdict for model in models if model.name == name]
+    return info.model_verdict or "".join(verdicts) or NO_VERDICT
 
 
 def choose_models(
@@ -100,20 +126,54 @@ def choose_model(study: StudyFolder, name: str, game: str = MARIO) -> SavedModel
 def _checked(study: StudyFolder, file: Path, game: str) -> SavedModel:
     from analysis.learning.affect.predictor import load_predictor
 
-    # By content, so that a copy of one of the study's models still counts for its participants.
-    same = (model for model in list_models(study) if filecmp.cmp(model.file, file, shallow=False))
-    own = next(same, None)
+    # By content, so that a copy of a study's model still counts for its participants.
+    known = recall(_TRAINED_IN, _TrainedIn).studies
+    studies = reachable_studies([study.path, *file.resolve().parents[2:3], *known])
+    same = (
+        replace(model, sources=_seen_from(study, holder, model.sources))
+        for holder in studies
+        for model in list_models(holder)
+        if filecmp.cmp(model.file, file, shallow=False)
+    )
+    model = next(same, None)
+    own = model if model and not any(source.study for source in model.sources) else None
+    called = own.name if own else file.name
     try:
-        simulated = load_predictor(file, game).about.simulated
+        predictor = load_predictor(file, game)
+        if predictor.is_constant():
+            raise LabError(
+                "It predicts the same for every picture, and a constant is no emotion.",
+                "Choose a model that learned something, or train one on more data.",
+            )
     except LabError as error:
-        cause = f"An agent cannot use {own.name if own else file.name}. {error.cause}"
-        raise LabError(cause, error.remedy) from None
-    if own is None:
-        name = f"file-{hashlib.sha256(file.read_bytes()).hexdigest()[:8]}"
-        return SavedModel(file, name, [RunSource(simulated=simulated)], game)
-    if gone := who_withdrew(study, own.sources):
+        raise LabError(f"An agent cannot use {called}. {error.cause}", error.remedy) from None
+    if model is None:
+        about = predictor.about
+        sources = [_source_of(key, studies, simulated=about.simulated) for key in about.sessions]
+        model = SavedModel(file, "", sources or [RunSource(simulated=about.simulated)], game)
+    if gone := who_withdrew(study, model.sources):
         raise LabError(
-            f"{own.name} learned from participant {gone[0]}, who has withdrawn.",
-            "Delete that affect run, and choose another model.",
+            f"{called} learned from {gone}, who has withdrawn.",
+            "Delete that model and its affect run, and choose another.",
         )
-    return own
+    name = f"file-{hashlib.sha256(file.read_bytes()).hexdigest()[:8]}"
+    return own or replace(model, file=file, name=name)
+
+
+def _seen_from(
+    study: StudyFolder, holder: StudyFolder, sources: list[RunSource]
+) -> list[RunSource]:
+    elsewhere = "" if holder.path == study.path else str(holder.path)
+    return [source.model_copy(update={"study": elsewhere}) for source in sources]
+
+
+def _source_of(session_id: str, studies: list[StudyFolder], *, simulated: bool) -> RunSource:
+    """For a model whose affect run is gone. The first of `studies` is the one that takes it."""
+    nameless = RunSource(session_id=session_id, simulated=simulated)
+    for holder in studies:
+        if holder.registry().withdrew("", session_id, 0):
+            return _seen_from(studies[0], holder, [nameless])[0]
+        for entry in holder.sessions([]):
+            if entry.info.session_id == session_id:
+                return _seen_from(studies[0], holder, [RunSource.of(Session(entry))])[0]
+    return nameless

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from acquisition.storage.session import GAME_VIDEO
 from acquisition.storage.study_folder import StudyFolder, check_id
 from acquisition.streams import Floats, Ints
 from analysis.frame_rows import BLACK, choose_rows
@@ -54,7 +55,7 @@ def face_frames(session: Session) -> Ints:
 
 def obstacle(session: Session, settings: AffectSettings) -> LabError | None:
     """Why this session cannot be used, as far as that shows without reading it."""
-    who, game = visit_title(session.info), session.game_video()
+    who, game = visit_title(session.info), session.folder / GAME_VIDEO
     if refusal := simulated_refusal(session, include_simulated=settings.include_simulated):
         return refusal
     if settings.inputs != "game" and not session.entry.video_allowed:
@@ -63,7 +64,7 @@ def obstacle(session: Session, settings: AffectSettings) -> LabError | None:
             "Choose game frames, or confirm an imported video's consent in the Recordings tab or "
             "with `toadstool sessions`.",
         )
-    if settings.inputs != "face" and settings.needs_torch and not (game and game.exists()):
+    if settings.inputs != "face" and settings.needs_torch and not game.exists():
         return LabError(f"{who} has no game video.", "Choose another participant.")
     return None
 
@@ -131,7 +132,7 @@ def reload_sessions(
     sources, visits = run.info().sources, []
     for source, session in zip(sources, find_sessions(run.study, sources), strict=True):
         if session is None:
-            cause = f"The session of {visit_title(source)} is no longer in the study."
+            cause = f"The session of {visit_title(source)} is damaged or no longer in the study."
             raise LabError(cause, "Start a new run.")
         visits.append(_label(session, settings, labeller, progress))
     return visits
@@ -143,6 +144,10 @@ def _label(
     progress(0, f"Labelling participant {session.info.participant}")
     if problem := obstacle(session, settings):
         raise problem
+    if settings.needs_torch and settings.inputs != "face":
+        session.game_video()  # both refuse a damaged file
+    if settings.needs_torch and settings.inputs != "game":
+        session.face_video(for_sharing=True)
     # The labels read streams, which a run of many sessions must not keep.
     labels = labeller(Session(session.entry), settings.target, settings.labels)
     seconds, who = per_second(labels, session.game_track.time), visit_title(session.info)

@@ -18,7 +18,7 @@ from analysis.learning.affect.results import (
     score,
     tested_folds,
 )
-from analysis.learning.affect.saved_models import model_file
+from analysis.learning.affect.saved_models import model_file, remember_study
 from analysis.learning.affect.selection import (
     LabelledSession,
     Labeller,
@@ -202,13 +202,17 @@ class _ModelTraining:
             mean_prediction=predicted.mean(),
             low=low,
             high=high,
+            sessions=[visit.session.info.session_id for visit in self.visits],
         )
+        remember_study(self._run.study)
         save_model(model_file(self._run, self.number), fit.network, about)
 
     def _fit(self, number: int, fold: Fold, title: str, progress: Progress) -> "tuple[Fit, Floats]":
         """Train, and predict the test seconds; the last fit has none, and predicts its own."""
         from analysis.learning.affect.fitting import Fit
+        from analysis.learning.hardware import note_device
 
+        note_device(self._run.folder)
         name = f"Participant {self._who}, {title}" if self._who else title.capitalize()
         checkpoint = self._run.folder / f"checkpoint-{self.number + 1}-{number + 1}.safetensors"
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from acquisition.storage.files import whole_folder
+from analysis.colours import CURVE_COLOURS
 from analysis.learning.agents import tables
 from analysis.learning.agents.results import (
     MEASURES,
@@ -12,6 +13,8 @@ from analysis.learning.agents.results import (
     THRESHOLDS,
     WINDOWS,
     AgentCondition,
+    CurveAxis,
+    axes_of,
     gather,
 )
 from analysis.learning.agents.settings import EMOTIONAL, AgentSettings
@@ -35,15 +38,17 @@ def export_results(entries: Sequence[RunEntry], out: Path, progress: Progress = 
     named = list(zip(tables.titles(conditions), conditions, strict=True))
     pages = list(itertools.batched(named, MOST_CURVES, strict=False))
     with whole_folder(out) as folder:
-        files = {"runs": _runs, "summary": _summary, "thresholds": _thresholds, "curves": _curves}
+        files = {"runs": _runs, "summary": _summary, "thresholds": _thresholds}
         for name, rows in files.items():
             progress(0, f"Writing {name}.csv")
             write_rows(folder / f"{name}.csv", rows(named))
-        for number, page in enumerate(pages):
-            progress(number / len(pages), "Drawing the curves")
-            for window in WINDOWS:
+        for axis in axes_of(entries):
+            stem = "curves" + "-by-step" * (axis == "step")
+            write_rows(folder / f"{stem}.csv", _curves(named, axis))
+            for (number, page), window in itertools.product(enumerate(pages), WINDOWS):
+                progress(number / len(pages), "Drawing the curves")
                 suffix = f"-part-{number + 1}" * (len(pages) > 1)
-                _draw(page, window, folder / f"curves-{window}{suffix}")
+                _draw(page, window, axis, folder / f"{stem}-{window}{suffix}")
         note_results(out, entries)
     return out
 
@@ -59,8 +64,10 @@ def _runs(named: Named) -> Rows:
         *("episodes_played", "steps_played"),
         *(f"{_NAMES[measure]}_last_{window}" for window in WINDOWS for measure in MEASURES),
         *(f"episodes_to_{_NAMES[of]}_{at}_window_{w}" for w in WINDOWS for of, at in THRESHOLDS),
+        "model_verdict",
     ]
     for title, condition in named:
+        verdict = tables.model_verdict(condition)
         for seed in condition.seeds:
             info = seed.info
             chosen = AgentSettings(**info.settings)
@@ -79,6 +86,7 @@ def _runs(named: Named) -> Rows:
                     for w in WINDOWS
                     for threshold in THRESHOLDS
                 ),
+                verdict,
             ]
 
 
@@ -100,23 +108,23 @@ def _thresholds(named: Named) -> Rows:
             yield title, window, _NAMES[measure], level, seeds, found.count[k], mean, *interval
 
 
-def _curves(named: Named) -> Rows:
-    yield "condition", "window", "measure", "episode", "seeds", *_INTERVAL
+def _curves(named: Named, axis: CurveAxis) -> Rows:
+    yield "condition", "window", "measure", axis, "seeds", *_INTERVAL
     for (title, condition), window, measure in itertools.product(named, WINDOWS, MEASURES):
-        episodes, found = condition.curve(measure, window, _CURVE_POINTS)
-        for k, episode in enumerate(episodes):
-            yield title, window, _NAMES[measure], episode, found.count[k], *_interval(found, k)
+        places, found = condition.curve(measure, window, _CURVE_POINTS, axis)
+        for k, place in enumerate(places):
+            yield title, window, _NAMES[measure], place, found.count[k], *_interval(found, k)
 
 
-def _draw(page: Named, window: int, stem: Path) -> None:
-    from analysis.report.drawing import COLOURS, report_style, shortened, stacked
+def _draw(page: Named, window: int, axis: CurveAxis, stem: Path) -> None:
+    from analysis.report.drawing import report_style, shortened, stacked
 
     with report_style():
-        figure, panels = stacked([2.6, 2.6], "Episode")
+        figure, panels = stacked([2.6, 2.6], axis.capitalize())
         for panel, (measure, heading) in zip(panels, MEASURES.items(), strict=True):
             scale, bands = 100 if measure == "cleared" else 1, []
-            for (title, condition), colour in zip(page, COLOURS.values(), strict=False):
-                x, found = condition.curve(measure, window, _CURVE_POINTS)
+            for (title, condition), colour in zip(page, CURVE_COLOURS, strict=False):
+                x, found = condition.curve(measure, window, _CURVE_POINTS, axis)
                 label = f"{shortened(title, 80)} (n = {len(condition.seeds)})"
                 panel.plot(x, found.mean * scale, color=colour, linewidth=1.4, label=label)
                 bands.append((x, found.low * scale, found.high * scale, colour))

@@ -108,7 +108,8 @@ def plan_agents(
     for settings in replace(experiment, axes=axes).settings():
         name = settings.affect_model
         sources = models[name].sources if name else ()
-        plans.append(RunPlan(settings, sources, files.get(name, {}), sweep=experiment.name))
+        verdict = models[name].verdict if name else ""
+        plans.append(RunPlan(settings, sources, files.get(name, {}), (), experiment.name, verdict))
     return plans
 
 

@@ -3,13 +3,18 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
+from pydantic import BaseModel
 
 from acquisition.streams import Floats, Ints
+from analysis.colours import CURVE_COLOURS
 from analysis.learning.runs import Run, RunEntry, RunInfo
 from analysis.learning.sweeps.grid import conditions
 from analysis.signals.estimates import Estimate, estimate
+
+type CurveAxis = Literal["episode", "step"]
 
 WINDOWS = 1000, 100
 """In episodes. The first is the thesis's."""
@@ -18,10 +23,18 @@ THRESHOLDS = (
     *(("reward", level) for level in (1000, 1500, 2000, 2500)),
     *(("cleared", level) for level in (0.2, 0.4, 0.6, 0.8)),
 )
-MOST_CURVES = 6
-"""In one plot: as many as there are colours."""
+MOST_CURVES = len(CURVE_COLOURS)
+"""In one plot."""
 CHECKPOINT = "checkpoint.safetensors"
 """All that an unfinished run needs to go on."""
+
+
+class AgentResults(BaseModel):
+    """`RunInfo.results` of an agent's run."""
+
+    steps: int
+    episodes: int
+    seconds: float
 
 
 @dataclass(frozen=True)
@@ -47,6 +60,10 @@ class TrainingHistory:
         sums = np.cumsum(self.columns[measure])
         sums[window:] = sums[window:] - sums[:-window]
         return sums / np.minimum(np.arange(1, len(sums) + 1), window)
+
+    def ends(self, axis: CurveAxis) -> Floats:
+        """Where on that axis each episode ended."""
+        return self.columns["steps"] if axis == "step" else np.arange(1.0, self.episodes + 1)
 
     def latest(self, measure: str, window: int) -> float:
         """The end of `moving`; NaN before the first episode."""
@@ -74,15 +91,19 @@ class AgentCondition:
         """The first run's."""
         return self.seeds[0].info
 
-    def curve(self, measure: str, window: int, most_points: int) -> tuple[Ints, Estimate]:
-        """Episode numbers, and `History.moving` there over the seeds that have come so far."""
-        longest = max(seed.episodes for seed in self.seeds)
-        numbers = np.linspace(1, longest, min(longest, most_points)).round().astype(np.int64)
-        rows = np.full((len(self.seeds), len(numbers)), np.nan)
-        for row, seed in zip(rows, self.seeds, strict=True):
-            played = numbers[numbers <= seed.episodes]
-            row[: len(played)] = seed.moving(measure, window)[played - 1]
-        return numbers, estimate(rows)
+    def curve(
+        self, measure: str, window: int, most_points: int, axis: CurveAxis = "episode"
+    ) -> tuple[Ints, Estimate]:
+        """Places on the axis that all begun seeds have reached, and their `moving` there."""
+        begun = [seed for seed in self.seeds if seed.episodes]
+        first = max((int(seed.ends(axis)[0]) for seed in begun), default=1)
+        last = min((seed.steps if axis == "step" else seed.episodes for seed in begun), default=0)
+        points = np.clip(last - first + 1, 0, most_points)
+        places = np.linspace(first, last, points).round().astype(np.int64)
+        rows = np.empty((len(begun), points))
+        for row, seed in zip(rows, begun, strict=True):
+            row[:] = seed.moving(measure, window)[seed.ends(axis).searchsorted(places, "right") - 1]
+        return places, estimate(rows)
 
     def latest(self, window: int) -> Estimate:
         """A column for each of `MEASURES`."""
@@ -99,6 +120,12 @@ class AgentCondition:
                 [[seed.reached(*level, window) for level in THRESHOLDS] for seed in self.seeds]
             )
         )
+
+
+def axes_of(entries: Sequence[RunEntry]) -> list[CurveAxis]:
+    """What to draw their curves against, the fairest first: steps, if that is their budget."""
+    budgeted = any(info.settings["steps"] for _, info in entries)
+    return ["step", "episode"] if budgeted else ["episode"]
 
 
 def gather(entries: Sequence[RunEntry]) -> list[AgentCondition]:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from analysis.learning.affect.saved_models import verdict_of_model
 from analysis.learning.agents.results import THRESHOLDS, WINDOWS, AgentCondition, history
 from analysis.learning.agents.settings import EMOTIONAL, AgentSettings
 from analysis.learning.learner import Cells
@@ -121,6 +122,12 @@ def threshold_rows(conditions: Sequence[AgentCondition], window: int) -> list[Ce
     return rows
 
 
+def model_verdict(condition: AgentCondition) -> str:
+    """The verdict on its affect model; empty if it has none."""
+    run, info = condition.seeds[0].run, condition.info
+    return verdict_of_model(run, info) if info.settings["affect_model"] else ""
+
+
 def caveats(conditions: Sequence[AgentCondition]) -> list[str]:
     """What a reader of their results should know."""
     seeds = [seed for condition in conditions for seed in condition.seeds]
@@ -135,4 +142,9 @@ def caveats(conditions: Sequence[AgentCondition]) -> list[str]:
         notes.append("No episode ended, so there are no results. Train for more steps.")
     if len(conditions) > 1 and any(len(condition.seeds) == 1 for condition in conditions):
         notes.append("One seed gives no interval, so a difference may be chance.")
+    judged: dict[str, dict[str, None]] = {}
+    for condition in conditions:
+        if verdict := model_verdict(condition):
+            judged.setdefault(verdict, {})[condition.info.settings["affect_model"]] = None
+    notes += [f"Verdict on {', '.join(models)}: {said}." for said, models in judged.items()]
     return notes + failed[:1]

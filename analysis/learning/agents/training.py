@@ -22,6 +22,7 @@ from analysis.learning.agents.network import DoubleDqn
 from analysis.learning.agents.results import CHECKPOINT, Policy
 from analysis.learning.agents.settings import AgentSettings, Preset
 from analysis.learning.checkpoints import load_checkpoint, save_checkpoint
+from analysis.learning.hardware import note_device
 from analysis.learning.run_files import METRICS, Metrics
 from analysis.learning.runs import AFFECT_MODEL
 from protocol.errors import LabError
@@ -177,6 +178,7 @@ def train_in(
     preset, metrics = settings.values, Metrics(folder / METRICS)
     _check_memory(settings)
     emotion = load_predictor(folder / AFFECT_MODEL) if settings.affect_model else None
+    note_device(folder)
     with agent_threads(cores) as threads:
         agent = Agent(settings, preset, partial(MarioStage, settings.stage), emotion, threads)
         state = load_checkpoint(folder / CHECKPOINT) if (folder / CHECKPOINT).exists() else {}

@@ -112,7 +112,8 @@ def traces_of(
         if trace:
             visits.setdefault(found.info.participant, []).append(trace)
     if whole and sum(map(len, visits.values())) < max(len(people), bool(settings.weight)):
-        raise LabError("A session of this run is no longer in the study.", "Start a new run.")
+        cause = "A session of this run is damaged or no longer in the study."
+        raise LabError(cause, "Start a new run.")
     return [
         HumanTrace(*map(np.concatenate, zip(*map(astuple, theirs), strict=True)))
         for theirs in visits.values()

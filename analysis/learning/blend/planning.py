@@ -37,7 +37,7 @@ def plan_searches(
     study: StudyFolder, wanted: Sequence[BlendSettings], progress: Progress = silent
 ) -> list[RunPlan]:
     """The runs of `sweep_settings`. What cannot work is refused here."""
-    first, files = wanted[0], {}
+    first, files, verdict = wanted[0], {}, ""
     people = find_people(study, first, progress)
     if not people.sources and (first.affect_model or any(run.weight for run in wanted)):
         raise _no_traces(first, people)
@@ -47,9 +47,12 @@ def plan_searches(
     if first.affect_model:
         model = choose_model(study, first.affect_model, first.game)
         files[AFFECT_MODEL], changes["affect_model"] = model.file.read_bytes(), model.name
-        sources += model.sources
+        sources, verdict = sources + model.sources, model.verdict
     notices = [f"Left out: {reason.cause}" for reason in people.left_out]
-    return [RunPlan(run.model_copy(update=changes), sources, files, notices) for run in wanted]
+    return [
+        RunPlan(run.model_copy(update=changes), sources, files, notices, model_verdict=verdict)
+        for run in wanted
+    ]
 
 
 SEARCHES = Learner(

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from analysis.learning.affect.saved_models import verdict_of_model
 from analysis.learning.blend.humans import people_of
 from analysis.learning.blend.results import (
     AROUSAL,
@@ -74,7 +75,9 @@ def basis(run: Run, info: RunInfo) -> str:
     if not people:
         return "Arousal is absent: the run has no human traces."
     names = {source.participant + " (simulated)" * source.simulated: None for source in people}
-    own = settings.affect_model or "the nearest player's state"
+    own = "the nearest player's state"
+    if settings.affect_model:
+        own = f"{settings.affect_model} (verdict: {verdict_of_model(run, info)})"
     rule = "Its rises and falls are" if settings.reward == "ordinal" else "Its level is"
     return (
         f"The agent's arousal comes from {own}. {rule} held against the mean "

@@ -120,7 +120,7 @@ def test_a_checkpoint_brings_back_nested_state_and_refuses_a_pickle(tmp_path):
     save_checkpoint(path, {"plain": plain, "twice": [weights, weights], "array": np.arange(9)[::2]})
     loaded = load_checkpoint(path)
     assert loaded["plain"] == plain
-    assert all(torch.equal(each, weights) for each in loaded["twice"])
+    assert all(torch.equal(copy, weights) for copy in loaded["twice"])
     assert loaded["twice"][0].stride() == weights.stride()
     assert loaded["array"].tolist() == [0, 2, 4, 6, 8]
     path.write_bytes(pickle.dumps({"a": 1}))

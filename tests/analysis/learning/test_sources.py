@@ -1,21 +1,29 @@
 import json
+import shutil
 
 import numpy as np
 import pytest
 
+from acquisition.storage.study_folder import StudyFolder
+from acquisition.storage.withdrawal import withdraw
 from analysis.annotations import Trace, save_trace
 from analysis.learning.affect.breakdown import break_down
 from analysis.learning.affect.results import load_predictions
+from analysis.learning.affect.saved_models import model_file, remember_study
 from analysis.learning.affect.settings import AffectSettings
 from analysis.learning.affect.training import AFFECT
+from analysis.learning.agents.planning import Experiment, plan_agents
+from analysis.learning.agents.results import gather
+from analysis.learning.agents.tables import caveats
 from analysis.learning.blend.humans import read_trace, traces_of
 from analysis.learning.blend.planning import SEARCHES
 from analysis.learning.blend.settings import BlendSettings
 from analysis.learning.blend.tables import basis
-from analysis.learning.runs import RUN_FILE
+from analysis.learning.runs import RUN_FILE, refuse_withdrawn
 from analysis.learning.sweeps.running import plan_runs, resume_runs, train
 from analysis.session import Session
 from protocol.errors import LabError
+from tests.agent_runs import flat_model
 from tests.players import SECONDS, add_player
 from tests.rated import add_rated
 from tests.two_conditions import make_blocks_session, two_condition_study
@@ -91,3 +99,45 @@ def test_a_run_follows_its_session_to_a_new_name_and_takes_no_other(study, tmp_p
     assert add_player(study, start_unix=runs[1].info().created_unix + 1) == folder
     with pytest.raises(LabError, match="no longer in the study"):
         resume_runs(AFFECT, runs[1:])
+
+
+@pytest.mark.parametrize("taken", ["in place", "copied", "copied, and its run deleted"])
+def test_a_withdrawal_reaches_a_model_in_another_study_for_good(study, tmp_path, taken):
+    pytest.importorskip("torch")
+    session = Session.open(add_player(study, "7")).info.session_id
+    (affect,) = train(AFFECT, study, zeror())
+    file = flat_model(model_file(affect, 0), 0.3, slope=1, sessions=[session])
+    if taken != "in place":
+        remember_study(study)
+        file = shutil.copy(file, tmp_path / "copy.safetensors")
+    if deleted := "deleted" in taken:
+        affect.delete()
+    other = StudyFolder.open_or_create(tmp_path / "other")
+    wanted = Experiment({"affect_model": [str(file)]}, controls=False)
+    agent = plan_agents(other, wanted)[0].create(other, "agent")
+    assert agent.info().participants == []
+    verdict = "No verdict is known." if deleted else "ZeroR is the baseline."
+    assert caveats(gather([(agent, agent.info())]))[-1].endswith(verdict)
+    add_player(other, "7")
+    withdraw(other, "7")
+    refuse_withdrawn(agent)
+
+    assert str(agent.folder) in [use.path for use in study.registry().uses]
+    withdraw(study, "7")
+    add_player(study, "7")
+    with pytest.raises(LabError, match=r"participant 7 of the study .*, who has withdrawn"):
+        refuse_withdrawn(agent)
+    for taker in study, other:
+        with pytest.raises(LabError, match="who has withdrawn"):
+            plan_agents(taker, wanted)
+
+
+@pytest.mark.parametrize("name", ["session.h5", "game.mkv"])
+def test_a_damaged_session_is_named_and_not_learned_from(study, name):
+    pytest.importorskip("torch")
+    add_player(study, "1")
+    with (add_player(study, "2") / name).open("ab") as file:
+        file.write(b"0")
+    (plan,) = plan_runs(AFFECT, study, AffectSettings(labels="toadstool"))
+    assert [source.participant for source in plan.sources] == ["1"]
+    assert name in plan.notices[0]

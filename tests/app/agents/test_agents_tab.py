@@ -94,12 +94,12 @@ def test_a_damaged_run_is_named_and_hides_no_other(qtbot, study, opened):
     runs = tab.page.runs
     qtbot.waitUntil(lambda: "agent-2 is damaged" in runs.problem.text.text(), timeout=PATIENCE)
     assert "agent-3" in runs.problem.text.text()
-    assert [each[0] for each in runs.table.cells] == ["agent-1"]
+    assert [cells[0] for cells in runs.table.cells] == ["agent-1"]
 
 
 def test_playback_shows_each_frame_exactly_in_any_order(qtbot):
     pictures = [np.full((240, 256, 3), (k, 255 - k, 7), np.uint8) for k in range(130)]
-    clip = record_clip("Colours", ((each, f"Frame {k}") for k, each in enumerate(pictures)))
+    clip = record_clip("Colours", ((picture, f"Frame {k}") for k, picture in enumerate(pictures)))
     clip.curves["Arousal"] = np.linspace(0, 1, 130)
     qtbot.addWidget(playback := Playback(""))
     playback.show_clip(clip)

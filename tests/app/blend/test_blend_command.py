@@ -37,7 +37,7 @@ def test_a_sweep_gives_a_table_with_a_random_agent(capsys, study, tmp_path):
     with (tmp_path / "table.csv").open(encoding="utf-8") as file:
         search, chance = csv.DictReader(file)
     assert (status, len(runs), search["row"], chance["row"]) == (0, 4, "λ = 0", "Random agent")
-    scores = [each["behaviour"] for each in runs if each["settings"]["preset"] == "default"]
+    scores = [run["behaviour"] for run in runs if run["settings"]["preset"] == "default"]
     assert float(search["behaviour"]) == pytest.approx(sum(scores) / 2, abs=1e-6)
     assert float(search["behaviour"]) > 0.5 > 0.2 > float(chance["behaviour"])
     assert (search["arousal"], search["where"]) == ("", "Endless")

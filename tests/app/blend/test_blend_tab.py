@@ -39,8 +39,8 @@ def test_the_form_searches_and_the_archive_lies_on_the_stage(opened, wait):
     assert form.summary.text() == "5 weights and a random agent × 5 seeds."
     form.settings.lists["weight"].setText("2")
     assert not form.go.isEnabled()
-    for each in form.settings.lists.values():
-        each.clear()
+    for field in form.settings.lists.values():
+        field.clear()
     form.settings.set_value("iterations", 3)
     form.go.setFocus()
     form.go.click()
@@ -57,9 +57,9 @@ def test_the_tab_key_goes_down_the_form(opened):
     tab = opened()
     form = tab.page.form
     fields = [*form.settings.fields.values(), *form.settings.lists.values(), form.model]
-    fields = sorted([*fields, form.name, form.scheduler], key=lambda each: each.y())
+    fields = sorted([*fields, form.name, form.scheduler], key=lambda field: field.y())
     fields[0].setFocus()
-    for each in (*fields[1:], form.go, form.paper):
+    for field in (*fields[1:], form.go, form.paper):
         tab.focusNextChild()
         assert tab.focusWidget() is each
 
@@ -74,7 +74,7 @@ def test_runs_are_compared_with_the_humans_and_played_back(study, opened, wait, 
     runs.table.selectAll()
     view.tabs.setCurrentIndex(CURVES)
     wait(lambda: len(view.plots["arousal"].curves) == 2)
-    assert [each[0] for each in view.table.cells] == ["λ = 0", "λ = 1", "Humans"]
+    assert [cells[0] for cells in view.table.cells] == ["λ = 0", "λ = 1", "Humans"]
     assert "<b>1" in view.basis.text()
     for curve, (_, info) in zip(view.plots["blend"].curves, view.entries, strict=True):
         assert curve.y[-1] == pytest.approx(info.results["blend"])

@@ -56,7 +56,7 @@ def wander(generator, length=700):
 def judged(seed, predict, length=700):
     generator = np.random.default_rng(seed)
     truths = [wander(generator, length) for _ in range(3)]
-    folds = [results.Tested(each, predict(each, generator), 0 * each) for each in truths]
+    folds = [results.Tested(true, predict(true, generator), 0 * true) for true in truths]
     return results.score([folds])
 
 
@@ -68,8 +68,8 @@ def test_a_real_signal_is_found():
 
 def test_slow_noise_is_seldom_called_learning_and_intervals_cover_the_truth():
     found = [judged(seed, lambda _, generator: 0.01 * wander(generator)) for seed in range(100)]
-    assert sum(each.verdict == "learned" for each in found) <= 6
-    assert sum(each.rmse_interval[0] < 1 < each.rmse_interval[1] for each in found) >= 85
+    assert sum(one.verdict == "learned" for one in found) <= 6
+    assert sum(one.rmse_interval[0] < 1 < one.rmse_interval[1] for one in found) >= 85
 
 
 def test_a_lucky_offset_beats_zeror_but_is_not_learning():

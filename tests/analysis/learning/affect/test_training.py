@@ -76,7 +76,13 @@ def test_the_default_model_learns_and_its_file_predicts_alone(study, tmp_path, m
     run = train(study, progress=lambda share, _: shares.append(share), epochs=15)
     assert shares == sorted(shares)
     assert AffectResults(**run.info().results).overall.gain > 0.3
-    assert {file.suffix for file in run.folder.glob("[!.]*")} == {".json", ".jsonl", ".safetensors"}
+    assert {file.suffix for file in run.folder.glob("[!.]*")} == {
+        ".json",
+        ".jsonl",
+        ".safetensors",
+        ".txt",
+    }
+    assert run.device().startswith("Device: ")
     assert not list(run.folder.glob("checkpoint*"))
 
     (model,) = list_models(study)
@@ -84,7 +90,7 @@ def test_the_default_model_learns_and_its_file_predicts_alone(study, tmp_path, m
     rows = np.arange(5, 60 * SECONDS, 10)
     with VideoReader(folder / "game.mkv", Session.open(folder).game_track.time) as video:
         greys = [cv2.cvtColor(video.picture(row), cv2.COLOR_RGB2GRAY) for row in rows]
-    frames = np.array([cv2.resize(each, (84, 84), interpolation=cv2.INTER_AREA) for each in greys])
+    frames = np.array([cv2.resize(grey, (84, 84), interpolation=cv2.INTER_AREA) for grey in greys])
     predicted = predictor.predict(frames)
     assert np.corrcoef(predicted, how_far(Session.open(folder)).value[rows])[0, 1] > 0.7
     assert predicted.mean() == pytest.approx(predictor.about.mean_prediction, abs=0.01)
@@ -149,14 +155,14 @@ def test_a_resume_refuses_changed_labels_and_withdrawn_data(study):
 def test_one_model_for_all_or_one_each(study):
     folders = [add_player(study, who) for who in ("1", "../é")]
     pooled = train(study, pooling="all", epochs=1)
-    assert sorted(set(load_predictions(pooled, each).fold).pop() for each in folders) == [0, 1]
+    assert sorted(set(load_predictions(pooled, folder).fold).pop() for folder in folders) == [0, 1]
     assert load_predictor(choose_model(study, pooled.name).file).about.target == "amplitude"
-    each = train(study, split="thesis", epochs=1)
-    results = AffectResults(**each.info().results)
+    separate = train(study, split="thesis", epochs=1)
+    results = AffectResults(**separate.info().results)
     assert set(results.participants) == {"1", "../é"}
     assert results.notices[0].startswith("Optimistic")
     with pytest.raises(LabError, match="a model per participant"):
-        choose_model(study, each.name)
+        choose_model(study, separate.name)
     assert [len(model.sources) for model in list_models(study)] == [1, 1, 2]
 
 
@@ -166,7 +172,7 @@ def test_faces_are_used_only_where_allowed_and_match_their_moment(study):
     held = add_player(study, "3", consent=Consent(data=True, video=True, obtained="elsewhere"))
     settings = AffectSettings(inputs="both")
     players, notices = choose_sessions(study, settings, how_far, silent)
-    assert [each.participant for each in players] == ["1"]
+    assert [player.participant for player in players] == ["1"]
     assert len(notices) == 2
     faces = Samples(players, load_model("default"), "both", silent).pictures(np.arange(20))[..., 1]
     assert faces.mean((1, 2)) == pytest.approx(np.arange(5, 200, 10), abs=4)

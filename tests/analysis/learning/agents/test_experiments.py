@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from acquisition.storage.withdrawal import withdraw
+from analysis.colours import CURVE_COLOURS
 from analysis.learning.agents import tables
 from analysis.learning.agents.export import export_results
 from analysis.learning.agents.planning import AGENTS, Experiment, plan_agents, read_experiment
@@ -23,7 +24,7 @@ from tests.agent_runs import add_affect_run, add_agent_run, flat_model
 def test_each_emotional_run_has_both_controls_and_no_run_comes_twice():
     axes = {"affect_model": ["a", "b"], "weight": [0, 0.25, 0.5], "buffer": [0, 100_000]}
     runs = Experiment(axes | {"seed": [0, 1]}).settings()
-    first = [(each.affect_model, each.emotion, each.weight) for each in runs if each.seed == 0]
+    first = [(run.affect_model, run.emotion, run.weight) for run in runs if run.seed == 0]
     emotional = [(m, e, w) for m in "ab" for w in (0.25, 0.5) for e in ("predicted", "constant")]
     assert runs[0] == AgentSettings()
     assert first[1:] == emotional
@@ -72,10 +73,10 @@ def test_a_run_carries_its_model_and_its_participant_but_its_settings_name_neith
     pytest.importorskip("torch")
     affect = add_affect_run(study, "Ann", "Bo")
     copy = shutil.copy(affect.folder / "model-2.safetensors", tmp_path / "Bo.safetensors")
-    foreign = flat_model(tmp_path / "foreign.safetensors", 0.5)
+    foreign = flat_model(tmp_path / "foreign.safetensors", 0.5, slope=1)
     names = ["affect-1", "affect-1:Bo", str(copy), str(foreign)]
     plans = plan_agents(study, Experiment({"affect_model": names}, controls=False))
-    ann, bo, outside = (each.create(study, "agent") for each in plans)
+    ann, bo, outside = (plan.create(study, "agent") for plan in plans)
     assert ann.info().settings["affect_model"] == "affect-1/model-1"
     assert (bo.folder / AFFECT_MODEL).read_bytes() == copy.read_bytes()
     assert tables.emotion(bo.info()) == "Participant Bo (simulated), W 0.5"
@@ -86,6 +87,48 @@ def test_a_run_carries_its_model_and_its_participant_but_its_settings_name_neith
     assert [use.path for use in withdraw(study, "Bo")] == [str(affect.folder), str(bo.folder)]
     with pytest.raises(LabError, match="who has withdrawn"):
         plan_agents(study, Experiment({"affect_model": [str(copy)]}))
+
+
+def test_a_constant_model_is_no_emotion(study, tmp_path):
+    pytest.importorskip("torch")
+    flat = flat_model(tmp_path / "flat.safetensors", 0.5)
+    with pytest.raises(LabError, match="a constant is no emotion"):
+        plan_agents(study, Experiment({"affect_model": [str(flat)]}))
+
+
+def test_curves_go_as_far_as_all_begun_seeds_and_by_step_end_at_the_summary(study, tmp_path):
+    for seed, rewards in enumerate([[0, 0, 600, 600], [100, 300], []]):
+        add_agent_run(study, rewards, seed=seed, steps=45)
+    entries = list_runs(study, "agent")
+    episodes, found = gather(entries)[0].curve("reward", 100, 50)
+    assert (episodes.tolist(), found.mean.tolist()) == ([1, 2], [50, 100])
+    for _, info in entries:
+        info.results = {"steps": 45}
+    (condition,) = gather(entries)
+    steps, found = condition.curve("reward", 100, 50, "step")
+    assert (steps[0], steps[-1], set(found.count)) == (10, 45, {2})
+    assert found.mean[[0, 9, 10, 20, -1]].tolist() == [50, 50, 100, 200, 250]
+    assert found.mean[-1] == condition.latest(100).mean[0]
+    out = export_results(entries, tmp_path / "out")
+    assert "No emotion,100,reward,20,2,100.0," in (out / "curves-by-step.csv").read_text()
+    assert CURVE_COLOURS[0] in (out / "curves-by-step-100.svg").read_text("utf-8")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "said"),
+    [
+        ('"stage": "1-1"', '"stage": 5', "stage: "),
+        ('"results": {}', '"results": {"x": 1}', "steps: "),
+    ],
+)
+def test_a_mistake_in_a_runs_file_is_named(study, old, new, said):
+    run = add_agent_run(study, [1])
+    text = (file := run.folder / "run.json").read_text()
+    file.write_text(text, "utf-8-sig")
+    assert run.info().state == "finished"
+    file.write_text(text.replace(old, new))
+    with pytest.raises(LabError, match=rf"run.json is damaged \({said}"):
+        run.info()
 
 
 def test_an_unfit_model_is_refused_before_any_run_is_made(study):
@@ -130,8 +173,8 @@ def test_tables_say_which_seeds_got_there_and_exports_keep_text_as_text(study, t
     out = export_results(list_runs(study, "agent"), tmp_path / "out")
     with (out / "runs.csv").open(encoding="utf-8") as file:
         rows = list(csv.DictReader(file))
-    assert [each["sweep"] for each in rows] == ["made-up", "made-up", "'=1+1"]
-    assert [(each["weight"], each["buffer"]) for each in rows[1:]] == [
+    assert [row["sweep"] for row in rows] == ["made-up", "made-up", "'=1+1"]
+    assert [(row["weight"], row["buffer"]) for row in rows[1:]] == [
         ("", "100000"),
         ("0.5", "100000"),
     ]

@@ -79,10 +79,10 @@ def test_a_stopped_run_goes_on_exactly_and_its_policy_plays(study, monkeypatch):
     train_in(parted, chosen, 1, silent)
     assert not (parted / CHECKPOINT).exists()
 
-    first, second = ([row | {"seconds": 0} for row in logged(each)] for each in (whole, parted))
+    first, second = ([row | {"seconds": 0} for row in logged(folder)] for folder in (whole, parted))
     assert first and first == second
     assert first[0]["emotional"] == pytest.approx(first[0]["length"] * 4 * (0.2 - 0.5) * 5)
-    policies = [list_policies(each)[-1] for each in (whole, parted)]
+    policies = [list_policies(folder)[-1] for folder in (whole, parted)]
     assert policies[0].file.read_bytes() == policies[1].file.read_bytes()
 
     clip = watch_policy(study, policies[0])

@@ -52,12 +52,12 @@ def test_the_decay_table(decay, weights):
 
 def test_the_weight_is_zero_once_switched_off_and_without_a_model():
     chosen = AgentSettings(affect_model="affect-1", switch_off=100)
-    assert [chosen.weight_after(each) for each in (99, 100)] == [0.5, 0]
+    assert [chosen.weight_after(episodes) for episodes in (99, 100)] == [0.5, 0]
     assert AgentSettings(weight=0.5).weight_after(0) == 0
 
 
 def test_the_thesis_epsilon_falls_per_update_to_its_floor():
-    found = [PRESETS["thesis"].epsilon(each) for each in (0, 10_000, 100_000)]
+    found = [PRESETS["thesis"].epsilon(updates) for updates in (0, 10_000, 100_000)]
     assert found == pytest.approx([1, 0.368, 0.01], abs=5e-4)
 
 

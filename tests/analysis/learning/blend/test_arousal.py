@@ -26,7 +26,7 @@ NAN = np.nan
 
 
 def trace(*attempts, features=None):
-    window = np.concatenate([np.arange(len(each)) for each in attempts])
+    window = np.concatenate([np.arange(len(attempt)) for attempt in attempts])
     states = np.array(features or window, float)[:, None]
     return HumanTrace(
         window, np.concatenate(attempts, dtype=float), states, np.zeros(len(attempts))
@@ -53,7 +53,7 @@ def test_the_ordinal_reward_ignores_the_level_and_gives_standing_still_a_half():
     wave = 0.5 + np.sin(np.arange(40) / 3) / 2
     target = ArousalTarget(SearchedEndless(), [trace(wave)], ordinal=True)
     felt = wave / 10, 1 - wave, np.full(40, 0.5)
-    assert [np.nanmean(target.rewards(each)) for each in felt] == [1, 0, 0.5]
+    assert [np.nanmean(target.rewards(arousal)) for arousal in felt] == [1, 0, 0.5]
 
 
 def test_attempts_are_aligned_at_their_start_and_marked_stretches_left_out(study):
@@ -88,11 +88,11 @@ def test_weight_buys_arousal_and_a_withdrawal_takes_the_trace_away(study):
     settings = {"game": "endless", "iterations": 300}
     runs = [train(SEARCHES, study, [BlendSettings(weight=w, **settings)])[0] for w in (0, 1)]
     plain, felt = (run.info() for run in runs)
-    assert [each.participant for each in felt.sources] == ["1", "2"]
+    assert [source.participant for source in felt.sources] == ["1", "2"]
     assert (felt.settings["signal"], felt.simulated) == ("arousal", False)
     assert felt.results["arousal"] > plain.results["arousal"]
     assert felt.results["behaviour"] < plain.results["behaviour"]
-    assert all((runs[1].derived(each) / "trace.npz").exists() for each in folders)
+    assert all((runs[1].derived(folder) / "trace.npz").exists() for folder in folders)
 
     for who, players in (("1", [1]), ("2", [])):
         withdraw(study, who)
@@ -109,7 +109,7 @@ def test_simulated_traces_are_used_only_if_asked_for_and_then_marked(study):
         SEARCHES, study, [BlendSettings(weight=0.5, iterations=1, include_simulated=True)]
     )
     cells, clip = tables.table_rows(make_table([(run, run.info())])), watch_best(run)
-    assert all("simulated" in each for each in (*next(zip(*cells, strict=True)), clip.title))
+    assert all("simulated" in title for title in (*next(zip(*cells, strict=True)), clip.title))
     agent, mean = clip.curves.values()
     assert list(clip.curves) == ["Agent", "Mean with simulated players"]
     assert 1 - np.nanmean(np.abs(agent - mean)) == pytest.approx(run.info().results["arousal"])
@@ -120,7 +120,7 @@ def test_an_affect_model_can_give_h(study):
     add_rated(study, "1", np.sin, frames=100)
     model = add_affect_run(study, "7").name
     (run,) = train(SEARCHES, study, [BlendSettings(weight=1, iterations=1, affect_model=model)])
-    assert [each.participant for each in run.info().sources] == ["1", "7"]
+    assert [source.participant for source in run.info().sources] == ["1", "7"]
     assert run.info().simulated
     assert watch_best(run).curves["Agent"] == pytest.approx(1 - (0.28 - 0.1) / 0.9)
     with study.editing_registry() as registry:
@@ -151,7 +151,7 @@ def test_a_run_that_lost_its_traces_says_so_and_never_searches_without_them(stud
 
 def test_a_repeated_seed_counts_once_in_the_table(study):
     wanted = [BlendSettings(game="endless", iterations=3, seed=seed) for seed in (0, 1, 0)]
-    runs = [train(SEARCHES, study, [each])[0] for each in wanted]
+    runs = [train(SEARCHES, study, [chosen])[0] for chosen in wanted]
     (row,) = make_table([(run, run.info()) for run in runs])
     assert len(row.values) == len(row.entries) == 2
 
@@ -166,4 +166,4 @@ def test_the_verdict_follows_the_intervals(high, said):
         return TableRow("", agent, BlendSettings(weight=weight), False, values)
 
     verdict = tables.verdict([row("search", 0, 0.7), row("search", 1, high), row("random", 0, 0.7)])
-    assert all(each in verdict for each in said)
+    assert all(phrase in verdict for phrase in said)

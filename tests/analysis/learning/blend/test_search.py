@@ -21,8 +21,8 @@ def searched(game, budget, strategy=CountingStrategy, seed=0, cores=1):
 
 def replayed(buttons):
     state = Endless()
-    for each in buttons:
-        state.step(each)
+    for pressed in buttons:
+        state.step(pressed)
     return state
 
 
@@ -49,7 +49,7 @@ def test_a_cell_takes_a_higher_reward_or_an_equal_one_sooner():
     cells = archive.Archive()
     cells.put(archive.ArchivedCell("cell", Trajectory(rows=np.zeros((5, 7))), None), 0, 0.5)
     offers = [("new", 0, 9), ("cell", 0.6, 9), ("cell", 0.5, 4), ("cell", 0.5, 5), ("cell", 0.4, 1)]
-    assert [cells.wants(*each) for each in offers] == [True, True, True, False, False]
+    assert [cells.wants(*offer) for offer in offers] == [True, True, True, False, False]
 
 
 def test_a_seed_gives_the_same_search_on_any_number_of_cores():
@@ -86,9 +86,9 @@ def walk(ram, *places, world=1, stage="1-1"):
 
 def test_progress_goes_on_through_a_side_room(ram):
     moments = walk(ram, (0, 800), (0, 920), (1, 24), (1, 204), (0, 2616))
-    assert [each.spot[0] for each in moments] == [800, 920, 920, 980, 2616]
-    assert moments[-1].scorecard == pytest.approx(2616 / 3168, abs=0.005)
-    assert not any(each.lost for each in moments)
+    assert [moment.spot[0] for moment in moments] == [800, 920, 920, 980, 2616]
+    assert moments[-1].standing == pytest.approx(2616 / 3168, abs=0.005)
+    assert not any(moment.lost for moment in moments)
     assert moments[2].cell != walk(ram, (0, 24))[0].cell
 
 
@@ -96,7 +96,7 @@ def test_a_maze_a_wrong_pipe_and_a_warp_lose_the_attempt(ram):
     loop = (0, 990), (0, 1005), (0, -4), (0, 30), (0, 90)
     for stage, alive in (("4-4", 2), ("8-4", 4)):
         looped = walk(ram, *loop, world=int(stage[0]), stage=stage)
-        assert [each.lost for each in looped] == [False] * alive + [True] * (5 - alive)
-        assert max(each.scorecard for each in looped) < 0.4
+        assert [moment.lost for moment in looped] == [False] * alive + [True] * (5 - alive)
+        assert max(moment.standing for moment in looped) < 0.4
     assert walk(ram, (0, 2100), (0, 312))[-1].lost
     assert walk(ram, (0, 40), world=4)[0].lost

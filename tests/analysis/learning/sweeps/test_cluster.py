@@ -41,8 +41,8 @@ def test_a_killed_worker_costs_one_stint_and_only_models_travel(
 
     def progress(share, text):
         if not killed and "1 of 2 finished" in text and (runs / "counting-2/count").exists():
-            workers = (psutil.Process(each.pid) for each in cluster.workers.values())
-            if busy := [each for each in workers if each.children()]:
+            workers = (psutil.Process(worker.pid) for worker in cluster.workers.values())
+            if busy := [worker for worker in workers if worker.children()]:
                 busy[0].kill()
                 killed.append((runs / "counting-1/run.json").read_bytes())
                 gate.touch()

@@ -22,10 +22,10 @@ def states(study, name="sweep-1"):
 
 def test_a_grid_has_each_combination_once_with_the_seed_slowest(study):
     found = grid(Counting, {"to": [1, 2, 1], "seed": [5, 6]})
-    assert [(each.to, each.seed) for each in found] == [(1, 5), (2, 5), (1, 6), (2, 6)]
+    assert [(one.to, one.seed) for one in found] == [(1, 5), (2, 5), (1, 6), (2, 6)]
     create_sweep(study, "counting", list(map(RunPlan, found)), "../=1+1", silent)
     groups = conditions(find_runs(study, "counting", "../=1+1"))
-    assert [[(i.settings["to"], i.seed) for _, i in each] for each in groups] == [
+    assert [[(i.settings["to"], i.seed) for _, i in group] for group in groups] == [
         [(1, 5), (1, 6)],
         [(2, 5), (2, 6)],
     ]
