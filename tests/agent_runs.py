@@ -30,11 +30,11 @@ def _sources(people):
     ]
 
 
-def add_affect_run(study, *people, inputs="game"):
+def add_affect_run(study, *people, inputs="game", slope=1):
     """A finished run with an untrained model for each of them, around 0.28, 0.37, …"""
     run = create_run(study, "affect", AffectSettings(inputs=inputs), _sources(people))
     for number in range(len(people)):
-        flat_model(model_file(run, number), 0.28 + 0.09 * number, inputs=inputs, slope=1)
+        flat_model(model_file(run, number), 0.28 + 0.09 * number, inputs=inputs, slope=slope)
     run.finish(lambda _: {})
     return run
 

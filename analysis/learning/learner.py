@@ -13,6 +13,7 @@ from acquisition.processes.worker import do_in_worker
 from acquisition.storage.study_folder import StudyFolder
 from analysis.learning.runs import Results, Run, RunInfo, create_run
 from analysis.learning.sources import RunSource
+from protocol.errors import LabError
 from protocol.progress import Progress
 
 type Cells = tuple[str, ...]
@@ -45,12 +46,18 @@ class RunPlan:
     sources: Sequence[RunSource] = ()
     files: Mapping[str, bytes] = field(default_factory=dict)
     """What its folder starts with."""
-    notices: Sequence[str] = ()
+    left_out: Sequence[LabError] = ()
+    """Why sessions that it might have learned from are not among its sources."""
     sweep: str = ""
     """The name of its sweep, unless another is given."""
     model_verdict: str = ""
     work: Callable[[Run, Progress], Results] | None = None
     """Stands in for the learner's work in this process, to use what planning has read already."""
+
+    @property
+    def notices(self) -> list[str]:
+        """`left_out` in words."""
+        return [f"Left out: {reason.cause}" for reason in self.left_out]
 
     def create(self, study: StudyFolder, kind: str, sweep: str = "") -> Run:
         """Make the run."""

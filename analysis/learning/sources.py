@@ -8,6 +8,7 @@ from typing import Self
 
 from pydantic import BaseModel
 
+from acquisition.storage.holdings import LeftOut
 from acquisition.storage.registry import Use
 from acquisition.storage.session import SessionInfo
 from acquisition.storage.study_folder import StudyFolder
@@ -54,7 +55,12 @@ def visit_title(visit: SessionInfo | RunSource) -> str:
 
 def included_sessions(study: StudyFolder, unreadable: list[LabError]) -> list[Session]:
     """Oldest first, with the simulated ones, so that a learner can say that it left them out."""
-    sessions = Study(study, include_simulated=True).included(unreadable)
+    troubles: list[LabError] = []
+    sessions = Study(study, include_simulated=True).included(troubles)
+    sound = {session.folder for session in sessions}  # one that only lacks a video may still serve
+    unreadable += [
+        why for why in troubles if not (isinstance(why, LeftOut) and why.folder in sound)
+    ]
     return sorted(sessions, key=lambda session: (session.info.start_unix, session.folder.name))
 
 

@@ -30,7 +30,7 @@ _NO_RUN = (
 class AffectForm(RunForm):
     """With no one unticked, the run leaves out whoever lacks the data, instead of failing."""
 
-    learner = AFFECT
+    learner, usual_width = AFFECT, 384
 
     def __init__(self, study: StudyFolder, control: JobStrip, *, demo: bool) -> None:
         names = [name for name in AffectSettings.model_fields if name != "participants"]

@@ -8,11 +8,14 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from acquisition.storage.checksums import REPAIR
+from acquisition.storage.holdings import LeftOut
 from acquisition.storage.study_folder import StudyFolder
 from analysis.learning.learner import Learner
 from analysis.learning.runs import SIMULATED, Results, Run, RunEntry, RunInfo, list_runs
 from analysis.learning.sweeps.grid import find_runs
 from analysis.learning.sweeps.running import plan_runs, resume_runs, train_plans
+from analysis.words import count
 from app.cli.options import add_options, read_options
 from app.cli.terminal import print_table, progress_bar, stoppable_progress, tell
 from protocol.errors import LabError
@@ -89,13 +92,16 @@ def carry_out(
         about = info.model_dump(include={"sweep", "state", "settings"})
         return figures(run, info) | about | {"run": str(run.folder), "simulated": info.simulated}
 
+    left_out: list[LabError] = []
     if options.list:
         entries = _readable_runs(StudyFolder.open_or_create(options.study), learner)
         print_table(learner.columns, [learner.describe(*entry) for entry in entries])
         printed: Results = {"runs": [as_json(*entry) for entry in entries if options.json]}
     else:
         named = options.show or options.resume
-        runs = _find(options, learner, named) if named else _train(options, learner, wanted)
+        runs = (
+            _find(options, learner, named) if named else _train(options, learner, wanted, left_out)
+        )
         entries = [(run, run.info()) for run in runs]
         tell([SIMULATED] * any(info.simulated for _, info in entries))
         tell(dict.fromkeys(filter(None, map(Run.device, runs))))
@@ -103,6 +109,10 @@ def carry_out(
         print(runs[0].folder if len(runs) == 1 else f"Sweep: {entries[0][1].sweep}")
     if options.json:
         print(json.dumps(printed))
+    if damaged := [
+        why for why in left_out if isinstance(why, LeftOut) and why.trouble == "damaged"
+    ]:
+        raise LabError(f"The results lack {count(len(damaged), 'damaged session')}.", REPAIR)
 
 
 def save_clip(make: Callable[[Progress], "Clip"], path: Path) -> None:
@@ -115,11 +125,15 @@ def save_clip(make: Callable[[Progress], "Clip"], path: Path) -> None:
 
 
 def _train(
-    options: Namespace, learner: Learner, wanted: Callable[[StudyFolder], object]
+    options: Namespace,
+    learner: Learner,
+    wanted: Callable[[StudyFolder], object],
+    left_out: list[LabError],
 ) -> list[Run]:
     with StudyFolder.created_on_success(options.study) as study, progress_bar() as progress:
         plans = plan_runs(learner, study, wanted(study), progress)
     tell(plans[0].notices)
+    left_out += plans[0].left_out
     with _resumable(study, learner, "") as progress:
         name, scheduler = options.name, options.scheduler
         return train_plans(learner, study, plans, progress, name=name, scheduler=scheduler)

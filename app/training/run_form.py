@@ -34,6 +34,8 @@ class RunForm(QWidget):
 
     learner: Learner
     verb, activity = "Train", "Training"
+    usual_width = 330
+    """Pixels, at the usual size of text."""
 
     def __init__(
         self,

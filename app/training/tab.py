@@ -14,8 +14,6 @@ from app.training.run_form import RunForm
 from app.training.run_list import RunList
 from app.widgets import Banner, EmptyState, Item, column, discard, row, set_role
 
-_FORM_WIDTH = 330
-
 
 class PageOrReason(QStackedWidget):
     """A page for a row of tabs, or the reason why it is empty."""
@@ -77,7 +75,7 @@ class RunsPage(QWidget):
         self.details = QStackedWidget()
         self.details.addWidget(EmptyState("No run is selected", hint))
         self.details.addWidget(view)
-        form.setFixedWidth(_FORM_WIDTH * form.fontMetrics().height() // 16)
+        form.setFixedWidth(form.usual_width * form.fontMetrics().height() // 16)
         right = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False, handleWidth=8)
         right.addWidget(self.runs)
         right.addWidget(self.details)

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from acquisition.storage.session import GAME_VIDEO
+from acquisition.storage.checksums import damage
+from acquisition.storage.holdings import damaged
+from acquisition.storage.session import FACE_VIDEO, GAME_VIDEO
 from acquisition.storage.study_folder import StudyFolder, check_id
 from acquisition.streams import Floats, Ints
 from analysis.frame_rows import BLACK, choose_rows
@@ -28,6 +30,7 @@ type Labeller = Callable[..., Labels]
 """Called like `labels_of`."""
 
 FEWEST_SECONDS = 24
+_VIDEOS = {"game": [GAME_VIDEO], "face": [FACE_VIDEO], "both": [GAME_VIDEO, FACE_VIDEO]}
 
 
 @dataclass(frozen=True)
@@ -71,8 +74,8 @@ def obstacle(session: Session, settings: AffectSettings) -> LabError | None:
 
 def choose_sessions(
     study: StudyFolder, settings: AffectSettings, labeller: Labeller, progress: Progress
-) -> tuple[list[LabelledSession], list[str]]:
-    """The visits for a new run, participant after participant, and notices.
+) -> tuple[list[LabelledSession], list[LabError]]:
+    """The visits for a new run, participant after participant, and why others are not.
 
     A visit that is unusable is left out, unless it leaves nothing of someone who was named.
     """
@@ -112,7 +115,7 @@ def choose_sessions(
                 f"One model cannot learn from the frames of {' and '.join(games)} at once.",
                 "Choose participants who played the same game, or one model each.",
             )
-    return chosen, [f"Left out: {error.cause}" for error in left_out]
+    return chosen, left_out
 
 
 def by_model(
@@ -144,10 +147,8 @@ def _label(
     progress(0, f"Labelling participant {session.info.participant}")
     if problem := obstacle(session, settings):
         raise problem
-    if settings.needs_torch and settings.inputs != "face":
-        session.game_video()  # both refuse a damaged file
-    if settings.needs_torch and settings.inputs != "game":
-        session.face_video(for_sharing=True)
+    if settings.needs_torch and (problems := damage(session.folder, _VIDEOS[settings.inputs])):
+        raise damaged(session.folder, session.folder.parent, problems)
     # The labels read streams, which a run of many sessions must not keep.
     labels = labeller(Session(session.entry), settings.target, settings.labels)
     seconds, who = per_second(labels, session.game_track.time), visit_title(session.info)

@@ -52,12 +52,12 @@ def plan_run(
     labeller: Labeller = labels_of,
 ) -> list[RunPlan]:
     """The one run, with everyone who is wanted and has the data."""
-    visits, notices = choose_sessions(study, settings, labeller, progress)
+    visits, left_out = choose_sessions(study, settings, labeller, progress)
     sources = [
         RunSource.of(visit.session, with_video=settings.inputs != "game") for visit in visits
     ]
     settings = settings.model_copy(update={"participants": tuple(participants_of(sources))})
-    return [RunPlan(settings, sources, notices=notices, work=partial(_train, settings, visits))]
+    return [RunPlan(settings, sources, left_out=left_out, work=partial(_train, settings, visits))]
 
 
 def train_in(

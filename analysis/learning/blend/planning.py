@@ -48,9 +48,10 @@ def plan_searches(
         model = choose_model(study, first.affect_model, first.game)
         files[AFFECT_MODEL], changes["affect_model"] = model.file.read_bytes(), model.name
         sources, verdict = sources + model.sources, model.verdict
-    notices = [f"Left out: {reason.cause}" for reason in people.left_out]
     return [
-        RunPlan(run.model_copy(update=changes), sources, files, notices, model_verdict=verdict)
+        RunPlan(
+            run.model_copy(update=changes), sources, files, people.left_out, model_verdict=verdict
+        )
         for run in wanted
     ]
 

@@ -21,6 +21,17 @@ def test_a_missing_study_is_created_and_says_what_it_lacks(capsys, tmp_path):
     assert (tmp_path / "new" / "study.toml").exists()
 
 
+def test_a_damaged_session_blocks_no_other_but_fails_the_command(capsys, study):
+    add_player(study, "a")
+    with (add_player(study, "b") / "session.h5").open("ab") as file:
+        file.write(b"0")
+    status, out, err = affect(
+        capsys, study.path, "--model", "zeror", "--labels", "toadstool", "--json"
+    )
+    assert (status, list(json.loads(out[-1])["participants"])) == (1, ["a"])
+    assert "Left out: participant-b" in err
+
+
 def test_it_trains_lists_and_shows_a_run_again(capsys, study):
     pytest.importorskip("torch")
     add_player(study, "a")

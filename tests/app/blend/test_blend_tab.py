@@ -61,7 +61,7 @@ def test_the_tab_key_goes_down_the_form(opened):
     fields[0].setFocus()
     for field in (*fields[1:], form.go, form.paper):
         tab.focusNextChild()
-        assert tab.focusWidget() is each
+        assert tab.focusWidget() is field
 
 
 def test_runs_are_compared_with_the_humans_and_played_back(study, opened, wait, tmp_path):

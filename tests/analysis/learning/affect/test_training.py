@@ -39,6 +39,19 @@ def one_thread():
     torch.set_num_threads(threads)
 
 
+@pytest.fixture
+def slim_thesis(monkeypatch):
+    """The thesis's way of training, dropout included, for a network that costs far less."""
+
+    def build(channels):
+        nn = torch.nn
+        layers = nn.Conv2d(len(channels), 8, 6, 6), nn.ReLU(), nn.Flatten(), nn.Dropout(0.5)
+        return nn.Sequential(*layers, nn.Linear(8 * 14 * 14, 1))
+
+    slim = replace(load_model("thesis"), build=build)
+    monkeypatch.setattr("analysis.learning.affect.models.thesis.MODEL", slim)
+
+
 def train(study, labeller=how_far, progress=silent, **chosen):
     plans = plan_run(study, AffectSettings(**{"epochs": 2} | chosen), progress, labeller)
     return train_plans(AFFECT, study, plans, progress)[0]
@@ -102,7 +115,7 @@ def test_the_default_model_learns_and_its_file_predicts_alone(study, tmp_path, m
     assert breakdown.around["Deaths"][0] == Session.open(folder).info.blocks[0].scorecard.deaths
 
 
-def test_a_folds_own_labels_and_its_guard_cannot_reach_its_predictions(study):
+def test_a_folds_own_labels_and_its_guard_cannot_reach_its_predictions(study, slim_thesis):
     folder = add_player(study)
 
     def spoiled(*arguments):
@@ -122,7 +135,7 @@ def test_a_folds_own_labels_and_its_guard_cannot_reach_its_predictions(study):
 
 
 @pytest.mark.parametrize(("model", "calls"), [("default", 2), ("thesis", 1)])
-def test_a_resumed_run_equals_one_that_never_stopped(study, model, calls):
+def test_a_resumed_run_equals_one_that_never_stopped(study, slim_thesis, model, calls):
     folder = add_player(study)
     chosen = {"model": model, "epochs": 3, "evaluate_only": model == "thesis"}
     whole = train(study, **chosen)

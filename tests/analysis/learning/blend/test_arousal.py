@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from acquisition.storage.registry import Withdrawal
 from acquisition.storage.withdrawal import withdraw
 from analysis.annotations import Mark, save_marks
 from analysis.learning.blend import tables
@@ -115,16 +116,18 @@ def test_simulated_traces_are_used_only_if_asked_for_and_then_marked(study):
     assert 1 - np.nanmean(np.abs(agent - mean)) == pytest.approx(run.info().results["arousal"])
 
 
-def test_an_affect_model_can_give_h(study):
+def test_an_affect_model_can_give_h(study, monkeypatch):
     pytest.importorskip("torch")
     add_rated(study, "1", np.sin, frames=100)
-    model = add_affect_run(study, "7").name
+    # A flat model has a known h, so it is let through.
+    monkeypatch.setattr("analysis.learning.affect.predictor.Predictor.is_constant", lambda _: False)
+    model = add_affect_run(study, "7", slope=0).name
     (run,) = train(SEARCHES, study, [BlendSettings(weight=1, iterations=1, affect_model=model)])
     assert [source.participant for source in run.info().sources] == ["1", "7"]
     assert run.info().simulated
     assert watch_best(run).curves["Agent"] == pytest.approx(1 - (0.28 - 0.1) / 0.9)
     with study.editing_registry() as registry:
-        registry.withdrawn.append("7")
+        registry.withdrawals.append(Withdrawal(participant="7"))
     assert not watch_best(run).curves
 
 

@@ -7,6 +7,7 @@ from tests.agent_runs import logged
 
 pytest.importorskip("distributed")
 
+from acquisition.storage.registry import Withdrawal
 from analysis.learning.learner import RunPlan
 from analysis.learning.runs import list_runs
 from analysis.learning.sources import RunSource
@@ -81,7 +82,7 @@ def test_no_stint_goes_out_after_a_withdrawal(study, tmp_path, address, monkeypa
     def progress(share, text):
         if (study.path / "runs/counting-1/count").exists():
             with study.editing_registry() as registry:
-                registry.withdrawn = ["1"]
+                registry.withdrawals = [Withdrawal(participant="1")]
 
     source = RunSource(participant="1", session="gone")
     plans = [RunPlan(Counting(gate=str(tmp_path / "never")), [source], {"model": b"theirs"})]
