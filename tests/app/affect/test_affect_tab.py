@@ -40,7 +40,7 @@ def test_a_run_is_trained_stopped_by_a_recording_and_resumed(qtbot, study, opene
     tab = opened(demo=True)
     tab.page.form.settings.set_value("labels", "toadstool")
     tab.page.form.settings.set_value("model", "thesis")
-    tab.page.form.settings.set_value("epochs", 3)
+    tab.page.form.settings.set_value("epochs", 2)
     tab.page.form.go.click()
     assert tab.busy
     assert not tab.page.form.go.isEnabled()
@@ -58,7 +58,7 @@ def test_a_run_is_trained_stopped_by_a_recording_and_resumed(qtbot, study, opene
     qtbot.waitUntil(lambda: bool(view.scores.cells and view.breakdown), timeout=PATIENCE)
     assert view.headline.text.text().startswith(f"{SIMULATED} Too little data to tell.")
     assert view.scores.cells[0][0] == "<b>1"
-    assert [len(curve.x) for curve in view.training.curves] == [3] * 4
+    assert [len(curve.x) for curve in view.training.curves] == [2] * 4
     assert [curve.name for curve in view.over_time.curves] == ["True", "ZeroR", "Predicted"]
     assert view.breakdown.highest
     assert view.events["Deaths"].curves

@@ -1,6 +1,8 @@
 import shutil
+import time
 from dataclasses import replace
 from functools import partial
+from types import SimpleNamespace
 
 import cv2
 import numpy as np
@@ -229,11 +231,13 @@ def test_what_cannot_be_trained_on_is_refused_in_words(study):
         choose_model(study, run.name)
 
 
-def test_resnet_trains_from_the_real_pretrained_weights(study):
+def test_resnet_trains_from_the_real_pretrained_weights(study, monkeypatch):
     from analysis.learning.affect.fitting import Fit
     from analysis.learning.affect.splits import Fold
     from analysis.learning.run_files import Metrics
 
+    impatient = SimpleNamespace(**vars(time) | {"sleep": lambda _: None})
+    monkeypatch.setattr("huggingface_hub.utils._http.time", impatient)  # offline, it backs off
     add_player(study)
     model = replace(load_model("resnet50"), epochs=1)
     players, _ = choose_sessions(study, AffectSettings(inputs="both"), how_far, silent)
