@@ -9,13 +9,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from acquisition.storage.checksums import REPAIR
-from acquisition.storage.holdings import LeftOut
+from acquisition.storage.holdings import LeftOut, any_damaged
 from acquisition.storage.study_folder import StudyFolder
 from analysis.learning.learner import Learner
 from analysis.learning.runs import SIMULATED, Results, Run, RunEntry, RunInfo, list_runs
 from analysis.learning.sweeps.grid import find_runs
 from analysis.learning.sweeps.running import plan_runs, resume_runs, train_plans
-from analysis.words import count
 from app.cli.options import add_options, read_options
 from app.cli.terminal import print_table, progress_bar, stoppable_progress, tell
 from protocol.errors import LabError
@@ -109,10 +108,8 @@ def carry_out(
         print(runs[0].folder if len(runs) == 1 else f"Sweep: {entries[0][1].sweep}")
     if options.json:
         print(json.dumps(printed))
-    if damaged := [
-        why for why in left_out if isinstance(why, LeftOut) and why.trouble == "damaged"
-    ]:
-        raise LabError(f"The results lack {count(len(damaged), 'damaged session')}.", REPAIR)
+    if any_damaged([why for why in left_out if isinstance(why, LeftOut)]):
+        raise LabError("The results lack a damaged session.", REPAIR)
 
 
 def save_clip(make: Callable[[Progress], "Clip"], path: Path) -> None:

@@ -32,6 +32,13 @@ def test_a_damaged_session_blocks_no_other_but_fails_the_command(capsys, study):
     assert "Left out: participant-b" in err
 
 
+def test_a_session_that_is_merely_unsuitable_does_not_fail_the_command(capsys, study):
+    add_player(study, "a")
+    add_player(study, "b", simulated=True)
+    status, _, err = affect(capsys, study.path, "--model", "zeror", "--labels", "toadstool")
+    assert (status, "Participant b is simulated" in err) == (0, True)
+
+
 def test_it_trains_lists_and_shows_a_run_again(capsys, study):
     pytest.importorskip("torch")
     add_player(study, "a")
