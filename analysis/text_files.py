@@ -21,6 +21,11 @@ def as_text(cell: str) -> str:
     return f"'{cell}" if re.match(FORMULA, cell) else cell
 
 
+def yes_or_no(flag: bool) -> str:
+    """How tables that people read give a truth value."""
+    return "yes" if flag else "no"
+
+
 def slug(text: str) -> str:
     """Letters, digits and underscores only: safe as a column heading and in a file name."""
     return re.sub(r"\W+", "_", text).strip("_")[:40]
@@ -28,14 +33,14 @@ def slug(text: str) -> str:
 
 def unused(name: str, taken: Iterable[str], joint: str = "_") -> str:
     """`name`, numbered if it is among `taken` in any case."""
-    folded = {each.casefold() for each in taken}
+    folded = {other.casefold() for other in taken}
     names = itertools.chain([name], (f"{name}{joint}{number}" for number in itertools.count(2)))
-    return next(each for each in names if each.casefold() not in folded)
+    return next(free for free in names if free.casefold() not in folded)
 
 
 def unused_path(folder: Path, name: str) -> Path:
     """`name` in `folder`, numbered if something there has that name."""
-    return folder / unused(name, (each.name for each in folder.glob("*")), "-")
+    return folder / unused(name, (path.name for path in folder.glob("*")), "-")
 
 
 def new_or_empty(out: Path) -> Path:

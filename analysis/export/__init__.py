@@ -1,21 +1,23 @@
 """Exporting a study. Importing this package loads no heavy library."""
 
 import pkgutil
-import time
+import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from acquisition.busy import refuse_while_recording
-from acquisition.storage.files import whole_folder
-from acquisition.storage.registry import Use
 from analysis.export.formats import FORMATS, Writer
 from analysis.export.options import ExportOptions
 from protocol.errors import LabError
-from protocol.progress import Progress, silent
+from protocol.progress import Progress, part, silent
 
 if TYPE_CHECKING:
     from acquisition.storage.study_folder import StudyFolder
+    from analysis.export.selection import ExportedSession
+
+_CHECKING = 0.05
+"""The share of the progress that checking the sessions takes."""
 
 
 @dataclass(frozen=True)
@@ -26,44 +28,70 @@ class Exported:
     participants: list[str]
     """Their IDs in the study."""
     notices: list[str]
+    damaged: bool
+    """Whether a session is damaged. The first notices name those that are."""
+
+
+class TypedText(NamedTuple):
+    """A note, a reason or a free-text answer."""
+
+    participant: str
+    visit: int
+    what: str
+    text: str
+
+    def __str__(self) -> str:
+        visit = f", visit {self.visit}" * (self.visit > 1)
+        shown = re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", self.text)  # or a terminal could hide some
+        return f"Participant {self.participant}{visit}, {self.what.replace('_', ' ')}: {shown}"
+
+
+def typed_texts(
+    study: "StudyFolder", options: ExportOptions, progress: Progress = silent
+) -> list[TypedText]:
+    """What `include_free_text` adds to an export, for reading first."""
+    from analysis.export.selection import select
+
+    return _typed_in(select(study, options, progress).sessions)
+
+
+def _typed_in(sessions: list["ExportedSession"]) -> list[TypedText]:
+    return [
+        TypedText(exported.label, exported.info.visit, what, text)
+        for exported in sessions
+        for what, text in exported.open().typed_texts()
+    ]
 
 
 def export_study(
     study: "StudyFolder", out: Path, options: ExportOptions, progress: Progress = silent
 ) -> Exported:
-    """Write the sessions that count into `out`, a new or empty folder, whole or not at all."""
-    from analysis.export.selection import confirm_still_allowed, select
-    from analysis.text_files import new_or_empty
+    """Write the included sessions into `out`, a new or empty folder, whole or not at all."""
+    from acquisition.storage.uses import noted_folder
+    from analysis.export.selection import select
+    from analysis.text_files import new_or_empty, write_rows
 
     refuse_while_recording("An export")
     # Inside the study, recovery and withdrawal clear unfinished folders.
     if out.expanduser().resolve().is_relative_to(study.path):
         raise LabError(f"{out} lies inside the study.", "Name a folder outside it.")
     out, chosen = new_or_empty(out), FORMATS[options.format]
-    faces = chosen.holds_faces and (options.format, options.frames_of) != ("frames", "game")
-    sessions, notices = select(study, chosen, include_simulated=options.include_simulated)
-    participants = [each.info.participant for each in sessions]
+    selection = select(study, options, part(progress, 0, _CHECKING))
+    sessions, notices = selection.sessions, selection.faults + selection.notices
+    typed = _typed_in(sessions)
+    if typed and not options.include_free_text:
+        notices.append(
+            f"Notes and free-text answers left out: {len(typed)}. Choose to include them "
+            "(--include-free-text) if they may be shared."
+        )
     write: Writer = pkgutil.resolve_name(f"analysis.export.formats.{chosen.writer}")
-    use = Use(
-        kind=f"{options.format} export",
-        path=str(out),
-        unix=time.time(),
-        participants=participants,
-        with_video=[each.info.participant for each in sessions if faces and each.face],
-    )
-    # A folder is noted before it holds data, so that a withdrawal lists it even after a kill.
-    unfinished = use.model_copy(update={"kind": f"unfinished {use.kind}"})
-    try:
-        with whole_folder(out) as temporary:
-            unfinished.path = str(temporary)
-            with study.editing_registry() as registry:
-                registry.uses.append(unfinished)
-            notices += write(sessions, temporary, options, progress)
-            progress(1, "Finishing")
-            with study.editing_registry() as registry:
-                confirm_still_allowed(study, sessions)
-                registry.uses.append(use)
-    finally:
-        with study.editing_registry() as registry:
-            registry.uses = [each for each in registry.uses if each != unfinished]
-    return Exported(out, participants, notices)
+    entries = [exported.entry for exported in sessions]
+    filmed = [exported.entry for exported in sessions if exported.face]
+    with noted_folder(study, f"{options.format} export", out, entries, filmed) as temporary:
+        notices += write(sessions, temporary, options, part(progress, _CHECKING, 1))
+        if typed and options.include_free_text:
+            (notes := temporary / chosen.notes_file).parent.mkdir(exist_ok=True)
+            write_rows(notes, [TypedText._fields, *typed])
+        progress(1, "Finishing")
+    participants = list(dict.fromkeys(entry.info.participant for entry in entries))
+    return Exported(out, participants, notices, bool(selection.faults))

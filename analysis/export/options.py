@@ -17,12 +17,25 @@ class ExportOptions(BaseModel):
     format: Annotated[str, one_of(FORMATS)] = Field(
         "toadstool",
         title="Format",
-        description=" ".join(f"{name}: {each.summary}" for name, each in FORMATS.items()),
+        description=" ".join(f"{name}: {known.summary}" for name, known in FORMATS.items()),
     )
     include_simulated: bool = Field(
         False,
         title="Include simulated sessions",
         description="Export simulated sessions too, marked as such.",
+    )
+    include_free_text: bool = Field(
+        False,
+        title="Include notes and free text",
+        description="Export operators' notes and reasons, and free-text answers. They are shown "
+        "for reading first.",
+    )
+    labels: Literal["default", "toadstool"] = Field(
+        "default",
+        title="Pulse amplitude",
+        description="toadstool adds pulse_amplitude to the derived measures, by the Toadstool "
+        "paper's recipe, which masks nothing.",
+        json_schema_extra={"titles": ["Masked", "Also by the Toadstool paper’s recipe"]},
     )
 
     table_rate: float = number(

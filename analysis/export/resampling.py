@@ -5,18 +5,20 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from acquisition.spans import runs
+from acquisition.devices.signals import variant
+from acquisition.spans import inside, runs
 from acquisition.streams import Floats, Ints, Stream
-from analysis.signals.sampling import uncovered
-from analysis.signals.stretches import numbers_only, unbroken_stretches
+from analysis.signals.sampling import numbers_only, unbroken_stretches, uncovered
 from protocol.errors import LabError
 
 MAX_SAMPLES = 200_000_000
 _MOST_IMPORTED_DRIFT = 1e-3
+_MOST_RATE_ERROR = 0.01
+"""The share by which a stream may miss the rate that it declares and still be put on it."""
 
 
 @dataclass(frozen=True)
-class Regular:
+class RegularSamples:
     """A stream whose row n lies at `start + n / rate`."""
 
     start: float
@@ -33,6 +35,27 @@ class Regular:
         return times
 
 
+def with_true_rate(stream: Stream) -> Stream:
+    """The stream with the rate that it delivers as its nominal one, if it declares another."""
+    time, declared = stream.time, stream.spec.nominal_rate
+    steps = np.diff(time)[~inside((time[:-1] + time[1:]) / 2, stream.gaps)]
+    due = float(steps.sum()) * declared
+    if not due or abs(len(steps) - due) <= max(2, _MOST_RATE_ERROR * due):
+        return stream
+    rate = float(f"{declared * len(steps) / due:.9g}")
+    note = f"{stream.spec.note} It declares {declared:g} Hz and delivers {rate:g}.".lstrip()
+    return replace(stream, spec=variant(stream.spec, nominal_rate=rate, note=note))
+
+
+def with_values(stream: Stream) -> Stream:
+    """The stream with a gap wherever none of its channels has a number."""
+    has_value = stream.has_value()
+    if has_value.all():
+        return stream
+    numbered = numbers_only(replace(stream, values=np.where(has_value, 0, np.nan)))
+    return replace(numbered, values=stream.values[has_value])
+
+
 def pick(stream: Stream, times: Floats) -> tuple[Ints, NDArray[np.bool_]]:
     """The sample nearest to each time, and whether the time is without one.
 
@@ -43,32 +66,33 @@ def pick(stream: Stream, times: Floats) -> tuple[Ints, NDArray[np.bool_]]:
     after = np.minimum(before + 1, len(own) - 1)
     nearest = np.where(own[after] - times < times - own[before], after, before)
     far = np.abs(own[nearest] - times) > 0.5 / stream.spec.nominal_rate
-    missing = far & uncovered(stream, times)
+    beyond = np.abs(times - times.clip(own[0], own[-1])) > 0.999 / stream.spec.nominal_rate
+    missing = beyond | (far & uncovered(stream, times))
     return np.where(missing, before, nearest), missing
 
 
-def at_nominal_rate(stream: Stream) -> Regular:
+def at_nominal_rate(stream: Stream) -> RegularSamples:
     """The stream sample for sample if it keeps to its rate or was imported so; else resampled."""
     rate = stream.spec.nominal_rate
     imported = stream.fit.origin in ("imported", "attached")
     if not imported:
-        stream = numbers_only(stream)
+        stream = with_values(stream)
     start, elapsed = float(stream.time[0]), stream.time - stream.time[0]
     lag = elapsed - np.arange(len(elapsed)) / rate
     allowed = 0.99 / rate + (elapsed * _MOST_IMPORTED_DRIFT if imported else 0)
     if not len(stream.gaps) and np.all(np.abs(lag) <= allowed):
-        return Regular(start, rate, stream.values, np.zeros(len(lag), bool), float(lag[-1]))
+        return RegularSamples(start, rate, stream.values, np.zeros(len(lag), bool), float(lag[-1]))
     if (count := round(elapsed[-1] * rate) + 1) > MAX_SAMPLES:
         raise LabError(
             f"The stream {stream.spec.name} would have {count:,} samples at {rate:g} Hz.",
             f"An export holds at most {MAX_SAMPLES:,}; export it as a table at a lower rate.",
         )
     index, held = pick(stream, start + np.arange(count) / rate)
-    return Regular(start, rate, stream.values[index], held)
+    return RegularSamples(start, rate, stream.values[index], held)
 
 
 def band_limited(stream: Stream, rate: float) -> Stream:
-    """The stream without what sampling it at `rate` would alias. Nothing crosses a gap."""
+    """One channel without what sampling it at `rate` would alias. Nothing crosses a gap."""
     stream = numbers_only(stream)
     own_rate = stream.spec.nominal_rate
     if rate >= own_rate:
@@ -80,9 +104,8 @@ def band_limited(stream: Stream, rate: float) -> Stream:
     for time, values in unbroken_stretches(stream):
         # Mirrored ends, long enough for the filter to settle, keep a stretch's edges clean.
         margin = round(10 * own_rate / rate)
-        margins = [(margin, margin)] + [(0, 0)] * (values.ndim - 1)
-        padded = np.pad(values, margins, mode="reflect")
-        filtered = sosfiltfilt(low_pass, padded, axis=0, padtype=None)[margin:-margin]
+        padded = np.pad(values, margin, mode="reflect")
+        filtered = sosfiltfilt(low_pass, padded, padtype=None)[margin:-margin]
         times.append(time)
-        smooth.append(filtered.clip(values.min(axis=0), values.max(axis=0)))
+        smooth.append(filtered.clip(values.min(), values.max()))
     return replace(stream, time=np.concatenate(times), values=np.concatenate(smooth))

@@ -2,107 +2,173 @@
 
 import itertools
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from contextlib import nullcontext
+from dataclasses import dataclass, field
+from functools import cached_property
+from operator import attrgetter
 from pathlib import Path
 
+from acquisition.storage.holdings import LeftOut
+from acquisition.storage.inclusion import SessionEntry
 from acquisition.storage.registry import Registry
-from acquisition.storage.session import FACE_VIDEO, SessionData, SessionInfo, VideoTrack
-from acquisition.storage.session_reader import load_session
-from acquisition.storage.study_folder import SessionEntry, StudyFolder
+from acquisition.storage.session import FACE_VIDEO, GAME_VIDEO, SessionInfo, StoredAnswer
+from acquisition.storage.study_folder import StudyFolder
 from analysis.cores import Work, map_on_cores
-from analysis.export.formats import Format
+from analysis.export.formats import FORMATS, Format
+from analysis.export.options import ExportOptions
+from analysis.export.privacy import SharedSession, shared_info
+from analysis.session import Session
+from analysis.signals.derive import MAX_HOURS
+from analysis.study import Study
+from analysis.text_files import yes_or_no
 from protocol.errors import LabError
 from protocol.games import GAMES
-from protocol.progress import Progress, shares
-from protocol.study import StudyDetails
+from protocol.progress import Progress, silent
+from protocol.study import StudyDefinition, StudyDetails
 
 FIRST_NUMBER = 9001
 """Stand-in numbers start far above those that a study proposes as IDs."""
-MAX_HOURS = 100
-"""The longest session, breaks included. Every format fills its whole span at a constant rate."""
 
 
 @dataclass(frozen=True)
 class ExportedSession:
-    """A session as a format sees it. Load one at a time, so that memory stays flat."""
+    """A session as a format sees it. Open one at a time, so that memory stays flat."""
 
-    folder: Path
-    info: SessionInfo
+    entry: SessionEntry
+    definition: StudyDefinition
+    """The study as it was when the session ran."""
+    about: StudyDetails
+    """The study's title, contact and licence as they are now."""
     label: str
     """The participant's name in the export: the ID, or its number if the format cannot hold it."""
+    has_visits: bool
+    """Whether the study has more than one."""
     face: Path | None
     """The face video, only if it may leave the study."""
+    free_text: bool
+    key: str
+    """What keeps the neutral labels from being traced back."""
 
-    def about(self) -> StudyDetails:
-        """The study's title, contact and licence as they are now."""
-        return StudyFolder(self.folder.parent).definition().study
+    @property
+    def name(self) -> str:
+        """What tells it apart from the export's other sessions."""
+        return f"{self.label}-visit{self.info.visit}" if self.has_visits else self.label
 
-    def load(self) -> SessionData:
-        """The session, without any trace of a face video that may not leave the study."""
-        session = load_session(self.folder)
-        if self.face is None:
-            session.video = VideoTrack()
-        return session
+    @cached_property
+    def info(self) -> SessionInfo:
+        """The session in brief, as far as that may leave the study."""
+        return shared_info(self.entry.info, self.key, free_text=self.free_text)
+
+    @property
+    def answers(self) -> list[StoredAnswer]:
+        """Its answers to the consent form's further items, and then to every other form."""
+        items = self.info.consent.items.items()
+        phase = next((phase.key for phase in self.info.phases if phase.kind == "consent"), "")
+        return [
+            StoredAnswer(phase=phase, form="consent", key=key, value=int(yes), label=yes_or_no(yes))
+            for key, yes in items
+        ] + self.info.form_answers
+
+    def open(self) -> SharedSession:
+        """All of it that may leave the study."""
+        session = Session(self.entry)
+        return SharedSession(session, self.key, free_text=self.free_text, face=bool(self.face))
+
+
+@dataclass
+class ExportSelection:
+    """The sessions that an export holds, and why it lacks the others."""
+
+    sessions: list[ExportedSession] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
+    faults: list[str] = field(default_factory=list)
+    """One for each session that is damaged."""
 
 
 def select(
-    study: StudyFolder, form: Format, *, include_simulated: bool
-) -> tuple[list[ExportedSession], list[str]]:
-    """The session that counts for each participant, and notices of what was left out."""
-    try:
-        listed = study.sessions()
-    except LabError as error:
+    study: StudyFolder, options: ExportOptions, progress: Progress = silent
+) -> ExportSelection:
+    """The included session of each visit."""
+    form, left_out = FORMATS[options.format], list[LabError]()
+    pictures = options.frames_of if options.format == "frames" else "face"
+    faces = form.holds_faces and pictures != "game"
+    videos = [FACE_VIDEO] * faces + [GAME_VIDEO] * (pictures != "face")
+    listed = [session.entry for session in Study(study).all_sessions(left_out, videos, progress)]
+    included, notices = _of_its_game([entry for entry in listed if entry.included], form)
+    wanted = [entry for entry in included if options.include_simulated or not entry.info.simulated]
+    selection = ExportSelection(notices=notices)
+    for problem in left_out:
+        sound = isinstance(problem, LeftOut) and problem.trouble != "damaged"
+        (notices if sound else selection.faults).append(str(problem))
+    notices += [
+        f"{entry.folder.name} is excluded, and left out: {entry.reason.rstrip('.')}."
+        for entry in listed
+        if not entry.included
+    ]
+    if simulated := len(included) - len(wanted):
+        notices.append(f"Simulated sessions left out: {simulated}.")
+
+    with study.editing_registry() if study.writable else nullcontext(study.registry()) as registry:
+        labels = _labels(wanted, listed, registry, form.id_pattern)
+    now = study.definition()
+    has_visits = now.design.visits > 1 or any(entry.info.visit > 1 for entry in wanted)
+    for entry in wanted:
+        session = Session(entry)
+        try:
+            _require_exportable(session)
+            face = session.face_video(for_sharing=True) if faces else None
+        except LabError as error:
+            selection.faults.append(f"{entry.folder.name} is left out. {error}")
+            continue
+        exported = ExportedSession(
+            entry,
+            session.definition,
+            now.study,
+            labels[entry.info.participant],
+            has_visits,
+            face,
+            options.include_free_text,
+            registry.study_id,
+        )
+        selection.sessions.append(exported)
+        notices += [
+            f"The stream {name} of {entry.folder.name} is left out: nobody confirmed who wore it."
+            for name, spec in session.streams.specs.items()
+            if spec.doubt
+        ]
+        notices += _video_notices(entry) if faces else []
+    notices += [
+        f"The format cannot hold the ID “{participant}”; it is {label} there."
+        for participant, label in labels.items()
+        if label != participant
+    ]
+    if selection.sessions:
+        return selection
+    if simulated and not selection.faults:
         raise LabError(
-            error.cause, f"{error.remedy} To export without it, move its folder out of the study."
-        ) from error
-    counting = [each for each in listed if each.included and each.info.consent.data]
-    counting, notices = _of_its_game(counting, form)
-    chosen = [each for each in counting if include_simulated or not each.info.simulated]
-    if not chosen:
-        if counting:
-            raise LabError(
-                "The study has only simulated sessions, and an export leaves those out.",
-                "Choose to include simulated sessions (--include-simulated).",
-            )
-        raise LabError("The study has no session to export.", "Record or import one first.")
-    for each in chosen:
-        if each.info.duration > MAX_HOURS * 3600:
-            raise LabError(
-                f"{each.folder.name} spans more than {MAX_HOURS} hours, the most that is exported.",
-                "Let another session count for that participant, or move it out of the study.",
-            )
-
-    if left_out := len(counting) - len(chosen):
-        notices.append(f"Simulated sessions left out: {left_out}.")
-    if repeats := sum(not each.included for each in listed):
-        notices.append(f"Sessions left out because another of the participant's counts: {repeats}.")
-    with study.editing_registry() as registry:
-        labels = _labels(chosen, listed, registry, form.id_pattern)
-    sessions = []
-    for each in chosen:
-        participant, face = each.info.participant, each.folder / FACE_VIDEO
-        label = labels[participant]
-        if label != participant:
-            notices.append(f"The format cannot hold the ID “{participant}”; it is {label} there.")
-        if each.video_on_hold and face.exists() and form.holds_faces:
-            notices.append(
-                f"The imported face video of {participant} is left out until you confirm that it "
-                "may be exported: in the Recordings tab, or with `toadstool sessions STUDY "
-                f"--allow-video {each.folder.name}`."
-            )
-        allowed = each.video_allowed and form.holds_faces
-        sessions.append(ExportedSession(each.folder, each.info, label, face if allowed else None))
-    return sessions, notices
+            "The study has only simulated sessions, and an export leaves those out.",
+            "Choose to include simulated sessions (--include-simulated).",
+        )
+    why = " ".join(selection.faults + notices)
+    raise LabError("The study has no session to export.", why or "Record or import one first.")
 
 
-def one_by_one(
-    sessions: list[ExportedSession], progress: Progress
-) -> Iterator[tuple[ExportedSession, Progress]]:
-    """Each session with its share of the progress."""
-    for each, own in shares(sessions, progress):
-        own(0, _doing(each))
-        yield each, own
+def _video_notices(entry: SessionEntry) -> list[str]:
+    name = entry.folder.name
+    if entry.video_refused_later:
+        return [f"The face video of {name} is left out: the participant has since refused video."]
+    return [
+        f"The imported face video of {entry.info.participant} is left out until you confirm that "
+        f"it may be exported: in the Recordings tab, or with `toadstool sessions STUDY "
+        f"--allow-video {name}`."
+    ] * entry.video_on_hold
+
+
+def _require_exportable(session: Session) -> None:
+    """Read what every format needs, so that a fault stops no export halfway."""
+    if session.info.duration > MAX_HOURS * 3600:
+        raise LabError(f"It spans more than {MAX_HOURS} hours.", "Exclude it.")
+    _ = session.definition, session.streams, session.marks(), session.traces(None), session.notes()
 
 
 def on_every_core[R](
@@ -113,26 +179,17 @@ def on_every_core[R](
 
 
 def _doing(session: ExportedSession) -> str:
-    return f"Exporting participant {session.info.participant}"
-
-
-def confirm_still_allowed(study: StudyFolder, sessions: list[ExportedSession]) -> None:
-    """Raise `LabError` if anything was withdrawn while the export was being written."""
-    now = {each.folder: each for each in study.sessions([])}
-    for each in sessions:
-        if each.folder not in now or (each.face and not now[each.folder].video_allowed):
-            raise LabError(
-                f"Recordings of {each.info.participant} were withdrawn during the export.",
-                "Export again.",
-            )
+    return f"Exporting participant {session.name}"
 
 
 def _of_its_game(
     sessions: list[SessionEntry], form: Format
 ) -> tuple[list[SessionEntry], list[str]]:
     """The sessions that the format can hold, and a notice of the others."""
-    held = [each for each in sessions if form.only_game in (None, each.info.rules.name)]
-    others = [each.info for each in sessions if form.only_game not in (None, each.info.rules.name)]
+    held = [entry for entry in sessions if form.only_game in (None, entry.info.rules.name)]
+    others = [
+        entry.info for entry in sessions if form.only_game not in (None, entry.info.rules.name)
+    ]
     if not (others and form.only_game):
         return held, []
     only = f"The {form.title} format is for {GAMES[form.only_game].title} only"
@@ -150,14 +207,16 @@ def _labels(
     chosen: list[SessionEntry], listed: list[SessionEntry], registry: Registry, id_pattern: str
 ) -> dict[str, str]:
     """Labels by ID. No two are alike, even on a disk that ignores case."""
-    numbers = registry.numbers
-    everyone = registry.withdrawn + [each.info.participant for each in listed]
+    numbers, by_date = registry.numbers, attrgetter("info.start_unix")
+    everyone = registry.withdrawn + [
+        entry.info.participant for entry in sorted(listed, key=by_date)
+    ]
     owners = {str(number): participant for participant, number in numbers.items()}
     for participant in sorted(everyone, key=numbers.__contains__):
         owners.setdefault(participant.casefold(), participant)
 
     labels = {}
-    for participant in (each.info.participant for each in chosen):
+    for participant in (entry.info.participant for entry in sorted(chosen, key=by_date)):
         if re.fullmatch(id_pattern, participant) and owners[participant.casefold()] == participant:
             labels[participant] = participant
             continue

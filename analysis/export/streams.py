@@ -1,52 +1,35 @@
-"""The signals that every format exports, and how they are described."""
+"""The signals and derived measures that formats export, and how they are described."""
 
 from dataclasses import replace
 
 import numpy as np
 
-from acquisition.storage.session import SessionData
-from acquisition.streams import ClockFit, Stream, StreamSpec
-from analysis.annotations import Trace, load_traces
-from analysis.export.selection import ExportedSession
-from analysis.signals.beats import heart_streams
+from acquisition.devices.signals import variant
+from acquisition.streams import ClockFit, Floats, Stream, StreamSpec
+from analysis.annotations import Trace
+from analysis.export.privacy import SharedSession
+from analysis.export.resampling import with_true_rate
+from analysis.signals.derive import MEASURES, SERIES, Recipe
 from analysis.signals.sampling import uncovered
-from analysis.signals.stretches import numbers_only
 from analysis.text_files import slug, unused
 
-UNCALIBRATED_EDA = "eda_uncalibrated"
+UNCALIBRATED = "uncalibrated"
 _TRACE_RATE = 10
+_PUBLISHED = "pulse_amplitude"
 
 
-def numeric_streams(exported: ExportedSession, session: SessionData) -> dict[str, Stream]:
-    """Every stream that has a number in it, by the name that it is exported under.
+def holds_events(stream: Stream) -> bool:
+    """Whether its samples are words or codes, which must never be averaged or repeated."""
+    return stream.is_text or stream.spec.kind == "markers"
 
-    HR and IBI are computed where the device gave none, and arousal traces are among them.
-    """
+
+def numeric_streams(session: SharedSession) -> dict[str, Stream]:
+    """Every recorded signal that has a number in it, and every trace, by its exported name."""
     streams: dict[str, Stream] = {}
-
-    def add(name: str, stream: Stream) -> None:
-        if len(numbers_only(stream).time):
-            streams[unused(slug(name) or "stream", streams)] = stream
-
-    for name, stream in session.streams.items():
-        if stream.values.dtype == object:
-            continue
-        if name.startswith("eda") and not stream.spec.calibrated:
-            note = "Its conversion to a conductance is unconfirmed; only its changes have meaning."
-            spec = stream.spec.model_copy(update={"unit": "uncalibrated", "note": note})
-            add(name.replace("eda", UNCALIBRATED_EDA, 1), replace(stream, spec=spec))
-        elif name == "hr" and not stream.spec.nominal_rate:
-            add(name, _once_a_second(stream))
-        else:
-            add(name, stream)
-    if "bvp" in streams and (absent := {"ibi", "hr"} - set(streams)):
-        for computed in heart_streams(streams["bvp"]):
-            if computed.spec.name in absent:
-                add(computed.spec.name, computed)
-    for trace in load_traces(exported.folder):
-        if len(trace.time):
-            name = "arousal_self" if trace.by_participant else f"arousal_{slug(trace.rater)}"
-            add(name, _arousal(name, trace))
+    recorded = [part for part in session.streams if not holds_events(part)]
+    for stream in [*map(_as_exported, recorded), *map(_annotation, session.traces)]:
+        if stream.has_value().any():
+            streams[unused(slug(stream.spec.name) or "stream", streams)] = stream
     return streams
 
 
@@ -55,40 +38,94 @@ def describe(stream: Stream) -> str:
     spec = stream.spec
     own = spec.empatica or stream.fit.origin in ("computed", "annotated")
     sentences = [spec.source, "" if own else "Not Empatica’s E4 signal", spec.note]
-    return " ".join(f"{each.rstrip('.')}." for each in sentences if each)
+    return " ".join(f"{sentence.rstrip('.')}." for sentence in sentences if sentence)
 
 
-def channel_names(name: str, stream: Stream) -> list[str]:
-    """A heading for each column of the stream's values."""
+def channel_units(name: str, stream: Stream) -> dict[str, str]:
+    """A heading for each column of the stream's values, with its unit."""
+    spec, units = stream.spec, dict[str, str]()
     if stream.values.ndim == 1:
-        return [name]
-    names: list[str] = []
+        return {name: spec.units[0]}
     for index in range(stream.values.shape[1]):
-        channel = slug("".join(stream.spec.channels[index : index + 1])) or str(index + 1)
-        names.append(unused(f"{name}_{channel}", names))
-    return names
+        channel = slug("".join(spec.channels[index : index + 1])) or str(index + 1)
+        unit = spec.channel_units[index] if spec.channel_units else spec.unit
+        units[unused(f"{name}_{channel}", units)] = unit
+    return units
+
+
+class MeasureColumns:
+    """A session's derived measures, by their headings. The published recipe is a further one."""
+
+    def __init__(self, session: SharedSession, recipe: Recipe) -> None:
+        self._signals = signals = session.derived()
+        self._published = recipe == "toadstool"
+        self.time = signals.time
+        self.units: dict[str, str] = {}
+        self.sources: dict[str, str] = {}
+        for name in SERIES:
+            source, unit = signals.sources.get(name), signals.unit(name)
+            heading = f"{name}_{unit}" if unit == UNCALIBRATED else name
+            self.units[heading] = unit if source else ""
+            how = f"from {session.neutral(source)}; empty where masked" if source else "no source"
+            self.sources[heading] = f"{MEASURES[name].title}: {how}."
+        if self._published:
+            self.units[_PUBLISHED] = ""
+            self.sources[_PUBLISHED] = "The Toadstool paper’s recipe, in play. It masks nothing."
+
+    def at(self, times: Floats) -> dict[str, Floats]:
+        """Each measure at these times; NaN where it is masked."""
+        series = self._signals.at(times)
+        columns = [series[name] for name in SERIES]
+        if self._published:
+            columns.append(self._signals.at(times, "toadstool")["amplitude"])
+        return dict(zip(self.units, columns, strict=True))
+
+    def beats(self) -> dict[str, Stream]:
+        """The intervals between the usable beats as the stream `ibi`, if there are any."""
+        time, interval = self._signals.beats()
+        source = "The intervals between the beats from which heart_rate is derived"
+        spec = StreamSpec(name="ibi", unit="s", nominal_rate=0, source=source)
+        return (
+            {"ibi": Stream(spec, time, interval, ClockFit(origin="computed"))} if len(time) else {}
+        )
+
+
+def _as_exported(stream: Stream) -> Stream:
+    spec = stream.spec
+    if spec.kind == "eda" and not spec.calibrated:
+        note = "Its conversion to a conductance is unconfirmed; only its changes have meaning."
+        name = f"{spec.name}_{UNCALIBRATED}"
+        stream = replace(stream, spec=variant(spec, name=name, unit=UNCALIBRATED, note=note))
+    elif spec.kind == "hr":
+        stream = replace(stream, spec=variant(spec, name=f"device_{spec.name}"))
+        if not spec.nominal_rate:
+            return _once_a_second(stream)
+    return with_true_rate(stream)
 
 
 def _once_a_second(hr: Stream) -> Stream:
     """A heart rate that arrives with each beat goes out at 1 Hz, its silences as gaps."""
     silent = np.flatnonzero(uncovered(hr, (hr.time[:-1] + hr.time[1:]) / 2))
-    return replace(
-        hr,
-        spec=hr.spec.model_copy(update={"nominal_rate": 1}),
-        gaps=np.c_[hr.time[silent], hr.time[silent + 1]],
-    )
+    gaps = np.c_[hr.time[silent], hr.time[silent + 1]]
+    return replace(hr, spec=variant(hr.spec, nominal_rate=1), gaps=gaps)
 
 
-def _arousal(name: str, trace: Trace) -> Stream:
+def describe_trace(trace: Trace) -> str:
+    """What was annotated, and by whom."""
+    who = "the participant" if trace.by_participant else trace.rater
+    ending = "" if trace.complete else ", who did not watch to the end"
+    return f"{trace.dimension.capitalize()}, annotated by {who}{ending}"
+
+
+def _annotation(trace: Trace) -> Stream:
     steps = np.arange(round((trace.time[-1] - trace.time[0]) * _TRACE_RATE) + 1)
     time = trace.time[0] + steps / _TRACE_RATE
     spec = StreamSpec(
-        name=name,
+        name=f"{slug(trace.dimension)[:24]}_{trace.rater}",
         unit="a.u.",
         nominal_rate=_TRACE_RATE,
-        source=f"Arousal, annotated by {'the participant' if trace.by_participant else 'a rater'}",
-        note="The trace is unbounded (RankTrace), so only its changes have meaning."
-        + ("" if trace.complete else " It stops before the end of play."),
+        source=describe_trace(trace),
+        note="The trace is unbounded (RankTrace), so only its changes have meaning.",
     )
     held = trace.value[trace.time.searchsorted(time + 1e-6) - 1]
     return Stream(spec, time, held, ClockFit(origin="annotated"))

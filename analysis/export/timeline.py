@@ -1,13 +1,22 @@
-"""What happened when in a session, as one list. Times are seconds on the session clock."""
+"""What happened when in a session. Times are seconds on the session clock."""
 
-from typing import NamedTuple
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
-from acquisition.storage.session import SessionData
-from analysis.annotations import load_marks
-from analysis.export.selection import ExportedSession
+import numpy as np
+from numpy.typing import NDArray
+
+from acquisition.events import BREAKS
+from acquisition.segments import Timeline, segment_at
+from acquisition.streams import Floats, Ints, Stream
+from analysis.export.privacy import SharedSession
+from analysis.export.streams import holds_events
+
+_BOUNDS = {"phase_start", "phase_end", *BREAKS, *BREAKS.values()}
+"""Events that `occurrences` gives as stretches."""
 
 
-class Entry(NamedTuple):
+class Occurrence(NamedTuple):
     """A moment or a stretch."""
 
     onset: float
@@ -18,32 +27,79 @@ class Entry(NamedTuple):
     """The game frame, counted from 0."""
 
 
-def moments(session: SessionData) -> list[Entry]:
-    """Events, and the samples of streams of text."""
-    entries = [
-        Entry(event.time, 0, event.name, event.detail, event.frame if event.frame >= 0 else None)
-        for event in session.events
-        if event.name not in ("phase_start", "phase_end")
+def moments(session: SharedSession) -> list[Occurrence]:
+    """Events and the samples of marker streams, in order."""
+    found = [
+        Occurrence(time, 0, name, detail, frame if frame >= 0 else None)
+        for time, name, detail, frame in session.log
+        if name not in ("phase_start", "phase_end")
     ]
-    for name, stream in session.streams.items():
-        if stream.values.dtype == object and len(stream.time):
-            rows = zip(
-                stream.time.tolist(), stream.values.reshape(len(stream.time), -1), strict=True
-            )
-            entries += [Entry(time, 0, name, " ".join(texts)) for time, texts in rows]
-    return _in_order(entries)
+    for stream in filter(holds_events, session.streams):
+        found += [Occurrence(time, 0, stream.spec.name, code) for time, code in _codes(stream)]
+    return _in_order(found)
 
 
-def timeline(exported: ExportedSession, session: SessionData) -> list[Entry]:
-    """The moments, the phases, each stream's gaps and the stretches marked as bad."""
-    stretches = [(*span, "phase", name) for name, span in session.phases().items()]
-    stretches += [(m.start, m.end, "marked_bad", m.reason) for m in load_marks(exported.folder)]
-    for name, stream in session.streams.items():
-        stretches += [(start, end, "gap", name) for start, end in stream.gaps.tolist()]
-    entries = [Entry(start, end - start, name, detail) for start, end, name, detail in stretches]
-    return _in_order(entries + moments(session))
+def occurrences(session: SharedSession) -> list[Occurrence]:
+    """The moments, each active stretch of a phase, breaks, gaps and stretches marked as bad."""
+    timeline = session.timeline
+    details = {(event.name, event.time): event.detail for event in session.log}
+    stretches = [
+        (start, end, "phase", segment.phase.key)
+        for segment in timeline.phases
+        if segment.phase.kind
+        for start, end in segment.spans.tolist()
+    ]
+    for start, end, cause, _ in timeline.breaks:
+        said = (text for (name, at), text in details.items() if name == cause and start <= at < end)
+        stretches.append((start, end, cause, next(said, "")))
+    stretches += [(mark.start, mark.end, "marked_bad", mark.reason) for mark in session.marks]
+    for stream in session.streams:
+        stretches += [(start, end, "gap", stream.spec.name) for start, end in stream.gaps.tolist()]
+    found = [Occurrence(start, end - start, name, detail) for start, end, name, detail in stretches]
+    return _in_order(found + [moment for moment in moments(session) if moment.name not in _BOUNDS])
 
 
-def _in_order(entries: list[Entry]) -> list[Entry]:
-    rounded = (e._replace(onset=round(e.onset, 6), duration=round(e.duration, 6)) for e in entries)
-    return sorted(rounded, key=lambda entry: entry.onset)
+def phases_at(timeline: Timeline, times: Floats) -> dict[str, NDArray[Any]]:
+    """The `phase`, `condition` and `practice` at rising times. A break's phase is its cause."""
+    phase, condition = np.full((2, len(times)), None, object)
+    practice = np.zeros(len(times), bool)
+    for segment in timeline.phases:
+        for start, stop in times.searchsorted(segment.spans - 1e-9):
+            phase[start:stop] = segment.phase.name
+            condition[start:stop] = segment.phase.condition or None
+            practice[start:stop] = segment.phase.practice
+    for pause in timeline.breaks:
+        phase[slice(*times.searchsorted([pause.start - 1e-9, pause.end - 1e-9]))] = pause.cause
+    return {"phase": phase, "condition": condition, "practice": practice}
+
+
+def conditions_at(timeline: Timeline, times: Floats) -> list[str]:
+    """The condition of the phase, breaks included, that each time falls in."""
+    conditions = [*(segment.phase.condition for segment in timeline.phases), ""]
+    return [conditions[index] for index in segment_at(timeline.phases, times + 1e-6)]
+
+
+def stages_of(timeline: Timeline, frames: Ints) -> NDArray[Any]:
+    """The stage of each game frame; None for a negative one."""
+    stages = np.array([None, *(stage.stage for stage in timeline.stages)], object)
+    firsts = [stage.frames.start for stage in timeline.stages]
+    return np.asarray(stages[np.searchsorted(firsts, frames, "right")], object)
+
+
+def _codes(stream: Stream) -> Iterator[tuple[float, str]]:
+    """Each sample in words. A regular stream of numbers has an event where a code other than 0
+    begins."""
+    time, values = stream.time, stream.values.reshape(len(stream.time), -1)
+    if stream.is_text:
+        return zip(time.tolist(), map(" ".join, values), strict=True)
+    kept = stream.has_value()
+    if stream.spec.nominal_rate:
+        level = np.nan_to_num(values)
+        kept &= level.any(axis=1) & np.diff(level, axis=0, prepend=0).any(axis=1)
+    codes = (" ".join(f"{code:.15g}" for code in row) for row in values[kept])
+    return zip(time[kept].tolist(), codes, strict=True)
+
+
+def _in_order(found: list[Occurrence]) -> list[Occurrence]:
+    rounded = (o._replace(onset=round(o.onset, 6), duration=round(o.duration, 6)) for o in found)
+    return sorted(rounded, key=lambda occurrence: occurrence.onset)

@@ -48,8 +48,8 @@ def parse(arguments: list[str]) -> Namespace:
         "--attach", type=Path, metavar="SESSION", help="add a wristband's own recording to SESSION"
     )
 
-    exporting = command("export", "study:export", "write the study in a format", "study", "out")
-    complete(exporting, "study:add_export_arguments", "export")
+    exporting = command("export", "export:export", "write the study in a format", "study", "out")
+    complete(exporting, "export:add_arguments", "export")
     listing = command("sessions", "", "list the sessions, and choose what is exported", "study")
     complete(listing, "sessions:add_arguments", "sessions")
     command("report", "study:report", "write a page per session and one for the study", "study")

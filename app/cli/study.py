@@ -1,12 +1,9 @@
 """The commands that work on saved sessions."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
 
 from acquisition.storage.holdings import any_damaged
 from acquisition.storage.study_folder import StudyFolder
-from analysis.export import export_study
-from analysis.export.options import ExportOptions
-from app.cli.options import add_options, read_options
 from app.cli.terminal import ask_yes_or_no, progress_bar, tell
 from protocol.errors import LabError, explain
 
@@ -68,20 +65,6 @@ def import_(options: Namespace) -> None:
     tell(imported.notices)
     for folder in imported.sessions:
         print(folder)
-
-
-def add_export_arguments(parser: ArgumentParser) -> None:
-    """The format and its options."""
-    add_options(parser, ExportOptions)
-
-
-def export(options: Namespace) -> None:
-    """Export, and print the folder."""
-    chosen = read_options(options, ExportOptions)
-    with progress_bar() as progress:
-        exported = export_study(StudyFolder(options.study), options.out, chosen, progress)
-    tell(exported.notices)
-    print(exported.path)
 
 
 def report(options: Namespace) -> int:

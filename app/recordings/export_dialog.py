@@ -2,6 +2,7 @@
 
 import itertools
 import os
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtWidgets import (
@@ -10,14 +11,18 @@ from PySide6.QtWidgets import (
     QComboBox,
     QDoubleSpinBox,
     QLineEdit,
+    QPlainTextEdit,
     QRadioButton,
     QWidget,
 )
 
+from acquisition.storage.study_folder import StudyFolder
+from analysis.export import TypedText, typed_texts
 from analysis.export.formats import FORMATS
 from analysis.export.options import ExportOptions
 from analysis.text_files import unused_path
 from app.controls import named
+from app.jobs import Background
 from app.places import choose_folder
 from app.recordings.dialogs import FieldsDialog
 from app.settings_form import SettingsForm
@@ -31,7 +36,7 @@ class ExportDialog(FieldsDialog):
     """
 
     def __init__(self, parent: QWidget, study_path: Path, games: set[str], *, demo: bool) -> None:
-        super().__init__(parent, "Export the sessions that count", "Export")
+        super().__init__(parent, "Export the included sessions", "Export")
         self._study_path, self._demo = study_path, demo
         self._place = Path.home() if demo else study_path.parent
         self.format = named(QComboBox(), "Format")
@@ -42,18 +47,27 @@ class ExportDialog(FieldsDialog):
         self._about = label("", "muted")
         self.out = named(QLineEdit(placeholderText="A new or empty folder"), "New folder")
         own = [name for name in ExportOptions.model_fields if name.partition("_")[0] in FORMATS]
-        self._form = SettingsForm(ExportOptions, own)
+        self._form = SettingsForm(ExportOptions, [*own, "labels", "include_free_text"])
         self.fields, rows = self._form.fields, self._form.rows
         for rate in self._form.findChildren(QDoubleSpinBox):
             rate.setDecimals(2)
         rows.insertRow(0, "Format", self.format)
         rows.insertRow(1, "", self._about)
         browse = button("Choose…", lambda: choose_folder(self, "Export into", self._move))
-        rows.addRow("New folder", row(self.out, browse))
+        rows.insertRow(rows.rowCount() - 1, "New folder", row(self.out, browse))
         self._answers = QButtonGroup(self)
-        self.fill(self._form, self._simulated_question())
-        for before, after in itertools.pairwise([self.format, *self.fields.values(), self.out]):
+        self.texts = named(QPlainTextEdit(readOnly=True, tabChangesFocus=True), "Text to share")
+        self.texts.setFixedHeight(130)
+        self._background = Background(self)
+        self._texts_wanted: ExportOptions | None = None
+        self._texts_shown = False
+        self.fill(self._form, self.texts, self._simulated_question())
+        *settings, free_text = self.fields.values()
+        order = [self.format, *settings, self.out, browse, free_text, self.texts]
+        for before, after in itertools.pairwise(order):
             self.setTabOrder(before, after)
+        self._form.changed.connect(self._read_texts)
+        self.simulated.toggled.connect(self._read_texts)
         self.format.currentIndexChanged.connect(self._show_format)
         self.out.textChanged.connect(self._check)
         self._show_format()
@@ -86,11 +100,37 @@ class ExportDialog(FieldsDialog):
         chosen = self.format.currentData()
         self._about.setText(FORMATS[chosen].summary)
         for name, field in self.fields.items():
-            self._form.rows.setRowVisible(field, name.startswith(f"{chosen}_"))
+            self._form.rows.setRowVisible(field, name.partition("_")[0] in (chosen, "include"))
+        self._form.rows.setRowVisible(self.fields["labels"], FORMATS[chosen].holds_measures)
         if not self.out.isModified():
             self._move(self._place)
         self._form.rows.activate()
+        self._read_texts()
+
+    def _read_texts(self) -> None:
+        """Show the notes and free text that are asked for. Until then, nothing is exported."""
+        chosen = self.options().model_dump(include={"format", "include_simulated"})
+        asked = self.options().include_free_text
+        if (wanted := ExportOptions(**chosen) if asked else None) != self._texts_wanted:
+            self._texts_wanted, self._texts_shown = wanted, False
+            self.texts.setPlainText("Reading the sessions…")
+            if wanted:
+                show, study = partial(self._show_texts, wanted), self._study_path
+                self._background.run(lambda: typed_texts(StudyFolder(study), wanted), show, show)
+        self.texts.setVisible(asked)
         self.adjustSize()
+        self._check()
+
+    def _show_texts(self, options: ExportOptions, found: list[TypedText] | str) -> None:
+        """`found` is text if it says why nothing could be read."""
+        if options != self._texts_wanted:
+            return
+        if isinstance(found, list):
+            self._texts_shown = True
+            lines = ["Read this before you share it:", *map(str, found)]
+            found = "\n".join(lines) if found else "There are no notes and no free text."
+        self.texts.setPlainText(found)
+        self._check()
 
     def _move(self, place: Path) -> None:
         self._place = place
@@ -98,5 +138,6 @@ class ExportDialog(FieldsDialog):
         self.out.setText(str(unused_path(self._place, stem)))
 
     def _check(self) -> None:
-        named = bool(self.out.text().strip())
-        self.go.setEnabled(named and not (self._demo and self._answers.checkedButton() is None))
+        unanswered = self._demo and self._answers.checkedButton() is None
+        unread = self._texts_wanted and not self._texts_shown
+        self.go.setEnabled(bool(self.out.text().strip()) and not (unanswered or unread))

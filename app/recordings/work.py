@@ -191,7 +191,7 @@ def export(study: StudyFolder, out: Path, options: ExportOptions, progress: Prog
     """Export the included sessions."""
     done = export_study(study, out, options, progress)
     title = f"Exported {count(len(done.participants), 'participant')} to {done.path}"
-    return Outcome(title, done.notices, made=done.path)
+    return Outcome(title, done.notices, "warn" if done.damaged else "info", done.path)
 
 
 def withdraw_participant(study: StudyFolder, participant: str, video_only: bool) -> Outcome:

@@ -22,11 +22,14 @@ class Format(NamedTuple):
     """Its `Writer`, as "module:function" within this package; loaded when used."""
     title: str
     summary: str
-    id_pattern: str = r"[A-Za-z0-9][A-Za-z0-9-]*"
-    """The participant IDs that it can hold."""
+    id_pattern: str = r"(?i)(?!.*-(visit|block)\d)(?a:[a-z0-9][a-z0-9-]*)"
+    """The participant IDs that it can hold. Folders add the visit and the block to them."""
     holds_faces: bool = False
     """Only then is its writer given any face video."""
     only_game: str | None = None
+    holds_measures: bool = True
+    notes_file: str = "notes.csv"
+    """Where it keeps what people typed, if that is asked for."""
 
 
 FORMATS: dict[str, Format] = {
@@ -36,14 +39,19 @@ FORMATS: dict[str, Format] = {
         "The dataset's folder: presses, sensor files, face video, forms. For Mario only.",
         holds_faces=True,
         only_game=MARIO,
+        holds_measures=False,
     ),
     "bids": Format(
-        "bids:write_bids", "BIDS", "A BIDS dataset of signals and events.", r"[A-Za-z0-9]+"
+        "bids:write_bids",
+        "BIDS",
+        "A BIDS dataset of signals, events and derived measures.",
+        r"[A-Za-z0-9]+",
+        notes_file="sourcedata/notes.csv",
     ),
     "table": Format(
         "table:write_table",
         "Aligned table",
-        "Signals, presses and events in one table, at one rate.",
+        "Signals, measures, presses and events in one table, at one rate.",
         r"\w.*",
     ),
     "frames": Format(

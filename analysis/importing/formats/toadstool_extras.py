@@ -69,7 +69,7 @@ def honour_session_extras(recording: Recording, files: dict[str, Path], others: 
         recording.visit, recording.order, recording.phases = lab.visit, lab.order, lab.phases
         recording.simulated |= lab.simulated
     for name, spec in specs.items():
-        if stream := _stream(recording, name):
+        if not name.startswith("stream.") and (stream := _stream(recording, name)):
             own = stream.spec.model_dump(include={"name", "nominal_rate", "channels"})
             stream.spec = variant(spec, **own)
     if "gaps.json" in files:

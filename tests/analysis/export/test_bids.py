@@ -1,8 +1,4 @@
 import json
-import os
-import shutil
-import subprocess
-import sysconfig
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +6,7 @@ import pandas as pd
 import pytest
 
 from analysis.annotations import Mark, Trace, save_marks, save_trace
+from tests.analysis.export.reading import validated
 from tests.awkward import cut, oddities
 from tests.synthetic import make_session
 
@@ -25,18 +22,9 @@ def test_the_official_validator_finds_no_error(study, export):
         session.events.clear()
 
     make_session(study, "bare", frames=0, video=False, edit=bare, answers={})
-    out = export("bids", include_simulated=True).path
+    out = export("bids", include_simulated=True, include_free_text=True).path
 
-    validator = shutil.which("bids-validator-deno", path=sysconfig.get_path("scripts"))
-    ran = subprocess.run(
-        [validator, "--format", "json", "--max-rows", "-1", out],
-        capture_output=True,
-        encoding="utf-8",
-        env=os.environ | {"DENO_NO_UPDATE_CHECK": "1"},
-    )
-    report = json.loads(ran.stdout)
-    assert [each for each in report["issues"]["issues"] if each["severity"] == "error"] == []
-    assert (len(report["summary"]["subjects"]), ran.returncode) == (3, 0)
+    assert len(validated(out)["subjects"]) == 3
 
 
 def test_signals_and_events_share_a_clock_and_gaps_are_not_filled(study, export):
@@ -47,7 +35,7 @@ def test_signals_and_events_share_a_clock_and_gaps_are_not_filled(study, export)
         session.streams["eda"] = eda
 
     save_marks(make_session(study, frames=6, video=False, edit=lose), [Mark(2, 3.5, "moved")])
-    stem = export("bids").path / "sub-1" / "beh" / "sub-1_task-mario"
+    stem = export("bids", include_free_text=True).path / "sub-1" / "beh" / "sub-1_task-mario"
 
     sidecar = json.loads(Path(f"{stem}_recording-eda_physio.json").read_bytes())
     assert (sidecar["StartTime"], sidecar["SamplingFrequency"]) == (0.125, 4)

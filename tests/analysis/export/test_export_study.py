@@ -1,27 +1,22 @@
 import csv
-import shutil
 
 import pytest
 
 from acquisition.busy import announce_recording
+from acquisition.storage.history import read_history
 from acquisition.storage.session import FACE_VIDEO, SESSION_FILE
+from acquisition.storage.study_folder import StudyFolder
+from acquisition.storage.withdrawal import withdraw
 from analysis.export import export_study
 from analysis.export.formats import FORMATS
 from analysis.export.options import ExportOptions
+from app.cli import main
 from protocol.errors import LabError
 from protocol.forms import Consent
 from protocol.progress import Cancelled
+from tests.analysis.export.reading import names, readable
 from tests.awkward import oddities
 from tests.synthetic import make_session
-
-
-def names(folder):
-    return [path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file()]
-
-
-def readable(folder):
-    texts = (path for path in folder.rglob("*") if path.suffix in (".csv", ".tsv", ".json", ".txt"))
-    return "\n".join(path.read_text(encoding="utf-8") for path in texts)
 
 
 def labels(exported):
@@ -51,6 +46,7 @@ def test_each_combination_of_consent_exports_exactly_what_it_allows(study, expor
     (use,) = study.registry().uses
     assert (use.path, use.participants) == (str(exported.path), exported.participants)
     assert use.with_video == ["dataTruevideoTrue"] * bool(faces)
+    assert [act.action for act in read_history(study.path)] == ["exported"]
 
 
 def test_an_imported_video_leaves_only_once_it_is_confirmed(study, export):
@@ -78,7 +74,7 @@ def test_an_empty_study_says_what_to_do(export):
         export()
 
 
-def test_only_the_session_that_counts_is_exported(study, export):
+def test_only_the_included_session_is_exported(study, export):
     make_session(study, frames=6, video=False)
     study.include(make_session(study, frames=9, video=False))
     assert '"obs_n": 9' in readable(export().path)
@@ -86,8 +82,9 @@ def test_only_the_session_that_counts_is_exported(study, export):
 
 def test_ids_that_do_not_fit_get_numbers_that_stay_and_never_collide(study, export):
     def add(*ids):
-        for each in ids:
-            make_session(study, each, frames=0, video=False, start_unix=1e9 + len(study.sessions()))
+        for participant in ids:
+            start = 1e9 + len(study.sessions())
+            make_session(study, participant, frames=0, video=False, start_unix=start)
 
     add("a", "A", "../x_y", "山田", "9002", "P-1")
     assert labels(export()) == ["9001", "9002", "9003", "9004", "P-1", "a"]
@@ -106,7 +103,7 @@ def test_odd_sessions_export_with_no_formula_and_no_false_unit(study, export, fo
     make_session(study, "=1+1", frames=6, video=False, edit=oddities)
     make_session(study, "bare", frames=0, video=False, edit=lambda s: s.streams.clear())
 
-    out = export(format).path
+    out = export(format, include_free_text=True).path
 
     assert "µS" not in readable(out)
     assert "eda_uncalibrated" in (readable(out) + " ".join(names(out))).lower()
@@ -158,8 +155,8 @@ def test_what_a_kill_would_leave_is_known_to_the_study(study, tmp_path):
     known = set()
 
     def progress(share, text):
-        [partial] = tmp_path.glob(".partial-*")
-        known.add([use.path for use in study.registry().uses] == [str(partial)])
+        for partial in tmp_path.glob(".partial-*"):
+            known.add([use.path for use in study.registry().uses] == [str(partial)])
 
     export_study(study, tmp_path / "out", ExportOptions(format="frames"), progress)
     assert known == {True}
@@ -172,22 +169,40 @@ def test_an_export_into_the_study_is_refused(study):
 
 
 def test_a_withdrawal_during_the_export_stops_it(study, tmp_path):
-    folder = make_session(study, frames=6)
+    make_session(study, frames=6)
 
     def progress(share, text):
-        if share == 1:
-            (folder / FACE_VIDEO).unlink(missing_ok=True)
+        if text == "Finishing":
+            withdraw(study, "1", video_only=True)
 
     with pytest.raises(LabError, match="withdrawn"):
         export_study(study, tmp_path / "out", ExportOptions(), progress)
     assert not (tmp_path / "out").exists()
 
 
-def test_a_damaged_session_is_named_and_not_skipped(study, export):
-    damaged = shutil.copytree(make_session(study, frames=0, video=False), study.path / "damaged")
-    (damaged / SESSION_FILE).write_bytes(b"not HDF5")
-    with pytest.raises(LabError, match=r"damaged.*move its folder"):
+@pytest.mark.parametrize("harm", ["unreadable", "one bit", "no video"])
+def test_a_damaged_session_is_named_and_blocks_no_other(study, export, tmp_path, capsys, harm):
+    damaged = make_session(study, frames=6)
+    stored = bytearray((damaged / SESSION_FILE).read_bytes())
+    stored[-1] ^= 1
+    if harm == "no video":
+        (damaged / FACE_VIDEO).unlink()
+    else:
+        (damaged / SESSION_FILE).write_bytes(stored if harm == "one bit" else b"not HDF5")
+    with pytest.raises(LabError, match=damaged.name):
         export()
+    make_session(study, "2", frames=0, video=False)
+    assert main(["export", str(study.path), str(out := tmp_path / "out")]) == 1
+    assert damaged.name in capsys.readouterr().err
+    assert [folder.name for folder in out.glob("participants/*")] == ["participant_2"]
+
+
+def test_a_study_that_cannot_be_changed_is_exported(study, export, monkeypatch):
+    make_session(study, "a_b", frames=0, video=False)
+    monkeypatch.setattr(StudyFolder, "writable", False)
+    before = set(study.path.iterdir())
+    assert labels(export()) == labels(export()) == ["9001"]
+    assert set(study.path.iterdir()) == before
 
 
 def test_no_export_starts_during_a_recording(export):

@@ -11,13 +11,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from acquisition.game.mario.engine import Mario
-from acquisition.storage.session_reader import load_session
+from acquisition.storage.checksums import seal
 from acquisition.storage.study_folder import StudyFolder
 from acquisition.storage.video import Encoder, write_video
 from analysis.annotations import Mark, Trace, save_marks, save_trace
 from analysis.export import export_study
 from analysis.export.options import ExportOptions
 from analysis.frame_rows import choose_rows
+from analysis.session import Session
 from analysis.video_reader import VideoReader
 from protocol.errors import LabError
 from protocol.forms import Consent
@@ -78,7 +79,7 @@ def test_the_default_is_every_second_frame_small_and_grey_with_its_face(
     assert game.shape == face.shape == (120, 84, 84)
     assert np.array_equal(game[100], cv2.resize(grey, (84, 84), interpolation=cv2.INTER_AREA))
     assert np.array_equal(numbers(labels(folder)["face_frame"]), np.arange(120))
-    with VideoReader(recorded[1] / "face.mkv", load_session(recorded[1]).video.time) as reader:
+    with VideoReader(recorded[1] / "face.mkv", Session.open(recorded[1]).face_track.time) as reader:
         greys = [cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY)[0, 0] for picture in reader]
     assert face[:, 0, 0].tolist() == greys[:120]
 
@@ -89,11 +90,11 @@ def test_labels_describe_each_row_and_lose_no_event_at_a_low_rate(recorded, tmp_
     assert numbers(table["time"]) == pytest.approx([12, 13, 14, 15])
     assert (table["stage"][0], table["action"][0]) == ("1-1", "130")
     assert [table[f"button_{name}"][0] for name in ("a", "b", "right")] == ["0", "1", "1"]
-    deaths = [e.frame // 60 for e in load_session(recorded[1]).events if e.name == "life_lost"]
+    deaths = [e.frame // 60 for e in Session.open(recorded[1]).log if e.name == "life_lost"]
     assert [row for row, cell in enumerate(table["events"]) if cell == "life_lost"] == deaths != []
     assert numbers(table["eda"]) == pytest.approx([2.12, 2.13, 2.14, 2.15])
     assert numbers(table["heart_rate"]) == pytest.approx([72] * 4, abs=1)
-    assert numbers(table["pulse_amplitude"]) == pytest.approx([1] * 4, abs=0.01)
+    assert numbers(table["amplitude"]) == pytest.approx([0.5] * 4, abs=0.02)
     assert table["gap"] == table["marked"] == table["simulated"] == ["0"] * 4
 
 
@@ -110,7 +111,7 @@ def test_gaps_marks_traces_and_doubts_reach_the_labels(study, tmp_path):
     folder = export(study, tmp_path, rate=1)
     table = labels(folder)
     assert "eda" not in table
-    assert table["eda_uncalibrated"][1] == table["pulse_amplitude"][1] == ""
+    assert table["eda_uncalibrated"][1] == table["amplitude"][1] == ""
     assert (table["gap"], table["marked"]) == (list("0100"), list("0010"))
     assert table["arousal_1"] == ["0", "-2.5", "-2.5", ""]
     about = (folder / "about.json").read_text()
@@ -129,12 +130,14 @@ def test_padding_fills_a_pause_with_black_and_keeps_every_frame(study, screens, 
     session = make_session(study, edit=pause)
     packets = map(Encoder.for_game().encode, screens)
     write_video(session / "game.mkv", zip(times, packets, strict=True))
+    seal(session)
     folder = export(study, tmp_path, pad_black=True, **FULL | {"of": "game"})
     game, table = np.load(folder / "game.npy"), labels(folder)
     assert np.array_equal(np.delete(game, np.s_[100:130], axis=0), screens)
     assert not game[100:130].any()
     assert numbers(table["time"]) == pytest.approx(PLAY_START + np.arange(270) / 60)
     assert [table[name][110] for name in ("frame", "stage", "action")] == ["-1", "", ""]
+    assert (table["phase"][99], table["phase"][110]) == ("play", "frozen")
     assert (table["face_frame"][-1], table["face_time"][-1]) == ("-1", "")
     assert set(table["gap"]) == {"1"}
 
@@ -189,12 +192,13 @@ def test_cancelling_leaves_no_file_and_no_thread(recorded, tmp_path):
     with pytest.raises(Cancelled):
         export(recorded[0], tmp_path, cancel, file="png")
     assert not list(tmp_path.iterdir())
-    assert not [each for each in threading.enumerate() if each.name.startswith("frames")]
+    assert not [thread for thread in threading.enumerate() if thread.name.startswith("frames")]
 
 
 def test_a_damaged_video_is_named_and_nothing_is_left(study, tmp_path):
     video = make_session(study, video=False) / "game.mkv"
     video.write_bytes(video.read_bytes()[: video.stat().st_size // 2])
+    seal(video.parent)
     with pytest.raises(LabError, match=r"game\.mkv"):
         export(study, tmp_path)
     assert [path.name for path in tmp_path.iterdir()] == ["study"]

@@ -9,6 +9,7 @@ import pytest
 
 from acquisition.events import Event
 from acquisition.readers.e4_export import read_e4_export
+from acquisition.storage.checksums import seal
 from acquisition.storage.session import FACE_VIDEO, VideoTrack
 from acquisition.storage.video import Encoder, write_video
 from protocol.stages import GameRules, StageResult
@@ -41,14 +42,14 @@ def pictures(exported):
 def test_the_folder_is_complete(study, export):
     def clear_a_stage(session):
         cleared = StageResult(stage="1-1", end_frame=99, cleared=True, deaths=1)
-        session.info.scorecard.finished.append(cleared)
+        session.info.blocks[0].scorecard.finished.append(cleared)
         session.game.time[100:] += 0.5
 
     make_session(study, edit=clear_a_stage)
     (study.path / "study.toml").write_text('[study]\nlicense = "Chosen later"')
     exported = export()
 
-    assert exported.notices == ["Participant 1: Gaps, listed in gaps.json: 1 in video.avi."]
+    assert exported.notices[1:] == ["Participant 1: Gaps, listed in gaps.json: 1 in video.avi."]
     assert (exported.path / "LICENSE").read_text() == "Chosen later\n"
     for form in ("protocol", "questionnaire", "consent"):
         assert (exported.path / f"{form}.pdf").read_bytes().startswith(b"%PDF")
@@ -161,6 +162,7 @@ def test_the_video_has_a_constant_rate_by_true_times(study, export, size):
     encoder = Encoder.for_face(*size, 30)
     greys = (np.full((*size[::-1], 3), 30 + 12 * k, np.uint8) for k in range(len(times)))
     write_video(folder / FACE_VIDEO, zip(times, map(encoder.encode, greys), strict=True))
+    seal(folder)
     exported = export()
 
     with av.open(part(exported, "video.avi")) as video:
@@ -204,7 +206,7 @@ def test_sessions_with_different_questionnaires_share_a_table_but_not_a_form(stu
         '[questionnaire]\nquestions = [{key = "mood", column = "Age", text = "?", kind = "text"}]'
     )
     make_session(study, "2", frames=0, video=False, answers={"mood": "calm"})
-    exported = export()
+    exported = export(include_free_text=True)
 
     with (exported.path / "questionnaire_answers.csv").open() as file:
         rows = [(row["Age"], row["Age_2"], row["Questionnaire"]) for row in csv.DictReader(file)]

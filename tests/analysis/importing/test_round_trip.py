@@ -19,7 +19,7 @@ from tests.synthetic import make_session
 
 
 def export(study, out):
-    export_study(study, out, ExportOptions(format="toadstool", include_simulated=True))
+    export_study(study, out, ExportOptions(include_simulated=True, include_free_text=True))
     return out
 
 
@@ -51,7 +51,9 @@ def test_our_own_export_comes_back_with_all_that_it_adds(tmp_path):
         session.game.time[60:] += 0.4
         eda, bvp = session.streams["eda"], session.streams["bvp"]
         eda.spec = variant(eda.spec, unit="counts", calibrated=False, empatica=False)
-        session.streams["lsl_eda"] = replace(eda, spec=variant(bvp.spec, name="lsl_eda"))
+        session.streams["lsl_eda"] = replace(
+            eda, spec=variant(bvp.spec, name="lsl_eda", role="lsl")
+        )
         session.events.append(Event(3.0, "note", "=1+1, or; so"))
         kept = (bvp.time <= 5) | (bvp.time >= 7)
         bvp.time, bvp.values, bvp.gaps = bvp.time[kept], bvp.values[kept], np.array([[5.0, 7.0]])

@@ -11,7 +11,7 @@ import av.filter
 import numpy as np
 
 from acquisition.streams import Floats, Stream, StreamSpec
-from analysis.export.resampling import Regular, pick
+from analysis.export.resampling import RegularSamples, pick
 from analysis.video_reader import VideoReader
 from protocol.progress import Progress
 
@@ -22,7 +22,7 @@ _LONGEST_WAIT = 0.25
 _BATCH = 15
 
 
-def plan_video(times: Floats, play: tuple[float, float] | None) -> Regular:
+def plan_video(times: Floats, play: tuple[float, float] | None) -> RegularSamples:
     """Which recorded picture each frame of the AVI shows. It covers all of play."""
     start, stop = float(times[0]), float(times[-1])
     if play:
@@ -31,11 +31,11 @@ def plan_video(times: Floats, play: tuple[float, float] | None) -> Regular:
     spec = StreamSpec(name="face", unit="", nominal_rate=RATE, source="")
     camera = Stream(spec, times, times, gaps=np.c_[times[waits], times[waits + 1]])
     index, held = pick(camera, start + np.arange(round((stop - start) * RATE) + 1) / RATE)
-    return Regular(start, RATE, index.astype(float), held)
+    return RegularSamples(start, RATE, index.astype(float), held)
 
 
-def write_avi(path: Path, face: Path, times: Floats, plan: Regular, progress: Progress) -> None:
-    """Encode the planned pictures of `face`, whose frames were taken at `times`."""
+def write_avi(path: Path, face: Path, times: Floats, shown: Floats, progress: Progress) -> None:
+    """Encode the `shown` pictures of `face`, whose frames were taken at `times`."""
     with (
         VideoReader(face, times) as reader,
         av.open(path, "w", format="avi") as output,
@@ -46,7 +46,7 @@ def write_avi(path: Path, face: Path, times: Floats, plan: Regular, progress: Pr
         codec = stream.codec_context
         codec.width, codec.height, codec.pix_fmt = _WIDTH, _HEIGHT, "yuv420p"
         codec.codec_tag, codec.gop_size, codec.thread_count = "XVID", RATE, 1
-        pictures = _fitted(reader, plan.values.astype(int).tolist())
+        pictures = _fitted(reader, shown.astype(int).tolist())
 
         def batch() -> list[av.VideoFrame]:
             return list(itertools.islice(pictures, _BATCH))
@@ -54,7 +54,7 @@ def write_avi(path: Path, face: Path, times: Floats, plan: Regular, progress: Pr
         written, coming = 0, decoder.submit(batch)
         while frames := coming.result():
             coming = decoder.submit(batch)
-            progress(written / len(plan.values), f"Writing {path.name}")
+            progress(written / len(shown), f"Writing {path.name}")
             for frame in frames:
                 frame.pts, frame.time_base = written, Fraction(1, RATE)
                 frame.pict_type = av.video.frame.PictureType.NONE
