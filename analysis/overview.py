@@ -1,5 +1,6 @@
 """What review and the report both show along a session's clock: events, and rows of lines."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -8,13 +9,16 @@ from acquisition.events import BREAKS, DEVIATIONS, Event
 from acquisition.spans import Spans, as_spans
 from acquisition.streams import Floats, Stream
 from analysis.annotations import Trace
+from analysis.results import reported_answers
 from analysis.session import Session
-from analysis.words import dimension_title, stream_title
+from analysis.words import name_title, phase_title, stream_title
 
 DEPARTURES = (*DEVIATIONS, *BREAKS)
 """The events that are shown as deviations from the protocol."""
 MOST_LINES = 6
 """A row draws this many of a stream's channels, or of the traces of one dimension."""
+_OF_A_PHASE = ("phase_start", "phase_end", "skipped", "ended_early", "extended", "aborted")
+"""The events whose detail starts with a phase's key."""
 _UNWATCHED = 1.0
 """Seconds between two samples of a trace beyond which the rater was not shown that time."""
 
@@ -38,8 +42,14 @@ class PlotRow(NamedTuple):
 
 
 def timeline_events(session: Session) -> list[Event]:
-    """The log with every freeze, the samples of text streams and the starts of gaps."""
-    events = [event for event in session.log if event.name != "frozen"]
+    """The log with phases by their titles, every freeze, the answers and scores, the samples of
+    text streams and the starts of gaps."""
+    titles = {phase.key: phase_title(phase) for phase in session.info.phases}
+    events = list(_answer_events(session))
+    for event in (event for event in session.log if event.name != "frozen"):
+        key, colon, reason = event.detail.partition(": ")
+        title = titles.get(key, key) if event.name in _OF_A_PHASE else key
+        events.append(event._replace(detail=title + colon + reason))
     for start, end, cause, _ in session.timeline.breaks:
         events += [Event(start, cause, f"{end - start:.2f} s")] * (cause == "frozen")
     listed = {event.time for event in events if event.name == "marker"}  # as an XDF import does
@@ -52,6 +62,16 @@ def timeline_events(session: Session) -> list[Event]:
         for start, end in stream.gaps.tolist():
             events.append(Event(start, "gap", f"{stream.spec.title}, {end - start:.2f} s"))
     return sorted(events, key=lambda event: event.time)
+
+
+def _answer_events(session: Session) -> Iterator[Event]:
+    """At the end of their form's phase; those of an import, where its first phase starts."""
+    phases = session.timeline.phases
+    ends = {segment.phase.key: segment.end for segment in phases}
+    for phase, answers in reported_answers(session.info, session.definition):
+        for answer in answers:
+            said = f"{phase_title(phase)} · {answer.asked} · {answer.text}"
+            yield Event(ends.get(phase.key, phases[0].start), "answer", said)
 
 
 def stream_rows(stream: Stream) -> list[PlotRow]:
@@ -82,7 +102,7 @@ def trace_rows(traces: list[Trace]) -> list[PlotRow]:
         by_dimension.setdefault(trace.dimension, []).append(line)
     rows = []
     for dimension, lines in by_dimension.items():
-        title = f"{dimension_title(dimension)} traces, each scaled to 0–1"
+        title = f"{name_title(dimension)} traces, each scaled to 0–1"
         if len(lines) > MOST_LINES:
             title += f" (last {MOST_LINES} of {len(lines)})"
         rows.append(PlotRow(title, lines[-MOST_LINES:], as_spans()))

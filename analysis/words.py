@@ -8,6 +8,13 @@ from acquisition.streams import StreamSpec
 from protocol.games import EVENTS
 
 BREAK_TITLES = {cause: cause.capitalize() for cause in BREAKS}
+_EVENT_TITLES = {
+    "phase_start": "Began",
+    "phase_end": "Ended",
+    "unfrozen": "Freeze ended",
+    "override": "Check overridden",
+    "cue": "Text shown",
+}
 
 
 def clock(seconds: float, decimals: int = 0) -> str:
@@ -59,13 +66,13 @@ def phase_title(phase: PlannedPhase) -> str:
 def event_text(event: Event) -> str:
     """An event on one line."""
     kind = EVENTS.get(event.name)
-    name = kind.title if kind else event.name.replace("_", " ").capitalize()
+    name = kind.title if kind else _EVENT_TITLES.get(event.name, name_title(event.name))
     return f"{name}: {' '.join(event.detail.split())}" if event.detail else name
 
 
-def dimension_title(dimension: str) -> str:
-    """What a trace rates, such as "Mental effort"."""
-    return dimension.replace("_", " ").capitalize()
+def name_title(name: str) -> str:
+    """A dimension's, score's or event's name in words, such as "Mental effort"."""
+    return name.replace("_", " ").capitalize()
 
 
 def stream_title(spec: StreamSpec) -> str:

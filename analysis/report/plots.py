@@ -98,7 +98,7 @@ def intervals(paces: dict[str, tuple[Floats, float]]) -> Markup | None:
 
 def scores(points: dict[str, int]) -> Markup | None:
     """A bar for each participant or, where they are many, a histogram."""
-    if len(points) < 2:
+    if len(points) < 2 or not any(points.values()):
         return None
     few = len(points) <= MOST_BARS
     figure, (panel,) = stacked([1.6], "Participant" if few else "Points")

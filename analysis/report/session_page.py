@@ -13,8 +13,8 @@ from acquisition.streams import KINDS, Floats
 from analysis.overview import DEPARTURES, timeline_events
 from analysis.report import plots
 from analysis.report.drawing import report_style
-from analysis.report.results import reported_answers, scored_blocks
 from analysis.report.templates import render
+from analysis.results import reported_answers, scored_blocks
 from analysis.session import Session
 from analysis.signals.derive import SERIES, Signals
 from analysis.signals.summary import Measured, measures_of

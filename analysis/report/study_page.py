@@ -12,9 +12,9 @@ from acquisition.storage.session import PlannedPhase, SessionInfo
 from acquisition.storage.study_folder import SessionEntry
 from analysis.report import plots
 from analysis.report.drawing import report_style
-from analysis.report.results import ReportedAnswer, ScoredBlock, reported_answers, scored_blocks
 from analysis.report.session_page import PageSummary
 from analysis.report.templates import render
+from analysis.results import ReportedAnswer, ScoredBlock, reported_answers, scored_blocks
 from protocol.study import StudyDefinition
 
 
@@ -52,7 +52,8 @@ class AnswerTable(NamedTuple):
     """The answers of one occasion: their spread by heading, and each participant's."""
 
     title: str
-    spreads: dict[str, str]
+    spreads: dict[str, tuple[str, str]]
+    """The question, and how it was answered."""
     rows: list[tuple[ReportedSession, dict[str, ReportedAnswer]]]
 
 
@@ -115,7 +116,9 @@ def _answer_tables(study: StudyDefinition, included: list[ReportedSession]) -> l
             rows.append((session, {answer.heading: answer for answer in answers}))
             for answer in answers:
                 given.setdefault(answer.heading, []).append(answer)
-        spreads = {heading: _spread(answers) for heading, answers in given.items()}
+        spreads = {
+            heading: (answers[0].asked, _spread(answers)) for heading, answers in given.items()
+        }
         tables.append(AnswerTable(title, spreads, rows))
     return tables
 

@@ -42,7 +42,7 @@ def _environment() -> Environment:
         counted=words.count,
         progress_made=words.progress_made,
         phase_title=words.phase_title,
-        dimension_title=words.dimension_title,
+        name_title=words.name_title,
         event_text=words.event_text,
         stream_title=words.stream_title,
     )

@@ -15,7 +15,7 @@ from acquisition.game.joypad_reader import JoypadReader
 from acquisition.streams import Floats
 from analysis.annotations import save_trace
 from analysis.session import Session
-from analysis.words import dimension_title
+from analysis.words import name_title
 from app.controls import bind, named
 from app.jobs import Background
 from app.recordings.player import ReplayPlayer, VideoPane
@@ -127,7 +127,7 @@ class AnnotateView(QWidget):
             self.done.setText(literal(study.text.next))
             self.play.setAccessibleName(f"{study.text.play} / {study.text.pause}")
         else:
-            rated = f"{dimension_title(self._dimension)} of participant {replay.participant}"
+            rated = f"{name_title(self._dimension)} of participant {replay.participant}"
             self.title.setText(f"{rated}, rated by {self._rater}")
             self.instructions.setText(_FOR_RATERS.format(*directions(self._dimension)))
         self.panes = list(map(VideoPane, replay.videos[: 1 if self._for_participant else None]))

@@ -3,12 +3,11 @@
 from PySide6.QtWidgets import QMenu, QPlainTextEdit, QWidget
 
 from acquisition.storage.study_folder import SessionEntry
-from analysis.words import clock, count, date, phase_title, progress_made, share
+from analysis.words import count, date, name_title, phase_title, progress_made, share
 from app.controls import named
 from app.recordings.table import Entry
 from app.recordings.work import Listing, owner
 from app.widgets import button, card, column, label, primary_button, row
-from protocol.stages import FRAME_RATE
 
 
 class SessionDetails(QWidget):
@@ -81,15 +80,21 @@ def _describe(session: SessionEntry, listing: Listing) -> str:
     about += [f"Operator: {info.operator}"] * bool(info.operator)
     titles = {phase.key: phase_title(phase) for phase in info.phases}
     blocks = [
-        f"{titles.get(block.phase, block.phase)}: {clock(len(block.frames) / FRAME_RATE)} of "
-        f"{block.rules.about.title}\n{count(block.score, 'point')}, {progress_made(block)}"
+        f"{titles.get(block.phase, block.phase)}: {block.rules.about.title}\n"
+        f"{count(block.score, 'point')}, {progress_made(block)}"
         for block in info.blocks
+    ]
+    scores = [
+        f"{titles.get(answer.phase, answer.phase)}: {name_title(answer.key)} {answer.value:.4g}"
+        for answer in info.form_answers
+        if answer.score and answer.value is not None
     ]
     shares = quality.titled() if quality else {}
     paragraphs = [
         str(listing.problems.get(session.folder, "")),
         "\n".join(about),
         *(blocks or ["No game"]),
+        "\n".join(scores),
         "\n".join(f"{title}: {share(value)}" for title, value in shares.items()),
         *(f"Note of {date(made)}: {text}" for text, made in listing.notes.get(session.folder, [])),
         *info.notices,

@@ -16,7 +16,7 @@ from PySide6.QtWidgets import (
 
 from acquisition.storage.study_folder import MAX_ID_LENGTH, MAX_REASON, SessionEntry
 from analysis.annotations import AROUSAL, MAX_TEXT_LENGTH
-from analysis.words import date, dimension_title
+from analysis.words import date, name_title
 from app.controls import named
 from app.places import choose_files, choose_folder
 from app.widgets import Item, button, column, label, literal, primary_button, row
@@ -72,7 +72,7 @@ def ask_rater(
     rater = named(QLineEdit(maxLength=MAX_TEXT_LENGTH), "The rater's name or code")
     dimension = named(QComboBox(), "What is rated")
     for name in dict.fromkeys((usual, AROUSAL, "valence")):
-        dimension.addItem(dimension_title(name), name)
+        dimension.addItem(name_title(name), name)
     dialog.fill(label(rater.accessibleName()), rater, label(dimension.accessibleName()), dimension)
     dialog.go_only_if(lambda: rater.text().strip(), rater.textChanged)
     dialog.ask(rater, lambda: on_answer(rater.text().strip(), dimension.currentData()))

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QComboBox, QListView, QWidget
 
 from acquisition.events import BREAKS, MARKERS, Event
 from analysis.annotations import Annotations, Mark, Note, Trace
-from analysis.words import clock, date, dimension_title, event_text
+from analysis.words import clock, date, event_text, name_title
 from app.controls import named
 from app.recordings.timeline_rows import TROUBLE
 from app.widgets import button, column, label, row
@@ -21,6 +21,7 @@ _LAB_KINDS = {
     "Faults and deviations": TROUBLE,
     "Pauses, freezes and interruptions": tuple(BREAKS),
     "Gaps in signals": ("gap",),
+    "Answers and scores": ("answer",),
     "Phases": ("phase_start", "phase_end"),
 }
 
@@ -143,5 +144,5 @@ def _line(item: Annotation) -> str:
         return f"{clock(item.start)}–{clock(item.end)}   {item.reason or 'Bad stretch'}"
     if isinstance(item, Note):
         return f"Note: {' '.join(item.text.split())}"
-    kind = f"{dimension_title(item.dimension)} trace" + ", unfinished" * (not item.complete)
+    kind = f"{name_title(item.dimension)} trace" + ", unfinished" * (not item.complete)
     return f"{kind}: {item.rater}, {date(item.made_unix)}"

@@ -131,7 +131,7 @@ def test_a_sessions_page_tells_what_went_wrong_and_by_how_much(study):
     assert ["Baseline", "0:01", "0:10", "–", "15:00"] in phases
     assert ["Warm-up", "not begun", "–", "–", "5:00"] in phases
     assert page.rows["protocol"][-2:] == [
-        ["0:11.0", "Ended early: baseline: fire drill", "–"],
+        ["0:11.0", "Ended early: Baseline: fire drill", "–"],
         ["0:13.7", "Paused: Joypad", "0.5 s"],
     ]
     assert [row[2] for row in page.rows["faults"][1:]] == ["2.0 s", "to the end", "0.5 s"]
@@ -203,7 +203,7 @@ def test_the_studys_figures_keep_conditions_and_visits_apart(tmp_path):
         for answer in Session.open(folder).info.form_answers
         if answer.score and answer.phase == "rating/hard"
     )
-    spreads = [row[1] for row in page.rows["participants"] if row[:1] == ["enjoyment (score)"]]
+    spreads = [row[1] for row in page.rows["participants"] if row[:1] == ["Enjoyment (score)"]]
     assert spreads[1] == f"median {(low + high) / 2:g}, from {low} to {high}"
 
 
@@ -279,7 +279,7 @@ def test_the_leaderboard_ranks_real_included_sessions_by_the_studys_points(study
         ["3", "low", "200", "5,000"],
         ["robot Simulated", "9,000", "–", "9"],
     ]
-    assert ["Age", "median 30, from 20 to 70"] in page.rows["participants"]
+    assert ["How old are you?", "median 30, from 20 to 70"] in page.rows["participants"]
     assert page.rows["sessions"][-1][0] == "tie-b Excluded retake"
 
     rules = study.text().replace("clear_points = 1000", "clear_points = 900")

@@ -149,6 +149,12 @@ def test_a_pause_is_shaded_and_each_block_has_its_own_stages(qtbot, show, blocks
         assert f"Stage {stage}" in view.transport.where.text()
     view.player.seek(session.timeline.baseline[0].start + 5)
     assert "Stage" not in view.transport.where.text()
+    for kind, line in (
+        ("Phases", "Began: Play (easy)"),
+        ("Answers and scores", "Rating (hard) · Enjoyment (score) · "),
+    ):
+        view.events.kind.setCurrentText(kind)
+        assert any(line in listed for listed in view.events.list.lines.stringList())
 
 
 def test_marks_are_made_removed_and_backed_up(qtbot, show, add, study, tmp_path):
@@ -233,7 +239,7 @@ def odd(name, time, values, rate=0):
 def test_a_session_with_only_odd_streams_opens(qtbot, show, add, streams, rows, events):
     def strip(session):
         session.game, session.video, session.events = GameTrack(), VideoTrack(), []
-        session.streams, session.info.blocks = dict(streams), []
+        session.streams, session.info.blocks, session.info.form_answers = dict(streams), [], []
 
     add(edit=strip)
     view = review(qtbot, show())

@@ -201,6 +201,8 @@ def test_quality_is_filled_in_with_the_figures_of_the_one_policy(qtbot, show, bl
     described = tab.browser.details.text.toPlainText()
     for line in (f"Usable pulse: {share(quality.pulse)}", "Order: hard, easy", "Operator: Op"):
         assert line in described.splitlines()
+    score = next(answer for answer in session.info.form_answers if answer.score)
+    assert f"Rating (hard): Enjoyment {score.value:g}" in described.splitlines()
 
 
 def test_an_imported_video_is_held_until_confirmed(qtbot, show, add, study):

@@ -1,4 +1,4 @@
-"""A session's points and answers, phase by phase, as both kinds of page give them."""
+"""A session's points and answers, phase by phase, as review and the reports give them."""
 
 from contextlib import suppress
 from typing import NamedTuple
@@ -10,6 +10,7 @@ from acquisition.storage.session import (
     StoredAnswer,
     plan_phases,
 )
+from analysis.words import name_title
 from protocol.errors import LabError
 from protocol.forms import Question
 from protocol.stages import GameRules
@@ -38,7 +39,14 @@ class ReportedAnswer(NamedTuple):
     @property
     def heading(self) -> str:
         """What a column of it is called."""
-        return self.question.heading if self.question else f"{self.stored.key} (score)"
+        if self.question:
+            return self.question.heading
+        return f"{name_title(self.stored.key)} (score)"
+
+    @property
+    def asked(self) -> str:
+        """The question in full, or the score's name."""
+        return self.question.text if self.question else self.heading
 
     @property
     def text(self) -> str:
