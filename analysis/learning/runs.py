@@ -81,7 +81,7 @@ class RunInfo(BaseModel):
             settings, results = map(pkgutil.resolve_name, names)
             self.settings = settings.model_validate(self.settings).model_dump(mode="json")
             if self.results:
-                results.model_validate(self.results)
+                self.results = results.model_validate(self.results).model_dump(mode="json")
         return self
 
     @property
@@ -291,6 +291,8 @@ def list_runs(study: StudyFolder, kind: str, unreadable: list[str] | None = None
         try:
             if (info := Run(file.parent).info()).kind == kind:
                 found.append((Run(file.parent), info))
+            else:
+                unreadable.append(f"{file} is damaged (kind: it should be “{kind}”). Correct it.")
         except LabError as error:
             unreadable.append(str(error))
     return sorted(found, key=lambda entry: entry[1].created_unix, reverse=True)
