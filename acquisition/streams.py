@@ -147,6 +147,11 @@ class ClockFit(BaseModel):
     residual_median: float = 0
     """Seconds by which the stamps lie after their fitted times."""
     residual_p99: float = 0
+    attachment: str = ""
+    """What an attached recording is called within its session."""
+    shift: float = 0
+    """Seconds that were added to an attached recording's own times, as the wrist's jolts said."""
+    shift_ppm: float = 0
 
 
 @dataclass

@@ -99,6 +99,13 @@ def read_specs(path: Path) -> dict[str, StreamSpec]:
         return {name: StreamSpec.model_validate(_described(group)) for name, group in streams}
 
 
+def read_fits(path: Path) -> dict[str, ClockFit]:
+    """How each stored stream got its times, by name."""
+    with _opened(path) as file:
+        streams = file["streams"].items()
+        return {name: ClockFit.model_validate(_described(group)) for name, group in streams}
+
+
 def read_stream(path: Path, name: str, *, raw: bool = False) -> Stream:
     """One stored stream; with `raw`, its raw stamps and residuals too."""
     with _opened(path) as file:

@@ -1,0 +1,44 @@
+"""A session's alignment as details, reports and the command line say it."""
+
+from acquisition.storage.session import SessionInfo
+from analysis.self_alignment.corrections import Alignment, Shift
+from analysis.words import count
+
+_UNCONFIRMED = "Alignment is unconfirmed"
+
+
+def describe(alignment: Alignment | None, info: SessionInfo) -> list[str]:
+    """A sentence for each clock and one for the frames. None has not been searched yet."""
+    if alignment is None:
+        return [f"{_UNCONFIRMED} until the session is first opened or analysed."]
+    if not alignment.clocks:
+        why = "there are no signals" if alignment.basis else "there is too little play"
+        return [f"{_UNCONFIRMED}: {why}."] if info.frames else []
+    lines = [_clock_in_words(alignment, name) for name in alignment.clocks]
+    if frames := alignment.frames_in_force:
+        rest = "; between them the lost time is spread evenly" * (frames.placed < frames.stages)
+        lines.append(
+            f"The jolts place {frames.placed} of {count(frames.stages, 'stage')}, and "
+            f"{count(frames.stalls, 'stall')} within them{rest}."
+        )
+    elif alignment.frames:
+        lines.append("The placing of the stages was undone, so the lost time is spread evenly.")
+    return lines
+
+
+def _clock_in_words(alignment: Alignment, name: str) -> str:
+    clock, shift = alignment.clocks[name], alignment.shift(name)
+    found = clock.found and f"{_amount(clock.found)}, give or take {clock.uncertainty * 1000:.0f} ms"
+    also = f" The jolts give {found}." if found else ""
+    if name in alignment.by_hand:
+        return f"The times of “{name}” are moved by hand, by {_amount(shift)}.{also}"
+    if not found:
+        return f"{_UNCONFIRMED} for “{name}”: it shows no unmistakable jolts from the buttons."
+    if name in alignment.undone:
+        return f"The correction of “{name}” was undone, so it keeps its own times.{also}"
+    return f"The jolts of the buttons move the times of “{name}” by {found}."
+
+
+def _amount(shift: Shift) -> str:
+    drift = f" and {shift.drift_ppm:+.0f} ppm" if shift.drift_ppm else ""
+    return f"{shift.offset:+,.3f} s{drift}".replace("-", "\N{MINUS SIGN}")

@@ -1,0 +1,48 @@
+"""Simulated play, and the wrist that its buttons jolt, with known truth."""
+
+import numpy as np
+
+from acquisition.streams import ClockFit, Stream, StreamSpec
+
+JOLTS = {
+    "even": lambda since: np.exp(-((since / 0.03) ** 2)) * since / 0.013,
+    "ringing": lambda since: (since > 0) * np.exp(-np.abs(since) / 0.03) * np.cos(60 * since),
+}
+"""The acceleration around a press: a push that peaks with it, or a knock that starts with it."""
+
+
+def buttons(random, frames):
+    """Running, jumping and turning back, with rests: about four changes a second."""
+    actions = np.zeros(frames, np.uint8)
+    for button, held, released in ((128, 50, 25), (1, 15, 55), (64, 12, 200)):
+        lengths = 3 + random.gamma(2, np.array([released, held]) / 2, (frames // 6, 2))
+        actions |= np.uint8(button) * (lengths.cumsum().searchsorted(range(frames)) % 2 == 1)
+    return actions
+
+
+def wrist(random, presses, start, end, *, strength=6, jolt="even", rate=32, restless=True):
+    """An E4's acceleration at true times. Each jolt has its own size, direction and lateness."""
+    time = np.arange(start + random.uniform(0, 1 / rate), end, 1 / rate)
+    values = np.array([-22.0, 12, 58]) + random.normal(0, 0.5, (len(time), 3))
+    for first in random.integers(0, len(time), int((end - start) / 20 * restless)):
+        bout = values[first : first + int(rate * random.uniform(0.3, 3))]
+        bout += random.normal(0, random.uniform(2, 20), bout.shape)
+    felt = presses[(presses > start + 1) & (presses < end - 1)]
+    felt = felt + random.normal(0, 0.015, len(felt))
+    rows = time.searchsorted(felt)[:, None] + np.arange(-rate // 4, rate // 4)
+    pushes = random.normal(0, strength, (len(felt), 1, 3)) * random.exponential(1, (len(felt), 1, 1))
+    np.add.at(values, rows, JOLTS[jolt](time[rows] - felt[:, None])[..., None] * pushes / 3**0.5)
+    spec = StreamSpec(
+        name="acc", unit="1/64 g", nominal_rate=rate, source="test", channels=tuple("xyz")
+    )
+    return Stream(spec, time, values.round().clip(-128, 127), ClockFit(fitted_rate=rate))
+
+
+def stalled_times(random, frames, stage_starts, stalls=()):
+    """The true seconds of each frame, and those that spreading the lost time evenly gives."""
+    true, spread = np.zeros((2, frames))
+    true[stage_starts[1:]] = random.uniform(0.6, 1.4, len(stage_starts) - 1)
+    for frame, seconds in stalls:
+        true[frame] += seconds
+    spread[stage_starts[1:]] = true.sum() / max(1, len(stage_starts) - 1)
+    return [np.arange(frames) / 60 + lost.cumsum() for lost in (true, spread)]
