@@ -1,7 +1,7 @@
 """What people add to a finished session: marks on bad stretches, traces and notes.
 
 All are JSON files beside `session.h5`, which is never touched. Times are seconds on the session
-clock. Callers follow a change with `storage.backup.back_up`.
+clock as stored; `Session` corrects them. Callers follow a change with `storage.backup.back_up`.
 """
 
 import json
@@ -115,16 +115,6 @@ def load_marks(folder: Path) -> list[Mark]:
 def save_marks(folder: Path, marks: Iterable[Mark]) -> None:
     """Replace a session's marks."""
     _save_rows(folder / MARKS_FILE, sorted(marks))
-
-
-def add_mark(folder: Path, mark: Mark) -> None:
-    """Add to the marks that are on disk now, so that a colleague's new ones are kept."""
-    save_marks(folder, [*load_marks(folder), mark])
-
-
-def remove_mark(folder: Path, mark: Mark) -> None:
-    """Delete a mark."""
-    save_marks(folder, [kept for kept in load_marks(folder) if kept != mark])
 
 
 def load_notes(folder: Path) -> list[Note]:

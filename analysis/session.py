@@ -16,7 +16,7 @@ from acquisition.storage.inclusion import SessionEntry
 from acquisition.storage.session import FACE_VIDEO, GAME_VIDEO, SESSION_FILE, GameTrack, VideoTrack
 from acquisition.storage.study_folder import find_session, video_may_leave
 from acquisition.stream_set import StreamSet
-from acquisition.streams import Stream
+from acquisition.streams import Floats, Stream
 from analysis.annotations import (
     AROUSAL,
     Annotations,
@@ -27,9 +27,13 @@ from analysis.annotations import (
     load_marks,
     load_notes,
     load_traces,
+    save_marks,
+    save_trace,
 )
+from analysis.self_alignment.corrections import Alignment
+from analysis.self_alignment.keeping import alignment_of, known_alignment
 from analysis.signals.cache import SignalCache
-from analysis.signals.derive import Signals, derive
+from analysis.signals.derive import Recipe, Signals, derive
 from analysis.signals.quality import Quality
 from protocol.games.engine import engine_of
 from protocol.progress import Progress, silent
@@ -41,10 +45,10 @@ if TYPE_CHECKING:
 
 class Session:
     """A finished session. Each part is read when it is first used, and times are seconds on the
-    session clock. It pickles as its entry, so it can be handed to a worker."""
+    session clock, as `alignment` corrects them. It pickles as its entry, for a worker."""
 
-    def __init__(self, entry: SessionEntry) -> None:
-        self.entry = entry
+    def __init__(self, entry: SessionEntry, corrected: bool = True) -> None:
+        self.entry, self._corrected = entry, corrected
         self.folder, self.info = entry.folder, entry.info
         self._derived: Signals
         self._derived_for = ""
@@ -54,8 +58,8 @@ class Session:
         """The session in this folder, or whose `session.h5` this is."""
         return cls(find_session(Path(path)))
 
-    def __reduce__(self) -> tuple[type[Self], tuple[SessionEntry]]:
-        return type(self), (self.entry,)
+    def __reduce__(self) -> tuple[type[Self], tuple[SessionEntry, bool]]:
+        return type(self), (self.entry, self._corrected)
 
     def __repr__(self) -> str:
         simulated = ", simulated" * self.info.simulated
@@ -94,6 +98,34 @@ class Session:
         return events_table(self.timeline, self.log)
 
     @cached_property
+    def alignment(self) -> Alignment:
+        """The corrections of its times. Open the session again to see a later change of them."""
+        return alignment_of(self.folder, self.info) if self._corrected else Alignment()
+
+    def as_stored(self) -> Self:
+        """The session at the times that it was stored with, for returning what came in."""
+        return self._uncorrected if self.alignment.key else self
+
+    def for_recipe(self, recipe: Recipe) -> Self:
+        """The published labels rest on the published times, so that recipe reads `as_stored`."""
+        return self.as_stored() if recipe == "toadstool" else self
+
+    def published_at(self, times: Floats) -> Floats:
+        """The published pulse amplitude that goes with these moments of the game."""
+        stored = self.alignment.game_times(times, back=True)
+        return self.as_stored().derived().at(stored, "toadstool")["amplitude"]
+
+    @cached_property
+    def duration(self) -> float:
+        """The time of the last thing in it."""
+        if not self.alignment.key:
+            return self.info.duration
+        tracks = [self.game_track.time, self.face_track.time]
+        tracks += [self.streams.stored(name).time for name in self.streams.specs]
+        ends = [float(time[-1]) for time in tracks if len(time)]
+        return max(ends + [event.time for event in self.log[-1:]], default=0.0)
+
+    @cached_property
     def definition(self) -> StudyDefinition:
         """The study as it was defined when the session ran."""
         return reader.read_definition(self._file)
@@ -106,7 +138,7 @@ class Session:
     @cached_property
     def log(self) -> list[Event]:
         """Its events, in order of time."""
-        return reader.read_events(self._file)
+        return self.alignment.events(reader.read_events(self._file), self.info)
 
     @cached_property
     def timeline(self) -> Timeline:
@@ -118,18 +150,18 @@ class Session:
         """Its signals, by kind."""
 
         def read(name: str) -> Stream:
-            return reader.read_stream(self._file, name)
+            return self.alignment.stream(reader.read_stream(self._file, name))
 
         return StreamSet(reader.read_specs(self._file), read, lambda: self.timeline.of_interest)
 
     def raw_stream(self, name: str) -> Stream:
         """One stored stream with its raw stamps and residuals, read anew at each call."""
-        return reader.read_stream(self._file, name, raw=True)
+        return self.alignment.stream(reader.read_stream(self._file, name, raw=True))
 
     @cached_property
     def game_track(self) -> GameTrack:
         """When each game frame was shown, and its buttons."""
-        return reader.read_game(self._file)
+        return self.alignment.game(reader.read_game(self._file))
 
     @cached_property
     def face_track(self) -> VideoTrack:
@@ -154,11 +186,25 @@ class Session:
 
     def marks(self) -> list[Mark]:
         """The stretches that a reviewer has marked as bad, as they are now."""
-        return load_marks(self.folder)
+        return list(map(self.alignment.mark, load_marks(self.folder)))
+
+    def add_mark(self, mark: Mark) -> None:
+        """Add to the marks that are on disk now, so that a colleague's new ones are kept."""
+        save_marks(self.folder, [*load_marks(self.folder), self.alignment.mark(mark, back=True)])
+
+    def remove_mark(self, mark: Mark) -> None:
+        """Delete one of `marks`."""
+        stored = load_marks(self.folder)
+        save_marks(self.folder, [kept for kept in stored if self.alignment.mark(kept) != mark])
 
     def traces(self, dimension: str | None = AROUSAL) -> list[Trace]:
         """The continuous annotations of one dimension, or with None of all, as they are now."""
-        return [trace for trace in load_traces(self.folder) if dimension in (None, trace.dimension)]
+        traces = map(self.alignment.trace, load_traces(self.folder))
+        return [trace for trace in traces if dimension in (None, trace.dimension)]
+
+    def save_trace(self, trace: Trace) -> None:
+        """Store a trace, replacing what was saved of it before."""
+        save_trace(self.folder, self.alignment.trace(trace, back=True))
 
     def notes(self) -> list[Note]:
         """The notes that were added after it was saved, as they are now."""
@@ -166,11 +212,13 @@ class Session:
 
     def annotations(self) -> Annotations:
         """Its marks, traces and notes for showing, with any damaged file named instead."""
-        return load_annotations(self.folder)
+        added = load_annotations(self.folder)
+        marks = list(map(self.alignment.mark, added.marks))
+        return added._replace(marks=marks, traces=list(map(self.alignment.trace, added.traces)))
 
     def derived(self, progress: Progress = silent) -> Signals:
         """The measures derived from its streams, computed only if no current copy is kept."""
-        cache = SignalCache(self.folder, self.marks())
+        cache = self._cache()
         if cache.key != self._derived_for:
             signals = cache.signals() or cache.keep(
                 derive(self.streams, self.timeline, cache.marks, cache.settings, progress)
@@ -184,7 +232,15 @@ class Session:
 
     def known_quality(self) -> Quality | None:
         """The same, but only if a current copy is kept; quick enough for a long list."""
-        return SignalCache(self.folder, self.marks()).quality()
+        return self._cache().quality() if known_alignment(self.folder, self.info) else None
+
+    @cached_property
+    def _uncorrected(self) -> Self:
+        return type(self)(self.entry, corrected=False)
+
+    def _cache(self) -> SignalCache:
+        prefix = "" if self._corrected else "uncorrected-"
+        return SignalCache(self.folder, self.marks(), self.alignment.key, prefix)
 
     @property
     def _file(self) -> Path:

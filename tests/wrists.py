@@ -30,7 +30,9 @@ def wrist(random, presses, start, end, *, strength=6, jolt="even", rate=32, rest
     felt = presses[(presses > start + 1) & (presses < end - 1)]
     felt = felt + random.normal(0, 0.015, len(felt))
     rows = time.searchsorted(felt)[:, None] + np.arange(-rate // 4, rate // 4)
-    pushes = random.normal(0, strength, (len(felt), 1, 3)) * random.exponential(1, (len(felt), 1, 1))
+    pushes = random.normal(0, strength, (len(felt), 1, 3)) * random.exponential(
+        1, (len(felt), 1, 1)
+    )
     np.add.at(values, rows, JOLTS[jolt](time[rows] - felt[:, None])[..., None] * pushes / 3**0.5)
     spec = StreamSpec(
         name="acc", unit="1/64 g", nominal_rate=rate, source="test", channels=tuple("xyz")

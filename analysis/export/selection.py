@@ -69,9 +69,9 @@ class ExportedSession:
             for key, yes in items
         ] + self.info.form_answers
 
-    def open(self) -> SharedSession:
+    def open(self, *, corrected: bool = True) -> SharedSession:
         """All of it that may leave the study."""
-        session = Session(self.entry)
+        session = Session(self.entry, corrected)
         return SharedSession(session, self.key, free_text=self.free_text, face=bool(self.face))
 
 

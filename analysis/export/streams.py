@@ -58,7 +58,7 @@ class MeasureColumns:
 
     def __init__(self, session: SharedSession, recipe: Recipe) -> None:
         self._signals = signals = session.derived()
-        self._published = recipe == "toadstool"
+        self._published = session.published_at if recipe == "toadstool" else None
         self.time = signals.time
         self.units: dict[str, str] = {}
         self.sources: dict[str, str] = {}
@@ -77,7 +77,7 @@ class MeasureColumns:
         series = self._signals.at(times)
         columns = [series[name] for name in SERIES]
         if self._published:
-            columns.append(self._signals.at(times, "toadstool")["amplitude"])
+            columns.append(self._published(times))
         return dict(zip(self.units, columns, strict=True))
 
     def beats(self) -> dict[str, Stream]:

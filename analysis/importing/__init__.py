@@ -6,9 +6,12 @@ from pathlib import Path
 from acquisition.busy import refuse_while_recording
 from acquisition.readers.archives import unpacked_files
 from acquisition.storage.backup import back_up
+from acquisition.storage.session_reader import read_info
 from acquisition.storage.study_folder import StudyFolder, check_id
 from analysis.importing.batch import open_batch
 from analysis.importing.formats import FORMATS, find_recordings
+from analysis.self_alignment.keeping import alignment_of
+from analysis.self_alignment.wording import describe
 from protocol.errors import LabError, explain
 from protocol.progress import Progress, part, silent
 
@@ -75,7 +78,14 @@ def import_source(
             imported = Imported(batch.commit(), batch.notices)
         for folder in imported.sessions:
             try:
+                imported.notices.extend(_align(folder))
                 back_up(study, folder)
             except (LabError, OSError) as error:
                 imported.notices.append(f"{folder.name} has no second copy yet: {explain(error)}")
     return imported
+
+
+def _align(folder: Path) -> list[str]:
+    """Search a session's jolts before its second copy is made, and say what they give."""
+    alignment = alignment_of(folder, info := read_info(folder))
+    return [f"{folder.name}: {line}" for line in describe(alignment, info) if alignment.clocks]

@@ -2,16 +2,19 @@
 
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
 
 import numpy as np
 
 from acquisition.devices.signals import BUTTON, variant
 from acquisition.events import Event
 from acquisition.segments import Timeline
-from acquisition.storage.session import SessionData
+from acquisition.storage.session import GameTrack, SessionData
 from acquisition.stream_set import StreamSet
 from acquisition.streams import Floats, Stream
 from analysis.importing.recording import Recording
+from analysis.self_alignment.corrections import ATTACHED, DeviceClock, Shift, retimed
+from analysis.self_alignment.search import ClockSearch
 from analysis.text_files import unused
 from protocol.errors import LabError
 
@@ -20,7 +23,6 @@ MAX_CLOCK_ERROR = 120.0
 MAX_LONE_CORRECTION = 10.0
 """The same when only one tag matches, which is more easily chance."""
 _TOLERANCE = 0.75
-_ATTACHED = "attached"
 
 
 def attach_recording(session: SessionData, recording: Recording) -> list[str]:
@@ -35,9 +37,14 @@ def attach_recording(session: SessionData, recording: Recording) -> list[str]:
     tags = np.array([e.time for e in recording.events if e.name == BUTTON])
     correction, how = _correction(session, tags + offset)
     streams, events = recording.shifted(offset + correction)
+    timeline = Timeline(info, session.events, session.game)
+    shift = _by_jolts(streams, session.game, timeline)
+    if shift != Shift():
+        move, how = partial(shift.apply, play=session.game.time[0]), "by the jolts of the buttons"
+        streams = {name: retimed(stream, move) for name, stream in streams.items()}
+        events = [e._replace(time=float(move(np.array(e.time)))) for e in events]
     times = [stream.time for stream in streams.values() if len(stream.time)]
     first, last = min(t[0] for t in times), max(t[-1] for t in times)
-    timeline = Timeline(info, session.events, session.game)
     consents = [segment.end for segment in timeline.phases if segment.phase.kind == "consent"]
     start = consents[0] if consents and info.outcome != "imported" else 0.0
     if not any(t[0] < info.duration and t[-1] > start for t in times):
@@ -45,20 +52,29 @@ def attach_recording(session: SessionData, recording: Recording) -> list[str]:
             f"The recording does not overlap the session. The recording runs from "
             f"{_span(info.start_unix + first, info.start_unix + last)}, and the session from "
             f"{_span(info.start_unix + start, info.start_unix + info.duration)}.",
-            "Check that they belong together, and that the wristband's clock was set.",
+            "Check that they belong together. No jolts from the buttons place it elsewhere.",
         )
     notices = [f"A wristband recording was attached {how}.", *recording.notices]
     if info.outcome != "imported" and (first < start or last > info.duration):
         streams = {name: _within(stream, start, info.duration) for name, stream in streams.items()}
         events = [event for event in events if start <= event.time <= info.duration]
         notices.append("What it holds from before consent or after the session was left out.")
+    fits = [stream.fit for stream in session.streams.values() if stream.fit.origin == "attached"]
+    called = unused(ATTACHED, {fit.attachment or ATTACHED for fit in fits})
+    placed = {
+        "origin": "attached",
+        "method": f"attached {how}",
+        "attachment": called,
+        "shift": shift.offset,
+        "shift_ppm": shift.drift_ppm,
+    }
     for stream in streams.values():
         if len(stream.time):
-            fit = stream.fit.model_copy(update={"origin": "attached", "method": f"attached {how}"})
+            fit = stream.fit.model_copy(update=placed)
             notices += _add(session.streams, replace(stream, fit=fit), timeline)
     known = [(event.name, event.time) for event in session.events if event.frame < 0]
     session.events += [
-        Event(event.time, event.name, event.detail or _ATTACHED)
+        Event(event.time, event.name, event.detail or called)
         for event in events
         if not any(name == event.name and abs(t - event.time) < _TOLERANCE for name, t in known)
     ]
@@ -88,8 +104,9 @@ def match_tags(tags: Floats, marks: Floats) -> Floats:
 
 def _correction(session: SessionData, tags: Floats) -> tuple[float, str]:
     tags = tags[(tags > -MAX_CLOCK_ERROR) & (tags < session.info.duration + MAX_CLOCK_ERROR)]
+    attached = {ATTACHED, *(stream.fit.attachment for stream in session.streams.values())} - {""}
     for name, kind in ((BUTTON, "button presses"), ("marker", "markers")):
-        marks = [e.time for e in session.events if e.name == name and e.detail != _ATTACHED]
+        marks = [e.time for e in session.events if e.name == name and e.detail not in attached]
         if len(lags := match_tags(tags, np.array(marks))):
             shift = float(np.median(lags))
             return shift, (
@@ -98,6 +115,14 @@ def _correction(session: SessionData, tags: Floats) -> tuple[float, str]:
             )
     why = "no tag meets a marker of the session" if len(tags) else "it has no tags in that time"
     return 0.0, f"by UNIX time alone, as {why}"
+
+
+def _by_jolts(streams: dict[str, Stream], game: GameTrack, timeline: Timeline) -> Shift:
+    """This comes before anything is cut off, since a wrong clock would cut the wrong part."""
+    clock = DeviceClock(streams=list(streams), origin="attached")
+    if acceleration := StreamSet.of(streams, timeline.of_interest).best("acc"):
+        ClockSearch(game, timeline).settle(clock, acceleration)
+    return clock.found or Shift()
 
 
 def _within(stream: Stream, start: float, end: float) -> Stream:
@@ -113,7 +138,7 @@ def _add(streams: dict[str, Stream], attached: Stream, timeline: Timeline) -> li
         return []
     ranking = StreamSet.of({}, timeline.of_interest)
     streams[name], other = ranking.ranked([attached, streams[name]])
-    suffix = _ATTACHED if other is attached else "live" if other.stamps else "earlier"
+    suffix = ATTACHED if other is attached else "live" if other.stamps else "earlier"
     kept = unused(f"{name}_{suffix}", streams)
     streams[kept] = replace(other, spec=variant(other.spec, name=kept, part_of=name))
     if other is attached:

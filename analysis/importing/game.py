@@ -76,7 +76,10 @@ def estimate_times(play: SourceGame, scorecard: Scorecard) -> tuple[Floats, list
     if changes:
         share, remainder = divmod(missing, len(changes))
         steps[changes] += share + (np.arange(len(changes)) < remainder)
-        how = f"{missing:,} missing frames are spread evenly over {len(changes)} stage changes"
+        how = (
+            f"{missing:,} missing frames are spread evenly over {len(changes)} stage changes, "
+            "wherever the wrist's jolts give no better answer"
+        )
     else:
         how = "frames are taken to follow at 60 Hz from the start of play"
     notices.insert(0, f"The game's frame times are estimated: {how}.")

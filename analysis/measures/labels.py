@@ -49,6 +49,7 @@ class Seconds:
 
 def labels_of(session: Session, target: Target = "amplitude", recipe: Recipe = "default") -> Labels:
     """A session's labels; practice has none. Raises `LabError` without a game or that signal."""
+    session = session.for_recipe(recipe)
     who, times = session.info.participant, session.game_track.time
     if not len(times):
         raise LabError(f"Participant {who} has no game frames.", "Choose another participant.")

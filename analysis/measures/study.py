@@ -139,8 +139,8 @@ def _whose(entry: SessionEntry) -> str:
 def _summaries(
     recipe: Recipe, entry: SessionEntry, progress: Progress
 ) -> list[PlaySummary] | LabError:
-    session = Session(entry)
     try:
+        session = Session(entry).for_recipe(recipe)
         session.derived(progress)
         phases = session.timeline.phases
         play = phases if phases[0].phase is WHOLE_RECORDING else session.timeline.play

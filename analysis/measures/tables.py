@@ -93,7 +93,7 @@ def _short_tables(result: StudySignals) -> Iterator[tuple[str, Columns]]:
 
 
 def _long_tables(summary: PlaySummary, recipe: Recipe) -> Iterator[tuple[str, Columns]]:
-    session = Session(summary.entry)
+    session = Session(summary.entry).for_recipe(recipe)
     signals, phases = session.derived(), session.timeline.phases
 
     def table(columns: Columns, times: np.ndarray) -> Columns:

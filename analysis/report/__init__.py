@@ -18,6 +18,7 @@ from analysis.cores import map_on_cores
 from analysis.report.session_page import PageSummary, session_page
 from analysis.report.study_page import ReportedSession, study_page
 from analysis.report.templates import SESSION_PAGE, STUDY_PAGE
+from analysis.self_alignment.keeping import choices
 from analysis.session import Session
 from analysis.study import Study
 from protocol.errors import LabError
@@ -132,6 +133,7 @@ def _fingerprint(session: Session, maker: str) -> str:
     versions = sorted((name, status.st_size, status.st_mtime_ns) for name, status in files)
     parts = (
         versions,
+        choices(session.folder),
         entry.info.participant,
         entry.reason,
         entry.video_allowed,

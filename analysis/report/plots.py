@@ -52,7 +52,7 @@ def timeline(
         parts.append((0.17 * len(ticks), partial(_events, ticks)))
     parts += [(0.85, partial(_signal, row, mark_spans(added.marks))) for row in rows]
     figure, panels = stacked([height for height, _ in parts], _MINUTES)
-    panels[0].set_xlim(start / 60, max(session.info.duration, start + 1) / 60)
+    panels[0].set_xlim(start / 60, max(session.duration, start + 1) / 60)
     for panel, (_, draw) in zip(panels, parts, strict=True):
         draw(panel)
         _shade_breaks(panel, session)

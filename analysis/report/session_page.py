@@ -15,6 +15,7 @@ from analysis.report import plots
 from analysis.report.drawing import report_style
 from analysis.report.templates import render
 from analysis.results import reported_answers, scored_blocks
+from analysis.self_alignment.wording import describe
 from analysis.session import Session
 from analysis.signals.derive import SERIES, Signals
 from analysis.signals.summary import Measured, measures_of
@@ -33,6 +34,8 @@ class PageSummary(BaseModel):
     faults: int
     marks: int
     estimated: bool
+    unconfirmed: bool
+    """Whether the wristband's alignment to the game is."""
 
 
 class PhaseRow(NamedTuple):
@@ -87,6 +90,7 @@ def session_page(session: Session, study: StudyDefinition) -> tuple[str, PageSum
         faults=len(faults),
         marks=len(added.marks),
         estimated=session.game_track.estimated,
+        unconfirmed=bool(session.info.frames) and not session.alignment.confirmed,
     )
     with report_style():
         figures = {
@@ -114,6 +118,7 @@ def session_page(session: Session, study: StudyDefinition) -> tuple[str, PageSum
         stored=stored,
         gaps=sorted(gaps, key=lambda gap: gap[0] - gap[1]),
         paces=paces,
+        alignment=describe(session.alignment, session.info),
         blocks=scored_blocks(session.info, study),
         added=added,
         markers=[event for event in events if event.name in (*MARKERS, "coaching_ended")],

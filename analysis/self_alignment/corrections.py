@@ -1,10 +1,12 @@
 """A session's corrections of time, and what they do to all that is read from it.
 
-They are kept in `alignment.json`. `session.h5`, marks and traces keep the times they were stored at.
+`session.h5`, marks and traces keep the times that they were stored with.
 """
 
 import json
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, model_validator
@@ -21,6 +23,11 @@ ATTACHED = "attached"
 MOST_OFFSET = 27 * 3600
 """Seconds: more than any two time zones are apart."""
 MOST_DRIFT_PPM = 10_000
+
+
+def retimed(stream: Stream, move: Callable[[Floats], Floats]) -> Stream:
+    """A stream with its times and gaps moved."""
+    return replace(stream, time=move(stream.time), gaps=move(stream.gaps))
 
 
 class _Finite(BaseModel):
@@ -103,6 +110,13 @@ class Alignment(_Finite):
         return None if GAME in self.undone else self.frames
 
     @property
+    def confirmed(self) -> bool:
+        """Whether the main clock is where the jolts or a reviewer put it."""
+        name = next(iter(self.clocks), "")
+        found = name in self.clocks and self.clocks[name].found and name not in self.undone
+        return bool(found) or name in self.by_hand
+
+    @property
     def key(self) -> str:
         """Changes with any corrected time. Empty if all are as stored."""
         moved = {name: self.shift(name).model_dump() for name in self.clocks if self._moves(name)}
@@ -112,14 +126,11 @@ class Alignment(_Finite):
     def stream(self, stored: Stream) -> Stream:
         """A stored stream at its corrected times."""
         owners = (name for name, clock in self.clocks.items() if stored.spec.name in clock.streams)
-        name = next(owners, "")
-        return replace(
-            stored, time=self._device(name, stored.time), gaps=self._device(name, stored.gaps)
-        )
+        return retimed(stored, partial(self._device, next(owners, "")))
 
     def game(self, stored: GameTrack) -> GameTrack:
         """The game at its corrected times."""
-        return replace(stored, time=self._game(stored.time))
+        return replace(stored, time=self.game_times(stored.time))
 
     def events(self, stored: list[Event], info: SessionInfo) -> list[Event]:
         """The game's events move with its frames, and a recording's tags with its samples."""
@@ -133,7 +144,7 @@ class Alignment(_Finite):
             if event.frame >= 0 or (
                 event.name in ("phase_start", "phase_end") and event.detail in played
             ):
-                time = self._game(time)
+                time = self.game_times(time)
             elif event.name == BUTTON:
                 attached = event.detail if event.detail in self.clocks else ""
                 time = self._device(attached or by_origin.get("imported", ""), time)
@@ -150,7 +161,16 @@ class Alignment(_Finite):
 
     def trace(self, trace: Trace, *, back: bool = False) -> Trace:
         """A stored trace, kept on the frames that it rated; with `back`, as it is to be stored."""
-        return replace(trace, time=self._game(trace.time, back=back))
+        early = 1e-9 if back and self.frames_in_force else 0  # lest rounding put it after its frame
+        return replace(trace, time=self.game_times(trace.time, back=back) - early)
+
+    def game_times(self, times: Floats, *, back: bool = False) -> Floats:
+        """Stored moments of the game as corrected; with `back`, the reverse."""
+        if (frames := self.frames_in_force) is None:
+            return times
+        if back:
+            return times - np.interp(times, np.add(frames.time, frames.seconds), frames.seconds)
+        return times + np.interp(times, frames.time, frames.seconds)
 
     def _moves(self, name: str) -> bool:
         return name in self.clocks and self.shift(name) != self.clocks[name].stored
@@ -160,11 +180,3 @@ class Alignment(_Finite):
             return times
         old, new = (self.clocks[name].stored, self.shift(name))[:: -1 if back else 1]
         return new.apply(old.take_back(times, self.play), self.play)
-
-    def _game(self, times: Floats, *, back: bool = False) -> Floats:
-        if (frames := self.frames_in_force) is None:
-            return times
-        if back:  # a little early, so that rounding never puts a rating behind its frame
-            corrected = np.add(frames.time, frames.seconds)
-            return times - np.interp(times, corrected, frames.seconds) - 1e-9
-        return times + np.interp(times, frames.time, frames.seconds)

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy.fft import irfft, next_fast_len, rfft
 from scipy.ndimage import gaussian_filter1d, uniform_filter1d
 
-from acquisition.spans import inside
+from acquisition.spans import as_spans, inside, overlap
 from acquisition.streams import Floats, Ints, Stream
 
 RATE = 64
@@ -34,8 +34,8 @@ class Jolts:
     def __init__(self, acceleration: Stream, start: float, end: float) -> None:
         rows = slice(*np.searchsorted(acceleration.time, [start, end]))
         time, change = _changes(acceleration.time[rows], acceleration.values[rows])
-        self.start, self.end = (time[0], time[-1]) if len(time) else (start, start)
-        self._covered = acceleration.covered()
+        self.start, self.end = (float(time[0]), float(time[-1])) if len(time) else (start, start)
+        self._covered = overlap(acceleration.covered(), as_spans([self.start, self.end]))
         grid = self.start + np.arange(int((self.end - self.start) * RATE) + 1) / RATE
         known = self.covers(grid)
         self._size: Floats = np.zeros(len(grid))
@@ -49,7 +49,7 @@ class Jolts:
 
     def covers(self, times: Floats) -> NDArray[np.bool_]:
         """At which of these times the wrist was recorded."""
-        return inside(times, self._covered) & (times >= self.start) & (times <= self.end)
+        return inside(times, self._covered)
 
     def around(self, presses: Floats, before: int, after: int) -> Floats:
         """A row for each press, from so many points before it to so many after."""
@@ -79,7 +79,7 @@ class Jolts:
         return Peak(float(low + (top + between) / RATE), float(height))
 
     def _points(self, times: Floats) -> Ints:
-        return np.rint((times - self.start) * RATE).astype(np.int64)
+        return np.asarray(np.rint((times - self.start) * RATE), np.int64)
 
     def _train(self, presses: Floats) -> Floats:
         points = self._points(presses)

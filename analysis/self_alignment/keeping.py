@@ -4,6 +4,7 @@ It lies beside `session.h5`, as marks do. Callers follow a change with `storage.
 """
 
 import hashlib
+import json
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,7 +12,6 @@ from acquisition.machine import home
 from acquisition.storage.checksums import sealed_sums, sound_file
 from acquisition.storage.files import write_text
 from acquisition.storage.session import SESSION_FILE, SessionInfo
-from analysis.annotations import damaged, json_in
 from analysis.self_alignment.corrections import GAME, MOST_DRIFT_PPM, MOST_OFFSET, Alignment, Shift
 from protocol.errors import LabError
 from protocol.stages import FRAME_RATE
@@ -54,6 +54,15 @@ def with_clocks(folder: Path, info: SessionInfo) -> Alignment:
     return alignment if alignment.basis else _search(folder, info)
 
 
+def choices(folder: Path) -> str:
+    """Changes whenever a reviewer changes a session's alignment, and not when it is found."""
+    try:
+        chosen = _with_choices(Alignment(), _kept(folder))
+    except LabError as error:
+        return str(error)
+    return chosen.model_dump_json()
+
+
 def undo(folder: Path, info: SessionInfo) -> None:
     """Go back to the devices' own times, and to the even spreading of lost frames."""
     alignment = with_clocks(folder, info)
@@ -73,11 +82,11 @@ def set_by_hand(
 ) -> None:
     """Say what is added to a clock's own times; by default, to the main wristband's."""
     alignment = with_clocks(folder, info)
-    if (name := clock or next(iter(alignment.clocks), "")) not in alignment.clocks:
-        raise LabError(
-            f"{folder.name} has no clock called “{name}”." if name else f"{folder.name} has no signals.",
-            f"Choose one of: {', '.join(alignment.clocks)}." if alignment.clocks else "Attach some.",
-        )
+    if not alignment.clocks:
+        raise LabError(f"{folder.name} has no signals to move.", "Attach a recording first.")
+    if (name := clock or next(iter(alignment.clocks))) not in alignment.clocks:
+        known = ", ".join(alignment.clocks)
+        raise LabError(f"{folder.name} has no clock called “{name}”.", f"Choose one of: {known}.")
     if not (abs(offset) <= MOST_OFFSET and abs(drift_ppm) <= MOST_DRIFT_PPM):
         raise LabError(
             "That correction is larger than any clock needs.",
@@ -109,12 +118,14 @@ def _elsewhere(basis: str) -> Path:
 
 
 def _kept(folder: Path) -> Alignment | None:
+    path = folder / ALIGNMENT_FILE
     try:
-        return Alignment.model_validate_json(json_in(folder / ALIGNMENT_FILE))
+        return Alignment.model_validate(json.loads(path.read_bytes()))
     except FileNotFoundError:
         return None
     except ValueError:
-        raise damaged(folder / ALIGNMENT_FILE) from None
+        remedy = "Restore it from a backup, or delete it to have the alignment found anew."
+        raise LabError(f"{path} is damaged.", remedy) from None
 
 
 def _save(folder: Path, alignment: Alignment) -> None:

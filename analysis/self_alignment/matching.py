@@ -99,8 +99,8 @@ def find_match(
     time: Floats,
     presses: Ints,
     lags: tuple[float, float],
-    *,
     stages: Stages | None = None,
+    *,
     drifts: bool = True,
 ) -> Match | None:
     """The fit, if it is unmistakable among the `lags` from the lowest to the highest.
@@ -198,7 +198,9 @@ def _find_stalls(jolts: Jolts, match: Match, presses: Ints, pipes: list[int]) ->
         match.split(n, min(near, key=lambda pipe: abs(pipe - frame), default=frame), earlier, later)
 
 
-def _stall(jolts: Jolts, met: Floats, before: int, after: int, least_height: float) -> tuple[int, float, float] | None:
+def _stall(
+    jolts: Jolts, met: Floats, before: int, after: int, least_height: float
+) -> tuple[int, float, float] | None:
     """The first press after the clearest stall, and by how much the lags on its sides differ."""
     if len(met) < 2 * _FEWEST_BESIDE_STALL:
         return None

@@ -1,7 +1,7 @@
 """Looking for each of a session's clocks in its wrist's jolts."""
 
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +18,7 @@ from analysis.self_alignment.corrections import (
     DeviceClock,
     FrameShifts,
     Shift,
+    retimed,
 )
 from analysis.self_alignment.jolts import Jolts, press_frames
 from analysis.self_alignment.matching import MOST_DRIFT, Match, Stages, find_match
@@ -44,8 +45,8 @@ def search_session(file: Path, info: SessionInfo) -> Alignment:
         found.clocks.setdefault(label, clock).streams.append(name)
     timeline = Timeline(info, reader.read_events(file), game)
     for clock in found.clocks.values():
-        own = {name: reader.read_stream(file, name) for name in clock.streams if specs[name].kind == "acc"}
-        if acceleration := StreamSet.of(own, timeline.of_interest).best("acc"):
+        own, read = {name: specs[name] for name in clock.streams}, partial(reader.read_stream, file)
+        if acceleration := StreamSet(own, read, lambda: timeline.of_interest).best("acc"):
             played = replace(found.game(game), estimated=game.estimated and not found.frames)
             frames = ClockSearch(played, timeline, file).settle(clock, acceleration)
             found.frames = found.frames or frames
@@ -88,13 +89,12 @@ class ClockSearch:
         time, presses = self._game.time, press_frames(self._game.action)
         if len(presses) < _FEWEST_PRESSES:
             return None
-        own, gaps = (clock.stored.take_back(t, time[0]) for t in (acceleration.time, acceleration.gaps))
-        acceleration, live = replace(acceleration, time=own, gaps=gaps), clock.origin == "live"
+        own = retimed(acceleration, partial(clock.stored.take_back, play=time[0]))
+        live = clock.origin == "live"
         for reach in (_LIVE_SECONDS,) if live else (_USUAL_SECONDS, MOST_OFFSET):
-            low, high = -clock.stored.offset - reach, -clock.stored.offset + reach
-            jolts = Jolts(acceleration, time[0] + low - _MARGIN, time[-1] + high + _MARGIN)
-            stages = self._stages
-            if match := find_match(jolts, time, presses, (low, high), stages=stages, drifts=not live):
+            lags = (-clock.stored.offset - reach, -clock.stored.offset + reach)
+            jolts = Jolts(own, time[0] + lags[0] - _MARGIN, time[-1] + lags[1] + _MARGIN)
+            if match := find_match(jolts, time, presses, lags, self._stages, drifts=not live):
                 return match
         return None
 

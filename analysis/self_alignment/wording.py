@@ -28,7 +28,8 @@ def describe(alignment: Alignment | None, info: SessionInfo) -> list[str]:
 
 def _clock_in_words(alignment: Alignment, name: str) -> str:
     clock, shift = alignment.clocks[name], alignment.shift(name)
-    found = clock.found and f"{_amount(clock.found)}, give or take {clock.uncertainty * 1000:.0f} ms"
+    doubt = f"give or take {clock.uncertainty * 1000:.0f} ms"
+    found = clock.found and f"{_amount(clock.found)}, {doubt}"
     also = f" The jolts give {found}." if found else ""
     if name in alignment.by_hand:
         return f"The times of “{name}” are moved by hand, by {_amount(shift)}.{also}"

@@ -32,14 +32,17 @@ class _KeptQuality(BaseModel):
 
 
 class SignalCache:
-    """For the session in `folder`, with these marks and its study's settings as they are now."""
+    """For the session in `folder`, with these marks and corrections and its study's settings.
 
-    def __init__(self, folder: Path, marks: list[Mark]) -> None:
+    `prefix` starts the names of its files.
+    """
+
+    def __init__(self, folder: Path, marks: list[Mark], corrections: str, prefix: str) -> None:
         self.marks, self.settings = mark_spans(marks), study_settings(folder)
         self.key = repr((_METHOD, _version(folder / SESSION_FILE), self.marks.tolist()))
-        self.key += self.settings.model_dump_json()
-        self._signals = folder / DERIVED / CACHE_FILE
-        self._quality = folder / DERIVED / "quality.json"
+        self.key += self.settings.model_dump_json() + corrections
+        self._signals = folder / DERIVED / f"{prefix}{CACHE_FILE}"
+        self._quality = folder / DERIVED / f"{prefix}quality.json"
 
     def quality(self) -> Quality | None:
         """The kept quality, if it is current."""

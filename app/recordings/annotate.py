@@ -13,7 +13,6 @@ from acquisition.clock import now
 from acquisition.game.buttons import DOWN, UP, A
 from acquisition.game.joypad_reader import JoypadReader
 from acquisition.streams import Floats
-from analysis.annotations import save_trace
 from analysis.session import Session
 from analysis.words import name_title
 from app.controls import bind, named
@@ -48,7 +47,7 @@ _FOR_RATERS = (
 
 
 class _Replay(NamedTuple):
-    participant: str
+    session: Session
     study: StudyDefinition
     videos: list[Video]
     times: Floats
@@ -62,7 +61,7 @@ def _read_replay(folder: Path) -> _Replay:
     times = videos[0].times if videos else np.empty(0)
     if videos and videos[0].is_game and any(block.frames for block in session.timeline.play):
         times = times[[frame for block in session.timeline.play for frame in block.frames]]
-    return _Replay(session.info.participant, session.definition, videos, times)
+    return _Replay(session, session.definition, videos, times)
 
 
 class AnnotateView(QWidget):
@@ -119,7 +118,8 @@ class AnnotateView(QWidget):
         self._reader.run(partial(_read_replay, session_folder), self._begin, self.problem.say)
 
     def _begin(self, replay: _Replay) -> None:
-        study, self._times = replay.study, replay.times
+        study, self._times, self._session = replay.study, replay.times, replay.session
+        participant = replay.session.info.participant
         self._dimension = self._dimension or study.annotation.dimension
         if self._for_participant:
             self.title.setText(study.annotation.title)
@@ -127,7 +127,7 @@ class AnnotateView(QWidget):
             self.done.setText(literal(study.text.next))
             self.play.setAccessibleName(f"{study.text.play} / {study.text.pause}")
         else:
-            rated = f"{name_title(self._dimension)} of participant {replay.participant}"
+            rated = f"{name_title(self._dimension)} of participant {participant}"
             self.title.setText(f"{rated}, rated by {self._rater}")
             self.instructions.setText(_FOR_RATERS.format(*directions(self._dimension)))
         self.panes = list(map(VideoPane, replay.videos[: 1 if self._for_participant else None]))
@@ -223,7 +223,7 @@ class AnnotateView(QWidget):
                 confirm(self, "Leave without saving?", detail, "Leave", self.finished.emit)
 
         if len(trace.time) > 1:
-            self._writer.run(partial(save_trace, self._folder, trace), saved, failed)
+            self._writer.run(partial(self._session.save_trace, trace), saved, failed)
         else:
             saved(None)
 

@@ -2,21 +2,12 @@
 
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QHideEvent
 from PySide6.QtWidgets import QMenu, QSizePolicy, QSplitter, QWidget
 
-from analysis.annotations import (
-    Annotations,
-    Mark,
-    Note,
-    add_mark,
-    remove_mark,
-    remove_note,
-    remove_trace,
-)
+from analysis.annotations import Annotations, Mark, Note, remove_note, remove_trace
 from analysis.overview import PlotRow, stream_rows, trace_rows
 from analysis.words import clock, date
 from app.controls import bind, keyed
@@ -60,7 +51,7 @@ class ReviewView(QWidget):
         starts += [float(stream.time[0]) for stream in session.streams.joined().values()]
         start = min([*starts, *(event.time for event in events[:1])], default=0.0)
 
-        self.player = ReplayPlayer(start, max(start, session.info.duration), self)
+        self.player = ReplayPlayer(start, max(start, session.duration), self)
         self.timeline = TimelineView(session.timeline, events, start, self.player.end)
         self.panes = list(map(VideoPane, videos))
         self.events = EventsPanel(events, session.info.rules.about)
@@ -180,7 +171,7 @@ class ReviewView(QWidget):
             ask_mark_reason(
                 self,
                 f"{clock(start, 1)} to {clock(end, 1)}",
-                lambda reason: self._save(add_mark, Mark(start, end, reason)),
+                lambda reason: self._save(self._session.add_mark, Mark(start, end, reason)),
             )
 
     def _unmark(self) -> None:
@@ -190,18 +181,18 @@ class ReviewView(QWidget):
 
     def _remove(self, item: Annotation) -> None:
         if isinstance(item, Mark):
-            self._save(remove_mark, item)
+            self._save(self._session.remove_mark, item)
         elif isinstance(item, Note):
-            delete = partial(self._save, remove_note, item)
+            delete = partial(self._save, partial(remove_note, self._folder), item)
             confirm(self, "Delete this note?", item.text, "Delete note", delete)
         else:
             question = f"Delete the trace by {item.rater}?"
-            delete = partial(self._save, remove_trace, item)
+            delete = partial(self._save, partial(remove_trace, self._folder), item)
             confirm(self, question, "It cannot be brought back.", "Delete trace", delete)
 
-    def _save[T](self, change: Callable[[Path, T], None], item: T) -> None:
+    def _save[T](self, change: Callable[[T], None], item: T) -> None:
         def save() -> Annotations:
-            change(self._folder, item)
+            change(item)
             return self._session.annotations()
 
         failed = partial(show_message, self, "The change was not saved")

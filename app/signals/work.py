@@ -11,6 +11,7 @@ from acquisition.storage.study_folder import StudyFolder
 from analysis.annotations import MARKS_FILE, Mark
 from analysis.measures.study import StudySignals, analyse_study
 from analysis.measures.tables import save_tables
+from analysis.self_alignment.keeping import choices
 from analysis.session import Session
 from analysis.signals.derive import Recipe, Signals
 from analysis.signals.steps import RecipeStep, amplitude_steps
@@ -42,7 +43,7 @@ def study_state(study: StudyFolder) -> object:
     """Something that changes whenever the results would. It is false if there is no session."""
     try:
         files = [f for name in (SESSION_FILE, MARKS_FILE) for f in study.path.glob(f"[!.]*/{name}")]
-        changed = {file: file.stat().st_mtime_ns for file in files}
+        changed = {file: (file.stat().st_mtime_ns, choices(file.parent)) for file in files}
         return changed and (changed, study.registry().inclusion, study.definition().signals)
     except (OSError, LabError) as error:  # the analysis meets it too, and explains it
         return str(error)
@@ -61,7 +62,7 @@ def save(study: StudyFolder, result: StudySignals, out: Path, progress: Progress
 
 def load_plots(entry: SessionEntry, recipe: Recipe) -> SessionPlots:
     """Read a session that `analyse` has been through."""
-    session = Session(entry)
+    session = Session(entry).for_recipe(recipe)
     signals, kinds = session.derived(), session.info.rules.about.events
     events = [event for event in session.log if event.name in kinds]
     steps = amplitude_steps(session.streams, signals, recipe)

@@ -50,7 +50,7 @@ class SessionRows:
             self._events.setdefault(int(self._row(moment.onset)), []).append(text)
         starts = [session.game_track.time[:1], *(stream.time[:1] for _, stream in streams)]
         self.first = min([0, *self._row(np.concatenate(starts)).tolist(), *self._events])
-        self.count = int(self._row(session.info.duration)) + 1 - self.first
+        self.count = int(self._row(session.duration)) + 1 - self.first
 
     def chunks(self) -> Iterator[Ints]:
         """The numbers of all rows, some at a time."""

@@ -151,6 +151,7 @@ def _label(
         raise damaged(session.folder, session.folder.parent, problems)
     # The labels read streams, which a run of many sessions must not keep.
     labels = labeller(Session(session.entry), settings.target, settings.labels)
+    session = session.for_recipe(settings.labels)
     seconds, who = per_second(labels, session.game_track.time), visit_title(session.info)
     usable = seconds.usable
     if settings.inputs != "game":

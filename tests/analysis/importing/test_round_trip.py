@@ -29,7 +29,7 @@ def test_a_real_session_imports_exactly_and_exports_as_it_came(data, tmp_path, s
     session_file = given / "participant_0_session.json"
     session_file.write_text(json.dumps(json.loads(session_file.read_bytes()) | {"score": 900}))
     imported = import_source(given, study)
-    assert len(imported.notices) == 1, "only that the frame times are estimated"
+    assert len(imported.notices) == 2, "only of the frame times and their alignment"
     expected = json.loads((data / "toadstool" / "expected.json").read_bytes())["participant_0"]
     passed, figures = accuracy(imported.sessions[0], expected)
     assert passed, figures

@@ -71,7 +71,8 @@ def write_toadstool(
 def _write_session(
     out: Path, exported: ExportedSession, progress: Progress
 ) -> list[_WrittenFolder]:
-    session = exported.open()
+    # An imported session goes out as it came in.
+    session = exported.open(corrected=exported.info.outcome != "imported")
     sensors, others = sort_streams(session)
     blocks: list[Segment | None] = [phase for phase in session.timeline.phases if phase.frames]
     written = []
