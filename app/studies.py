@@ -6,13 +6,13 @@ from pathlib import Path
 
 from pydantic import BaseModel
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QFileDialog, QWidget
+from PySide6.QtWidgets import QDialog, QFileDialog, QRadioButton, QWidget
 
 from acquisition.machine import home, recall, remember
 from acquisition.storage.study_folder import StudyFolder
 from app import theme
 from app.widgets import button, column, label, primary_button, row, tooltip
-from protocol.study_file import default_text
+from protocol.study_file import TEMPLATES, default_text
 
 _RECENT = 6
 _DEMO_MINUTES = {"warmup": 0.2, "rest": 0.25, "play": 1}
@@ -63,12 +63,37 @@ def ask_for_folder(parent: QWidget, chosen: Callable[[Path], object], *, new: bo
     dialog.open()
 
 
+class TemplateDialog(QDialog):
+    """Asks what a new study in `path` starts from."""
+
+    def __init__(self, parent: QWidget, path: Path, create: Callable[[str], object]) -> None:
+        super().__init__(parent)
+        self.setWindowTitle("Toadstool Lab")
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        choices = {name: QRadioButton(words) for name, words in TEMPLATES.items()}
+        choices["toadstool"].setChecked(True)
+        self.accepted.connect(lambda: create(next(n for n in choices if choices[n].isChecked())))
+        layout = column(
+            label("Create a study here?", "heading"),
+            label(
+                f"{path} is not a study yet. Choose what to start from.",
+                wrap=True,
+            ),
+            *choices.values(),
+            row(None, primary_button("Create study", self.accept), button("Cancel", self.reject)),
+            spacing=12,
+        )
+        layout.setContentsMargins(20, 20, 20, 20)
+        self.setLayout(layout)
+
+
 class Welcome(QWidget):
     """The first page: create a study, open one, or try the demo."""
 
     create_asked = Signal()
     open_asked = Signal()
     demo_asked = Signal()
+    help_asked = Signal()
     chosen = Signal(Path)
 
     def __init__(self) -> None:
@@ -84,13 +109,14 @@ class Welcome(QWidget):
                 "muted",
             ),
         )
-        for each in texts:
-            each.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        for text in texts:
+            text.setAlignment(Qt.AlignmentFlag.AlignCenter)
         actions = row(
             None,
             primary_button("Create a study…", self.create_asked.emit),
             button("Open a study…", self.open_asked.emit),
             button("Try the demo", self.demo_asked.emit),
+            button("Help", self.help_asked.emit),
             None,
         )
         recent = column(spacing=4)

@@ -21,6 +21,8 @@ TABS = {
     "Go-Blend": "app.blend.tab:BlendTab",
 }
 """They are imported on a thread, so none may make a `QObject` as it loads."""
+TRAINING = ("Affect", "Agents", "Go-Blend")
+"""The tabs that a study can hide."""
 LOADER = ThreadPoolExecutor(1, "loading")
 
 

@@ -1,14 +1,14 @@
 """One look for every screen, following the system's light or dark setting."""
 
 import os
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from importlib.resources import files
 from pathlib import Path
 from string import Template
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QGuiApplication, QIcon, QPalette
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QWidget
 
 
 @dataclass(frozen=True)
@@ -80,8 +80,12 @@ _SCHEMES = {"light": Qt.ColorScheme.Light, "dark": Qt.ColorScheme.Dark}
 _SMALLEST_POINTS = 10
 
 
-def colours() -> Colours:
-    """The colours in force. Widgets get a `PaletteChange` event when they change."""
+def colours(widget: QWidget | None = None) -> Colours:
+    """The colours in force, for `widget` if given. A change sends a `PaletteChange` event."""
+    while widget:
+        if own := widget.property("colours"):
+            return own  # type: ignore[no-any-return]
+        widget = widget.parentWidget()
     forced = _SCHEMES.get(os.environ.get("TOADSTOOL_THEME", ""))
     scheme = forced or QGuiApplication.styleHints().colorScheme()
     return DARK if scheme == Qt.ColorScheme.Dark else LIGHT
@@ -103,8 +107,45 @@ def apply(app: QApplication) -> None:
     app.styleHints().colorSchemeChanged.connect(lambda _: _paint(app))
 
 
+def apply_background(widget: QWidget, background: str, *, dark: bool) -> None:
+    """Give a widget and all in it one background, whatever the application's theme."""
+    ink, base = ("#ffffff", DARK) if dark else ("#000000", LIGHT)
+    theme = replace(
+        base,
+        window=background,
+        card=background,
+        on_accent=background,
+        text=ink,
+        accent=ink,
+        muted=_mixed(background, ink, 0.8),
+        unknown=_mixed(background, ink, 0.6),
+        border=_mixed(background, ink, 0.3),
+        hover=_mixed(background, ink, 0.1),
+        accent_tint=_mixed(background, ink, 0.2),
+        fail=_mixed(base.fail, ink, 0.2),
+        fail_tint=_mixed(background, base.fail, 0.15),
+    )
+    widget.setProperty("colours", theme)
+    widget.setPalette(_palette(theme))
+    widget.setAttribute(Qt.WidgetAttribute.WA_StyledBackground)
+    own = f"""
+        QWidget {{ color: {ink}; }} QWidget:disabled {{ color: {theme.border}; }}
+        {type(widget).__name__} {{ background: {background}; }}
+    """
+    widget.setStyleSheet(own + _style_sheet(theme))
+
+
+def _mixed(colour: str, other: str, share: float) -> str:
+    levels = zip(bytes.fromhex(colour[1:]), bytes.fromhex(other[1:]), strict=True)
+    return "#" + bytes(round(own + share * (theirs - own)) for own, theirs in levels).hex()
+
+
 def _paint(app: QApplication) -> None:
-    theme = colours()
+    app.setPalette(_palette(colours()))
+    app.setStyleSheet(_style_sheet(colours()))
+
+
+def _palette(theme: Colours) -> QPalette:
     role = QPalette.ColorRole
     palette = QPalette(QColor(theme.card), QColor(theme.window))
     for colour, roles in (
@@ -119,9 +160,13 @@ def _paint(app: QApplication) -> None:
             palette.setColor(part, QColor(colour))
     for part in (role.WindowText, role.Text, role.ButtonText):
         palette.setColor(QPalette.ColorGroup.Disabled, part, QColor(theme.unknown))
-    app.setPalette(palette)
+    return palette
+
+
+def _style_sheet(theme: Colours) -> str:
+    points = QApplication.font().pointSizeF()
     scales = {"small": 0.9, "heading": 1.1, "reading": 1.25, "title": 1.7, "display": 2.4}
-    sizes = {name: f"{app.font().pointSizeF() * scale:.1f}pt" for name, scale in scales.items()}
+    sizes = {name: f"{points * scale:.1f}pt" for name, scale in scales.items()}
     sheet = Template((files("resources") / "theme.qss").read_text(encoding="utf-8"))
     folder = Path(str(files("resources"))).as_posix()
-    app.setStyleSheet(sheet.substitute(asdict(theme) | sizes, resources=folder))
+    return sheet.substitute(asdict(theme) | sizes, resources=folder)

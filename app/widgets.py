@@ -4,7 +4,7 @@ import html
 from collections.abc import Callable
 
 from PySide6.QtCore import QPointF, Qt
-from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen
+from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import (
     QFrame,
     QHBoxLayout,
@@ -50,6 +50,22 @@ def primary_button(text: str, on_click: Callable[[], object] | None = None) -> Q
     return button(text, on_click, "primary")
 
 
+class StepButton(QPushButton):
+    """A primary button with which neither a double click nor a held key passes two steps."""
+
+    def __init__(self, text: str, on_click: Callable[[], object]) -> None:
+        super().__init__(literal(text), autoDefault=True)
+        self.setProperty("role", "primary")
+        self.clicked.connect(lambda: on_click())
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if not event.isAutoRepeat():
+            super().keyPressEvent(event)
+
+    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+        event.accept()
+
+
 def literal(text: str) -> str:
     """Text for a button, tab or menu, where Qt would take `&` for a shortcut."""
     return text.replace("&", "&&")
@@ -62,10 +78,16 @@ def tooltip(text: str) -> str:
 
 def set_role(widget: QWidget, role: str) -> None:
     """Give a widget another of the theme's roles."""
-    if widget.property("role") != role:
-        widget.setProperty("role", role)
+    restyle(widget, "role", role)
+
+
+def restyle(widget: QWidget, name: str, value: object) -> None:
+    """Set a property that the theme's style sheet reads."""
+    if widget.property(name) != value:
+        widget.setProperty(name, value)
         widget.style().unpolish(widget)
         widget.style().polish(widget)
+        widget.update()
 
 
 def row(*items: Item, spacing: int = 8) -> QHBoxLayout:
@@ -115,14 +137,14 @@ def scrolling(layout: QLayout) -> QScrollArea:
     page = QWidget()
     page.setObjectName("page")
     page.setLayout(layout)
-    area = _ScrollArea()
+    area = _PageScroller()
     area.setWidgetResizable(True)
     area.setWidget(page)
     area.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
     return area
 
 
-class _ScrollArea(QScrollArea):
+class _PageScroller(QScrollArea):
     """Tab stops here only to scroll what it cannot otherwise reach."""
 
     def __init__(self) -> None:
@@ -162,7 +184,7 @@ class StatusDot(QWidget):
             self.update()
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        theme = colours()
+        theme = colours(self)
         colour = QColor(theme.level(self.level))
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)

@@ -9,19 +9,23 @@ from PySide6.QtGui import QCloseEvent
 from PySide6.QtWidgets import QMenu, QStackedWidget, QTabWidget, QWidget
 
 from acquisition.storage.study_folder import StudyFolder
+from app.controls import bind
 from app.jobs import Background
+from app.manual import Manual, show_about
 from app.places import open_outside
 from app.session.tab import SessionTab
 from app.studies import (
+    TemplateDialog,
     Welcome,
     ask_for_folder,
     demo_study,
     note_opened,
     recent_studies,
 )
-from app.tabs import TABS, LazyTab, Tab
+from app.tabs import TABS, TRAINING, LazyTab, Tab
 from app.widgets import Banner, button, column, confirm, discard, label, literal, row, show_error
 from protocol.errors import LabError
+from protocol.study_file import template_text
 
 if TYPE_CHECKING:
     from app.study_editor.editor import StudyEditor
@@ -48,12 +52,15 @@ class MainWindow(QWidget):
         self.welcome.create_asked.connect(self._ask_to_create)
         self.welcome.open_asked.connect(self._ask_to_open)
         self.welcome.demo_asked.connect(self.open_demo)
+        self.welcome.help_asked.connect(self._help)
+        bind(self, "F1", self._help)
         self.welcome.chosen.connect(self.open_study)
 
         self.session = SessionTab(lambda: self._working)
         self.session.active_changed.connect(self._note_recording)
         self.session.edit_asked.connect(self.edit_study)
         self.session.rehearsal_asked.connect(self._rehearse)
+        self.session.study_read.connect(lambda read: self._show_training(read.study.show_training))
         self.tabs = QTabWidget()
         self.tabs.addTab(self.session, "Session")
         self.others = {title: LazyTab(title) for title in TABS}
@@ -87,17 +94,16 @@ class MainWindow(QWidget):
         """Open the study in a folder, or offer to create one there."""
         try:
             study = StudyFolder(path)
-        except LabError as error:
-            create = partial(self.create_study, path)
-            confirm(self, "Create a study here?", error.cause, "Create study", create, role="")
+        except LabError:
+            TemplateDialog(self, path, partial(self.create_study, path)).open()
         else:
             self._disk.run(partial(note_opened, study), lambda _: None, self.failed.emit)
             self._use(study, demo=False)
 
-    def create_study(self, path: Path) -> None:
-        """Make a study with the default protocol, and open it. An existing one is only opened."""
+    def create_study(self, path: Path, template: str = "toadstool") -> None:
+        """Make a study from a template, and open it. An existing one is only opened."""
         try:
-            StudyFolder.open_or_create(path)
+            StudyFolder.open_or_create(path, template_text(template))
         except OSError as error:
             show_error(self, error)
         else:
@@ -151,7 +157,11 @@ class MainWindow(QWidget):
         self._menu = QMenu(self)
         self._menu.aboutToShow.connect(self._fill_menu)
         self._study_button.setMenu(self._menu)
-        corner, layout = QWidget(), row(self._badge, self._study_button)
+        helping, menu = button("Help", role="quiet"), QMenu(self)
+        menu.addAction("Operator's guide\tF1", self._help)
+        menu.addAction("About Toadstool Lab", partial(show_about, self))
+        helping.setMenu(menu)
+        corner, layout = QWidget(), row(self._badge, self._study_button, helping)
         layout.setAlignment(self._badge, Qt.AlignmentFlag.AlignVCenter)
         layout.setContentsMargins(0, 2, 8, 2)
         corner.setLayout(layout)
@@ -162,6 +172,9 @@ class MainWindow(QWidget):
         self._menu.clear()
         self._menu.addAction("Edit the study", self.edit_study).setEnabled(not self.session.active)
         self._menu.addAction("Show the folder", partial(open_outside, self, self.study.path))
+        shown = self.tabs.isTabVisible(self.tabs.indexOf(self.others[TRAINING[0]]))
+        training = f"{'Hide' if shown else 'Show'} the training tabs"
+        self._menu.addAction(training, partial(self._choose_training, not shown))
         self._menu.addSeparator()
         switches = [
             self._menu.addAction("Create a study…", self._ask_to_create),
@@ -176,8 +189,23 @@ class MainWindow(QWidget):
         for action in switches:
             action.setEnabled(not self.session.active and not self._working)
 
+    def _help(self) -> None:
+        Manual(self).show()
+
+    def _show_training(self, shown: bool) -> None:
+        for title in TRAINING:
+            wanted = shown or title == self._working
+            self.tabs.setTabVisible(self.tabs.indexOf(self.others[title]), wanted)
+
+    def _choose_training(self, shown: bool) -> None:
+        from app.study_editor.disk import change_detail
+
+        assert self.study
+        write = partial(change_detail, self.study, "show_training", shown)
+        self._disk.run(write, lambda _: self._show_training(shown), self.failed.emit)
+
     def _ask_to_create(self) -> None:
-        ask_for_folder(self, self.create_study, new=True)
+        ask_for_folder(self, self.open_study, new=True)
 
     def _ask_to_open(self) -> None:
         ask_for_folder(self, self.open_study, new=False)

@@ -100,6 +100,8 @@ class Phase(Section):
     countdown_seconds: int = Field(0, ge=0, le=60)
     game: RuleChanges = RuleChanges()
     per_condition: bool = False
+    only_between: bool = False
+    """Whether such a phase is left out after the last condition, as a rest between them is."""
     visits: tuple[PositiveInt, ...] = ()
     """The visits in which it runs; empty for all."""
 
@@ -107,6 +109,8 @@ class Phase(Section):
     def _fits_its_kind(self) -> Self:
         kind = f"a phase of kind “{self.kind}”"
         require(self.minutes or not self.rules.timed, f"{kind} needs `minutes`", "minutes")
+        rule = "`only_between` needs `per_condition`"
+        require(self.per_condition or not self.only_between, rule, "only_between")
         for key, field in Phase.model_fields.items():
             given = getattr(self, key) != field.default
             require(takes(self.kind, key) or not given, f"{kind} takes no `{key}`", key)
@@ -142,6 +146,6 @@ def takes(kind: str, key: str) -> bool:
             return kind == "play"
         case "form":
             return kind == "questionnaire"
-        case "per_condition" | "visits":
+        case "per_condition" | "only_between" | "visits":
             return PHASE_KINDS[kind].repeatable
     return True

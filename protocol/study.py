@@ -213,7 +213,8 @@ class StudyDefinition(Section):
         for repeated, neighbours in groupby(self.phases, attrgetter("per_condition")):
             due = [phase for phase in neighbours if not phase.visits or visit in phase.visits]
             for position, condition in blocks if repeated else outside:
-                scheduled += [self._scheduled(phase, condition, position) for phase in due]
+                kept = (p for p in due if not p.only_between or position != blocks[-1][0])
+                scheduled += [self._scheduled(phase, condition, position) for phase in kept]
         return tuple(scheduled)
 
     def with_seconds(self, **seconds_by_kind: float) -> Self:

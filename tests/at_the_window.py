@@ -6,7 +6,9 @@ from PySide6.QtWidgets import QAbstractButton, QApplication, QLabel
 from acquisition.machine import home
 from acquisition.storage.session_reader import load_session
 from acquisition.storage.study_folder import StudyFolder
-from app.session.participant.forms import Choices, ConsentPage, QuestionnairePage
+from app.session.participant.answers import Choices
+from app.session.participant.consent import ConsentPage
+from app.session.participant.forms import FormPage
 from app.window import MainWindow
 
 PATIENCE = 60_000
@@ -30,7 +32,7 @@ def visible(kind):
 
 def on_screen():
     """All the text that any window shows."""
-    return "\n".join(each.text() for each in visible(QLabel))
+    return "\n".join(shown.text() for shown in visible(QLabel))
 
 
 class Operator:
@@ -107,17 +109,17 @@ class Operator:
         self.sees("Do the check.")
 
     def consent(self, *, data=True, video=True):
-        self.until(lambda: {each.state for each in self.view.devices} == {"live"})
+        self.until(lambda: {device.state for device in self.view.devices} == {"live"})
         self.click("Next: Consent")
         page = self.page(ConsentPage)
         self.press(page.data.buttons[not data])
         if data:
             self.press(page.video.buttons[not video])
-            self.qtbot.keyClicks(page.name, "Typed Name")
+            self.qtbot.keyClicks(page.signing.name, "Typed Name")
         self.click("Continue")
 
     def answer(self):
-        for field in self.page(QuestionnairePage).fields.values():
+        for field in self.page(FormPage).fields.values():
             if isinstance(field, Choices):
                 self.press(field.buttons[1])
             else:

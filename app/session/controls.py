@@ -5,32 +5,32 @@ import textwrap
 from collections.abc import Callable
 from functools import partial
 
-from PySide6.QtCore import Signal
-from PySide6.QtGui import QKeyEvent, QMouseEvent
-from PySide6.QtWidgets import QPushButton, QWidget
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QWidget
 
 from acquisition.clock import now
 from acquisition.recording.conductor import Conductor
-from acquisition.recording.view import SessionView
+from acquisition.recording.view import Pause, SessionView
 from analysis.words import clock
 from app.session.prompt import Prompt
-from app.widgets import Banner, button, card, column, label, literal, row, scrolling, set_role
+from app.widgets import (
+    Banner,
+    StepButton,
+    button,
+    card,
+    column,
+    label,
+    literal,
+    row,
+    scrolling,
+    set_role,
+    tooltip,
+)
 from protocol.errors import LabError, explain
 from protocol.study import Phase
 
 _WITHOUT_CAMERA = "Go on without the camera?"
 _REASON = "Reason, for the session's log (optional)"
-
-
-class _SingleClickButton(QPushButton):
-    """Neither a double click nor a key that is held down may pass two steps."""
-
-    def keyPressEvent(self, event: QKeyEvent) -> None:
-        if not event.isAutoRepeat():
-            super().keyPressEvent(event)
-
-    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
-        event.accept()
 
 
 class Controls(QWidget):
@@ -48,9 +48,7 @@ class Controls(QWidget):
         self.advice = label(wrap=True)
         self.countdown = label(role="display")
         self.state = label(role="badge")
-        self.next = _SingleClickButton(autoDefault=True)
-        set_role(self.next, "primary")
-        self.next.clicked.connect(self._advance)
+        self.next = StepButton("", self._advance)
         self.pause = button("", self.toggle_pause)
         self.extend = button("Add a minute", lambda: self._do(partial(conductor.extend, 60)))
         self.skip = button("", self._ask_to_skip)
@@ -70,15 +68,18 @@ class Controls(QWidget):
             *(self.next, self.pause, self.extend, self.test, self.devices, self.skip),
             *(None, self.marker, self.note, self.abort),
         )
-        step = card(column(row(texts, self.countdown, spacing=24), commands, spacing=4))
+        self.labelled = QWidget()
+        self.labelled.setLayout(row(None, label("Markers", "small"), *self._marker_buttons()))
+        top = row(texts, self.countdown, spacing=24)
+        step = card(column(top, commands, self.labelled, spacing=4))
         self.setLayout(column(step, self.prompt, self.note_prompt, self.problem))
         self.display(conductor.view())  # or all buttons at once would widen the window
 
     def display(self, view: SessionView) -> None:
         """Show a view. A question about an earlier step or pause is withdrawn."""
         phase, left = view.phase, view.seconds_left
-        if phase.name != self._step:
-            self._step = phase.name
+        if view.key != self._step:
+            self._step = view.key
             self.prompt.hide()
         if self.prompt.question.text() == _WITHOUT_CAMERA and not view.paused:
             self.prompt.hide()
@@ -94,7 +95,7 @@ class Controls(QWidget):
             self.setFocus()  # or it would pass to the next button, which may be Abort
         self.next.setEnabled(view.can_advance)
         self.next.setVisible(phase.kind != "play")
-        if became_ready and self.prompt.isHidden() and self.note_prompt.isHidden():
+        if became_ready and not self.asking:
             self.next.setFocus()
         self.pause.setVisible(left is not None and not view.can_advance)
         self.pause.setText("Resume (F10)" if _resumable(view) else "Pause (F10)")
@@ -106,13 +107,19 @@ class Controls(QWidget):
         self.skip.setVisible(view.can_skip and not view.can_advance)
         self.skip.setText("Skip…" if left is None else "End early…")
         self.marker.setVisible(view.consent is not None)
+        self.labelled.setVisible(bool(self._conductor.definition.markers and view.consent))
         self.note.setVisible(view.consent is not None)
         self.abort.setVisible(phase.kind != "wrapup")
 
-    def mark(self) -> None:
-        """Drop a marker now."""
+    @property
+    def asking(self) -> bool:
+        """Whether a question to the operator is open."""
+        return not (self.prompt.isHidden() and self.note_prompt.isHidden())
+
+    def mark(self, digit: int = 0) -> None:
+        """Drop a marker now: a plain one, or the one that the study has on this digit."""
         if self._storing():
-            self._do(self._conductor.mark)
+            self._do(partial(self._conductor.mark_key, digit) if digit else self._conductor.mark)
 
     def ask_for_note(self) -> None:
         """Take a note that is stamped now, however long it takes to type."""
@@ -126,7 +133,7 @@ class Controls(QWidget):
     def toggle_pause(self) -> None:
         """Pause, or go on. Going on without the camera is asked first."""
         view = self._conductor.view()
-        if view.held:
+        if view.held or view.paused is Pause.FOR_KEYBOARD:
             self._do(self._conductor.resume)
         elif _resumable(view):
             self.prompt.ask(
@@ -138,17 +145,26 @@ class Controls(QWidget):
         else:
             self._do(self._conductor.pause)
 
+    def _marker_buttons(self) -> list[QWidget]:
+        markers, buttons = self._conductor.definition.markers, list[QWidget]()
+        for marker in markers:
+            room = 860 // len(markers) - 60
+            words = self.fontMetrics().elidedText(marker.label, Qt.TextElideMode.ElideRight, room)
+            buttons.append(button(f"{words} ({marker.key})", partial(self.mark, marker.key)))
+            buttons[-1].setToolTip(tooltip(marker.label))
+        return buttons
+
     def _storing(self) -> bool:
         view = self._conductor.view()
         return view.consent is not None and not view.ended
 
     def _advance(self) -> None:
         view, advance = self._conductor.view(), self._conductor.advance
-        silent = [each for each in view.devices if each.state in ("waiting", "fault")]
+        silent = [device for device in view.devices if device.state in ("waiting", "fault")]
         if silent and (following := _following(view)) and following.kind == "consent":
             self.prompt.ask(
                 "Not every device is ready. After consent, choosing another stops the recording.",
-                "\n".join(f"{each.name}: {each.message}" for each in silent),
+                "\n".join(f"{device.name}: {device.message}" for device in silent),
                 "Go on anyway",
                 lambda _: self._do(advance),
             )
@@ -182,7 +198,7 @@ class Controls(QWidget):
             question, action = f"End “{view.phase.title}” with {left} to go?", "End it now"
 
         def skip(reason: str) -> None:
-            if self._conductor.view().phase == view.phase:
+            if self._conductor.view().key == view.key:
                 self._past_checks(partial(self._conductor.skip, reason))
 
         detail = "You cannot come back to it. This is logged as a departure from the protocol."
@@ -212,7 +228,7 @@ class Controls(QWidget):
 
         self.prompt.ask(
             "These checks fail. Put them right first, or say why play should start anyway.",
-            "\n".join(f"{each.title}: {each.message} {each.remedy}" for each in blockers),
+            "\n".join(f"{check.title}: {check.message} {check.remedy}" for check in blockers),
             "Override and start play",
             override,
             entry="Reason, for the session's log",
@@ -234,13 +250,15 @@ def _resumable(view: SessionView) -> bool:
 
 
 def _device_at_fault(view: SessionView) -> bool:
-    devices = {each.name for each in view.devices}
+    devices = {device.name for device in view.devices}
     return any(alarm.source in devices and not alarm.expected for alarm in view.alarms)
 
 
 def _state(view: SessionView) -> str:
     if view.paused:
-        return view.paused
+        return f"Paused: {view.paused}"
+    if view.countdown is not None:
+        return f"Play starts in {math.ceil(view.countdown)} s"
     if view.blockers:
         return "A check fails"
     if view.seconds_left == 0:

@@ -83,7 +83,10 @@ class Ending(Waiting):
         self.stage, self.annotation = "done", annotation
         self._handover.thank()
         if self._saved:
-            title = f"Participant {self._conductor.participant} is saved"
+            title = f"Participant {self._conductor.participant}"
+            if self._conductor.definition.design.visits > 1:
+                title += f", visit {self._conductor.visit},"
+            title += " is saved"
             if self._conductor.view().ended == "aborted":
                 title += ", up to the abort"
             where = f"The session is in the study's folder, as {self._saved.folder.name}."

@@ -1,18 +1,23 @@
 """What the participant is shown at each step and, on one laptop, whose turn the screen is."""
 
 from collections.abc import Callable
+from functools import partial
 
 from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtGui import QGuiApplication, QScreen
 from PySide6.QtWidgets import QWidget
 
+from acquisition.game.messages import KEYBOARD
 from acquisition.recording.conductor import Conductor
 from acquisition.recording.view import SessionView
-from app.session.participant.forms import ConsentPage, InstructionsPage, QuestionnairePage
-from app.session.participant.screen import ParticipantScreen, message
+from app.session.participant.consent import ConsentPage
+from app.session.participant.forms import FormPage
+from app.session.participant.page import Page, ReadingPage, message
+from app.session.participant.screen import ParticipantScreen
 from protocol.errors import LabError, explain
 
-_GAME_ON_SCREEN = ("practice", "loading", "playing", "paused")
+_GAME_ON_SCREEN = ("practice", "countdown", "playing", "paused")
+"""Until then the participant's screen stays, so that no desktop shows between the two."""
 
 
 class Handover(QObject):
@@ -36,7 +41,7 @@ class Handover(QObject):
         self._conductor, self._display, self._shared = conductor, display, shared
         self._window = parent.window()
         self._page_key: object = None
-        self._step = self._tested_in = ""
+        self._step = self._read_in = ""
         self._held = self._paused = self._testing = self._game_up = False
 
     @property
@@ -48,23 +53,37 @@ class Handover(QObject):
     def follow(self, view: SessionView) -> None:
         """Show the page for this view. A new step gives the screen away, a pause takes it back."""
         phase, covering = view.phase, self.covering
-        if phase.name != self._step:
-            covering = phase.rules.for_participant and not view.held
+        if view.key != self._step:
+            covering = view.for_participant and not view.held
         elif view.held and not self._held:
             covering = False
         elif self._paused and not (view.paused or view.ended):
             covering = True
         elif view.controls_test != self._testing:
             covering = view.controls_test
-        self._step, self._testing = phase.name, view.controls_test
+        self._step, self._testing = view.key, view.controls_test
         self._held, self._paused = view.held, bool(view.paused)
         if view.controls_test:
-            self._tested_in = phase.name
+            self._read_in = view.key
         in_game = view.controls_test or phase.kind == "play"
         self._game_up = in_game and not view.ended and view.game.state in _GAME_ON_SCREEN
         self.screen.alarm.setVisible(self.shared and any(not a.expected for a in view.alarms))
         self._choose_page(view)
+        has_joypad = view.game.controller != KEYBOARD
+        self.screen.joypad.switch(has_joypad and isinstance(self.screen.page, Page))
         self.cover(covering)
+
+    def form_page(self, view: SessionView) -> FormPage:
+        """The open form, which hands its answers to the conductor."""
+        assert view.form
+        introduction = view.phase.participant if view.for_participant else ""
+        page = FormPage(view.form, self._conductor.definition.text, introduction)
+        page.answered.connect(
+            lambda entries, seconds: self._hand_in(
+                partial(self._conductor.answer, entries, seconds=seconds)
+            )
+        )
+        return page
 
     def present(self, page: QWidget) -> None:
         """Hand over a page that comes after the session."""
@@ -73,7 +92,7 @@ class Handover(QObject):
 
     def thank(self) -> None:
         """Show the last words."""
-        self._say(self._conductor.definition.phases[-1].participant)
+        self._say(self._last_words(self._conductor.view()))
         self.cover(self.covering)
 
     def cover(self, covering: bool) -> None:
@@ -91,6 +110,7 @@ class Handover(QObject):
 
     def close(self) -> None:
         """Take the participant's screen away for good."""
+        self.screen.joypad.switch(False)
         self.screen.hide()
         self.screen.deleteLater()
         self.covered.emit(False)
@@ -110,27 +130,33 @@ class Handover(QObject):
                 self.screen.activateWindow()
 
     def _choose_page(self, view: SessionView) -> None:
-        phase, text = view.phase, self._conductor.definition.text
-        form_open = not view.can_advance
+        phase, study = view.phase, self._conductor.definition
+        to_read = phase.kind in ("text", "instructions")
+        filled_in = phase.rules.ends == "form" and view.can_advance
         if view.ended or phase.kind == "wrapup":
-            more = self._conductor.definition.annotation.after_play  # `thank` comes after it
-            self._say("" if more else self._conductor.definition.phases[-1].participant)
-        elif phase.kind == "consent" and form_open:
-            self._set_page(phase, self._consent_page, asking=True)
-        elif phase.kind == "questionnaire" and form_open:
-            self._set_page(phase, self._questionnaire_page, asking=True)
-        elif phase.kind == "instructions" and phase.name == self._tested_in:
-            self._say("")
-        elif phase.kind == "instructions":
-            self._set_page(phase, lambda: self._instructions_page(view), asking=True)
+            more = study.annotation.after_play and view.ended != "refused"  # then `thank` follows
+            self._say("" if more else self._last_words(view))
+        elif phase.kind == "consent" and not filled_in:
+            self._set_page(view.key, partial(self._consent_page, view), asking=True)
+        elif view.form and view.for_participant:
+            self._set_page(view.key, partial(self.form_page, view), asking=True)
+        elif to_read and view.key != self._read_in:
+            self._set_page(view.key, partial(self._reading_page, view), asking=True)
         elif view.paused:
-            self._say(text.paused)
+            self._say(study.text.paused)
         else:
-            self._say("" if view.seconds_left == 0 else view.cue)
+            self._say("" if view.seconds_left == 0 or to_read or filled_in else view.cue)
+
+    def _last_words(self, view: SessionView) -> str:
+        """The wrap-up's text may be a debrief, which is only for those who took part."""
+        study = self._conductor.definition
+        if view.consent is None:
+            return ""
+        return study.phases[-1].participant if view.consent.data else study.text.declined
 
     def _say(self, text: str) -> None:
         text = text or self._conductor.definition.text.please_wait
-        self._set_page(text, lambda: message(text), asking=False)
+        self._set_page((text,), lambda: message(text), asking=False)
 
     def _set_page(self, key: object, make: Callable[[], QWidget], *, asking: bool) -> None:
         if key != self._page_key:
@@ -145,22 +171,25 @@ class Handover(QObject):
         elif self.screen.isActiveWindow():
             self._window.activateWindow()
 
-    def _consent_page(self) -> QWidget:
-        page = ConsentPage(self._conductor.definition)
+    def _consent_page(self, view: SessionView) -> QWidget:
+        page = ConsentPage(self._conductor.definition, view.phase.participant)
         page.answered.connect(
             lambda *answers: self._hand_in(self._conductor.give_consent, *answers)
         )
         return page
 
-    def _questionnaire_page(self) -> QWidget:
-        page = QuestionnairePage(self._conductor.definition)
-        page.answered.connect(lambda entries: self._hand_in(self._conductor.answer, entries))
+    def _reading_page(self, view: SessionView) -> QWidget:
+        page = ReadingPage(self._conductor.definition.text, view.phase)
+        page.read.connect(lambda: self._hand_in(self._finish_reading, view.key))
         return page
 
-    def _instructions_page(self, view: SessionView) -> QWidget:
-        page = InstructionsPage(self._conductor.definition, view.phase)
-        page.read.connect(lambda: self._hand_in(self._conductor.test_controls))
-        return page
+    def _finish_reading(self, key: str) -> None:
+        view = self._conductor.view()
+        if view.key == key and view.phase.rules.controls_test:
+            self._conductor.test_controls()
+        elif view.key == key and not view.blockers:
+            self._conductor.advance()
+        self._read_in = key
 
     def _hand_in[*A](self, command: Callable[[*A], None], *arguments: *A) -> None:
         try:

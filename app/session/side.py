@@ -3,12 +3,12 @@
 from PySide6.QtCore import QLocale
 from PySide6.QtWidgets import QWidget
 
+from acquisition.recording.conductor import Conductor
 from acquisition.recording.view import SessionView
 from analysis.words import clock, event_text
 from app.session.monitor.states import State, StateList
 from app.session.step_list import StepList
 from app.widgets import card, column, label, scrolling
-from protocol.study import StudyDefinition
 
 _LEVELS = {"recording": "good", "live": "live", "waiting": "warn", "fault": "fail"}
 
@@ -16,13 +16,16 @@ _LEVELS = {"recording": "good", "live": "live", "waiting": "warn", "fault": "fai
 class SidePanel(QWidget):
     """Shows no signal and no score, so it needs no hiding from a participant."""
 
-    def __init__(self, participant: str, study: StudyDefinition) -> None:
+    def __init__(self, conductor: Conductor) -> None:
         super().__init__()
-        self.steps = StepList(study)
+        study = conductor.definition
+        self.steps = StepList(conductor.schedule, annotation=study.annotation.after_play)
+        self._scroller, self._step = scrolling(column(self.steps)), ""
         self.devices = StateList()
         self._stored = label(role="small", wrap=True)
-        who = label(f"Participant {participant}", "heading", wrap=True)
-        protocol = card(column(who, scrolling(column(self.steps)), spacing=6))
+        visit = f", visit {conductor.visit}" * (study.design.visits > 1)
+        who = label(f"Participant {conductor.participant}{visit}", "heading", wrap=True)
+        protocol = card(column(who, self._scroller, spacing=6))
         devices = scrolling(column(self.devices))
         self._equipment = card(column(label("Devices", "heading"), devices, self._stored))
         layout = column(protocol, self._equipment, spacing=10)
@@ -31,24 +34,27 @@ class SidePanel(QWidget):
         self.setLayout(layout)
         self.setFixedWidth(250)
 
-    def display(self, view: SessionView, annotation: str) -> None:
-        """Show a view, and the state of the annotation step."""
+    def display(self, view: SessionView, annotation: str, *, blind: bool) -> None:
+        """Show a view, and the state of the annotation step. `blind` hides conditions' names."""
         states: list[str] = [step.state for step in view.steps]
         if view.ended:
             last = "aborted" if view.ended == "aborted" else "done"
             states = [last if state == "current" else state for state in states]
-        self.steps.display([*states, annotation])
+        self.steps.display([*states, annotation], blind=blind)
+        if view.key != self._step and "current" in states and self.isVisible():
+            self._step = view.key
+            self._scroller.ensureWidgetVisible(self.steps.rows[states.index("current")], 0, 70)
         self._equipment.setVisible(not view.ended)
-        alarming = {each.source for each in view.alarms}  # the banner has their remedies
+        alarming = {alarm.source for alarm in view.alarms}  # the banner has their remedies
         self.devices.display(
             [
                 State(
-                    _LEVELS.get(each.state, "unknown"),
-                    each.name,
-                    each.message,
-                    "" if each.name in alarming else each.remedy,
+                    _LEVELS.get(device.state, "unknown"),
+                    device.name,
+                    device.message,
+                    "" if device.name in alarming else device.remedy,
                 )
-                for each in view.devices
+                for device in view.devices
             ]
         )
         self._stored.setText(_stored(view))
@@ -60,6 +66,6 @@ def _stored(view: SessionView) -> str:
     size = QLocale().formattedDataSize(
         view.stored_bytes, 1, QLocale.DataSizeFormat.DataSizeSIFormat
     )
-    marks = [each for each in view.events if each.name in ("marker", "note")][-1:]
-    lines = [f"{event_text(each)[:30]} at {clock(each.time)}" for each in marks]
+    marks = [event for event in view.events if event.name in ("marker", "note")][-1:]
+    lines = [f"{event_text(mark)[:30]} at {clock(mark.time)}" for mark in marks]
     return "\n".join([*lines, f"{size} stored in {clock(view.seconds)}"])

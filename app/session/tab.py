@@ -15,6 +15,7 @@ from app.session.start import StartPage
 from app.session.waiting import Waiting
 from app.widgets import primary_button
 from protocol.errors import LabError, explain
+from protocol.study import StudyDefinition
 
 if TYPE_CHECKING:
     from acquisition.recording.conductor import Conductor
@@ -35,6 +36,7 @@ class SessionTab(QStackedWidget):
     alarmed = Signal(str)
     edit_asked = Signal()
     rehearsal_asked = Signal(bool)
+    study_read = Signal(StudyDefinition)
 
     start_page: StartPage
     _study: StudyFolder
@@ -64,6 +66,7 @@ class SessionTab(QStackedWidget):
         self.start_page.start_asked.connect(self._start)
         self.start_page.recover_asked.connect(self._recover)
         self.start_page.devices_asked.connect(self._choose_devices)
+        self.start_page.study_read.connect(self.study_read)
         self.start_page.edit_asked.connect(self.edit_asked)
         self.start_page.rehearsal_asked.connect(
             self.rehearsal_asked, Qt.ConnectionType.QueuedConnection
@@ -99,7 +102,7 @@ class SessionTab(QStackedWidget):
         else:
             close()
 
-    def _start(self, session: "str | Interrupted") -> None:
+    def _start(self, session: "str | Interrupted", visit: int | None = None) -> None:
         arrangement = self.start_page.arrangement
         try:
             if tab := self._other_work():
@@ -113,13 +116,17 @@ class SessionTab(QStackedWidget):
             return
         index = QGuiApplication.screens().index(display) if display else None
         shared = arrangement is Arrangement.ONE_LAPTOP
-        self._work(
-            "Opening the devices",
-            partial(
-                _conductor, self._study, session, index, simulate=self._simulate, shared=shared
-            ),
-            partial(self._run, display=display, shared=shared),
+        make = partial(
+            _conductor,
+            self._study,
+            session,
+            index,
+            simulate=self._simulate,
+            shared=shared,
+            visit=visit or self.start_page.visit,
+            operator=self.start_page.operator.text().strip(),
         )
+        self._work("Opening the devices", make, partial(self._run, display=display, shared=shared))
 
     def _run(self, conductor: "Conductor", *, display: QScreen | None, shared: bool) -> None:
         from app.session.running import RunningSession
@@ -170,7 +177,8 @@ class SessionTab(QStackedWidget):
 
     def _change_devices(self) -> None:
         assert self.running
-        restart = partial(self._start, self.running.conductor.resumable())
+        conductor = self.running.conductor
+        restart = partial(self._start, conductor.resumable(), conductor.visit)
         self._leave(partial(self._choose_devices, restart))
 
     def _leave(self, then: Callable[[], None]) -> None:
@@ -231,6 +239,8 @@ def _conductor(
     *,
     simulate: bool,
     shared: bool,
+    visit: int | None,
+    operator: str,
 ) -> "Conductor":
     from acquisition.devices.rig import assemble
     from acquisition.game.process import GameProcess
@@ -247,5 +257,13 @@ def _conductor(
         player="simulated" if simulate else "human",
     )
     return Conductor(
-        study, session, rig, game, definition=definition, simulated=simulate, shares_screen=shared
+        study,
+        session,
+        rig,
+        game,
+        visit=visit,
+        operator=operator,
+        definition=definition,
+        simulated=simulate,
+        shares_screen=shared,
     )

@@ -36,8 +36,8 @@ class Waiting(EmptyState):
         self._timer.stop()
         self._bar.hide()
         super().say(title, text)
-        for each in self._actions:
-            each.setVisible(each in actions)
+        for action in self._actions:
+            action.setVisible(action in actions)
         if actions:
             actions[0].setFocus()
 

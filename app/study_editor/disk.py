@@ -5,6 +5,7 @@ from contextlib import suppress
 from acquisition.storage.files import write_text
 from acquisition.storage.study_folder import STUDY_FILE, StudyFolder
 from protocol.errors import LabError
+from protocol.study_draft import Draft
 from protocol.study_file import MAX_CHARACTERS
 
 
@@ -28,3 +29,12 @@ def replace_file(study: StudyFolder, text: str, expected: str) -> str | None:
                 return found
         write_text((study.path / STUDY_FILE).resolve(), text)
     return None
+
+
+def change_detail(study: StudyFolder, key: str, value: object) -> None:
+    """Change one key of the file's `[study]` table."""
+    text: str | None = study.text()
+    while text is not None:
+        draft = Draft(text)
+        draft.values["study"][key] = value
+        text = replace_file(study, draft.checked_text(), text)

@@ -70,6 +70,11 @@ class Entries(QWidget):
         layout.setStretch(1, 1)
         self.setLayout(layout)
 
+    @property
+    def place(self) -> Place:
+        """Where the picked entry is in the draft."""
+        return (*self._scope.place, self._listing.key, self.list.currentRow())
+
     def load(self, scope: Scope) -> None:
         """Show the list in this table, with the same entry picked if it is the same table."""
         picked = self.list.currentRow() if scope.place == self._scope.place else 0

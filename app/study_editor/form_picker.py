@@ -60,6 +60,11 @@ class FormPicker(QWidget):
         """The name of the form that is shown; empty for the questionnaire."""
         return self.picker.read() or ""
 
+    @property
+    def place(self) -> Place:
+        """Where that form is in the draft."""
+        return ("forms", self.picked) if self.picked else ("questionnaire",)
+
     def load(self, scope: Scope) -> None:
         """Show a draft's forms."""
         self._scope = scope
@@ -97,7 +102,7 @@ class FormPicker(QWidget):
     def _show_form(self) -> None:
         name = self.picked
         for part in self._parts:
-            part.load(self._scope.inner(*("forms", name) if name else ("questionnaire",)))
+            part.load(self._scope.inner(*self.place))
         self.mark(self._mistakes)
         asking = (
             phase for phase in self._scope.study["phases"] if phase["kind"] == "questionnaire"

@@ -88,6 +88,7 @@ def _describe_phase(phase: Values) -> str:
     minutes, visits = phase.get("minutes"), ", ".join(map(str, phase.get("visits") or ()))
     length = f", {minutes:g} min" if isinstance(minutes, int | float) else ""
     repeated = ", each condition" if phase.get("per_condition") else ""
+    repeated = ", between conditions" if phase.get("only_between") else repeated
     return f"{phase['title']}{length}{repeated}" + f", visit {visits}" * bool(visits)
 
 
@@ -111,7 +112,7 @@ def _room_for_phase(phases: list[Values], at: int) -> int:
 _KINDS = {name: f"{name}: {kind.summary}" for name, kind in PHASE_KINDS.items()}
 _ADVANCE = {"operator": "The operator goes on", "automatic": "The next phase starts by itself"}
 _PHASE = (
-    Field("title", "Title"),
+    Field("title", "Title", hint="Participants see only that of the instructions."),
     Field("kind", "Kind", partial(Pick, _KINDS)),
     Field("name", "Name in the data", hint="Events, tables and exports call the phase this."),
     Field("form", "Form", Pick, "Write and preview forms on the Forms page.", options=form_titles),
@@ -125,6 +126,12 @@ _PHASE = (
     Field(
         "per_condition", "Once for each condition, with its neighbours that are ticked too", Tick
     ),
+    Field(
+        "only_between",
+        "Only between conditions: not after the last",
+        Tick,
+        applies=lambda scope: bool(scope.table.get("per_condition")),
+    ),
     Field("baseline", "It is the baseline that play is compared with", Tick),
     Field("practice", "It is practice", Tick),
     Field("visits", "Only in visits", Numbers, "Such as 1, or 2, 3. Empty for every visit."),
@@ -133,7 +140,7 @@ _PHASE = (
         "participant",
         "The participant reads",
         partial(Paragraphs, 6),
-        "{instructions} stands for the game's own, in English. In a text phase, start a heading "
+        "{instructions} stands for the game's own, in English. Start a heading "
         "with ## and a list's item with -, and put ** round bold words.",
     ),
     Field("countdown_seconds", "Countdown in seconds", Number, "0 for none."),

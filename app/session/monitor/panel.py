@@ -14,7 +14,7 @@ from app.session.monitor.picture import PictureView
 from app.session.monitor.plots import LivePlots
 from app.session.monitor.states import State, StateList
 from app.widgets import card, column, label, row, scrolling
-from protocol.games.base import Game
+from protocol.study import StudyDefinition
 
 _WORST_FIRST = ("fail", "warn", "good", "unknown")
 _STALE_SECONDS = 2
@@ -23,9 +23,9 @@ _STALE_SECONDS = 2
 class Monitor(QWidget):
     """Everything that a participant must not see."""
 
-    def __init__(self, live: Live, game: Game) -> None:
+    def __init__(self, live: Live, study: StudyDefinition) -> None:
         super().__init__()
-        self._live = live
+        self._live, game = live, study.game.about
         self.plots = LivePlots(live)
         self.verdicts = StateList()
         self.camera = PictureView(QImage.Format.Format_BGR888)
@@ -38,10 +38,12 @@ class Monitor(QWidget):
         verdicts = scrolling(column(self.verdicts))
         quality = card(column(label("Signal quality", "heading"), verdicts))
         pictures = column(
-            card(column(label("Camera", "heading"), self.camera, spacing=4)),
+            filmed := card(column(label("Camera", "heading"), self.camera, spacing=4)),
             card(column(label("Game", "heading"), self.game, figures, spacing=4)),
             spacing=10,
         )
+        if not study.devices.camera:
+            filmed.hide()
         pictures.setStretch(0, 4)
         pictures.setStretch(1, 5)
         layout = row(card(column(self.plots)), quality, pictures, spacing=10)

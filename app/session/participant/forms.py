@@ -1,213 +1,142 @@
-"""The pages that ask something of the participant: consent, questionnaire and instructions."""
+"""The page that shows a form, to the participant or to the operator."""
 
-import textwrap
 from collections.abc import Sequence
-from datetime import date
+from functools import partial
+from itertools import batched, groupby
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QButtonGroup, QFrame, QLineEdit, QRadioButton, QWidget
+from PySide6.QtWidgets import QFrame, QHBoxLayout, QLabel, QSizePolicy, QWidget
 
-from app.session.participant.signature import SignaturePad
-from app.widgets import (
-    button,
-    card,
-    centred,
-    column,
-    label,
-    literal,
-    primary_button,
-    row,
-    scrolling,
-    set_role,
-)
+from acquisition.clock import now
+from app.controls import named
+from app.session.participant.answers import AnswerControl, control_for, entry_of
+from app.session.participant.page import Page, asked, prose
+from app.widgets import card, column, label, row
 from protocol.errors import LabError
-from protocol.forms import MAX_TEXT, Consent, Question, Signature
-from protocol.study import Phase, StudyDefinition
+from protocol.forms import PICTORIAL, AmbiguousNumber, Answer, Form, Question
+from protocol.study import ParticipantText
 
-_PAGE_WIDTH = 1000
-_CHOICE_CHARACTERS = 60
-"""Choices with more characters than this between them go one below the other."""
+_MATRIX_CHARACTERS = 72
+"""What fits across a matrix's heading without breaking a word."""
+_MATRIX_ROWS = 10
+"""The heading comes again after this many, so that it is always in view."""
 
 
-class Page(QWidget):
-    """A column of readable width that scrolls, above a button that is always in view."""
+class FormPage(Page):
+    """A form's questions on one page. `introduction` is the phase's text for the participant."""
 
-    def __init__(self, study: StudyDefinition, *parts: QWidget) -> None:
-        super().__init__()
-        self.next = primary_button(study.text.next, self.submit)
-        self.complaint = label(role="error", wrap=True)
-        self._unanswered = study.text.unanswered
-        self._area = scrolling(centred(column(*parts, None, spacing=10), _PAGE_WIDTH))
-        footer = row(self.complaint, self.next)
-        footer.setStretch(0, 1)
-        self.setLayout(column(self._area, centred(footer, _PAGE_WIDTH), spacing=12))
-        for line in self.findChildren(QLineEdit):
-            line.returnPressed.connect(self.focusNextChild)
+    answered = Signal(object, object)
+    """The entries, and the seconds from the page's showing to each one's last change, by key."""
+
+    def __init__(self, form: Form, text: ParticipantText, introduction: str = "") -> None:
+        self._questions = form.questions
+        self.fields: dict[str, AnswerControl] = {}
+        self.parts: dict[str, QFrame] = {}
+        self._seconds: dict[str, float] = {}
+        self._shown = 0.0
+        frames: list[QWidget] = []
+        for scale, neighbours in groupby(form.questions, _shared_scale):
+            if scale:
+                frames += map(self._matrix, batched(neighbours, _MATRIX_ROWS, strict=False))
+            else:
+                frames += (self._single(question, text) for question in neighbours)
+        words = prose(f"{introduction}\n\n{form.introduction}")
+        lines = [line for field in self.fields.values() for line in field.lines]
+        super().__init__(text, [label(form.title, "title", wrap=True), words, *frames], lines)
+        for key, field in self.fields.items():
+            field.edited.connect(partial(self._note_edit, key))
 
     def showEvent(self, event: QShowEvent) -> None:
-        self._area.setFocus()
+        self._shown = self._shown or now()
+        super().showEvent(event)
 
-    def submit(self) -> None:
-        """Hand the answers on, if they are complete."""
-        raise NotImplementedError
+    def faults(self) -> dict[QFrame, str]:
+        faults = {}
+        for question in self._questions:
+            try:
+                question.read(self._entry(question))
+            except AmbiguousNumber:
+                faults[self.parts[question.key]] = self._text.ambiguous_number
+            except LabError:
+                faults[self.parts[question.key]] = self._text.unanswered
+        return faults
 
-    def passes(self, valid: dict[QFrame, bool]) -> bool:
-        """Mark the parts that are not valid, and go to the first."""
-        for part, fine in valid.items():
-            set_role(part, "card" if fine else "fail")
-        wrong = [part for part, fine in valid.items() if not fine]
-        self.complaint.setText(self._unanswered if wrong else "")
-        if wrong:
-            self._area.ensureWidgetVisible(wrong[0])
-            if answer := wrong[0].findChild(QLineEdit) or wrong[0].findChild(QRadioButton):
-                answer.setFocus()
-        return not wrong
+    def hand_in(self) -> None:
+        entries = {question.key: self._entry(question) for question in self._questions}
+        given = {key: at for key, at in self._seconds.items() if entries[key] not in (None, "")}
+        self.answered.emit(entries, given)
 
+    def _entry(self, question: Question) -> Answer:
+        return entry_of(question, self.fields[question.key])
 
-class Choices(QWidget):
-    """One answer out of several, with none chosen at first."""
+    def _note_edit(self, key: str) -> None:
+        self._seconds[key] = now() - self._shown
+        self.unmark()
 
-    def __init__(self, choices: Sequence[str]) -> None:
-        super().__init__()
-        self.buttons = [
-            QRadioButton(literal(textwrap.fill(choice, _CHOICE_CHARACTERS))) for choice in choices
-        ]
-        self._group = QButtonGroup(self)
-        for index, each in enumerate(self.buttons):
-            self._group.addButton(each, index)
-        fits = sum(len(choice) + 5 for choice in choices) <= _CHOICE_CHARACTERS
-        self.setLayout(row(*self.buttons, None, spacing=28) if fits else column(*self.buttons))
+    def _field(self, question: Question, *, in_matrix: bool = False) -> AnswerControl:
+        self.fields[question.key] = field = control_for(question, in_matrix=in_matrix)
+        return named(field, question.text)
 
-    @property
-    def chosen(self) -> int | None:
-        """The index of the answer."""
-        return None if self._group.checkedId() < 0 else self._group.checkedId()
+    def _single(self, question: Question, text: ParticipantText) -> QFrame:
+        field, words = self._field(question), question.text
+        low, high = question.ends or (f"{limit:.10g}" for limit in question.limits)
+        if question.kind == "slider":
+            line = row(_end(low, Qt.AlignmentFlag.AlignRight), field, _end(high))
+            for at, share in enumerate((1, 4, 1)):
+                line.setStretch(at, share)
+            part = asked(words, line)
+        elif question.kind in PICTORIAL:
+            part = asked(words, field, row(_end(low), _end(high, Qt.AlignmentFlag.AlignRight)))
+        elif question.kind == "number":  # its limits can still be read when it is refused
+            field.setAccessibleDescription(limits := f"{low} – {high}")
+            part = asked(words, row(field, label(limits, "muted"), None, spacing=12))
+        elif question.kind == "multiple":
+            part = asked(words, label(text.choose_any, "muted", wrap=True), field)
+        else:
+            part = asked(words, field)
+        self.parts[question.key] = part
+        return part
 
-
-def _asked(text: str, answer: QWidget, limits: str = "") -> QFrame:
-    answer.setAccessibleName(text)
-    answer.setAccessibleDescription(limits)
-    line = row(answer, label(limits, "muted"), None, spacing=12) if limits else answer
-    return card(column(label(text, "strong", wrap=True), line))
-
-
-class ConsentPage(Page):
-    """Two separate answers and a signature. A refusal needs nothing more than its "no"."""
-
-    answered = Signal(Consent, Signature)
-
-    def __init__(self, study: StudyDefinition) -> None:
-        form, text = study.consent, study.text
-        self.data, self.video = Choices((text.yes, text.no)), Choices((text.yes, text.no))
-        self.pad = SignaturePad()
-        self.name = QLineEdit(maxLength=200)
-        self.name.setAccessibleName(text.typed_name)
-        drawn = column(
-            row(label(text.signature, "strong"), None, button(text.clear, self.pad.clear, "quiet")),
-            self.pad,
-        )
-        typed = column(
-            label(text.typed_name, wrap=True),
-            self.name,
-            None,
-            label(f"{text.date}: {date.today().isoformat()}"),
-        )
-        signing = row(drawn, typed, spacing=24)
-        signing.setStretch(1, 1)
-        self._data_part = _asked(form.data_question, self.data)
-        self._video_part = _asked(form.video_question, self.video)
-        self._signing_part = card(signing)
-        information = "\n\n".join(filter(None, (form.information.strip(), study.study.contact)))
-        super().__init__(
-            study,
-            label(form.title, "title", wrap=True),
-            label(information, wrap=True),
-            self._data_part,
-            self._video_part,
-            self._signing_part,
-        )
-        self.data.buttons[1].toggled.connect(self._video_part.setDisabled)
-        self.data.buttons[1].toggled.connect(self._signing_part.setDisabled)
-
-    def submit(self) -> None:
-        refused = self.data.chosen == 1
-        signature = Signature(typed=self.name.text().strip(), strokes=self.pad.strokes)
-        if self.passes(
-            {
-                self._data_part: self.data.chosen is not None,
-                self._video_part: refused or self.video.chosen is not None,
-                self._signing_part: refused or signature.given,
-            }
-        ):
-            consent = Consent(data=not refused, video=not refused and self.video.chosen == 0)
-            self.answered.emit(consent, Signature() if refused else signature)
+    def _matrix(self, questions: Sequence[Question]) -> QFrame:
+        centre = Qt.AlignmentFlag.AlignHCenter | Qt.AlignmentFlag.AlignBottom
+        heading = QWidget()
+        heading.setLayout(row(*(_end(words, centre) for words in questions[0].choices), spacing=0))
+        rows = [card(_matrix_row("", heading), "", margin=4)]
+        for question in questions:
+            line = _matrix_row(question.text, self._field(question, in_matrix=True))
+            self.parts[question.key] = card(line, "line", margin=3)
+            rows.append(self.parts[question.key])
+        return card(column(*rows, spacing=0), margin=8)
 
 
-class QuestionnairePage(Page):
-    """The study's questions on one page."""
-
-    answered = Signal(object)
-    """The entries by their questions' keys."""
-
-    def __init__(self, study: StudyDefinition) -> None:
-        self._questions = study.questionnaire.questions
-        self.fields = {each.key: _field(each) for each in self._questions}
-        self._parts = {
-            each.key: _asked(each.text, self.fields[each.key], _limits(each))
-            for each in self._questions
-        }
-        title = label(study.questionnaire.title, "title", wrap=True)
-        super().__init__(study, title, *self._parts.values())
-
-    def submit(self) -> None:
-        entries = {each.key: self._entry(each) for each in self._questions}
-        valid = {self._parts[each.key]: _valid(each, entries[each.key]) for each in self._questions}
-        if self.passes(valid):
-            self.answered.emit(entries)
-
-    def _entry(self, question: Question) -> str:
-        field = self.fields[question.key]
-        if isinstance(field, QLineEdit):
-            return field.text()
-        return "" if field.chosen is None else question.choices[field.chosen]
+def _shared_scale(question: Question) -> tuple[str, ...]:
+    """The choices of a Likert item that can stand in a matrix."""
+    longest = max(map(len, " ".join(question.choices).split()), default=0)
+    fits = len(question.choices) * max(longest + 1, 5) <= _MATRIX_CHARACTERS
+    return question.choices if question.kind == "likert" and fits else ()
 
 
-def _field(question: Question) -> Choices | QLineEdit:
-    if question.kind == "choice":
-        return Choices(question.choices)
-    field = QLineEdit(maxLength=MAX_TEXT)
-    if question.kind == "number":
-        field.setInputMethodHints(Qt.InputMethodHint.ImhFormattedNumbersOnly)
-        field.setMaximumWidth(220)
-    return field
+def _matrix_row(text: str, cells: QWidget) -> QHBoxLayout:
+    words = label(text, wrap=True)
+    line = row(words, cells)
+    for at, (part, share) in enumerate(((words, 1), (cells, 2))):
+        part.setSizePolicy(_sharing(part))
+        line.setStretch(at, share)
+    return line
 
 
-def _limits(question: Question) -> str:
-    """Shown beside a number, so that they can still be read when it is refused."""
-    return f"{question.minimum:.10g} – {question.maximum:.10g}" if question.kind == "number" else ""
+def _end(text: str, side: Qt.AlignmentFlag = Qt.AlignmentFlag.AlignLeft) -> QLabel:
+    made = label(text, "remedy", wrap=True)
+    vertical = side & Qt.AlignmentFlag.AlignVertical_Mask or Qt.AlignmentFlag.AlignVCenter
+    made.setAlignment(side | vertical)
+    made.setSizePolicy(_sharing(made))
+    made.setContentsMargins(6, 0, 6, 0)
+    return made
 
 
-def _valid(question: Question, entry: str) -> bool:
-    try:
-        question.read(entry)
-    except LabError:
-        return False
-    return True
-
-
-class InstructionsPage(Page):
-    """What to do in the game. Its button leads to the controls test."""
-
-    read = Signal()
-
-    def __init__(self, study: StudyDefinition, phase: Phase) -> None:
-        super().__init__(
-            study,
-            label(phase.title, "title", wrap=True),
-            label(phase.participant.strip(), wrap=True),
-            label(study.text.controls_test, "strong", wrap=True),
-        )
-
-    def submit(self) -> None:
-        self.read.emit()
+def _sharing(widget: QWidget) -> QSizePolicy:
+    """Its width is its share of the line, whatever its words, so that columns line up."""
+    policy = widget.sizePolicy()
+    policy.setHorizontalPolicy(QSizePolicy.Policy.Ignored)
+    return policy

@@ -4,7 +4,10 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QCloseEvent
 from PySide6.QtWidgets import QWidget
 
-from app.widgets import StatusDot, button, clear, column, label, row, scrolling
+from app.session.participant.joypad import JoypadSteering
+from app.session.participant.page import Page
+from app.theme import apply_background
+from app.widgets import StatusDot, button, clear, column, row
 from protocol.forms import right_to_left
 from protocol.study import StudyDefinition
 
@@ -21,7 +24,10 @@ class ParticipantScreen(QWidget):
         self.setAttribute(Qt.WidgetAttribute.WA_ShowWithoutActivating)
         if right_to_left(study.consent.information):
             self.setLayoutDirection(Qt.LayoutDirection.RightToLeft)
+        apply_background(self, study.screen.background, dark=study.screen.dark)
         self.page: QWidget | None = None
+        self.joypad = JoypadSteering(self)
+        self.joypad.pressed.connect(self._steer)
         self.alarm = StatusDot("warn")
         self.alarm.hide()
         self.operator = button("Operator (F8)", self.operator_asked.emit, "quiet")
@@ -38,16 +44,11 @@ class ParticipantScreen(QWidget):
         self.page = page
         self._holder.addWidget(page)
 
+    def _steer(self, button: int, held: bool) -> None:
+        if isinstance(self.page, Page) and self.page.isVisible():
+            self.page.steer(button, held=held)
+
     def closeEvent(self, event: QCloseEvent) -> None:
         if event.spontaneous():
             event.ignore()
             self.close_asked.emit()
-
-
-def message(text: str) -> QWidget:
-    """A page with nothing but a text in its middle."""
-    shown = label(text.strip(), "title" if len(text) < 200 else "", wrap=True)
-    shown.setAlignment(Qt.AlignmentFlag.AlignCenter)
-    layout = column(shown)
-    layout.setContentsMargins(64, 0, 64, 0)
-    return scrolling(layout)

@@ -1,6 +1,6 @@
 """A box to sign in with a mouse, pen or finger."""
 
-from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtCore import QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QWidget
 
@@ -12,6 +12,8 @@ _HEIGHT = 100
 class SignaturePad(QWidget):
     """Collects `strokes` in the form that `Signature` stores."""
 
+    edited = Signal()
+
     def __init__(self) -> None:
         super().__init__()
         self.strokes: list[list[tuple[float, float]]] = []
@@ -22,6 +24,7 @@ class SignaturePad(QWidget):
         """Start again."""
         self.strokes = []
         self.update()
+        self.edited.emit()
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self.strokes.append([])
@@ -32,9 +35,10 @@ class SignaturePad(QWidget):
             x, y = event.position().x() / self.width(), event.position().y() / self.height()
             self.strokes[-1].append((min(max(x, 0), 1), min(max(y, 0), 1)))
             self.update()
+            self.edited.emit()
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        theme, width, height = colours(), self.width(), self.height()
+        theme, width, height = colours(self), self.width(), self.height()
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             painter.setPen(QColor(theme.border))

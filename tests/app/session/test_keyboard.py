@@ -5,7 +5,7 @@ from PySide6.QtCore import QEvent, Qt
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QApplication, QLabel, QLineEdit
 
-from app.session.participant.forms import ConsentPage
+from app.session.participant.consent import ConsentPage
 from app.widgets import column, scrolling
 from tests.at_the_window import on_screen, protocol
 
@@ -45,7 +45,7 @@ def test_a_rehearsal_by_keyboard_is_marked_and_uses_up_no_number(operator, study
     operator.click("One laptop")
     enter_on(operator, "Start the rehearsal")
     operator.sees("Do the check.")
-    operator.until(lambda: {each.state for each in operator.view.devices} == {"live"})
+    operator.until(lambda: {device.state for device in operator.view.devices} == {"live"})
 
     held = QKeyEvent(QEvent.Type.KeyPress, KEY.Key_Return, Qt.KeyboardModifier.NoModifier, "", True)
     QApplication.sendEvent(operator.running.controls.next, held)
@@ -53,7 +53,7 @@ def test_a_rehearsal_by_keyboard_is_marked_and_uses_up_no_number(operator, study
     enter_on(operator, "Next: Consent")
     page = operator.page(ConsentPage)
     operator.until(page.isActiveWindow)
-    press(operator, *[KEY.Key_Tab, KEY.Key_Space] * 2, KEY.Key_Tab, KEY.Key_Tab, KEY.Key_N)
+    press(operator, KEY.Key_Tab, KEY.Key_Space, KEY.Key_Space, KEY.Key_N)
     press(operator, KEY.Key_Return, KEY.Key_Return)
     operator.sees("How old are you?")
     operator.answer()

@@ -47,7 +47,7 @@ def test_a_strap_shows_its_heart_rate_and_a_wristband_its_own_units(qtbot):
     strap, band = Live(), Live()
     feed(strap, "hr", 0, [71], unit="bpm")
     shown = plotted(qtbot, strap)
-    assert shown.plots["hr"].title.text() == "Heart rate, bpm"
+    assert shown.plots["hr"].title.text() == "Device’s heart rate, bpm"
     feed(band, "hr", 0, [71])
     feed(band, "bvp", 64, [0, 1])
     feed(band, "eda", 4, [2, 2], unit="counts, uncalibrated", calibrated=False)

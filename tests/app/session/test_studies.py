@@ -4,11 +4,14 @@ import subprocess
 import sys
 import threading
 
-from PySide6.QtWidgets import QFileDialog
+from PySide6.QtCore import Qt, QUrl
+from PySide6.QtWidgets import QFileDialog, QMenu
 
 from acquisition.error_log import start_error_log
 from acquisition.machine import home
+from acquisition.storage.study_folder import StudyFolder
 from app.launch import report
+from app.manual import Manual
 from app.studies import demo_study
 from tests.at_the_window import on_screen, protocol
 
@@ -20,8 +23,10 @@ def test_a_new_study_is_created_and_remembered(operator, tmp_path):
     dialog.setDirectory(str(tmp_path))
     operator.qtbot.keyClicks(dialog.focusWidget(), "R&D")
     dialog.accept()
+    operator.click("Two conditions")
+    operator.click("Create study")
     operator.sees("A new participant")
-    assert (tmp_path / "R&D" / "study.toml").exists()
+    assert len(StudyFolder(tmp_path / "R&D").definition().conditions) == 2
     operator.go_home()
 
     operator.open()
@@ -91,10 +96,38 @@ def test_a_page_that_cannot_be_built_lets_go_of_the_session(operator, monkeypatc
 
 def test_the_demo_is_the_default_protocol_cut_short():
     phases = demo_study().definition().phases
-    assert len(phases) == 9 and [each.seconds for each in phases if each.seconds] == [12, 15, 60]
+    assert len(phases) == 9 and [p.seconds for p in phases if p.seconds] == [12, 15, 60]
 
 
 def test_the_window_opens_without_the_heavy_libraries():
     heavy = "{'pyqtgraph', 'scipy', 'cv2', 'av', 'pylsl', 'pygame', 'app.recordings.tab'}"
     code = f"import sys, app.launch; print({heavy} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_the_training_tabs_can_be_hidden_for_good(operator, study):
+    def tabs():
+        bar = operator.window.tabs
+        return [bar.tabText(at) for at in range(bar.count()) if bar.isTabVisible(at)]
+
+    operator.open(study.path)
+    operator.sees("A new participant")
+    menu: QMenu = operator.buttons("Study: ")[0].menu()
+    menu.aboutToShow.emit()
+    next(item for item in menu.actions() if item.text() == "Hide the training tabs").trigger()
+    operator.until(lambda: "Agents" not in tabs())
+    operator.go_home()
+    operator.open(study.path)
+    operator.sees("A new participant")
+    assert tabs() == ["Session", "Recordings", "Signals"]
+
+
+def test_help_opens_the_guide_and_follows_its_links(operator):
+    operator.open()
+    operator.key(Qt.Key.Key_F1)
+    text = operator.page(Manual).text
+    assert text.toPlainText().startswith("Operator's guide")
+    text.anchorClicked.emit(QUrl("checklist.md"))
+    assert text.toPlainText().startswith("Session checklist")
+    text.anchorClicked.emit(QUrl("operator-guide.md#when-something-goes-wrong"))
+    assert text.verticalScrollBar().value() > text.verticalScrollBar().maximum() / 2

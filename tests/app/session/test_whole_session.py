@@ -7,7 +7,7 @@ from acquisition.recording.recovery import find_interrupted, recover
 from app.devices.dialog import DevicesDialog
 from app.recordings.annotate import AnnotateView
 from app.session.monitor.panel import Monitor
-from app.session.participant.forms import ConsentPage
+from app.session.participant.consent import ConsentPage
 from app.session.participant.screen import ParticipantScreen
 from tests.at_the_window import on_screen, protocol, visible
 
@@ -47,7 +47,7 @@ def test_an_operator_clicks_through_the_whole_protocol(operator):
     operator.type("<b>coughed")
     operator.click("Save the note")
     operator.key(Qt.Key.Key_F10)
-    operator.sees("Paused by the operator.")
+    operator.sees("Paused: by the operator")
     operator.until(lambda: logged(operator.view, "paused"))
     operator.click("Resume")
     operator.click("Add a minute")
@@ -99,7 +99,7 @@ def test_one_laptop_never_shows_the_monitor_unasked_and_a_refused_video_is_not_k
 
     operator.open_demo(protocol(rest=600, play=600))
     operator.start("One laptop")
-    assert not hidden()
+    assert not hidden() and "This is the check." in on_screen()
     operator.consent(video=False)
     assert hidden() and not operator.window.tabs.isVisible()
     operator.answer()
@@ -116,7 +116,7 @@ def test_one_laptop_never_shows_the_monitor_unasked_and_a_refused_video_is_not_k
     assert hidden()
     operator.key(Qt.Key.Key_F9)
     operator.key(Qt.Key.Key_F10)
-    operator.sees("Paused by the operator.")
+    operator.sees("Paused: by the operator")
     assert hidden()
     operator.click("End early")
     operator.click("End it now")
@@ -145,7 +145,8 @@ def test_a_refusal_ends_the_session_and_keeps_nothing(operator):
     operator.start("One laptop")
     operator.consent(data=False)
     operator.until(lambda: not operator.window.session.active)
-    assert "This is the wrapup." in on_screen() and not operator.window.tabs.isVisible()
+    assert participant_reads(operator) == "Thank you for your time. Nothing has been stored."
+    assert "This is the wrapup." not in on_screen() and not operator.window.tabs.isVisible()
     operator.click("Operator (F8)")
     operator.sees("The participant declined")
     operator.click("Next participant")
@@ -171,7 +172,7 @@ def test_closing_asks_first_and_the_session_can_be_resumed(operator):
     operator.open_demo(None)
     operator.sees("and reached “Rest”")
     operator.click("Resume")
-    operator.sees("Paused after an interruption.")
+    operator.sees("Paused: after an interruption")
     assert operator.view.stored_bytes > stored
     operator.click("Resume (F10)")
     operator.click("Abort")
@@ -262,7 +263,7 @@ def test_a_wristband_that_dies_after_consent_can_be_replaced(operator):
     operator.click("Devices")
     operator.click("Stop and choose")
     operator.click("Done")
-    operator.sees("Paused after an interruption.")
+    operator.sees("Paused: after an interruption")
     operator.until(lambda: operator.view.devices[0].state == "recording")
     operator.click("Abort")
     operator.click("Abort the session")

@@ -8,6 +8,7 @@ from PySide6.QtCore import QEvent, Qt
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QApplication, QComboBox
 
+from app.session.participant.forms import FormPage
 from app.study_editor.entries import Entries, Listing
 from app.study_editor.form_picker import HEADING
 from app.study_editor.listings import QUESTIONS, SCORES
@@ -105,13 +106,13 @@ def test_timings_and_questions_are_edited_and_comments_stay(desk, file):
 
 def test_tab_runs_through_a_page_in_order(desk):
     desk.edit()
-    for _ in range(3):
+    for _ in range(4):
         desk.key(Qt.Key.Key_PageDown, CTRL)
     stops = []
-    for _ in range(13):
+    for _ in range(14):
         desk.qtbot.keyClick(desk.window.focusWidget(), Qt.Key.Key_Tab)
         stops.append(desk.window.focusWidget().accessibleName() or desk.window.focusWidget().text())
-    assert stops[:2] == ["Phases", "Add a phase"] and stops[4:6] == ["Title", "Kind"], stops
+    assert stops[1:3] == ["Phases", "Add a phase"] and stops[5:7] == ["Title", "Kind"], stops
     assert stops[-3:] == ["The participant reads", "Cancel", "Save"]
 
 
@@ -316,6 +317,7 @@ def test_a_whole_experiment_is_built_by_keyboard(desk, file):
     keys.add_phase("Pause", "rest", "rest")
     keys.write("Minutes", "2")
     keys.pick("When time is up", "by itself")
+    keys.push("Only between conditions")
     keys.add_phase("Aufklärung", "text", "debrief")
     keys.push("Once for each condition")
     keys.write("Only in visits", "2")
@@ -328,12 +330,20 @@ def test_a_whole_experiment_is_built_by_keyboard(desk, file):
     keys.pick("Pages", "Design")
     desk.sees("least used of these: easy → hard; hard → easy")
     assert desk.window.size().toTuple() == (1366, 700)
+    keys.pick("Pages", "Forms")
+    keys.pick("Form to edit", "Spaß")
+    keys.push("See it as the participant will")
+    for field in desk.page(FormPage).fields.values():
+        field.buttons[2].click()
+    desk.click("Weiter")
+    desk.sees("enjoyment: 4")
+    desk.click("Close")
     saved = desk.save()
 
     block = ["play", "affect", "workload", "fun", "rest"]
     first, second = (saved.schedule(["hard", "easy"], visit) for visit in (1, 2))
     assert [phase.name for phase in first[2:5]] == ["info", "consent", "questionnaire"]
-    assert [phase.name for phase in second[6:]] == [*block, *block, "debrief", "wrap_up"]
+    assert [phase.name for phase in second[6:]] == [*block, *block[:-1], "debrief", "wrap_up"]
     play, affect, workload, fun, rest = second[6:11]
     assert (play.game_rules.stage_at(2), play.countdown_seconds) == ("8-1", 3)
     assert (rest.minutes, rest.advance, saved.text.next) == (2, "automatic", "Weiter")
