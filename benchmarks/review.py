@@ -6,7 +6,7 @@ result has been painted. The session is a simulated one of full size: 25 minutes
 are encoded as the recorder does, then repeated. `--session` takes a real session instead.
 
 Baselines, in the same run and with no window:
-- list: opening each file with h5py and reading one attribute;
+- list: opening each file with h5py and reading one attribute (the first list also reads checksums);
 - open: reading the session and decoding the first frame of each video;
 - seek: decoding the same frames of both videos, one after the other.
 
@@ -15,6 +15,7 @@ Files are in the system's cache. Qt draws off screen unless QT_QPA_PLATFORM is s
 
 import argparse
 import itertools
+import json
 import os
 import shutil
 import tempfile
@@ -41,6 +42,7 @@ from acquisition.storage.session import (
     SessionData,
     SessionInfo,
     VideoTrack,
+    new_id,
 )
 from acquisition.storage.session_writer import write_session
 from acquisition.storage.study_folder import StudyFolder
@@ -127,10 +129,11 @@ def measure_list(tab: RecordingsTab, folder: Path, study: StudyFolder, sessions:
     files = [study.path / f"copy-{number}" / SESSION_FILE for number in range(sessions)]
     for number, file in enumerate(files):
         file.parent.mkdir()
-        if number % 1000:  # a file system allows only so many links to one file
-            file.hardlink_to(files[number - 1])
-        else:
-            shutil.copy(folder / SESSION_FILE, file)
+        shutil.copy(folder / SESSION_FILE, file)
+        own = {"participant": str(number), "session_id": new_id(), "enrolment_id": new_id()}
+        with h5py.File(file, "r+") as opened:
+            opened.attrs["info"] = json.dumps(json.loads(opened.attrs["info"]) | own)
+        seal(file.parent)
 
     def read_plainly() -> None:
         for file in files:
@@ -138,9 +141,10 @@ def measure_list(tab: RecordingsTab, folder: Path, study: StudyFolder, sessions:
                 opened.attrs["info"]
 
     baseline = timed(read_plainly)
-    seconds = timed(lambda: tab.set_study(study, demo=False), lambda: not tab.browser.loading)
-    assert tab.browser.table.model().rowCount() == sessions
-    report(f"List {sessions} sessions", seconds, baseline)
+    for when in ("first", "again"):
+        seconds = timed(lambda: tab.set_study(study, demo=False), lambda: not tab.browser.loading)
+        assert len(tab.browser.table.listing.sessions) == sessions
+        report(f"List {sessions} sessions, {when}", seconds, baseline)
 
 
 def measure_review(tab: RecordingsTab, folder: Path, seeks: int) -> None:
