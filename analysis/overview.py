@@ -9,9 +9,9 @@ from acquisition.events import BREAKS, DEVIATIONS, Event
 from acquisition.spans import Spans, as_spans
 from acquisition.streams import Floats, Stream
 from analysis.annotations import Trace
+from analysis.formatting import name_title, phase_title, stream_title
 from analysis.results import reported_answers
 from analysis.session import Session
-from analysis.words import name_title, phase_title, stream_title
 
 DEPARTURES = (*DEVIATIONS, *BREAKS)
 """The events that are shown as deviations from the protocol."""

@@ -10,7 +10,7 @@ from acquisition.storage.session import (
     StoredAnswer,
     plan_phases,
 )
-from analysis.words import name_title
+from analysis.formatting import name_title
 from protocol.errors import LabError
 from protocol.forms import Question
 from protocol.stages import GameRules

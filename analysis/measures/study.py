@@ -12,13 +12,13 @@ from acquisition.storage.inclusion import SessionEntry
 from acquisition.storage.study_folder import StudyFolder, check_id
 from acquisition.streams import Floats
 from analysis.cores import map_on_cores
+from analysis.formatting import count
 from analysis.session import Session
 from analysis.signals.derive import MEASURES, Recipe
 from analysis.signals.estimates import Estimate, estimate
 from analysis.signals.quality import Quality
 from analysis.signals.summary import AROUND_EVENTS, average_response, measures_of
 from analysis.study import Study
-from analysis.words import count
 from protocol.errors import LabError
 from protocol.games import GAMES
 from protocol.progress import Progress, silent

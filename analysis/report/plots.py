@@ -12,11 +12,11 @@ from acquisition.segments import Segment
 from acquisition.spans import Spans, as_spans, runs, touching
 from acquisition.streams import Floats, Stream
 from analysis.annotations import Annotations, mark_spans
+from analysis.formatting import phase_title
 from analysis.overview import DEPARTURES, PlotLine, PlotRow, stream_rows, trace_rows
 from analysis.report.drawing import COLOURS, SHADES, outline, shortened, stacked, svg
 from analysis.session import Session
 from analysis.signals.derive import Signals
-from analysis.words import phase_title
 from protocol.games.base import Game
 
 MOST_STREAMS, MOST_BARS = 10, 40

@@ -7,7 +7,7 @@ from functools import cache
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from acquisition.spans import seconds_in
-from analysis import words
+from analysis import formatting
 from analysis.report.drawing import SHADES
 
 STUDY_PAGE = "index.html"
@@ -33,18 +33,18 @@ def _environment() -> Environment:
     )
     environment.filters.update(
         number=_number,
-        share=words.share,
+        share=formatting.share,
         clock=lambda seconds, decimals=0: (
-            _NONE if seconds is None else words.clock(seconds, decimals)
+            _NONE if seconds is None else formatting.clock(seconds, decimals)
         ),
-        date=words.date,
+        date=formatting.date,
         seconds_in=seconds_in,
-        counted=words.count,
-        progress_made=words.progress_made,
-        phase_title=words.phase_title,
-        name_title=words.name_title,
-        event_text=words.event_text,
-        stream_title=words.stream_title,
+        counted=formatting.count,
+        progress_made=formatting.progress_made,
+        phase_title=formatting.phase_title,
+        name_title=formatting.name_title,
+        event_text=formatting.event_text,
+        stream_title=formatting.stream_title,
     )
     environment.globals.update(shades=SHADES, study_page=STUDY_PAGE)
     return environment

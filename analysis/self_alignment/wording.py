@@ -1,8 +1,8 @@
 """A session's alignment as details, reports and the command line say it."""
 
 from acquisition.storage.session import SessionInfo
+from analysis.formatting import count
 from analysis.self_alignment.corrections import Alignment, Shift
-from analysis.words import count
 
 _UNCONFIRMED = "Alignment is unconfirmed"
 

@@ -6,9 +6,9 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QGridLayout, QWidget
 
+from analysis.formatting import clock
 from analysis.learning.affect.breakdown import EXTREMES, Breakdown, ShownSecond
 from analysis.video_reader import Picture
-from analysis.words import clock
 from app.session.monitor.picture import PictureView
 from app.widgets import clear, label
 

@@ -6,6 +6,7 @@ from functools import partial
 from PySide6.QtWidgets import QComboBox
 
 from acquisition.storage.study_folder import StudyFolder
+from analysis.formatting import clock, date
 from analysis.learning.affect import tables
 from analysis.learning.affect.breakdown import Breakdown, break_down
 from analysis.learning.affect.models import ZEROR
@@ -13,7 +14,6 @@ from analysis.learning.affect.results import AffectResults
 from analysis.learning.affect.settings import AffectSettings
 from analysis.learning.runs import RunEntry
 from analysis.learning.sources import RunSource, visit_title
-from analysis.words import clock, date
 from app.affect import curves
 from app.affect.gallery import Gallery
 from app.controls import named

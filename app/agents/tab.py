@@ -7,11 +7,11 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QCheckBox
 
 from acquisition.storage.study_folder import StudyFolder
+from analysis.formatting import count
 from analysis.learning.affect.saved_models import SavedModel, list_models
 from analysis.learning.agents.planning import AGENTS, Experiment
 from analysis.learning.agents.settings import EMOTIONAL, AgentSettings
 from analysis.learning.extra import can_train
-from analysis.words import count
 from app.agents.results_view import AgentResultsView
 from app.controls import named
 from app.job_strip import JobStrip

@@ -6,11 +6,11 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QComboBox, QWidget
 
 from acquisition.storage.study_folder import StudyFolder
+from analysis.formatting import count
 from analysis.learning.affect.saved_models import list_models
 from analysis.learning.agents.results import Policy, list_policies
 from analysis.learning.agents.watching import watch_policy
 from analysis.learning.runs import Run
-from analysis.words import count
 from app.controls import named
 from app.jobs import Background
 from app.training.playback import Playback

@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QComboBox
 
 from acquisition.storage.study_folder import StudyFolder
 from acquisition.streams import Floats
+from analysis.formatting import count
 from analysis.learning.blend import tables
 from analysis.learning.blend.results import (
     SearchOutcome,
@@ -22,7 +23,6 @@ from analysis.learning.blend.watching import watch_best
 from analysis.learning.runs import Run, RunEntry
 from analysis.signals.estimates import estimate
 from analysis.text_files import slug
-from analysis.words import count
 from app.blend.archive_view import ArchiveView
 from app.controls import named
 from app.places import choose_new_file

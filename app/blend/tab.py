@@ -5,10 +5,10 @@ from functools import partial
 from PySide6.QtGui import QShowEvent
 
 from acquisition.storage.study_folder import StudyFolder
+from analysis.formatting import count
 from analysis.learning.affect.saved_models import list_models
 from analysis.learning.blend.planning import SEARCHES, sweep_settings
 from analysis.learning.blend.settings import PAPER_SEEDS, PAPER_WEIGHTS, SEARCHED, BlendSettings
-from analysis.words import count
 from app.blend.results_view import SearchResultsView
 from app.job_strip import JobStrip
 from app.training.lists_form import ListsForm

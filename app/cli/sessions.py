@@ -7,8 +7,8 @@ from acquisition.storage.backup import back_up
 from acquisition.storage.holdings import any_damaged
 from acquisition.storage.study_folder import SessionEntry, StudyFolder
 from analysis.annotations import add_note, check_note
+from analysis.formatting import date, scores
 from analysis.study import Study
-from analysis.words import date, scores
 from app.cli.terminal import print_table, progress_bar, tell
 from protocol.errors import LabError, explain
 

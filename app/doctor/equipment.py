@@ -19,7 +19,7 @@ from acquisition.quality.picture import camera_verdicts
 from acquisition.recording.alarms import camera_view, controller_view, sensor_view
 from acquisition.recording.recorder import Recorder, Tap
 from acquisition.recording.view import DeviceView
-from analysis.words import count
+from analysis.formatting import count
 from protocol.errors import LabError
 from protocol.study import DeviceSettings, StudyDefinition
 

@@ -13,8 +13,8 @@ from acquisition.clock import now
 from acquisition.game.buttons import DOWN, UP, A
 from acquisition.game.joypad_reader import JoypadReader
 from acquisition.streams import Floats
+from analysis.formatting import name_title
 from analysis.session import Session
-from analysis.words import name_title
 from app.controls import bind, named
 from app.jobs import Background
 from app.recordings.player import ReplayPlayer, VideoPane

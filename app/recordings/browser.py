@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QLineEdit, QStackedWidget, QWidget
 
 from acquisition.storage.study_folder import SessionEntry, StudyFolder
 from analysis.annotations import AROUSAL
-from analysis.words import count
+from analysis.formatting import count
 from app.controls import bind, named
 from app.job_strip import JobStrip
 from app.jobs import Background

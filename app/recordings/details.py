@@ -3,7 +3,7 @@
 from PySide6.QtWidgets import QMenu, QPlainTextEdit, QWidget
 
 from acquisition.storage.study_folder import SessionEntry
-from analysis.words import count, date, name_title, phase_title, progress_made, share
+from analysis.formatting import count, date, name_title, phase_title, progress_made, share
 from app.controls import named
 from app.recordings.table import Entry
 from app.recordings.work import Listing, owner

@@ -16,7 +16,7 @@ from PySide6.QtWidgets import (
 
 from acquisition.storage.study_folder import MAX_ID_LENGTH, MAX_REASON, SessionEntry
 from analysis.annotations import AROUSAL, MAX_TEXT_LENGTH
-from analysis.words import date, name_title
+from analysis.formatting import date, name_title
 from app.controls import named
 from app.places import choose_files, choose_folder
 from app.widgets import Item, button, column, label, literal, primary_button, row

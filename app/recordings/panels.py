@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QComboBox, QListView, QWidget
 
 from acquisition.events import BREAKS, MARKERS, Event
 from analysis.annotations import Annotations, Mark, Note, Trace
-from analysis.words import clock, date, event_text, name_title
+from analysis.formatting import clock, date, event_text, name_title
 from app.controls import named
 from app.recordings.timeline_rows import TROUBLE
 from app.widgets import button, column, label, row

@@ -82,7 +82,7 @@ class TraceView(QWidget):
         return list(map(QPointF, xs[bends].tolist(), ys[bends].tolist()))
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        colour, points = QColor(colours().accent), self.points()
+        colour, points = QColor(colours(self).accent), self.points()
         with QPainter(self) as painter:
             bold = len(points) < 300  # a wide pen is many times slower on a long, jagged line
             painter.setRenderHint(QPainter.RenderHint.Antialiasing, bold)

@@ -8,8 +8,8 @@ from PySide6.QtGui import QHideEvent
 from PySide6.QtWidgets import QMenu, QSizePolicy, QSplitter, QWidget
 
 from analysis.annotations import Annotations, Mark, Note, remove_note, remove_trace
+from analysis.formatting import clock, date
 from analysis.overview import PlotRow, stream_rows, trace_rows
-from analysis.words import clock, date
 from app.controls import bind, keyed
 from app.jobs import Background
 from app.plot import Curve

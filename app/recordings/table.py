@@ -17,8 +17,8 @@ from PySide6.QtWidgets import QTableView
 
 from acquisition.storage.holdings import LeftOut
 from acquisition.storage.study_folder import SessionEntry
+from analysis.formatting import clock, date, scores, share
 from analysis.signals.quality import Quality
-from analysis.words import clock, date, scores, share
 from app.recordings.work import Listing
 from app.theme import colours
 from app.training.table import list_like

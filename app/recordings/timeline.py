@@ -15,7 +15,7 @@ from acquisition.events import Event
 from acquisition.segments import Timeline
 from acquisition.spans import Spans
 from analysis.annotations import Mark
-from analysis.words import BREAK_TITLES, clock, event_text
+from analysis.formatting import BREAK_TITLES, clock, event_text
 from app.plot import Curve, Shading
 from app.recordings.timeline_rows import AXIS_WIDTH, Lane, SignalRow
 from app.widgets import column, tooltip

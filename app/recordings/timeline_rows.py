@@ -11,8 +11,8 @@ from PySide6.QtWidgets import QWidget
 from acquisition.events import FAULTS, MARKERS, Event
 from acquisition.segments import Segment
 from acquisition.spans import Spans
+from analysis.formatting import clock, phase_title
 from analysis.overview import DEPARTURES
-from analysis.words import clock, phase_title
 from app.plot import Canvas, Curve, Shading
 from app.theme import colours
 from protocol.games import EVENTS

@@ -6,8 +6,8 @@ import numpy as np
 from PySide6.QtWidgets import QComboBox, QSizePolicy, QWidget
 
 from acquisition.segments import segment_at
+from analysis.formatting import clock
 from analysis.session import Session
-from analysis.words import clock
 from app.controls import bind, keyed, named
 from app.recordings.panels import EventsPanel
 from app.recordings.player import ReplayPlayer

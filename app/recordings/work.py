@@ -17,11 +17,11 @@ from acquisition.streams import Floats
 from analysis.annotations import Annotations, Note, add_note
 from analysis.export import export_study
 from analysis.export.options import ExportOptions
+from analysis.formatting import count, date
 from analysis.overview import timeline_events
 from analysis.session import Session
 from analysis.signals.quality import Quality
 from analysis.study import Study
-from analysis.words import count, date
 from app.outcome import Outcome
 from protocol.errors import LabError, explain
 from protocol.progress import Progress, part

@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QWidget
 from acquisition.clock import now
 from acquisition.recording.conductor import Conductor
 from acquisition.recording.view import Pause, SessionView
-from analysis.words import clock
+from analysis.formatting import clock
 from app.session.prompt import Prompt
 from app.widgets import (
     Banner,

@@ -6,7 +6,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QProgressBar, QTableWidget, QWidget
 
 from acquisition.recording.roster import Roster, RosterRow
-from analysis.words import date
+from analysis.formatting import date
 from app.controls import named
 from app.training.table import TextTable
 from app.widgets import button, column, label, row

@@ -5,7 +5,7 @@ from PySide6.QtWidgets import QWidget
 
 from acquisition.recording.conductor import Conductor
 from acquisition.recording.view import SessionView
-from analysis.words import clock, event_text
+from analysis.formatting import clock, event_text
 from app.session.monitor.states import State, StateList
 from app.session.step_list import StepList
 from app.widgets import card, column, label, scrolling

@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QComboBox, QLineEdit, QRadioButton, QWidget
 
 from acquisition.machine import recall, remember
 from acquisition.storage.study_folder import MAX_ID_LENGTH, StudyFolder, check_id
-from analysis.words import count, date
+from analysis.formatting import count, date
 from app.controls import named
 from app.jobs import Background, in_turn
 from app.session.displays import Arrangement, usual_arrangement

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from PySide6.QtWidgets import QFrame, QWidget
 
-from analysis.words import clock
+from analysis.formatting import clock
 from app.widgets import StatusDot, column, label, row, set_role
 from protocol.phases import ScheduledPhase
 

@@ -4,10 +4,10 @@ import numpy as np
 from PySide6.QtWidgets import QGridLayout, QWidget
 
 from acquisition.spans import runs
+from analysis.formatting import count
 from analysis.signals.derive import measure_title
 from analysis.signals.estimates import Estimate
 from analysis.signals.summary import AROUND_EVENTS, OFFSETS
-from analysis.words import count
 from app.plot import GREY, Curve, Plot
 from app.widgets import column, label
 from protocol.games import EVENTS

@@ -8,7 +8,7 @@ from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from acquisition.storage.study_folder import STUDY_FILE, StudyFolder
-from analysis.words import count
+from analysis.formatting import count
 from app.controls import bind
 from app.jobs import Background
 from app.places import open_outside

@@ -9,8 +9,8 @@ from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QHideEvent, QImage
 from PySide6.QtWidgets import QSizePolicy, QSlider, QWidget
 
+from analysis.formatting import clock
 from analysis.learning.clips import Clip, ClipReader, save_video
-from analysis.words import clock
 from app.controls import named
 from app.job_strip import JobStrip
 from app.places import choose_new_file

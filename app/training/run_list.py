@@ -9,9 +9,9 @@ from PySide6.QtCore import QItemSelection, QItemSelectionModel, QTimer, Signal
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
+from analysis.formatting import count
 from analysis.learning.learner import Cells
 from analysis.learning.runs import Run, RunEntry, list_runs
-from analysis.words import count
 from app.controls import bind
 from app.jobs import Background
 from app.places import open_outside

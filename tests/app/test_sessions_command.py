@@ -15,7 +15,7 @@ def test_a_repeat_is_chosen_and_an_imported_video_confirmed(study, capsys, monke
 
     def sessions(*options):
         code = main(["sessions", str(study.path), *map(str, options)])
-        return code, [(each.included, each.video_allowed) for each in study.sessions()]
+        return code, [(entry.included, entry.video_allowed) for entry in study.sessions()]
 
     untouched = [(True, False), (False, False)]
     assert sessions() == (0, untouched)

@@ -10,6 +10,7 @@ from acquisition.storage.holdings import damaged
 from acquisition.storage.session import FACE_VIDEO, GAME_VIDEO
 from acquisition.storage.study_folder import StudyFolder, check_id
 from acquisition.streams import Floats, Ints
+from analysis.formatting import count
 from analysis.frame_rows import BLACK, choose_rows
 from analysis.learning.affect.settings import AffectSettings
 from analysis.learning.runs import Run
@@ -21,7 +22,6 @@ from analysis.learning.sources import (
 )
 from analysis.measures.labels import Labels, per_second
 from analysis.session import Session
-from analysis.words import count
 from protocol.errors import LabError
 from protocol.progress import Progress
 from protocol.stages import FRAME_RATE

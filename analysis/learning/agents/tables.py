@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from analysis.formatting import count
 from analysis.learning.affect.saved_models import verdict_of_model
 from analysis.learning.agents.results import THRESHOLDS, WINDOWS, AgentCondition, history
 from analysis.learning.agents.settings import EMOTIONAL, AgentSettings
@@ -11,7 +12,6 @@ from analysis.learning.learner import Cells
 from analysis.learning.runs import Run, RunInfo
 from analysis.learning.sweeps.grid import differing_settings
 from analysis.signals.estimates import Estimate
-from analysis.words import count
 
 RUN_COLUMNS = (
     *("Run", "Sweep", "Stage", "Preset", "Emotion", "Seed"),

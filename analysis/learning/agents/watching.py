@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from acquisition.storage.study_folder import StudyFolder
+from analysis.formatting import count
 from analysis.learning.affect.saved_models import choose_model
 from analysis.learning.agents import tables
 from analysis.learning.agents.results import Policy
@@ -14,7 +15,6 @@ from analysis.learning.extra import require_extra
 from analysis.learning.runs import AFFECT_MODEL, Run
 from analysis.learning.sources import who_withdrew
 from analysis.video_reader import Picture
-from analysis.words import count
 from protocol.progress import Progress, silent
 
 _LONGEST_STEPS = 400 * 6

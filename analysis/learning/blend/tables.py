@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from analysis.formatting import count
 from analysis.learning.affect.saved_models import verdict_of_model
 from analysis.learning.blend.humans import people_of
 from analysis.learning.blend.results import (
@@ -18,7 +19,6 @@ from analysis.learning.blend.results import (
 from analysis.learning.blend.settings import BlendSettings
 from analysis.learning.learner import Cells
 from analysis.learning.runs import Run, RunInfo
-from analysis.words import count
 from protocol.games import MARIO
 
 RUN_COLUMNS = "Run", "Sweep", "Game", "Search", "λ", "Seed", "Rb", "Ra", "State"

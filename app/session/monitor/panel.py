@@ -9,7 +9,7 @@ from acquisition.clock import now
 from acquisition.game.buttons import LIVE, NAMES
 from acquisition.live import Live
 from acquisition.recording.view import SessionView
-from analysis.words import clock
+from analysis.formatting import clock
 from app.session.monitor.picture import PictureView
 from app.session.monitor.plots import LivePlots
 from app.session.monitor.states import State, StateList

@@ -14,7 +14,7 @@ from PySide6.QtWidgets import QWidget
 from acquisition.clock import now
 from acquisition.live import Live, Window
 from acquisition.streams import Floats
-from analysis.words import stream_title
+from analysis.formatting import stream_title
 from app.plot import Canvas, Curve
 from app.widgets import EmptyState, column, label, row, tooltip
 

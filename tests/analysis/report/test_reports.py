@@ -23,10 +23,10 @@ from acquisition.storage.session_writer import write_session
 from acquisition.storage.withdrawal import withdraw
 from acquisition.streams import Stamps, Stream, StreamSpec
 from analysis.annotations import Mark, Trace, add_note, save_marks, save_trace
+from analysis.formatting import share
 from analysis.report import write_reports
 from analysis.report.drawing import SHADES
 from analysis.session import Session
-from analysis.words import share
 from app.cli import main
 from protocol.errors import LabError
 from protocol.forms import Consent

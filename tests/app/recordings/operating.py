@@ -23,7 +23,7 @@ def click_text(parent, text):
 
 
 def dialog(parent):
-    (found,) = (each for each in parent.findChildren(QDialog) if each.isVisible())
+    (found,) = (child for child in parent.findChildren(QDialog) if child.isVisible())
     return found
 
 

@@ -92,12 +92,12 @@ def test_the_table_has_the_keyboard_and_escape_leaves_an_annotation_after_asking
     assert not view.player.playing
     click_text(dialog(tab), "Stop")
     qtbot.waitUntil(lambda: tab.view is None, timeout=WAIT)
-    assert [each.complete for each in load_traces(folder)] == [False]
+    assert [trace.complete for trace in load_traces(folder)] == [False]
 
 
 def test_a_participant_sees_the_game_and_the_studys_words_alone(watch, add, study):
     view, words = watch(add()), study.definition()
-    shown = [each.text() for each in view.findChildren(QLabel) if each.isVisible()]
+    shown = [label.text() for label in view.findChildren(QLabel) if label.isVisible()]
     assert sorted(shown) == sorted([words.annotation.title, words.annotation.instructions])
     assert view.done.text() == words.text.next
     assert [pane.accessibleName() for pane in view.panes] == ["Game"]

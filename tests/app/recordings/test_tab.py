@@ -8,8 +8,8 @@ from PySide6.QtWidgets import QApplication, QLabel, QLineEdit, QPlainTextEdit
 
 from acquisition.storage.session import PlayBlock
 from analysis.annotations import Mark, save_marks
+from analysis.formatting import share
 from analysis.session import Session
-from analysis.words import share
 from protocol.forms import Consent
 from protocol.stages import GameRules, Scorecard, StageResult
 from tests.app.recordings.operating import (
@@ -151,7 +151,7 @@ def test_the_operator_chooses_which_retake_is_included(qtbot, show, add, study):
     click(tab.browser.details.include)
     settle(qtbot, tab)
     assert column(tab, "Included") == ["No: retake", "Yes"]
-    assert [each.folder for each in study.sessions() if each.included] == [repeat]
+    assert [entry.folder for entry in study.sessions() if entry.included] == [repeat]
 
 
 def test_a_session_is_excluded_with_a_reason_or_as_a_pilot(qtbot, show, add):
@@ -337,7 +337,7 @@ def test_a_recording_hides_everyone_and_cancels_heavy_work(qtbot, show, add):
     tab.hide()
     tab.show()
     qtbot.waitUntil(lambda: not tab.busy, timeout=WAIT)
-    shown = [each.text() for each in tab.findChildren(QLabel) if each.isVisible()]
+    shown = [label.text() for label in tab.findChildren(QLabel) if label.isVisible()]
     assert shown == ["A session is being recorded", tab.notice.text.text()]
     tab.set_recording(False)
     settle(qtbot, tab)
