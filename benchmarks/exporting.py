@@ -8,8 +8,9 @@ at even frame times. Nothing is replayed, as no format here reads the RAM or the
 - Video: a second session with `--video-seconds` of a panning, noisy picture, against an OpenCV
   loop that reads `face.mkv` and writes XVID frame for frame, without regard to time.
 
-Each figure is the best of three runs, so imports are not in it. Speed is the baseline's time over
-the export's. Quality is the PSNR of the AVI against `face.mkv`.
+Each figure is the best of three runs, so imports, checksums and the first deriving of the measures
+are not in it. Speed is the baseline's time over the export's.
+Quality is the PSNR of the AVI against `face.mkv`.
 """
 
 import argparse
@@ -26,11 +27,13 @@ import cv2
 import numpy as np
 import pandas as pd
 
+from acquisition.events import Event
 from acquisition.readers.e4_export import read_e4_export
 from acquisition.storage.checksums import seal
 from acquisition.storage.session import (
     FACE_VIDEO,
     GameTrack,
+    PlayBlock,
     SessionData,
     SessionInfo,
     VideoTrack,
@@ -43,6 +46,7 @@ from analysis.export import export_study
 from analysis.export.options import ExportOptions
 from protocol.forms import Consent
 from protocol.games.engine import RAM_BYTES
+from protocol.stages import GameRules, Scorecard
 
 REAL = Path(__file__).parents[2] / "shared/data/toadstool/participants/participant_0"
 
@@ -68,6 +72,10 @@ def signal_study(path: Path, repeat: int) -> tuple[StudyFolder, SessionData]:
     actions = np.array(played["obs"] * repeat, np.uint8)
     start = played["start_time"] - e4.start_unix
     session.game = GameTrack(start + np.arange(len(actions)) / 60, actions)
+    scorecard = Scorecard(frames=len(actions))
+    session.info.blocks = [PlayBlock(phase="play", rules=GameRules(), scorecard=scorecard)]
+    stop = start + len(actions) / 60
+    session.events = [Event(start, "phase_start", "play"), Event(stop, "phase_end", "play")]
     blocks = np.array_split(actions, 100 * repeat)
     write_session(folder, session, (np.zeros((len(b), RAM_BYTES), np.uint8) for b in blocks))
     seal(folder)

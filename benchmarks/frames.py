@@ -21,12 +21,12 @@ import cv2
 import numpy as np
 
 from acquisition.game.console import make_stage
-from acquisition.storage.session import GAME_VIDEO, SessionData
-from acquisition.storage.session_reader import load_session
+from acquisition.storage.session import GAME_VIDEO
 from acquisition.storage.study_folder import StudyFolder
 from analysis.export import export_study
 from analysis.export.options import ExportOptions
 from analysis.importing import import_source
+from analysis.session import Session
 from analysis.video_reader import VideoReader
 
 PARTICIPANT = Path(__file__).parents[2] / "shared/data/toadstool/participants/participant_0"
@@ -49,11 +49,11 @@ def import_start(source: Path, frames: int, scratch: Path) -> StudyFolder:
     return study
 
 
-def replay_to_png(session: SessionData, frames: int, out: Path) -> float:
+def replay_to_png(session: Session, frames: int, out: Path) -> float:
     """The baseline's frames a second."""
     out.mkdir()
-    rules, actions = session.info.rules, session.game.action[:frames].tolist()
-    stage_ends = [result.end_frame for result in session.info.scorecard.finished]
+    rules, actions = session.info.rules, session.game_track.action[:frames].tolist()
+    stage_ends = [result.end_frame for result in session.info.blocks[0].scorecard.finished]
     environment = make_stage(rules.stage_at(0))
     started = time.perf_counter()
     for frame, action in enumerate(actions):
@@ -80,10 +80,10 @@ def export_seconds(study: StudyFolder, out: Path, **chosen: object) -> float:
     return seconds
 
 
-def time_seeks(folder: Path, session: SessionData) -> None:
+def time_seeks(session: Session) -> None:
     """Print the time to the first picture, and that of 300 random seeks."""
     started = time.perf_counter()
-    with VideoReader(folder / GAME_VIDEO, session.game.time) as reader:
+    with VideoReader(session.folder / GAME_VIDEO, session.game_track.time) as reader:
         reader.picture(0)
         moments = [time.perf_counter()]
         for frame in np.random.default_rng(0).integers(len(reader), size=300).tolist():
@@ -104,12 +104,12 @@ def main() -> None:
         scratch = Path(name)
         study, out = import_start(arguments.source, arguments.frames, scratch), scratch / "out"
         (listed,) = study.sessions()
-        session = load_session(listed.folder)
-        frames = len(session.game.time)
-        time_seeks(listed.folder, session)
+        session = Session(listed)
+        frames = len(session.game_track.time)
+        time_seeks(session)
         baseline = replay_to_png(session, arguments.baseline_frames, out)
         print(f"Replaying to PNG: {baseline:,.0f} frames/s. Exporting {frames:,} frames:")
-        export_seconds(study, out, rate=0.01)  # loads the libraries
+        export_seconds(study, out, rate=0.01)  # loads the libraries and derives the measures
         for file, target in TARGETS.items():
             for title, (side, colour) in SIZES.items():
                 look = {"width": side, "height": side, "colour": colour}
