@@ -197,6 +197,15 @@ def test_a_damaged_session_is_named_and_blocks_no_other(study, export, tmp_path,
     assert [folder.name for folder in out.glob("participants/*")] == ["participant_2"]
 
 
+def test_an_interrupted_session_is_named_but_is_no_damage(study, export):
+    make_session(study, frames=0, video=False)
+    (unsaved := study.new_session_path("2")).mkdir()
+    (unsaved / "unfinished.json").write_text("{}")
+    exported = export("bids")
+    assert (exported.participants, exported.damaged) == (["1"], False)
+    assert f"{unsaved.name} is not saved" in exported.notices[0]
+
+
 def test_a_study_that_cannot_be_changed_is_exported(study, export, monkeypatch):
     make_session(study, "a_b", frames=0, video=False)
     monkeypatch.setattr(StudyFolder, "writable", False)
