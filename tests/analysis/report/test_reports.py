@@ -280,7 +280,7 @@ def test_the_leaderboard_ranks_real_included_sessions_by_the_studys_points(study
         ["robot Simulated", "9,000", "–", "9"],
     ]
     assert ["How old are you?", "median 30, from 20 to 70"] in page.rows["participants"]
-    assert page.rows["sessions"][-1][0] == "tie-b Excluded retake"
+    assert page.rows["sessions"][-1][0] == "tie-b Excluded Alignment unconfirmed retake"
 
     rules = study.text().replace("clear_points = 1000", "clear_points = 900")
     (study.path / "study.toml").write_text(rules, "utf-8")
