@@ -27,8 +27,8 @@ def verify_session(folder: Path, progress: Progress = silent) -> list[str]:
     except LabError as error:
         if not (folder / SESSION_FILE).exists():
             raise
-        return [*damage(folder), str(error)]
-    problems = damage(folder) + _time_problems(session)
+        return [*damage(folder, afresh=True), str(error)]
+    problems = damage(folder, afresh=True) + _time_problems(session)
     progress(0.02, "Counting video frames")
     problems += _video_problems(folder / GAME_VIDEO, len(session.game.time))
     problems += _video_problems(folder / FACE_VIDEO, len(session.video.time))

@@ -1,144 +1,142 @@
-"""Verified copies of finished sessions in the study's second location."""
+"""Keeping a study's second copies: of its sessions and records, and of its signed forms."""
 
-import os
-import shutil
-from contextlib import suppress
+from collections.abc import Sequence
 from pathlib import Path
 
-from acquisition.storage.checksums import SEALED, digest, sealed_sums
-from acquisition.storage.files import remove_folder, sweep, whole_file
+from filelock import FileLock
+
+from acquisition.storage.checksums import damage
+from acquisition.storage.copying import added_files, copy_forms, copy_session, free_name
+from acquisition.storage.files import remove_file, sweep
+from acquisition.storage.history import Act
+from acquisition.storage.holdings import damaged, search
+from acquisition.storage.identities import (
+    Identified,
+    arrival,
+    identify,
+    learn,
+    learn_forms,
+    sessions_under,
+)
 from acquisition.storage.permissions import make_private_folder
-from acquisition.storage.registry import Removal
-from acquisition.storage.session import SESSION_FILE
-from acquisition.storage.session_reader import read_info
-from acquisition.storage.study_folder import StudyFolder
-from protocol.errors import LabError
+from acquisition.storage.registry import Registry
+from acquisition.storage.removal import RemovalAccount, purge
+from acquisition.storage.second_places import DATA, KINDS, claim, kind_of, send_records
+from acquisition.storage.study_folder import COPY_LOCK, SIGNED_CONSENT, StudyFolder
+from protocol.errors import LabError, explain
+from protocol.progress import Progress, shares, silent
 
 
 def back_up(study: StudyFolder, session: Path) -> None:
-    """Bring a session's copy up to date, if the study names a second location."""
-    if location := _location(study):
-        settle_removals(study)
-        _update_copy(session, location / session.name)
+    """Enter a session that was just saved or changed in the registry, and update its copy."""
+    with study.editing_registry() as registry:
+        new = learn(registry, identify([session], registry))
+        learn_forms(registry, study.path)
+    study.note(*(arrival(folder, info, now=True) for folder, info in new))
+    _send(study, [session], silent, just_changed=True)
 
 
-def catch_up(study: StudyFolder) -> None:
-    """Make the copies and removals that failed earlier. One that fails holds up no other."""
-    settle_removals(study)
-    if (location := _location(study)) is None:
-        return
+def catch_up(study: StudyFolder, progress: Progress = silent) -> RemovalAccount:
+    """Make the removals and copies that are due. One that fails holds up no other."""
+    take_stock(study)
+    account = purge(study)
+    if account.removed:
+        study.note(Act(action="removed", details="withdrawn earlier: " + summary(account)))
+    _send(study, search(study.path)[0], progress)
+    if account.failed:
+        raise LabError("Withdrawn data could not be removed:", " ".join(account.failed))
+    return account
+
+
+def take_stock(study: StudyFolder) -> Registry:
+    """Enter in the registry all that the study and its own second copies hold."""
+    known = study.registry(with_second_copy=True)
+    roots = study.path, *study.second_places(known).own
+    found = [held for root in roots for held in sessions_under(root, known)]  # slow, so unlocked
+    with study.editing_registry() as registry:
+        registry.absorb_own(known)
+        new = learn(registry, found)
+        learn_forms(registry, study.path)
+    study.note(*(arrival(folder, info, now=False) for folder, info in new))
+    return registry
+
+
+def summary(account: RemovalAccount) -> str:
+    """An account as the history keeps it."""
+    return "; ".join(line.removesuffix(".") for line in account.lines())
+
+
+def _send(
+    study: StudyFolder, folders: Sequence[Path], progress: Progress, *, just_changed: bool = False
+) -> None:
     failures: list[Exception] = []
-    for listed in study.sessions([]):
+    for kind, place in zip(KINDS, study.named_places(), strict=True):
         try:
-            _update_copy(listed.folder, location / listed.folder.name)
+            if not place:
+                continue
+            location, registry = _location(study, kind, place)
+            send_records(study.path, registry, location)
+            if kind == DATA:
+                failures += _send_sessions(study, folders, location, progress, just_changed)
+            else:
+                with FileLock(study.path / COPY_LOCK):
+                    copy_forms(study.path / SIGNED_CONSENT, location, study.registry())
         except (LabError, OSError) as error:
             failures.append(error)
+    if len(failures) > 1:
+        raise LabError("\n".join(map(explain, failures)), "All else has been copied.")
     if failures:
         raise failures[0]
 
 
-def copies_of(study: StudyFolder, participant: str) -> set[Path]:
-    """A participant's copies within reach, also of sessions since deleted or renamed by hand."""
-    found = set()
-    for location in study.registry().backups:
-        for file in Path(location).glob(f"*/{SESSION_FILE}"):
-            with suppress(LabError):
-                if read_info(file).participant == participant:
-                    found.add(file.parent)
-    return found
+def _send_sessions(
+    study: StudyFolder, folders: Sequence[Path], location: Path, progress: Progress, changed: bool
+) -> list[Exception]:
+    registry, failures = study.registry(), list[Exception]()
+    copies = {held.session_id: held.folder for held in sessions_under(location, registry)}
+    for held, own in shares(identify(folders, registry), progress):
+        own(0, f"Copying {held.folder.name}")
+        try:
+            if held.session_id in registry.sessions:
+                copy = copies.get(held.session_id) or free_name(location / held.folder.name)
+                copies[held.session_id] = copy
+                _send_session(study, held, copy, changed)
+            if held.folder.exists() and (problems := damage(held.folder)):
+                failures.append(damaged(held.folder, study.path, problems))
+        except (LabError, OSError) as error:
+            failures.append(error)
+    return failures
 
 
-def settle_removals(study: StudyFolder) -> list[Removal]:
-    """Remove withdrawn sessions from each second location; return those not within reach."""
-    if not study.registry().removals:
-        return []
-    with suppress(LabError, OSError):
-        _location(study)
-    with study.editing_registry() as registry:
-        for removal in list(registry.removals):
-            location = Path(removal.location)
-            if location.is_dir():
-                if removal.file:
-                    (location / removal.session / removal.file).unlink(missing_ok=True)
-                    sweep(location / removal.session)
-                else:
-                    remove_folder(location / removal.session)
-                    sweep(location)
-                registry.removals.remove(removal)
-        return registry.removals
+def _send_session(study: StudyFolder, held: Identified, copy: Path, just_changed: bool) -> None:
+    with FileLock(study.path / COPY_LOCK):  # so that no copy follows a withdrawal
+        if not held.folder.exists():
+            return
+        sweep(copy)
+        copy_session(held.folder, copy, study.registry(), held.session_id, leads=True)
+        for file in added_files(copy) if just_changed else ():
+            if not (held.folder / file.name).exists():  # an annotation that has been deleted
+                remove_file(file)
 
 
-def _location(study: StudyFolder) -> Path | None:
-    """The study's own folder in the second location, which is made at its first use only."""
-    if not (named := study.definition().study.backup_folder):
-        return None
-    place = (study.path / os.path.expanduser(named)).resolve()  # noqa: PTH111 (never raises)
+def _location(study: StudyFolder, kind: str, place: Path) -> tuple[Path, Registry]:
+    """The study's own folder in a second place, which is made at its first use only."""
     if place.is_relative_to(study.path):
-        raise LabError(
-            "study.backup_folder lies inside the study.", "Name a folder on another disk."
-        )
-    with study.editing_registry() as registry:  # several studies may share one place
-        location = place / f"toadstool-study-{registry.study_id}"
-        if str(location) not in registry.backups:
-            make_private_folder(location)
-            registry.backups.append(str(location))
-            # It may be an earlier location under a new path, such as another drive letter.
-            registry.removals += [
-                each.model_copy(update={"location": str(location)}) for each in registry.removals
-            ]
-    if not location.is_dir():  # a new folder here would pass for the disk that is unplugged
-        raise LabError(
-            f"{location} cannot be reached.",
-            "Connect its disk. If that is gone for good, name another backup_folder.",
-        )
-    return location
-
-
-def _update_copy(session: Path, copy: Path) -> None:
-    if not (session / SESSION_FILE).exists():
-        return
-    if _holds_another(copy, session):
-        raise LabError(
-            f"{copy} holds another session of that name, and is not overwritten.",
-            "Move it away. If this study is a copy of another, give it its own backup_folder.",
-        )
-    copy.mkdir(exist_ok=True)
-    sums = sealed_sums(session)
-    names = [path.name for path in session.glob("[!.]*") if path.is_file()]
-    for name in sorted(names, key=lambda name: name == SESSION_FILE):  # that one goes last
-        if not _unchanged(session / name, copy / name):
-            _copy(session / name, copy / name, sums.get(name, [None])[-1])
-    for kept in copy.iterdir():  # a deleted annotation goes; a recording lost by accident stays
-        if kept.is_file() and kept.name not in SEALED and not (session / kept.name).exists():
-            kept.unlink()
-
-
-def _holds_another(copy: Path, session: Path) -> bool:
-    with suppress(LabError):  # a copy that is absent or damaged is made anew
-        theirs, ours = read_info(copy), read_info(session)
-        return (theirs.participant, theirs.start_unix) != (ours.participant, ours.start_unix)
-    return False
-
-
-def _copy(source: Path, target: Path, sealed: str | None) -> None:
-    checksum, status = digest(source), source.stat()
-    if sealed not in (None, checksum):
-        raise LabError(
-            f"{source} has changed since it was saved, so it is not copied.",
-            f"Restore it from {target.parent} or a backup.",
-        )
-    with whole_file(target) as temporary:
-        shutil.copyfile(source, temporary)
-        os.utime(temporary, (status.st_atime, status.st_mtime))
-        if digest(temporary) != checksum:
-            raise LabError(f"The copy {target} differs from its source.", "Check that disk.")
-
-
-def _unchanged(source: Path, copy: Path) -> bool:
-    if not copy.exists():
-        return False
-    ours, theirs = source.stat(), copy.stat()
-    if ours.st_size < 1 << 20:
-        return source.read_bytes() == copy.read_bytes()
-    same_time = abs(ours.st_mtime - theirs.st_mtime) <= 2  # FAT's tick
-    return same_time and ours.st_size == theirs.st_size
+        raise LabError(f"The second place {place} is inside the study.", "Name another disk.")
+    with study.editing_registry() as registry:
+        places = study.second_places(registry)
+        own = [path for path in places.own if (path.parent, kind_of(path)) == (place, kind)]
+        gone = [path for path in places.away if (path.parent, kind_of(path)) == (place, kind)]
+        if gone:  # a new folder here would pass for the disk that is unplugged
+            raise LabError(
+                f"{gone[0]} cannot be reached.",
+                "Connect its disk. If that is gone for good, name another folder for it.",
+            )
+        if not own:  # several studies may share one place
+            own = [free_name(place / f"{kind}{registry.study_id}")]
+            make_private_folder(own[0])
+        known = {*map(str, (*places.own, *places.others, *places.away))}
+        present = (name for name in registry.backups if name in known)
+        registry.backups = list(dict.fromkeys([*present, str(own[0])]))
+        claim(own[0], registry)
+    return own[0], registry

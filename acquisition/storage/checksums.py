@@ -22,7 +22,7 @@ VIDEOS = (GAME_VIDEO, FACE_VIDEO)
 SEALED = (SESSION_FILE, *VIDEOS, LOG_FILE)
 REPAIR = (
     "Repair it from the second copy, in the Recordings tab or with "
-    "`toadstool recover STUDY --repair`, or put it back from a backup."
+    "`toadstool repair STUDY`, or put it back from a backup."
 )
 _LINE = re.compile(r"([0-9a-f]{64}) [ *](\S+)")
 _TICK_NS = 20_000_000
@@ -120,7 +120,7 @@ def sealed_sums(folder: Path) -> Sums:
 
 def write_sums(folder: Path, sums: Sums) -> None:
     """Replace the noted checksums."""
-    lines = (f"{checksum}  {name}\n" for name, noted in sums.items() for checksum in noted)
+    lines = (f"{checksum}  {name}\n" for name in sorted(sums) for checksum in sums[name])
     write_text(folder / CHECKSUM_FILE, "".join(lines))
 
 

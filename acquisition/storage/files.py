@@ -98,6 +98,8 @@ def remove_folder(path: Path) -> None:
 
 def remove_leftover(path: Path) -> None:
     """Remove a file or a folder whose name already marks it as unfinished."""
+    if path.is_symlink():
+        return patiently(Path.unlink, path)
     if not path.is_dir():
         return remove_file(path)
     for folder, _, names in path.walk():

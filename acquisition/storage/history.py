@@ -3,7 +3,7 @@
 import getpass
 import platform
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
@@ -24,6 +24,9 @@ type Deed = Literal[
     "exported",
     "analysed",
     "withdrawn",
+    "video withdrawn",
+    "removed",
+    "kept",
     "repaired",
     "merged",
     "restored",
@@ -74,7 +77,11 @@ def add_acts(folder: Path, acts: Iterable[Act]) -> None:
             file.write(lines.encode() if file.tell() else lines[1:].encode())
 
 
-def copy_history(source: Path, target: Path) -> None:
-    """Add to one folder's history what only the other's has."""
-    held = set(read_history(target))
-    add_acts(target, (act for act in read_history(source) if act not in held))
+def copy_history(source: Path, target: Path, labels: Mapping[str, str] | None = None) -> None:
+    """Add to one folder's history what only the other's has, under the IDs that `labels` gives."""
+    held, new = {(act.unix, act.action, act.details) for act in read_history(target)}, []
+    for act in read_history(source):
+        if (act.unix, act.action, act.details) not in held:
+            people = tuple((labels or {}).get(label, label) for label in act.participants)
+            new.append(act.model_copy(update={"participants": people}))
+    add_acts(target, new)

@@ -17,7 +17,7 @@ UNFINISHED_MARKER = "unfinished.json"
 _SIGNS = {*SEALED[:3], CHECKSUM_FILE, UNFINISHED_MARKER}
 _NOT_SEARCHED = (PARTIAL, ".git", ".snapshot", ".zfs")
 
-type Trouble = Literal["damaged", "unsaved", "withdrawn"]
+type Trouble = Literal["damaged", "unsaved", "withdrawn", "doubtful"]
 
 
 class LeftOut(LabError):

@@ -1,7 +1,8 @@
 """The study's own book-keeping, in `registry.json`: who is who, and what was decided."""
 
+import hashlib
 import time
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable
 from pathlib import Path
 from typing import Self
 
@@ -29,15 +30,52 @@ class Enrolment(BaseModel):
     """When they last declined to take part. No earlier consent is reused."""
     video_refused_unix: float = 0
     """When they last said no to video. No earlier video of theirs leaves the study."""
+    forms: list[str] = []
+    """The checksums of their signed forms."""
+
+
+class PlayPrint(BaseModel):
+    """What tells a game's button presses when an export of them is imported."""
+
+    digest: str
+    start_unix: float
+    end_unix: float
+
+    @classmethod
+    def of(cls, actions: bytes, start_unix: float, end_unix: float) -> Self | None:
+        """That of these presses, if there are any."""
+        digest = hashlib.sha256(actions).hexdigest()
+        return cls(digest=digest, start_unix=start_unix, end_unix=end_unix) if actions else None
+
+    def matches(self, other: Self | None) -> bool:
+        """Whether both have the same presses at the same time."""
+        if not other or self.digest != other.digest:
+            return False
+        return self.start_unix <= other.end_unix and other.start_unix <= self.end_unix
 
 
 class KnownSession(BaseModel):
     """What tells a session and its owner, even when its file is damaged or its folder gone."""
 
-    enrolment_id: str
+    enrolment_id: str = ""
+    start_unix: float = 0
     checksums: list[str] = []
     """Those that its `session.h5` has had."""
     sources: list[str] = []
+    origin: str = ""
+    """The fingerprint of what it was imported from. An attached file may serve several people."""
+    play: PlayPrint | None = None
+
+    def repeats(self, other: Self) -> bool:
+        """Whether one is an import of the other, or both are of the same files."""
+        if not (self.origin or other.origin):
+            return False
+        return self.origin == other.origin or bool(self.play and self.play.matches(other.play))
+
+
+def origin_of(info: SessionInfo) -> str:
+    """A session's `KnownSession.origin`."""
+    return "".join(info.sources[:1]) if info.outcome == "imported" else ""
 
 
 class Inclusion(BaseModel):
@@ -63,14 +101,6 @@ class Use(BaseModel):
     video_sessions: list[str] = []
 
 
-class PlayPrint(BaseModel):
-    """What tells a game's button presses when an export of them is imported."""
-
-    digest: str
-    start_unix: float
-    end_unix: float
-
-
 class Withdrawal(BaseModel):
     """What was withdrawn, by identity. It is kept for good, so that nothing comes back."""
 
@@ -82,30 +112,29 @@ class Withdrawal(BaseModel):
     """Whether `participant` named this person here. If not, it came from another study."""
     enrolments: list[str] = []
     sessions: dict[str, KnownSession] = {}
-    plays: list[PlayPrint] = []
     forms: list[str] = []
-    """The file names of their signed forms."""
+    """The checksums of their signed forms."""
+    unsaved: bool = False
+    """Whether a journal of theirs was out of reach, and may yet be saved under their label."""
 
     def covers(self, info: SessionInfo) -> bool:
         """Whether it is surely of this session. Video may be allowed again in a later one."""
-        theirs = info.enrolment_id in self.enrolments
-        if self.video_only:
-            return info.session_id in self.sessions or (theirs and info.start_unix <= self.unix)
-        return theirs or info.session_id in self.sessions or self.holds_any(info.sources)
+        later = self.video_only and info.start_unix > self.unix
+        theirs = info.enrolment_id in self.enrolments and not later
+        origin = origin_of(info)
+        again = any(known.origin == origin for known in self.sessions.values() if origin)
+        return theirs or again or info.session_id in self.sessions
 
-    def may_cover(self, info: SessionInfo) -> bool:
-        """Whether only its label and date speak for it, as in what Toadstool Lab 1 stored."""
-        unnamed = is_lifted(info.session_id) and not info.enrolment_id
-        return unnamed and self.followed(info.participant, info.start_unix)
+    def holds(self, recording: KnownSession) -> bool:
+        """Whether a recording is one of the withdrawn ones, or has a part of one."""
+        return any(
+            known.repeats(recording) or not set(known.sources).isdisjoint(recording.sources)
+            for known in self.sessions.values()
+        )
 
     def followed(self, participant: str, unix: float) -> bool:
         """Whether it is of whoever had this label at that time."""
         return self.by_label and participant == self.participant and unix < self.unix
-
-    def holds_any(self, sources: Iterable[str]) -> bool:
-        """Whether one of these fingerprints is of something that was imported for them."""
-        theirs = {source for known in self.sessions.values() for source in known.sources}
-        return not theirs.isdisjoint(sources)
 
 
 class Removal(BaseModel):
@@ -157,15 +186,39 @@ class Registry(BaseModel):
         known = self.sessions.get(info.session_id)
         return known.enrolment_id if known else info.enrolment_id
 
+    def known_forms(self) -> set[str]:
+        """The checksums of the signed forms whose owner is known."""
+        forms = [kept.forms for kept in self.enrolments] + [kept.forms for kept in self.withdrawals]
+        return set().union(*forms)
+
+    def is_unplaced(self, info: SessionInfo) -> bool:
+        """Whether a session was enrolled where this registry has no knowledge of it."""
+        if info.session_id in self.sessions or info.session_id in self.inclusion:
+            return False
+        if not info.enrolment_id:
+            return is_lifted(info.session_id)
+        return all(kept.id != info.enrolment_id for kept in self.enrolments)
+
+    def is_namesake(self, info: SessionInfo) -> bool:
+        """Whether a session was enrolled elsewhere, under a label that someone has here."""
+        elsewhere = bool(info.enrolment_id) and self.is_unplaced(info)
+        return elsewhere and any(kept.participant == info.participant for kept in self.enrolments)
+
     def withdrawal_of(self, info: SessionInfo, *, video: bool = False) -> Withdrawal | None:
-        """What bars a session, or with `video` its face video, from any use."""
-        known = info.session_id in self.sessions or info.session_id in self.inclusion
-        for withdrawal in self.withdrawals:
-            if (video or not withdrawal.video_only) and (
-                withdrawal.covers(info) or (not known and withdrawal.may_cover(info))
-            ):
-                return withdrawal
-        return None
+        """What bars a session, or with `video` its face video, from any use.
+
+        One that does not cover it has only the label and the date to go by.
+        """
+        withdrawals = [kept for kept in self.withdrawals if video or not kept.video_only]
+        sure = (kept for kept in withdrawals if kept.covers(info))
+        likely = (
+            kept
+            for kept in withdrawals
+            if kept.followed(info.participant, info.start_unix)
+            and info.session_id not in self.sessions
+            and ((kept.unsaved and info.outcome != "imported") or self.is_unplaced(info))
+        )
+        return next(sure, None) or next(likely, None)
 
     def withdrew(
         self, participant: str, session_id: str, used_unix: float, *, video: bool = False
@@ -196,11 +249,7 @@ class Registry(BaseModel):
     def absorb(self, other: Self) -> None:
         """Take in what another registry knows of people and sessions. Where both have a say, this
         one's labels and orders stay, and the later choice counts."""
-        self.withdrawals = _joined(self.withdrawals, other.withdrawals, lambda kept: kept.id)
-        for withdrawal in self.withdrawals:
-            for twin in (twin for twin in other.withdrawals if twin.id == withdrawal.id):
-                withdrawal.enrolments = _joined(withdrawal.enrolments, twin.enrolments)
-                withdrawal.sessions = twin.sessions | withdrawal.sessions
+        self._absorb_withdrawals(other.withdrawals)
         self.withdrawn = _joined(self.withdrawn, other.withdrawn)
         twins = {kept.id: kept for kept in other.enrolments}
         self.enrolments = _joined(self.enrolments, other.enrolments, lambda kept: kept.id)
@@ -210,6 +259,7 @@ class Registry(BaseModel):
             enrolment.video_refused_unix = max(
                 enrolment.video_refused_unix, same.video_refused_unix
             )
+            enrolment.forms = _joined(enrolment.forms, same.forms)
         for session_id, theirs in other.sessions.items():
             ours = self.sessions.setdefault(session_id, theirs.model_copy())
             ours.checksums = _joined(ours.checksums, theirs.checksums)
@@ -223,20 +273,36 @@ class Registry(BaseModel):
         self.uses = _joined(self.uses, other.uses, lambda use: (use.kind, use.path, use.unix))
         self.forget_withdrawn()
 
+    def _absorb_withdrawals(self, others: list[Withdrawal]) -> None:
+        """Take in withdrawals, and all that is known to fall under those that are here already."""
+        self.withdrawals = _joined(self.withdrawals, others, lambda kept: kept.id)
+        twins = {twin.id: twin for twin in others}
+        for withdrawal in self.withdrawals:
+            twin = twins.get(withdrawal.id, withdrawal)
+            withdrawal.enrolments = _joined(withdrawal.enrolments, twin.enrolments)
+            withdrawal.forms = _joined(withdrawal.forms, twin.forms)
+            withdrawal.sessions = twin.sessions | withdrawal.sessions
+
     def absorb_own(self, other: Self) -> None:
         """Take in another state of this very study's registry, such as its spare."""
         self.absorb(other)
         self.numbers = other.numbers | self.numbers
-        self.backups = _joined(self.backups, other.backups)
+        self.backups = self.backups or other.backups
 
     def forget_withdrawn(self) -> None:
-        """Keep nothing about those who withdrew but the withdrawal itself."""
-        gone = {
-            identity
-            for withdrawal in self.withdrawals
-            if not withdrawal.video_only
-            for identity in (*withdrawal.enrolments, *withdrawal.sessions)
-        }
+        """Let each withdrawal name what it is of, and keep nothing else of those who withdrew."""
+        gone = set[str]()
+        for withdrawal in self.withdrawals:
+            theirs = set(withdrawal.enrolments)
+            for key, known in self.sessions.items():
+                later = withdrawal.video_only and known.start_unix > withdrawal.unix
+                if known.enrolment_id in theirs and not later:
+                    withdrawal.sessions.setdefault(key, known)
+            if withdrawal.video_only:
+                continue
+            for enrolment in (kept for kept in self.enrolments if kept.id in theirs):
+                withdrawal.forms = _joined(withdrawal.forms, enrolment.forms)
+            gone |= theirs | withdrawal.sessions.keys()
         self.enrolments = [kept for kept in self.enrolments if kept.id not in gone]
         self.sessions = {key: kept for key, kept in self.sessions.items() if key not in gone}
         self.inclusion = {key: kept for key, kept in self.inclusion.items() if key not in gone}

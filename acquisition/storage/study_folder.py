@@ -2,14 +2,17 @@
 
 import itertools
 import json
+import logging
 import os
 import platform
 import re
 import time
 import unicodedata
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Self
 
@@ -17,33 +20,32 @@ from filelock import FileLock, Timeout
 
 from acquisition.storage.checksums import VIDEOS, damage, missing_files, sound_file
 from acquisition.storage.earlier_formats import Stored, lift_registry
-from acquisition.storage.files import is_writable, patiently, write_text
-from acquisition.storage.history import Act, Deed, add_acts
+from acquisition.storage.files import is_writable, patiently, remove_file, write_text
+from acquisition.storage.history import Act, Deed, add_acts, read_history
 from acquisition.storage.holdings import REPORTS as REPORTS
 from acquisition.storage.holdings import STUDY_FILE as STUDY_FILE
 from acquisition.storage.holdings import Holding, LeftOut, best_of, damaged, holdings
 from acquisition.storage.inclusion import SessionEntry as SessionEntry
 from acquisition.storage.inclusion import list_sessions
 from acquisition.storage.permissions import make_private_folder, share_new_files
-from acquisition.storage.registry import Enrolment, Inclusion, Registry
-from acquisition.storage.session import FACE_VIDEO, SESSION_FILE, SessionInfo, new_id
+from acquisition.storage.registry import Inclusion, Registry, Withdrawal
+from acquisition.storage.second_places import SecondPlaces, kept_registry, send_records, survey
+from acquisition.storage.session import FACE_VIDEO, LOG_FILE, SESSION_FILE, SessionInfo, new_id
 from acquisition.storage.session_reader import read_info, session_file
-from acquisition.storage.whereabouts import REGISTRY_FILE
+from acquisition.storage.whereabouts import KEEPER_FILE, REGISTRY_FILE, SPARE_REGISTRY
 from protocol.errors import LabError
 from protocol.forms import storable
 from protocol.progress import Progress, shares, silent
-from protocol.study import StudyDefinition
+from protocol.study import StudyDefinition, StudyDetails
 from protocol.study_file import default_text, parse_study
 
-KEEPER_FILE = "kept-for.json"
-"""Marks a second copy, and names the study that it is kept for."""
-_SPARE_REGISTRY = ".registry-spare.json"
 SIGNED_CONSENT = "signed-consent"
 TURNED_AWAY = ".turned-away"
 """Names the last instance that found the study locked, so that the one recording can log it."""
-_LOCKS = _REGISTRY_LOCK, _STUDY_LOCK = ".registry.lock", ".study.lock"
+_LOCKS = _REGISTRY_LOCK, _STUDY_LOCK, COPY_LOCK = ".registry.lock", ".study.lock", ".copy.lock"
 MAX_ID_LENGTH = 64
 MAX_REASON = 500
+_MENDING = "in the Recordings tab, or with `toadstool repair STUDY"
 
 
 def check_id(participant: str) -> str:
@@ -69,8 +71,14 @@ def slug(participant: str) -> str:
     return re.sub(r"[^\w-]+", "-", participant).strip("-")[:40] or "id"
 
 
-def _stem(participant: str) -> str:
+def stem(participant: str) -> str:
+    """How the names of a participant's session folders begin."""
     return f"participant-{slug(participant)}_session-"
+
+
+@lru_cache(maxsize=4)
+def _details_in(text: str) -> StudyDetails:
+    return parse_study(text).study
 
 
 class StudyFolder:
@@ -106,8 +114,8 @@ class StudyFolder:
         except BaseException:
             if not (had_study or any(path.glob("participant-*_session-*"))):
                 with suppress(OSError):
-                    for name in (STUDY_FILE, REGISTRY_FILE, _SPARE_REGISTRY, *_LOCKS):
-                        (path / name).unlink(missing_ok=True)
+                    for name in (STUDY_FILE, REGISTRY_FILE, SPARE_REGISTRY, *_LOCKS):
+                        remove_file(path / name)
                     if not had_folder:
                         path.rmdir()
             raise
@@ -128,12 +136,13 @@ class StudyFolder:
         """Whether it can be changed. A second copy cannot: only its study writes there."""
         return not (self.path / KEEPER_FILE).exists() and is_writable(self.path)
 
-    def registry(self) -> Registry:
+    def registry(self, *, with_second_copy: bool = False) -> Registry:
         """The study's book-keeping as it is now.
 
         A spare makes up for a `registry.json` that was lost, damaged or replaced by an older one.
+        The second copy makes up for the loss of both, or if it is asked for, of any entry.
         """
-        paths = self.path / _SPARE_REGISTRY, self.path / REGISTRY_FILE
+        paths = self.path / SPARE_REGISTRY, self.path / REGISTRY_FILE
         texts, found, unreadable = [], [], False
         for path in paths:
             try:
@@ -145,15 +154,31 @@ class StudyFolder:
                 continue
             except (ValueError, TypeError):
                 unreadable = True
-        if unreadable and not found:
-            raise LabError(
-                f"{paths[1]} is damaged.", "Put it back from the second copy or a backup."
-            )
-        registry, *others = found or [Registry()]
+        registry, *others = found or [self._registry_anew(unreadable)]
         for other in others:
             if other.study_id == registry.study_id:
                 registry.absorb_own(other)
+        for kept in self._kept_registries(registry) if with_second_copy else ():
+            registry.absorb_own(kept)
         return registry
+
+    def named_places(self) -> list[Path | None]:
+        """The second places that the study file names, for the data and for the signed forms."""
+        details = _details_in(self.text())
+        return [
+            (self.path / os.path.expanduser(name)).resolve() if name else None  # noqa: PTH111
+            for name in (details.backup_folder, details.consent_backup_folder)
+        ]
+
+    def second_places(self, registry: Registry) -> SecondPlaces:
+        """What lies in every second place that the study names or has used."""
+        if (self.path / KEEPER_FILE).exists():
+            return SecondPlaces([], [], [])
+        named: list[Path] = []
+        with suppress(LabError):  # a mistake in the study file must not stop a withdrawal
+            named = [place for place in self.named_places() if place]
+        registry.arrive(self.path)
+        return survey(self.path, registry, named)
 
     @contextmanager
     def editing_registry(self) -> Iterator[Registry]:
@@ -161,9 +186,7 @@ class StudyFolder:
         self._require_writable()
         with FileLock(self.path / _REGISTRY_LOCK):
             registry = self.registry()
-            paths = self.path / _SPARE_REGISTRY, self.path / REGISTRY_FILE
-            if not any(path.exists() for path in paths):
-                self._learn_from_sessions(registry)
+            paths = self.path / SPARE_REGISTRY, self.path / REGISTRY_FILE
             registry.arrive(self.path)
             yield registry
             marks = registry.refusal_marks
@@ -174,9 +197,15 @@ class StudyFolder:
                     write_text(path, text)
 
     def note(self, *acts: Act) -> None:
-        """Add to the record of who did what."""
+        """Add to the record of who did what, and bring the second copy's records up to date."""
         with FileLock(self.path / _REGISTRY_LOCK):
             add_acts(self.path, acts)
+            try:
+                registry = self.registry()
+                for location in self.second_places(registry).own:
+                    send_records(self.path, registry, location)
+            except (LabError, OSError):  # `catch_up` tries again, and tells the operator
+                logging.getLogger(__name__).exception("The second copy's records are behind")
 
     def lock(self) -> FileLock:
         """Take the study for recording, recovery, import or withdrawal. Release what it returns."""
@@ -191,7 +220,7 @@ class StudyFolder:
                 f"Another Toadstool Lab is recording in or changing {self.path}.",
                 "Wait until it has finished, or close it.",
             ) from None
-        (self.path / TURNED_AWAY).unlink(missing_ok=True)
+        remove_file(self.path / TURNED_AWAY)
         return lock
 
     @contextmanager
@@ -205,18 +234,12 @@ class StudyFolder:
 
     def new_session_path(self, participant: str) -> Path:
         """A name for a session's folder that is not taken. Hold the lock until it is made."""
-        names = (self.path / f"{_stem(participant)}{n}" for n in itertools.count(1))
+        names = (self.path / f"{stem(participant)}{n}" for n in itertools.count(1))
         return next(name for name in names if not name.exists())
 
     def consent_path(self, participant: str, session_id: str) -> Path:
         """Where a session's signed consent form is kept, apart from the research data."""
         return self.path / SIGNED_CONSENT / f"participant-{slug(participant)}_{session_id}.pdf"
-
-    def unreadable_folders(self, participant: str) -> set[Path]:
-        """Folders that hold no readable session, and are named for this participant's `slug`."""
-        pattern = re.escape(_stem(participant)) + "[0-9]+"
-        named = {path for path in self.path.iterdir() if re.fullmatch(pattern, path.name)}
-        return named - {entry.folder for entry in self.sessions([])}
 
     def sessions(self, left_out: list[LabError] | None = None) -> list[SessionEntry]:
         """Finished sessions, oldest first and each once, not yet held to their checksums.
@@ -224,13 +247,14 @@ class StudyFolder:
         `left_out` is given a `LeftOut` for each that is unreadable, unsaved or withdrawn. Without
         it, an unreadable one raises.
         """
-        registry, twins = self.registry(), dict[str, list[Holding]]()
+        registry, twins = self.registry(with_second_copy=True), dict[str, list[Holding]]()
         for holding in holdings(self.path):
-            problem = holding.info and _barred(holding.folder, holding.info, registry)
-            if holding.info and not problem:
-                twins.setdefault(holding.info.session_id, []).append(holding)
-            else:
-                _leave_out(holding.problem or problem, left_out)
+            info = holding.info
+            problem = _barred(holding.folder, info, registry) if info else holding.problem
+            if problem:
+                _leave_out(problem, left_out)
+            elif info:
+                twins.setdefault(info.session_id, []).append(holding)
         chosen = (best_of(folders) for folders in twins.values())
         return list_sessions({best.folder: best.info for best in chosen if best.info}, registry)
 
@@ -248,7 +272,7 @@ class StudyFolder:
         for entry, own in shares(self.sessions(left_out), progress):
             own(0, f"Checking {entry.folder.name}")
             kept = [name for name in VIDEOS if name != FACE_VIDEO or entry.info.consent.video]
-            needed = [SESSION_FILE, *(name for name in kept if name in videos)]
+            needed = [SESSION_FILE, *(name for name in (*kept, LOG_FILE) if name in videos)]
             if problems := damage(entry.folder, needed):
                 _leave_out(damaged(entry.folder, self.path, problems), left_out)
                 continue
@@ -314,29 +338,41 @@ class StudyFolder:
         if (self.path / KEEPER_FILE).exists():
             raise LabError(
                 f"{self.path} is a second copy, which only its study changes.",
-                "Make a study of it: Study ▸ Restore, or `toadstool restore SECOND_COPY STUDY`.",
+                "Restore it, in the Study menu or with `toadstool restore SECOND_COPY STUDY`.",
             )
         if not is_writable(self.path):
             raise LabError(
                 f"{self.path} is read-only.", "Ask for the right to change it, or work on a copy."
             )
 
-    def _learn_from_sessions(self, registry: Registry) -> None:
-        """Give a new registry the identities that the study's sessions already have."""
-        for info in (holding.info for holding in holdings(self.path)):
-            if info and info.enrolment_id not in ("", *(kept.id for kept in registry.enrolments)):
-                registry.study_id = info.study_id or registry.study_id
-                registry.enrolments.append(enrolment_in(info))
+    def _kept_registries(self, registry: Registry) -> list[Registry]:
+        copies = [self.path] if (self.path / KEEPER_FILE).exists() else []
+        return list(filter(None, map(kept_registry, copies or self.second_places(registry).own)))
+
+    def _registry_anew(self, damaged: bool) -> Registry:
+        """The second copy's, or else what the sessions and the history still tell."""
+        infos = [holding.info for holding in holdings(self.path) if holding.info]
+        studies = Counter(info.study_id for info in infos if info.study_id)
+        registry = Registry(study_id=max(studies, key=studies.__getitem__, default=new_id()))
+        if kept := self._kept_registries(registry):
+            for other in kept[1:]:
+                kept[0].absorb_own(other)
+            return kept[0]
+        if damaged:
+            raise LabError(
+                f"{self.path / REGISTRY_FILE} is damaged.",
+                "Connect the second copy, or put the file back from a backup.",
+            )
+        for act in read_history(self.path):
+            if act.action in ("withdrawn", "video withdrawn"):
+                label, part = act.participants[0], act.action == "video withdrawn"
+                gone = Withdrawal(participant=label, unix=act.unix, video_only=part)
+                registry.withdrawals.append(gone)
+                registry.withdrawn += [label] * (not part)
+        return registry
 
     def _stored_infos(self) -> dict[str, Stored]:
         return {held.folder.name: dict(held.info) for held in holdings(self.path) if held.info}
-
-
-def enrolment_in(info: SessionInfo) -> Enrolment:
-    """The enrolment as one of its sessions tells it."""
-    return Enrolment(
-        id=info.enrolment_id, participant=info.participant, unix=info.start_unix, order=info.order
-    )
 
 
 def study_around(folder: Path) -> StudyFolder | None:
@@ -354,7 +390,10 @@ def find_session(path: Path) -> SessionEntry:
     folder = session_file(path.expanduser().absolute()).parent
     folder = folder if folder.is_symlink() else folder.resolve()
     study = study_around(folder)
-    registry, info = study.registry() if study else Registry(), read_info(folder)
+    registry, info = (
+        study.registry(with_second_copy=True) if study else Registry(),
+        read_info(folder),
+    )
     if problem := _barred(folder, info, registry):
         raise problem
     sound_file(folder, SESSION_FILE)
@@ -372,24 +411,26 @@ def video_may_leave(entry: SessionEntry) -> bool:
 
 
 def _barred(folder: Path, info: SessionInfo, registry: Registry) -> LeftOut | None:
+    withdrawal, name, label = registry.withdrawal_of(info), folder.name, info.participant
     if not info.consent.data:
-        cause, remedy = "has no consent", "Withdraw the participant."
-    elif not (withdrawal := registry.withdrawal_of(info)):
-        return None
-    elif withdrawal.covers(info):
-        cause = f"is of participant {withdrawal.participant}, who has withdrawn"
-        remedy = "Remove it in the Recordings tab, or with `toadstool recover STUDY`."
+        return LeftOut(f"{name} has no consent.", "Withdraw the participant.", "withdrawn", folder)
+    if withdrawal and withdrawal.covers(info):
+        cause = f"{name} is of participant {withdrawal.participant}, who has withdrawn."
+        return LeftOut(cause, f"Remove it {_MENDING}`.", "withdrawn", folder)
+    if withdrawal:
+        cause = f"{name} is older than the withdrawal of participant {label}."
+        remedy = "If it is theirs, withdraw them again. If not, keep it under another ID"
+    elif registry.is_namesake(info):
+        cause = f"{name} was recorded elsewhere, and someone here has the ID {label} too."
+        remedy = "Say whose it is"
     else:
-        cause = f"is older than the withdrawal of participant {info.participant}"
-        remedy = (
-            "If it is theirs, withdraw them again. If it is someone else's, say so with "
-            "`toadstool recover STUDY --keep SESSION`."
-        )
-    return LeftOut(f"{folder.name} {cause}.", remedy, "withdrawn", folder)
+        return None
+    remedy += f" {_MENDING} --keep SESSION --participant ID`."
+    return LeftOut(cause, remedy, "doubtful", folder)
 
 
-def _leave_out(problem: LeftOut | None, left_out: list[LabError] | None) -> None:
-    if problem and left_out is not None:
+def _leave_out(problem: LeftOut, left_out: list[LabError] | None) -> None:
+    if left_out is not None:
         left_out.append(problem)
-    elif problem and problem.trouble == "damaged":
+    elif problem.trouble == "damaged":
         raise problem

@@ -12,6 +12,9 @@ from typing import Self
 from pydantic import BaseModel, ConfigDict
 
 REGISTRY_FILE = "registry.json"
+SPARE_REGISTRY = ".registry-spare.json"
+KEEPER_FILE = "kept-for.json"
+"""Marks a second copy, and names the study that it is kept for."""
 
 
 class Whereabouts(BaseModel):
@@ -43,30 +46,45 @@ class Whereabouts(BaseModel):
         """Whether the study that lay here is the one now at `here`, and not its original.
 
         A move between disks is a copy and a deletion. It counts as a move only if the earlier disk
-        is connected, and no twin of the study lies beside either place.
+        is connected, and no twin of the study lies beside either place. On one disk, a move keeps
+        the folder's number.
         """
         if self.computer != here.computer:
             return self.same_folder(here)
         old, new = Path(self.path), Path(here.path)
         if self.same_folder(here):
             return old == new or not self._waits_at(old, study_id) or old.samefile(new)
-        twins = [
-            folder
-            for parent in {old.parent, new.parent}
-            for folder in _subfolders(parent)
-            if self._waits_at(folder, study_id) and not folder.samefile(new)
-        ]
+        twins = self.twins(new, study_id)
         if old == new:
             return not any(self.same_folder(self.of(twin)) for twin in twins)
+        if self.inode and self.disk == here.disk:
+            return False
         return not twins and old.parent.is_dir() and old.parent.stat().st_dev == self.disk
+
+    def twins(self, new: Path, study_id: str) -> list[Path]:
+        """Other folders, beside the one that lay here or beside `new`, that may be that study."""
+        return [
+            folder
+            for parent in {Path(self.path).parent, new.parent}
+            for folder in _subfolders(parent)
+            if self._waits_at(folder, study_id) and not (new.exists() and folder.samefile(new))
+        ]
 
     def _waits_at(self, folder: Path, study_id: str) -> bool:
         """Whether `folder` holds that study, and may be the one that lay here."""
-        with suppress(OSError, ValueError, AttributeError):
-            stored = json.loads((folder / REGISTRY_FILE).read_bytes())
-            been = stored.get("whereabouts", [])
-            return stored.get("study_id") == study_id and (not been or self.model_dump() in been)
-        return (folder / "study.toml").exists() and self.same_folder(self.of(folder))
+        with suppress(OSError):
+            if (folder / KEEPER_FILE).exists() or not (folder / "study.toml").exists():
+                return False
+            if self.same_folder(self.of(folder)):
+                return True
+        for name in (SPARE_REGISTRY, REGISTRY_FILE):
+            with suppress(OSError, ValueError, AttributeError):
+                stored = json.loads((folder / name).read_bytes())
+                been = stored.get("whereabouts", [])
+                return stored.get("study_id") == study_id and (
+                    not been or self.model_dump() in been
+                )
+        return False
 
 
 def _subfolders(parent: Path) -> list[Path]:

@@ -1,116 +1,172 @@
-"""Removing a participant, or only their face video, from a study."""
+"""Withdrawing a participant, or only their face video, from a study."""
 
 import time
-from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
-from acquisition.storage.backup import back_up, copies_of, settle_removals
-from acquisition.storage.checksums import seal
-from acquisition.storage.files import remove_folder, sweep
-from acquisition.storage.registry import KnownSession, Removal, Use, Withdrawal
-from acquisition.storage.session import DERIVED, FACE_VIDEO, SESSION_FILE, VideoTrack
-from acquisition.storage.session_reader import load_session, ram_blocks, read_info
-from acquisition.storage.session_writer import write_session
-from acquisition.storage.study_folder import REPORTS, SIGNED_CONSENT, StudyFolder, check_id, slug
-from acquisition.storage.unfinished import unfinished_sessions
+from acquisition.storage.backup import summary, take_stock
+from acquisition.storage.checksums import digest
+from acquisition.storage.files import sweep
+from acquisition.storage.history import Act, Deed
+from acquisition.storage.holdings import search
+from acquisition.storage.identities import (
+    checksums_of,
+    describe,
+    documents,
+    is_named_for,
+    sessions_under,
+)
+from acquisition.storage.leftovers import remove_leftovers
+from acquisition.storage.registry import KnownSession, Registry, Use, Withdrawal
+from acquisition.storage.removal import (
+    RemovalAccount,
+    list_remains,
+    purge,
+    remove_reports,
+    remove_session,
+)
+from acquisition.storage.session import new_id
+from acquisition.storage.study_folder import SIGNED_CONSENT, StudyFolder, check_id, slug
+from acquisition.storage.unfinished import Unfinished, unfinished_sessions
+from acquisition.storage.uses import uses_of
 from protocol.errors import LabError
 
+REFUSAL = "Participant {} has since said no to video, so their earlier one is no longer exported."
 
-def withdraw(study: StudyFolder, participant: str, *, video_only: bool = False) -> list[Use]:
-    """Withdraw, and return the places outside the study's reach that had included them.
+
+def withdraw(
+    study: StudyFolder, participant: str, *, video_only: bool = False, before: float | None = None
+) -> RemovalAccount:
+    """Withdraw whoever has this ID, or their video, if need be only of sessions up to `before`.
 
     It may be repeated, which completes a withdrawal that was cut short.
     """
-    participant = check_id(participant)
+    participant, account = check_id(participant), RemovalAccount()
     with study.locked():
-        owners = {each.folder: each.info.participant for each in study.sessions([])}
-        saved = {folder for folder, owner in owners.items() if owner == participant}
-        interrupted = unfinished_sessions(study)
-        owners |= {each.folder: each.participant for each in interrupted}
-        unfinished = [each for each in interrupted if each.participant == participant]
-        everything = _folders_of(study, participant, owners)
-        copies = copies_of(study, participant)
-        if not (everything or copies or participant in study.registry().withdrawn):
-            raise LabError(f"The study has no participant “{participant}”.", "Check the ID.")
-        if unfinished and video_only:
-            raise LabError(f"“{participant}” has an interrupted session.", "Recover it first.")
-        for session in unfinished:
-            session.check_reach()
-
+        places = study.second_places(take_stock(study))
+        unsaved = [kept for kept in unfinished_sessions(study) if kept.participant == participant]
+        unix = before or time.time()
+        withdrawal = Withdrawal(participant=participant, video_only=video_only, unix=unix)
+        withdrawal.unsaved = not all(map(_within_reach, unsaved))
         with study.editing_registry() as registry:
-            names, file = {folder.name for folder in everything}, FACE_VIDEO if video_only else ""
-            copies |= {Path(place, name) for place in registry.backups for name in names}
-            registry.removals += [
-                Removal(location=str(each.parent), session=each.name, file=file) for each in copies
-            ]
-            ids = {read_info(folder).session_id for folder in saved}
-            registry.video_confirmed = [e for e in registry.video_confirmed if e not in ids]
-            registry.withdrawals.append(
-                Withdrawal(
-                    participant=participant,
-                    video_only=video_only,
-                    sessions=dict.fromkeys(ids, KnownSession(enrolment_id="")),
+            roots = [study.path, *places.own]
+            nameless = _find_sessions(withdrawal, registry, roots, account)
+            _find_forms(withdrawal, registry, roots, account)
+            found = withdrawal.enrolments, withdrawal.sessions, withdrawal.forms, nameless, unsaved
+            if any(found):
+                registry.absorb(
+                    Registry(withdrawals=[withdrawal], withdrawn=[participant] * (not video_only))
                 )
-            )
-            sweep(study.path)  # an import that was killed may hold a copy
-            sweep(study.path / SIGNED_CONSENT)
-            if not video_only:
-                registry.inclusion = {k: v for k, v in registry.inclusion.items() if k not in ids}
-                registry.enrolments = [
-                    e for e in registry.enrolments if e.participant != participant
-                ]
-                registry.withdrawn = list(dict.fromkeys([*registry.withdrawn, participant]))
-        for session in unfinished:
-            session.drop()
-        for folder in everything:
-            if video_only:
-                (folder / FACE_VIDEO).unlink(missing_ok=True)
-                remove_folder(folder / DERIVED)
-                sweep(folder)
+            theirs = [kept for kept in registry.withdrawals if kept.participant == participant]
+            if not theirs:
+                doubts = "".join(f" Left: {line}" for line in account.left)
+                raise LabError(
+                    f"The study has no participant “{participant}”.{doubts}", "Check the ID."
+                )
+            for folder in (study.path, study.path / SIGNED_CONSENT, *search(study.path)[0]):
+                sweep(folder)  # what was killed while it was written or removed
+        for session in unsaved:
+            _drop(session, video_only, account)
+        for folder in nameless:
+            account.remove(folder, partial(remove_session, account=account))
+        purge(study, account)
+        remove_reports(study, account)
+        conclude(study, [kept for kept in theirs if kept.video_only <= video_only], account)
+        action: Deed = "video withdrawn" if video_only else "withdrawn"
+        study.note(Act(action=action, participants=(participant,), details=summary(account)))
+    return account
+
+
+def refused_videos(study: StudyFolder) -> dict[str, float]:
+    """Who has said no to video and still has an earlier one, and when the latest such began."""
+    refused = (entry.info for entry in study.sessions([]) if entry.video_refused_later)
+    return {info.participant: info.start_unix for info in refused}
+
+
+def conclude(study: StudyFolder, withdrawals: list[Withdrawal], account: RemovalAccount) -> None:
+    """Add to an account what remains of these withdrawals, and what was made from their data."""
+    remove_leftovers()
+    registry = study.registry()
+    list_remains(study, study.second_places(registry), withdrawals, account)
+    uses = (use for use in uses_of(registry) if any(_has(use, kept) for kept in withdrawals))
+    account.uses += {(use.kind, use.path): use for use in uses}.values()
+
+
+def _find_sessions(
+    withdrawal: Withdrawal, registry: Registry, roots: list[Path], account: RemovalAccount
+) -> list[Path]:
+    """Fill in the enrolments, and the sessions that the registry lacks, such as damaged ones.
+
+    Returns the folders of which only the name is left to tell.
+    """
+    label, nameless = withdrawal.participant, []
+    withdrawal.enrolments = [kept.id for kept in registry.enrolments if kept.participant == label]
+    name_tells = label == slug(label) and not _lookalikes(label, registry)
+    for held in (held for root in roots for held in sessions_under(root, registry)):
+        folder, info = held.folder, held.info
+        if held.session_id in registry.sessions or held.is_withdrawn(registry):
+            continue
+        if info:
+            if info.participant == label and registry.is_namesake(info):
+                account.left.append(
+                    f"{folder}, which was recorded elsewhere under the same ID. If it is theirs, "
+                    "withdraw them again."
+                )
+            elif info.participant == label or info.enrolment_id in withdrawal.enrolments:
+                withdrawal.sessions[info.session_id] = describe(folder, info, info.enrolment_id)
+        elif not (name_tells and is_named_for(folder.name, label)):
+            account.left.append(f"{folder}, which cannot be read, and may or may not be theirs.")
+        elif checksums := checksums_of(folder):
+            withdrawal.sessions[new_id()] = KnownSession(checksums=checksums)
+        elif not withdrawal.video_only:
+            nameless.append(folder)
+    return nameless
+
+
+def _find_forms(
+    withdrawal: Withdrawal, registry: Registry, roots: list[Path], account: RemovalAccount
+) -> None:
+    """Fill in the signed forms that only their names tell, since their sessions are not known."""
+    label, owned = withdrawal.participant, registry.known_forms()
+    for form in (form for root in roots if not withdrawal.video_only for form in documents(root)):
+        named = form.stem.rpartition("_")[0] == f"participant-{slug(label)}"
+        if (named or is_named_for(form.stem, label)) and digest(form) not in owned:
+            if _lookalikes(label, registry):
+                account.left.append(f"{form}, which may or may not be theirs.")
             else:
-                (study.path / SIGNED_CONSENT / f"{folder.name}.pdf").unlink(missing_ok=True)
-                for form in (study.path / SIGNED_CONSENT).glob(
-                    f"participant-{slug(participant)}_*"
-                ):
-                    if len(form.stem) == len(f"participant-{slug(participant)}_") + 32:
-                        form.unlink()
-                remove_folder(folder)
-        remove_folder(study.path / REPORTS)  # after the sessions, so none is reported on anew
-        waiting = {each.location for each in settle_removals(study) if each.session in names}
-        for folder in saved if video_only else ():
-            _forget_video(folder)
-            with suppress(LabError, OSError):  # its video is dealt with; `catch_up` does the rest
-                back_up(study, folder)
-
-    uses = [
-        use
-        for use in study.registry().uses
-        if participant in (use.with_video if video_only else use.participants)
-    ]
-    kind = "second copy, out of reach; removed when it is next connected"
-    return uses + [
-        Use(kind=kind, path=place, unix=time.time(), participants=[participant])
-        for place in sorted(waiting)
-    ]
+                withdrawal.forms.append(digest(form))
 
 
-def _folders_of(study: StudyFolder, participant: str, owners: dict[Path, str]) -> set[Path]:
-    """Their session folders. A damaged one counts only if its name leaves no doubt."""
-    damaged = study.unreadable_folders(participant) - owners.keys()
-    alike = {owner for owner in owners.values() if slug(owner) == slug(participant)}
-    if damaged and {participant, *alike} != {slug(participant)}:
-        raise LabError(
-            f"{min(damaged)} cannot be read, and may or may not be “{participant}”'s.",
-            "Restore it, or delete it if it is theirs; then withdraw again.",
+def _lookalikes(label: str, registry: Registry) -> set[str]:
+    """Other IDs that give the same names to folders and forms."""
+    labels = {kept.participant for kept in registry.enrolments} - {label}
+    return {other for other in labels if slug(other) == slug(label)}
+
+
+def _within_reach(session: Unfinished) -> bool:
+    try:
+        session.check_reach()
+    except LabError:
+        return False
+    return True
+
+
+def _drop(session: Unfinished, video_only: bool, account: RemovalAccount) -> None:
+    if not _within_reach(session):
+        account.unreached.append(
+            f"the journal of {session.folder.name}, in {session.journal} on {session.computer}. "
+            "Withdraw them there too."
         )
-    return damaged | {folder for folder, owner in owners.items() if owner == participant}
+    elif video_only:
+        account.left.append(f"any video in {session.folder}, until that session is saved.")
+    else:
+        account.remove(session.folder, lambda _: session.drop())
 
 
-def _forget_video(folder: Path) -> None:
-    session = load_session(folder)
-    if session.info.consent.video:
-        session.info.consent = session.info.consent.model_copy(update={"video": False})
-        session.info.notices.append("The face video was withdrawn.")
-        session.video = VideoTrack()
-        write_session(folder, session, ram_blocks(folder))
-    seal(folder, SESSION_FILE, FACE_VIDEO)
+def _has(use: Use, withdrawal: Withdrawal) -> bool:
+    """Whether something that was made holds what is withdrawn."""
+    if use.sessions and withdrawal.sessions:
+        used = use.video_sessions if withdrawal.video_only else use.sessions
+        return not withdrawal.sessions.keys().isdisjoint(used)
+    labels = use.with_video if withdrawal.video_only else use.participants
+    return any(withdrawal.followed(label, use.unix) for label in labels)

@@ -7,8 +7,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from acquisition.storage.checksums import damage, seal
-from acquisition.storage.files import PARTIAL
+from acquisition.storage.checksums import REPAIR, damage, replace_sealed, seal
+from acquisition.storage.files import PARTIAL, move, remove_leftover
+from acquisition.storage.registry import KnownSession, PlayPrint
 from acquisition.storage.session import SESSION_FILE, SessionData, SessionInfo
 from acquisition.storage.session_reader import load_session, ram_blocks
 from acquisition.storage.study_folder import MAX_ID_LENGTH, StudyFolder, check_id
@@ -42,7 +43,7 @@ class Batch:
         self.scratch = scratch
         self.definition = study.definition()
         self.notices: list[str] = []
-        self._study, self._registry = study, study.registry()
+        self._study, self._registry = study, study.registry(with_second_copy=True)
         self._known = {each.folder: each.info for each in study.sessions([])}
         self._staged: list[_Staged] = []
 
@@ -57,6 +58,8 @@ class Batch:
                 "Add its files, or leave it out.",
             )
         kinds = {*prints, "answers"} if recording.answers else set(prints)
+        if self._is_withdrawn(name, recording, prints):
+            return
         if existing := self._holder(recording, prints):
             self._complete(name, recording, kinds, prints, existing, progress)
         elif twin := next(
@@ -100,6 +103,8 @@ class Batch:
         if prints["signals"] in info.sources:
             self.notices.append(f"{name} is already in {folder.name}.")
             return
+        if self._is_withdrawn(name, recording, prints):
+            return
         with self._revising(name, folder) as (session, _):
             attach_recording(session, recording)
             session.info.sources.append(prints["signals"])
@@ -132,18 +137,29 @@ class Batch:
                 seal(staged.folder)
         with self._study.editing_registry() as registry:
             registry.study_id = self._registry.study_id
-            registry.enrolments = self._registry.enrolments
+            registry.absorb_own(self._registry)
         folders = []
         for staged in self._staged:
             if folder := staged.existing:
-                files = sorted(staged.folder.iterdir(), key=lambda file: file.name == SESSION_FILE)
-                seal(folder, *(file.replace(folder / file.name).name for file in files))
+                replace_sealed(folder, list(staged.folder.iterdir()))
             else:
-                folder = staged.folder.rename(self._study.new_session_path(staged.info.participant))
+                folder = move(staged.folder, self._study.new_session_path(staged.info.participant))
             told = self._known[folder].notices if staged.existing else []
             self.notices += [f"{staged.name}: {x}" for x in staged.info.notices[len(told) :]]
             folders.append(folder)
         return folders
+
+    def _is_withdrawn(self, name: str, recording: Recording, prints: dict[str, str]) -> bool:
+        """Whether it is a withdrawn participant's, under whatever ID. If so, that is noted."""
+        start = recording.games[0].start if recording.games else 0
+        known = KnownSession(sources=list(prints.values()), origin=next(iter(prints.values())))
+        known.play = PlayPrint.of(recording.actions, start, start)
+        for withdrawal in self._registry.withdrawals:
+            if not withdrawal.video_only and withdrawal.holds(known):
+                who = withdrawal.participant
+                self.notices.append(f"{name} was skipped, because participant {who} has withdrawn.")
+                return True
+        return False
 
     def _holder(self, recording: Recording, prints: dict[str, str]) -> Path | None:
         """The session that holds this recording's main part, imported or recorded here."""
@@ -182,8 +198,8 @@ class Batch:
 
     @contextmanager
     def _revising(self, name: str, existing: Path) -> Iterator[tuple[SessionData, Path]]:
-        if problems := damage(existing):  # sealing it again would hide them
-            raise LabError(f"{existing.name}: {' '.join(problems)}", "Restore it from a backup.")
+        if problems := damage(existing, afresh=True):  # sealing it again would hide them
+            raise LabError(f"{existing.name}: {' '.join(problems)}", REPAIR)
         session, folder = load_session(existing), self._new_folder()
         yield session, folder
         store(folder, session, ram_blocks(existing))
@@ -219,7 +235,7 @@ class Batch:
 def open_batch(study: StudyFolder) -> Iterator[Batch]:
     """A batch that leaves nothing behind but what it commits. Hold the study's lock."""
     for leftover in study.path.glob(f"{_HIDDEN}*"):  # from an import that was killed
-        shutil.rmtree(leftover, ignore_errors=True)
+        remove_leftover(leftover)
     scratch = study.path / f"{_HIDDEN}{uuid.uuid4().hex[:8]}"
     scratch.mkdir()
     try:

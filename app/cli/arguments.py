@@ -3,6 +3,7 @@
 import math
 import pkgutil
 from argparse import ArgumentParser, ArgumentTypeError, Namespace, RawDescriptionHelpFormatter
+from collections.abc import Callable
 from importlib.metadata import version
 from pathlib import Path
 
@@ -54,10 +55,7 @@ def parse(arguments: list[str]) -> Namespace:
     complete(listing, "sessions:add_arguments", "sessions")
     command("report", "study:report", "write a page per session and one for the study", "study")
 
-    withdrawing = command("withdraw", "study:withdraw", "remove a participant for good", "study")
-    withdrawing.add_argument("--participant", metavar="ID", required=True)
-    withdrawing.add_argument("--video-only", action="store_true", help="remove only the face video")
-    withdrawing.add_argument("--yes", action="store_true", help="do not ask first")
+    _custody(command)
 
     signals = command("signals", "", "derive heart, pulse and skin measures", "study")
     complete(signals, "signals:add_arguments", "signals")
@@ -78,6 +76,34 @@ def parse(arguments: list[str]) -> Namespace:
     if not (others or first in commands.choices or first.startswith("-")):
         return Namespace(run="window:open_study", study=Path(first))
     return parser.parse_args(arguments)
+
+
+def _custody(command: Callable[..., ArgumentParser]) -> None:
+    add = command(
+        "withdraw", "custody:withdraw", "remove a participant for good", "study"
+    ).add_argument
+    add("--participant", metavar="ID", required=True)
+    add("--video-only", action="store_true", help="remove only the face video")
+    add("--yes", action="store_true", help="do not ask first")
+
+    summary = "put back damaged files from the second copy"
+    add = command("repair", "custody:repair", summary, "study").add_argument
+    add("--keep", type=Path, metavar="SESSION", help="take in a session that is doubtful")
+    add("--participant", metavar="ID", help="whose that session is")
+    summary = "rebuild a study from its second copy"
+    command("restore", "custody:restore", summary, "second_copy", "study")
+
+    summary = "bring in another computer's sessions, and carry withdrawals both ways"
+    add = command("merge", "custody:merge", summary, "other_study", "study").add_argument
+    for option, value, meaning in (
+        ("--same", "ID", "this ID is the same person in both studies"),
+        ("--rename", "ID=NEW", "the other study's ID is someone else, who becomes NEW here"),
+    ):
+        add(option, action="append", default=[], metavar=value, help=meaning)
+
+    add = command("history", "custody:history", "list who did what, and when", "study").add_argument
+    add("--participant", metavar="ID", help="only what concerns this participant")
+    add("--csv", type=Path, metavar="FILE", help="write it as a table")
 
 
 def _record(parser: ArgumentParser) -> None:

@@ -12,6 +12,7 @@ from acquisition.recording.conductor import Conductor
 from acquisition.recording.view import Pause, SessionView
 from acquisition.storage.journal import Unwritten
 from acquisition.storage.study_folder import StudyFolder, check_id
+from app.cli.custody import offer_to_delete_video
 from app.cli.operators import Operator, SimulatedOperator
 from app.cli.terminal import ask, progress_bar, tell
 from protocol.errors import LabError
@@ -97,6 +98,7 @@ def _save(conductor: Conductor) -> None:
     tell(saved.notices if saved else ["Nothing was stored."])
     if saved:
         print(saved.folder)
+        offer_to_delete_video(conductor.study, conductor.participant)
 
 
 def _wait_for_devices(conductor: Conductor, *, insist: bool) -> None:

@@ -2,9 +2,10 @@
 
 from argparse import Namespace
 
+from acquisition.storage.checksums import REPAIR
 from acquisition.storage.holdings import any_damaged
 from acquisition.storage.study_folder import StudyFolder
-from app.cli.terminal import ask_yes_or_no, progress_bar, tell
+from app.cli.terminal import progress_bar, tell
 from protocol.errors import LabError, explain
 
 
@@ -26,7 +27,7 @@ def recover(options: Namespace) -> int:
             tell(saved.notices)
             print(saved.folder)
     try:
-        catch_up(study)
+        tell(catch_up(study).lines())
     except (LabError, OSError) as error:
         tell([f"The second copies are not up to date. {explain(error)}"])
     tell(problems if found else ["No session is waiting to be recovered."])
@@ -43,7 +44,7 @@ def verify(options: Namespace) -> None:
     if problems:
         raise LabError(
             "\n  ".join([f"{folder} fails verification:", *problems]),
-            "Restore the session from its second copy or a backup.",
+            REPAIR,
         )
     print(f"{folder} is intact: its checksums and its replay match.")
 
@@ -77,19 +78,3 @@ def report(options: Namespace) -> int:
     tell(map(str, left_out))
     print(page)
     return any_damaged(left_out)
-
-
-def withdraw(options: Namespace) -> int:
-    """Withdraw a participant or their video, and list what had included them."""
-    from acquisition.storage import withdrawal
-
-    study = StudyFolder(options.study)
-    what = f"the face video of “{options.participant}”"
-    what = what if options.video_only else f"everything recorded of “{options.participant}”"
-    if not (options.yes or ask_yes_or_no(f"Remove {what} for good?")):
-        return 1
-    uses = withdrawal.withdraw(study, options.participant, video_only=options.video_only)
-    print(f"Removed {what}." + " These had included it; deal with them yourself:" * bool(uses))
-    for use in uses:
-        print(f"  {use.kind}: {use.path}")
-    return 0

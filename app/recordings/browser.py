@@ -13,6 +13,7 @@ from acquisition.storage.study_folder import SessionEntry, StudyFolder
 from analysis.annotations import AROUSAL
 from analysis.formatting import count
 from app.controls import bind, named
+from app.custody.work import withdraw_participant
 from app.job_strip import JobStrip
 from app.jobs import Background
 from app.outcome import Outcome
@@ -186,7 +187,7 @@ class Browser(QWidget):
         who = work.owner(self.table.selected())
         own = sum(work.owner(entry) == who for entry in self.table.listing.entries)
         what = "the face video of " if video_only else ""
-        withdraw = partial(work.withdraw_participant, self._study, who, video_only)
+        withdraw = partial(withdraw_participant, self._study, who, video_only)
         confirm(
             self,
             f"Withdraw {what}participant {who}?",

@@ -12,12 +12,11 @@ from acquisition.events import Event
 from acquisition.storage.backup import back_up
 from acquisition.storage.holdings import LeftOut
 from acquisition.storage.study_folder import SessionEntry, StudyFolder, study_around
-from acquisition.storage.withdrawal import withdraw
 from acquisition.streams import Floats
 from analysis.annotations import Annotations, Note, add_note
 from analysis.export import export_study
 from analysis.export.options import ExportOptions
-from analysis.formatting import count, date
+from analysis.formatting import count
 from analysis.overview import timeline_events
 from analysis.session import Session
 from analysis.signals.quality import Quality
@@ -192,18 +191,6 @@ def export(study: StudyFolder, out: Path, options: ExportOptions, progress: Prog
     done = export_study(study, out, options, progress)
     title = f"Exported {count(len(done.participants), 'participant')} to {done.path}"
     return Outcome(title, done.notices, "warn" if done.damaged else "info", done.path)
-
-
-def withdraw_participant(study: StudyFolder, participant: str, video_only: bool) -> Outcome:
-    """Withdraw, and list the copies that are out of the study's reach."""
-    uses = withdraw(study, participant, video_only=video_only)
-    title = f"{'The face video of participant' if video_only else 'Participant'} {participant}"
-    if not uses:
-        return Outcome(f"{title} was withdrawn", ["No export or model had included it."])
-    lines = [f"{use.kind}, {date(use.unix)}: {use.path}" for use in uses]
-    return Outcome(
-        f"{title} was withdrawn. Delete or remake these, which included it:", lines, "warn"
-    )
 
 
 def include(study: StudyFolder, session: SessionEntry) -> Outcome:

@@ -112,9 +112,9 @@ def test_a_copy_of_a_study_does_not_take_the_original_s_journal(study, tmp_path)
     copy = StudyFolder(shutil.copytree(study.path, tmp_path / "copy"))
     (found,) = find_interrupted(copy)
     assert str(study.path) in found.problem
-    for refused in (lambda: recover(copy, found), lambda: withdraw(copy, "1")):
-        with pytest.raises(LabError, match="copied before it was saved"):
-            refused()
+    with pytest.raises(LabError, match="copied before it was saved"):
+        recover(copy, found)
+    assert str(session.journal) in withdraw(copy, "1").unreached[0]
     assert finish(study, session).folder == session.folder
     assert find_interrupted(copy) == []
 

@@ -235,7 +235,7 @@ def test_the_command_prints_json_and_saves_tables(study, tmp_path, capsys):
     assert "=1+1" not in text
     assert main(["signals", str(study.path), "--participant", "3"]) == 1
     assert "no participant “3”" in capsys.readouterr().err
-    assert [use.path for use in withdraw(study, "2")] == [str(out.resolve())]
+    assert [use.path for use in withdraw(study, "2").uses] == [str(out.resolve())]
 
 
 def test_one_damaged_session_does_not_stop_the_others(study):

@@ -155,7 +155,7 @@ def test_a_resume_refuses_changed_labels_and_withdrawn_data(study):
     run = stopped(study, stop_at("epoch 1"), inputs="both")
     with pytest.raises(LabError, match="labels have changed"):
         resume_affect(run, silent, lambda *a: replace(how_far(*a), value=how_far(*a).value + 1))
-    (use,) = withdraw(study, "1", video_only=True)
+    (use,) = withdraw(study, "1", video_only=True).uses
     assert use.path == str(run.folder)
     assert not (folder / "derived").exists()
     with pytest.raises(LabError, match="no face video"):

@@ -84,7 +84,7 @@ def test_a_run_carries_its_model_and_its_participant_but_its_settings_name_neith
     assert "foreign" not in str(outside.info().settings)
     with study.editing_registry() as registry:
         registry.withdrawn.append("Bo")
-    assert [use.path for use in withdraw(study, "Bo")] == [str(affect.folder), str(bo.folder)]
+    assert [use.path for use in withdraw(study, "Bo").uses] == [str(affect.folder), str(bo.folder)]
     with pytest.raises(LabError, match="who has withdrawn"):
         plan_agents(study, Experiment({"affect_model": [str(copy)]}))
 

@@ -137,7 +137,7 @@ def test_a_withdrawal_lists_the_video_that_shows_their_arousal(study, tmp_path):
     clip = watch_best(run)
     del clip.captions[2:]  # saves seconds
     video = save_video(clip, tmp_path / "best.mp4")
-    assert str(video.resolve()) in [use.path for use in withdraw(study, "1")]
+    assert str(video.resolve()) in [use.path for use in withdraw(study, "1").uses]
 
 
 def test_a_run_that_lost_its_traces_says_so_and_never_searches_without_them(study):

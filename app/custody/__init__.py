@@ -1,0 +1,1 @@
+"""Looking after a study's data in the window: withdrawal, repair, restoring, merging, history."""
