@@ -72,7 +72,7 @@ def compare(folder: Path, out: Path) -> dict[str, bool]:
     """Whether each thing that was stored, and then exported, equals what it should."""
     session, played = load_session(folder), read_e4_export(E4).streams
     expected = json.loads((DATA / "toadstool/expected.json").read_text())["participant_0"]
-    frames, scorecard = len(session.game.time), session.info.scorecard
+    frames, scorecard = len(session.game.time), session.info.blocks[0].scorecard
     checks = {
         "presses": session.game.action.tolist() == json.loads(PRESSES.read_text())["obs"][:frames],
         "RAM checksums": all(

@@ -110,8 +110,8 @@ def _losses(session: SessionData, killed: float, victim: str) -> dict[str, float
     deliveries = {}
     if victim != "game" and session.info.outcome == "interrupted":
         deliveries = {name: each.stamps.arrival for name, each in session.streams.items()}
-    ended = any(e.name == "phase_end" and e.detail == "play" for e in session.events)
-    if not ended or killed < session.phases()["play"][1]:
+    ends = [e.time for e in session.events if e.name == "phase_end" and e.detail == "play"]
+    if not ends or killed < ends[-1]:
         deliveries |= {"game": session.game.time}
         deliveries |= {"face": session.video.arrival} if victim != "game" else {}
     losses = {}

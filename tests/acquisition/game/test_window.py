@@ -2,6 +2,8 @@
 
 import shutil
 import subprocess
+from contextlib import closing
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -15,6 +17,7 @@ from acquisition.game.log import collect_game
 from acquisition.game.messages import Notice, Orders, PlayPlan
 from acquisition.game.process import GameProcess
 from acquisition.game.window import game_area
+from protocol.study import ScreenSettings
 from tests.acquisition.game.test_process import RULES, TEXT, reach, until
 from tests.x_server import x_server
 
@@ -73,3 +76,26 @@ def test_the_window_shows_every_pixel_and_takes_the_keyboard(screen, tmp_path):
         game.close()
     played = collect_game([tmp_path / "journal"], tmp_path / "game.mkv")
     assert set(played.track.action) == {0, A}
+
+
+def test_play_counts_down_on_the_study_s_background_and_waits_for_the_keyboard(screen, tmp_path):
+    game, other = (GameProcess(RULES, TEXT, display=0) for _ in range(2))
+    plan = PlayPlan(tmp_path / "journal", now(), 600, countdown=1)
+    orders = Orders(plan, screen=ScreenSettings(background="#c0c0c0"))
+    with closing(game), closing(other):
+        game.start()
+        other.start()
+        game.order(orders)
+        reach(game, "countdown")
+        until(lambda: tuple(screen()[0, 0]) == (192, 192, 192) and screen()[340:430].min() == 0)
+        layout = reach(game, "playing").screen
+        assert tuple(layout.model_dump().values()) == (1366, 768, 299, 24, 768, 720)
+        assert tuple(screen()[0, 0]) == (192, 192, 192)
+        press("3")
+        until(lambda: ("marker_key", "3") in (notice[1:] for notice in game.notices()))
+
+        other.order(Orders("practice"))  # a window that takes the focus
+        until(lambda: game.status.keyboard_lost)
+        assert game.status.state == "paused"
+        game.order(replace(orders, focus=now()))
+        assert not reach(game, "playing").keyboard_lost
