@@ -20,7 +20,7 @@ def _copy(source: str, target: str) -> None:
 def with_signals(source: Path) -> list[SessionEntry]:
     """The sessions that have both play and wristband data."""
     sessions = StudyFolder(source).sessions()
-    found = [e for e in sessions if e.info.scorecard.frames and e.info.quality.get("complete")]
+    found = [e for e in sessions if e.info.frames and e.info.quality.get("complete")]
     if not found:
         raise SystemExit(f"{source} has no session with play and wristband data.")
     return found

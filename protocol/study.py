@@ -167,11 +167,6 @@ class StudyDefinition(Section):
         return self
 
     @property
-    def play(self) -> Phase:
-        """The first phase in which the game is played."""
-        return next(phase for phase in self.phases if phase.kind == "play")
-
-    @property
     def orders(self) -> tuple[Order, ...]:
         """The orders that are handed out in equal numbers, unless the design's order is random."""
         names = tuple(condition.name for condition in self.conditions)

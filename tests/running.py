@@ -46,7 +46,7 @@ class Run:
         conductor = self.conductor
         until(lambda: (all_ := self.view().devices) and all(d.state != "waiting" for d in all_))
         while name not in ((view := self.view()).phase.name, view.key):
-            if view.phase.kind == "consent":
+            if view.phase.kind == "consent" and not view.consent:
                 conductor.give_consent(Consent(data=True, video=video), SIGNATURE)
             elif view.form:
                 asked = view.form.questions

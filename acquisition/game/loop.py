@@ -83,7 +83,7 @@ class GameLoop:
         self._long_freeze = 0.0
         self._countdown_end = 0.0
         self._focus_order: float | None = None
-        self._keyboard_away, self._keyboard_due = False, 0.0
+        self._keyboard_away, self._keyboard_due, self._reopen_due = False, 0.0, math.inf
         self._buttons = self._buttons_seen = 0
 
     def run(self) -> None:
@@ -136,13 +136,17 @@ class GameLoop:
         in_use = setup.player == "human" and self._controls.name == KEYBOARD
         if in_use and window and orders.focus != self._focus_order:
             window.take_keyboard()
+            self._reopen_due = now() + _FOCUS_SECONDS / 2
         self._focus_order = orders.focus
         elsewhere = setup.display is not None and not (window and window.has_keyboard)
         self._keyboard_away = in_use and elsewhere
         if not self._keyboard_away:
-            self._keyboard_due = 0
+            self._keyboard_due, self._reopen_due = 0, math.inf
         elif orders.paused or not (window and orders.plan):
             self._keyboard_due = now() + _FOCUS_SECONDS
+        if window and now() > self._reopen_due:  # a new window gets what an old one is refused
+            window.close()
+            self._window, self._reopen_due = None, math.inf
 
     @property
     def _keyboard_lost(self) -> bool:

@@ -261,7 +261,8 @@ class Conductor:
         elif not self.simulated:
             self._unnoted_refusal = time.time()
         self._consent = consent
-        self._steps.take_consent(consent)
+        # Where a reused consent is the first step, no one has said yet that all is ready.
+        self._steps.take_consent(consent, go_on=bool(signature or self._steps.flow.outcomes))
         self._write_heartbeat()
         with _or_when_saved():
             self._note_refusal()

@@ -118,14 +118,14 @@ class Steps:
                 self._leave("done")
         self._direct_game()
 
-    def take_consent(self, consent: Consent) -> None:
-        """Act on what the participant allows."""
+    def take_consent(self, consent: Consent, *, go_on: bool) -> None:
+        """Act on what the participant allows. Unless it is to `go_on`, it waits for `advance`."""
         self._consent = consent
         if not (consent.data and consent.video):
             self._equipment.close_camera()
         if not consent.data:
             self.ended = "refused"
-        elif self.phase.kind == "consent":
+        elif self.phase.kind == "consent" and go_on:
             self._form_done()
 
     def take_answers(self, entries: Mapping[str, Answer], seconds: Mapping[str, float]) -> None:

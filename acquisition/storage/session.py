@@ -180,11 +180,6 @@ class SessionInfo(BaseModel):
         """The points earned under the session's own rules, practice left out."""
         return sum(block.score for block in self.counted_blocks)
 
-    @property
-    def scorecard(self) -> Scorecard:
-        """The first block's."""
-        return self.blocks[0].scorecard if self.blocks else Scorecard()
-
     def rules_in(self, study: StudyDefinition) -> GameRules:
         """What a study scores it by: the study's rules, or its own if they are another game's."""
         return study.game if study.game.name == self.rules.name else self.rules
@@ -242,16 +237,6 @@ class SessionData:
         ends = [float(time[-1]) for time in tracks if len(time)]
         self.info.duration = max(ends + [event.time for event in self.events[-1:]], default=0.0)
         self.info.phases = self.info.phases or plan_phases(self.study.phases)
-
-    def phases(self) -> dict[str, tuple[float, float]]:
-        """The start and end of each phase that was begun, by name."""
-        spans: dict[str, tuple[float, float]] = {}
-        for event in self.events:
-            if event.name == "phase_start":
-                spans.setdefault(event.detail, (event.time, self.info.duration))
-            elif event.name == "phase_end" and event.detail in spans:
-                spans[event.detail] = (spans[event.detail][0], event.time)
-        return spans
 
 
 type RamBlocks = Iterable[NDArray[np.uint8]]

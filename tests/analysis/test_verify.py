@@ -6,6 +6,7 @@ from acquisition.storage.session_writer import write_session
 from analysis.verify import verify_session
 from protocol.errors import LabError
 from tests.synthetic import make_session
+from tests.two_conditions import make_blocks_session, two_condition_study
 
 
 def test_a_whole_session_passes(study):
@@ -17,7 +18,7 @@ def test_what_differs_from_the_replay_is_named_even_under_fresh_checksums(study)
     session, (ram,) = load_session(folder), ram_blocks(folder)
     ram[40, 7] ^= 1
     session.events = [event for event in session.events if event.name != "life_lost"]
-    session.info.scorecard.stage_deaths = 0
+    session.info.blocks[0].scorecard.stage_deaths = 0
     session.video.time = session.video.time[:-1]
     write_session(folder, session, [ram])
     seal(folder)
@@ -26,6 +27,16 @@ def test_what_differs_from_the_replay_is_named_even_under_fresh_checksums(study)
     assert "on 1 frames, first on frame 40" in memory
     assert "life_lost" in events
     assert "0 deaths" in results
+
+
+def test_each_block_is_replayed_under_its_own_rules(tmp_path):
+    folder = make_blocks_session(two_condition_study(tmp_path / "study"), frames=30)
+    session, (ram,) = load_session(folder), ram_blocks(folder)
+    ram[-1, 7] ^= 1
+    write_session(folder, session, [ram])
+    seal(folder)
+    (problem,) = verify_session(folder)
+    assert "“play/hard”" in problem and f"first on frame {len(ram) - 1}" in problem
 
 
 def test_damaged_and_lost_files_are_named(study):

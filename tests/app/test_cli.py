@@ -63,17 +63,27 @@ def test_a_person_runs_a_real_session_from_the_terminal(study):
         {name = "end", kind = "wrapup", title = "End"},
     ]
     questionnaire.questions = [{key = "age", text = "Age?", kind = "number"}]
+    design.visits = 2
     devices.camera = false
     """
-    typed = ["perhaps", "YES", "no", "", "Zoë", "old", "31", *["go on"] * 6]
+    typed = ["perhaps", "YES", "", "Zoë", "old", "31", *["go on"] * 6]
     with SimulatedE4Server() as server:
         (study.path / "study.toml").write_text(f"{phases}devices.e4_server = '{server.address}'")
-        arguments = ("--participant", 7, "--wristband", "e4-server")
+        arguments = (
+            "--participant",
+            7,
+            "--wristband",
+            "e4-server",
+            "--operator",
+            "Op",
+            "--visit",
+            2,
+        )
         result = toadstool("record", study.path, *arguments, input="\n".join(typed))
     info = load_session(folder_of(result)).info
     assert (info.outcome, info.simulated, info.answers) == ("completed", False, {"age": 31})
     assert (info.consent.data, info.consent.video) == (True, False)
-    assert info.scorecard.frames
+    assert info.frames and (info.visit, info.operator) == (2, "Op")
 
 
 def test_a_console_that_lacks_the_letters_of_an_id_is_no_failure(study):

@@ -92,7 +92,8 @@ def test_a_later_visit_reuses_the_consent_and_skips_first_visit_phases(study, st
     study.include(first.conductor.finish().folder)
 
     second = start()
-    assert (second.conductor.visit, second.view().key) == (2, "play/easy")
+    assert (second.conductor.visit, second.view().can_advance) == (2, True)
+    assert [step.key for step in second.view().steps[:2]] == ["consent", "play/easy"]
     assert second.view().consent == Consent(data=True, video=False)
     assert second.rig.camera.health().state == "closed"
     session = load_session(second.conductor.finish().folder)
