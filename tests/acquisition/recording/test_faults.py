@@ -246,5 +246,5 @@ def test_heavy_work_cannot_start_during_a_recording(study, start, tmp_path):
     run = start().reach("warmup")
     with pytest.raises(LabError, match="while this computer is recording"):
         export_study(study, tmp_path / "out", ExportOptions())
-    run.conductor.finish()
+    study.include(run.conductor.finish().folder)
     assert export_study(study, tmp_path / "out", ExportOptions(include_simulated=True)).participants

@@ -18,6 +18,7 @@ from acquisition.recording.records import Heartbeat
 from acquisition.recording.recovery import find_interrupted, pick_up, recover
 from acquisition.storage import unfinished
 from acquisition.storage.checksums import damage
+from acquisition.storage.session import StoredAnswer
 from acquisition.storage.session_reader import load_session
 from acquisition.storage.study_folder import StudyFolder
 from acquisition.storage.unfinished import SessionHeader, Unfinished
@@ -93,10 +94,21 @@ def test_text_that_is_not_unicode_does_not_keep_a_session_from_being_saved(study
     text = "Zo\udceb 参加 😀 \ud83d"
     session, recorder = begin(study, name=text)
     recorder.event("note", text, now())
-    recorder.answers({"why": Question(key="why", text="Why?", kind="text").read(text)})
+    value = Question(key="why", text="Why?", kind="text").read(text)
+    recorder.answers("questionnaire", [StoredAnswer(key="why", value=value)])
     recorder.close()
     stored = load_session(finish(study, session).folder)
     assert details(stored, "note") == [stored.info.answers["why"]] == ["Zo? 参加 😀 ?"]
+
+
+def test_a_journal_of_version_1_keeps_its_answers_and_its_pauses(study):
+    session, recorder = begin(study)
+    recorder.journal.append("answers", 1.0, b'{"age": 30, "sex": "Male"}')
+    recorder.event("paused", "Paused by the operator.", now())
+    recorder.close()
+    stored = load_session(finish(study, session).folder)
+    assert stored.info.answers == {"age": 30, "sex": "Male"}
+    assert details(stored, "paused") == ["by the operator"]
 
 
 def test_a_marker_after_a_failed_save_does_not_block_the_next_try(study):

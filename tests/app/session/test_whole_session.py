@@ -83,7 +83,7 @@ def test_an_operator_clicks_through_the_whole_protocol(operator):
     folder, session = operator.saved()
     assert (session.info.outcome, session.info.simulated) == ("completed", True)
     assert session.info.answers["age"] == 27 and session.info.answers["sex"] == "Female"
-    assert list(session.phases()) == [phase.name for phase in session.study.phases]
+    assert details(session, "phase_start") == [phase.name for phase in session.study.phases]
     assert len(session.streams["bvp"].time) and len(session.game.time) and len(session.video.time)
     assert (folder / "face.mkv").exists()
     [note] = logged(session, "note")
