@@ -10,6 +10,7 @@ from app.session.monitor.panel import Monitor
 from app.session.participant.consent import ConsentPage
 from app.session.participant.screen import ParticipantScreen
 from tests.at_the_window import on_screen, protocol, visible
+from tests.running import details
 
 
 def logged(session, name):
