@@ -10,6 +10,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QGuiApplication, QIcon, QPalette
 from PySide6.QtWidgets import QApplication, QWidget
 
+from analysis.colours import CURVE_COLOURS
+
 
 @dataclass(frozen=True)
 class Colours:
@@ -55,7 +57,7 @@ LIGHT = Colours(
     accent_tint="#e3ecfd",
     warn_tint="#fdf0d2",
     fail_tint="#fde3e1",
-    curves=("#c8372d", "#0b6fb8", "#0a8562", "#b36b00", "#9a4a9c", "#59616f"),
+    curves=CURVE_COLOURS,
 )
 DARK = Colours(
     window="#16191f",

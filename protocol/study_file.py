@@ -1,5 +1,6 @@
 """Reading `study.toml`, with mistakes reported by key."""
 
+import re
 import tomllib
 from collections.abc import Callable
 from importlib.resources import files
@@ -28,6 +29,11 @@ _WITH_PLACEHOLDERS = (
     ("annotation", "instructions"),
 )
 """Besides each phase's text for the participant."""
+_ABOUT_VIDEO = re.compile(
+    r"(?<=with a wristband) and a camera$| and, if you agree, a video of your face while you play"
+    r"| You can be recognised in a video of your face\.|(?<=your recordings) or only the video"
+)
+"""What the templates' texts say only if the study has a camera."""
 _DIRECTIONS = {"arousal": ("more tense or excited", "calmer"), "valence": ("better", "worse")}
 _REMEDY = "Correct study.toml and open the study again."
 _PATTERNS = {
@@ -101,6 +107,8 @@ def validated(values: dict[str, Any]) -> StudyDefinition:
 
 def filled_in(study: StudyDefinition) -> StudyDefinition:
     """`study` with its placeholders replaced by what they stand for."""
+    if not study.devices.camera:
+        study = _with_texts(study, lambda text: _ABOUT_VIDEO.sub("", text))
     return _with_texts(study, lambda text: _filled(text, study.game, study.annotation.dimension))
 
 

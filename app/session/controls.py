@@ -251,7 +251,8 @@ def _resumable(view: SessionView) -> bool:
 
 def _device_at_fault(view: SessionView) -> bool:
     devices = {device.name for device in view.devices}
-    return any(alarm.source in devices and not alarm.expected for alarm in view.alarms)
+    at_fault = any(alarm.source in devices and not alarm.expected for alarm in view.alarms)
+    return at_fault and view.paused is not Pause.FOR_KEYBOARD
 
 
 def _state(view: SessionView) -> str:

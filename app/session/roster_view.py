@@ -24,8 +24,9 @@ class RosterView(QWidget):
         self.summary = label(role="muted", wrap=True)
         self.progress = named(QProgressBar(textVisible=False), "Progress to the target")
         self.progress.setFixedHeight(8)
-        self.table = TextTable("Participants", widest=200)
+        self.table = TextTable("Participants", widest=600)
         self.table.setSelectionMode(QTableWidget.SelectionMode.SingleSelection)
+        self.table.horizontalHeader().setStretchLastSection(False)  # which would cut orders short
         for signal in (self.table.cellClicked, self.table.cellActivated):
             signal.connect(lambda at, _: self.picked.emit(self.table.cells[at][0]))
         self.orders = button("Show the orders", self._fill)
@@ -49,7 +50,7 @@ class RosterView(QWidget):
 
     def _fill(self) -> None:
         assert self._roster
-        headings = ("ID", "Visits done", "Next", "Order")[: 3 + self.orders.isChecked()]
+        headings = ("ID", "Done", "Next", "Order")[: 3 + self.orders.isChecked()]
         rows = [_cells(person, self._roster)[: len(headings)] for person in self._roster.rows]
         self.table.show_cells(headings, rows)
 

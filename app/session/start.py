@@ -150,7 +150,7 @@ class StartPage(QWidget):
         protocol = column(label("Protocol", "heading"), self._title, scrolling(self._steps))
         protocol.addLayout(row(button("Edit", self._edit), button("Reload", self.refresh), None))
         cards = row(spacing=12)
-        for content, share in ((form, 4), (column(self.roster), 4), (protocol, 3)):
+        for content, share in ((form, 4), (column(self.roster), 5), (protocol, 3)):
             cards.addWidget(panel := card(content, margin=18), share)
             panel.setMinimumHeight(540)
         banners = (self.mistake, self.problem, self.notice, self.backup)

@@ -120,9 +120,7 @@ _DEVICES = (
     Field(
         "wristband", "Wristband", partial(Pick, WRISTBANDS), "Used until one is picked in Devices."
     ),
-    Field(
-        "camera", "Record face video", Tick, "The default title and consent information mention it."
-    ),
+    Field("camera", "Record face video", Tick, "Without it, consent is not asked for video."),
     Field("camera_width", "Width in pixels", Number, applies=_FILMED),
     Field("camera_height", "Height in pixels", Number, applies=_FILMED),
     Field("camera_rate", "Frames a second", Number, applies=_FILMED),

@@ -112,7 +112,6 @@ class Page(QWidget):
         self.unmark()
         first = next(iter(faults))
         self._enter(next(line for line in self._lines if first.isAncestorOf(line[0])))
-        self._area.ensureWidgetVisible(first)
 
     def unmark(self) -> None:
         """Take the mark off each part that has been put right."""
@@ -187,8 +186,12 @@ class Page(QWidget):
     def _point(self, control: QWidget) -> None:
         self._highlight(control)
         control.setFocus()
-        if control is not self.next:
-            self._area.ensureWidgetVisible(control, 0, 80)
+        frame = control.parentWidget()
+        while frame and not isinstance(frame, QFrame):
+            frame = frame.parentWidget()
+        if frame and control is not self.next:  # its question, or as much of it as fits
+            self._area.ensureWidgetVisible(frame, 0, 20)
+            self._area.ensureWidgetVisible(control, 0, 20)
 
     def _highlight(self, control: QWidget) -> None:
         if self._pointed:

@@ -35,7 +35,7 @@ class ParticipantScreen(QWidget):
         self._holder = column()
         layout = column(self._holder, row(None, self.alarm, self.operator), spacing=0)
         layout.setStretch(0, 1)
-        layout.setContentsMargins(16, 16, 16, 8)
+        layout.setContentsMargins(16, 28, 16, 8)
         self.setLayout(layout)
 
     def display(self, page: QWidget) -> None:

@@ -179,7 +179,8 @@ def test_further_consent_items_a_name_and_a_countersignature_without_a_camera(qt
         'items = [{key = "adult", text = "18?", required = true}, {key = "call", text = "Call?"}]'
     )
     page, given = shown(qtbot, ConsentPage(study))
-    assert study.consent.video_question not in [w.text() for w in page.findChildren(QLabel)]
+    said = " ".join(words.text() for words in page.findChildren(QLabel)) + study.study.title
+    assert "video" not in said.replace("video game", "") and "camera" not in said
     for answer in (page.data.buttons[0], page.items["adult"].buttons[0]):
         answer.click()
     page.items["call"].buttons[1].click()
