@@ -1,8 +1,20 @@
 """Simulated play, and the wrist that its buttons jolt, with known truth."""
 
+from dataclasses import replace
+
 import numpy as np
 
+from acquisition.events import Event
+from acquisition.storage.checksums import seal
+from acquisition.storage.session import GameTrack, PlayBlock, SessionData, SessionInfo, VideoTrack
+from acquisition.storage.session_writer import write_session
 from acquisition.streams import ClockFit, Stream, StreamSpec
+from protocol.forms import Consent
+from tests.sources import START
+from tests.synthetic import wristband
+
+PLAY, FRAMES = 30, 7200
+STAGES, PIPE = [0, 1800, 3600, 5400], 5300
 
 JOLTS = {
     "even": lambda since: np.exp(-((since / 0.03) ** 2)) * since / 0.013,
@@ -40,11 +52,50 @@ def wrist(random, presses, start, end, *, strength=6, jolt="even", rate=32, rest
     return Stream(spec, time, values.round().clip(-128, 127), ClockFit(fitted_rate=rate))
 
 
-def stalled_times(random, frames, stage_starts, stalls=()):
+def stalled_times(random, frames, stage_starts, stalls=(), unevenness=0.4):
     """The true seconds of each frame, and those that spreading the lost time evenly gives."""
     true, spread = np.zeros((2, frames))
-    true[stage_starts[1:]] = random.uniform(0.6, 1.4, len(stage_starts) - 1)
+    true[stage_starts[1:]] = 1 + random.uniform(-1, 1, len(stage_starts) - 1) * unevenness
     for frame, seconds in stalls:
         true[frame] += seconds
     spread[stage_starts[1:]] = true.sum() / max(1, len(stage_starts) - 1)
     return [np.arange(frames) / 60 + lost.cumsum() for lost in (true, spread)]
+
+
+def jolted_session(study, *, late=0.0, imported=False, worn=True, seed=1):
+    """Two minutes of play in four stages, with a wristband whose stamps are `late` seconds late.
+
+    An imported one has its lost time spread evenly, and a pipe near the end of its third stage.
+    Returns the folder, the true time of each frame, and the acceleration at its true times.
+    """
+    random, definition = np.random.default_rng(seed), study.definition()
+    actions, scorecard = buttons(random, FRAMES), definition.game.start()
+    true = stored = PLAY + np.arange(FRAMES) / 60
+    if imported:
+        true, stored = PLAY + np.array(stalled_times(random, FRAMES, STAGES, [(PIPE, 0.6)], 0.02))
+    events = [Event(PLAY, "phase_start", "play"), Event(stored[-1] + 1 / 60, "phase_end", "play")]
+    for start in STAGES[1:]:
+        scorecard.frames = start
+        scorecard.end_attempt(definition.game, cleared=True)
+        events.append(Event(stored[start - 1], "flag_reached", "", start - 1))
+    scorecard.frames = FRAMES
+    felt = wrist(random, true[np.flatnonzero(np.diff(actions)) + 1], 0, true[-1] + 10)
+    streams = wristband(true[-1] + 10) | {"acc": replace(felt)} if worn else {}
+    for stream in streams.values():
+        stream.time = stream.time + late
+        stream.fit = ClockFit(origin="imported" if imported else "live")
+    info = SessionInfo(
+        participant="1",
+        start_unix=START,
+        outcome="imported" if imported else "completed",
+        consent=Consent(data=True, video=True),
+        blocks=[PlayBlock(phase="play", rules=definition.game, scorecard=scorecard)],
+    )
+    events += [Event(50 + late, "wristband_button")] * imported
+    game, face = GameTrack(stored, actions, imported), VideoTrack(np.arange(PLAY, true[-1]))
+    ram = np.zeros((FRAMES, 2048), np.uint8)
+    ram[:, 9] = (np.arange(FRAMES) + 100 * (np.arange(FRAMES) >= PIPE)) % 256
+    (folder := study.new_session_path("1")).mkdir()
+    write_session(folder, SessionData(info, definition, "", streams, game, face, events), [ram])
+    seal(folder)
+    return folder, true, felt

@@ -117,6 +117,11 @@ class Alignment(_Finite):
         return bool(found) or name in self.by_hand
 
     @property
+    def corrects(self) -> bool:
+        """Whether anything is not at its source's own times."""
+        return any(self.shift(name) != Shift() for name in self.clocks) or bool(self.key)
+
+    @property
     def key(self) -> str:
         """Changes with any corrected time. Empty if all are as stored."""
         moved = {name: self.shift(name).model_dump() for name in self.clocks if self._moves(name)}

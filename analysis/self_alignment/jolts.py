@@ -14,7 +14,9 @@ RATE = 64
 """Points a second, of the jolts and of every list of lags."""
 _CHANGE_SECONDS = 1 / 32
 """A faster accelerometer is compared with itself this much later, or its noise would prevail."""
-_SMOOTHING = 0.012
+_SMOOTHING = 0.03
+_RISE = 0.005
+"""Seconds from a press to its jolt's peak: between a simulated push's 0 and a knock's 15 ms."""
 _TREND_SECONDS = 1
 _LEVEL_SECONDS = 5
 
@@ -103,7 +105,7 @@ def _changes(time: Floats, values: Floats) -> tuple[Floats, Floats]:
     axes = values.reshape(len(time), -1)
     change = np.linalg.norm(axes[step:] - axes[:-step], axis=1)
     known = np.isfinite(change)
-    return (time[step:] + time[:-step])[known] / 2, change[known]
+    return (time[step:] + time[:-step])[known] / 2 - _RISE, change[known]
 
 
 def _standardised(size: Floats, known: NDArray[np.bool_]) -> Floats:

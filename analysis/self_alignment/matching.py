@@ -17,13 +17,14 @@ from analysis.self_alignment.jolts import RATE, Jolts
 from protocol.stages import FRAME_RATE
 
 MOST_DRIFT = 500e-6
-_UNMISTAKABLE = 8
+_UNMISTAKABLE, _PER_STEP = 7, 3.5
 """The least height of the whole fit. Each further step that was free to move raises it."""
-_BY_HALVES = 4
-"""The least that alternate stretches must reach by themselves."""
+_BY_HALVES = 3.5
+"""The least that alternate runs of presses must reach by themselves."""
+_RUN = 20
 _RUNNER_UP = 0.6
 """The share of the height that no other lag may reach."""
-_CLEAR_STAGE = 4.5
+_CLEAR_STAGE, _FAINT_STAGE, _FAINT_SECONDS = 4.5, 3, 0.6
 _CLEAR_STALL = 10
 """The least log-likelihood that a stall must add."""
 _PEAK_SECONDS = 0.3
@@ -122,6 +123,7 @@ def find_match(
     _refine(jolts, match, presses, drifts=drifts)
     if stages:
         _find_stalls(jolts, match, presses, stages.pipes)
+        _place_faint(jolts, match, presses)
         _refine(jolts, match, presses, drifts=drifts)
         _stall_at_exits(match, stages)
     met = match.on_wrist(presses)
@@ -198,6 +200,16 @@ def _find_stalls(jolts: Jolts, match: Match, presses: Ints, pipes: list[int]) ->
         match.split(n, min(near, key=lambda pipe: abs(pipe - frame), default=frame), earlier, later)
 
 
+def _place_faint(jolts: Jolts, match: Match, presses: Ints) -> None:
+    """Near to where its neighbours put it, a lower peak is enough to place a stage."""
+    for n, own in enumerate(match.by_step(presses)):
+        if len(own) and not match.placed[n]:
+            peak = jolts.peak(match.on_wrist(own), -_FAINT_SECONDS, _FAINT_SECONDS)
+            low, high = _room(match, match.gapless(), n)
+            if peak.height >= _FAINT_STAGE and low <= match.steps[n] + peak.lag <= high:
+                match.steps[n], match.placed[n] = match.steps[n] + peak.lag, True
+
+
 def _stall(
     jolts: Jolts, met: Floats, before: int, after: int, least_height: float
 ) -> tuple[int, float, float] | None:
@@ -266,13 +278,13 @@ def _refine(jolts: Jolts, match: Match, presses: Ints, *, drifts: bool) -> None:
 
 def _unmistakable(jolts: Jolts, match: Match, met: Floats, low: float, high: float) -> bool:
     """Whether the fit stands far above chance and every other lag, and each half backs it."""
-    odd = met // _STRETCH_SECONDS % 2 == 1
-    if odd.all() or not odd.any():
+    odd = np.arange(len(met)) // _RUN % 2 == 1
+    if not odd.any():
         return False
     low, high = min(low, -_STRETCH_SECONDS), max(high, _STRETCH_SECONDS)
     heights = jolts.heights(met, low, high)
     apart = np.abs(low + np.arange(len(heights)) / RATE) > _PEAK_SECONDS
     match.height, *halves = (jolts.peak(part, 0, 0).height for part in (met, met[odd], met[~odd]))
     alone = bool(heights[apart].max() < _RUNNER_UP * match.height)
-    needed = np.sqrt(_UNMISTAKABLE**2 + _CLEAR_STAGE**2 * (sum(match.placed) - 1))
+    needed = np.sqrt(_UNMISTAKABLE**2 + _PER_STEP**2 * (sum(match.placed) - 1))
     return bool(match.height >= needed) and min(halves) >= _BY_HALVES and alone

@@ -13,7 +13,7 @@ def describe(alignment: Alignment | None, info: SessionInfo) -> list[str]:
         return [f"{_UNCONFIRMED} until the session is first opened or analysed."]
     if not alignment.clocks:
         why = "there are no signals" if alignment.basis else "there is too little play"
-        return [f"{_UNCONFIRMED}: {why}."] if info.frames else []
+        return [f"{_UNCONFIRMED}: {why}."] if info.frames or alignment.basis else []
     lines = [_clock_in_words(alignment, name) for name in alignment.clocks]
     if frames := alignment.frames_in_force:
         rest = "; between them the lost time is spread evenly" * (frames.placed < frames.stages)

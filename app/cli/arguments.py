@@ -53,6 +53,8 @@ def parse(arguments: list[str]) -> Namespace:
     complete(exporting, "export:add_arguments", "export")
     listing = command("sessions", "", "list the sessions, and choose what is exported", "study")
     complete(listing, "sessions:add_arguments", "sessions")
+    aligning = command("align", "align:align", "show or change a session's alignment", "session")
+    complete(aligning, "align:add_arguments", "align")
     command("report", "study:report", "write a page per session and one for the study", "study")
 
     _custody(command)

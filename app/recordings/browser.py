@@ -79,6 +79,7 @@ class Browser(QWidget):
         details.withdraw_all.triggered.connect(lambda: self._ask_withdrawal(video_only=False))
         details.withdraw_video.triggered.connect(lambda: self._ask_withdrawal(video_only=True))
         details.verify.clicked.connect(self._verify)
+        details.realigned.connect(self.refresh)
         details.folder.clicked.connect(self._open_folder)
         self.filter.textChanged.connect(self.table.set_filter)
         self.table.changed.connect(self._update)

@@ -1,24 +1,39 @@
 """The selected session in brief, and what can be done with it."""
 
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QMenu, QPlainTextEdit, QWidget
 
 from acquisition.storage.study_folder import SessionEntry
 from analysis.formatting import count, date, name_title, phase_title, progress_made, share
+from analysis.self_alignment.keeping import known_alignment
+from analysis.self_alignment.wording import describe
 from app.controls import named
+from app.jobs import Background
+from app.recordings.alignment_dialog import AlignmentDialog
 from app.recordings.table import Entry
 from app.recordings.work import Listing, owner
 from app.widgets import button, card, column, label, primary_button, row
 
 
 class SessionDetails(QWidget):
-    """It only shows; the tab connects the buttons."""
+    """The tab connects the buttons, but for that of the alignment, which has its own dialog."""
+
+    realigned = Signal()
 
     def __init__(self) -> None:
         super().__init__()
+        self._reader = Background(self)
+        self._session: SessionEntry | None = None
+        self._paragraphs: list[str] = []
+        self._alignments: dict[Path, str] = {}
         self.title = label("", "heading", wrap=True)
         self.text = named(QPlainTextEdit(readOnly=True, tabChangesFocus=True), "Details")
         self.review = primary_button("Review")
         self.annotate = button("Annotate…")
+        self.align = button("Alignment…", self._ask_alignment)
         self.include = button("Include")
         self.exclude = button("Exclude…")
         self.note = button("Add a note…")
@@ -32,7 +47,7 @@ class SessionDetails(QWidget):
         self.withdraw.setMenu(menu)
         contents = column(
             self.title,
-            row(self.review, self.annotate),
+            row(self.review, self.annotate, self.align),
             self.text,
             row(self.include, self.exclude, self.note),
             self.allow_video,
@@ -43,16 +58,17 @@ class SessionDetails(QWidget):
 
     def show_entry(self, entry: Entry | None, listing: Listing, *, working: bool) -> None:
         """Show one of the listed. While `working`, nothing that could get in the way is offered."""
-        session = entry if isinstance(entry, SessionEntry) else None
+        session = self._session = entry if isinstance(entry, SessionEntry) else None
         if entry is None:
-            title, text = "No session selected", "No session matches the filter."
+            title, text = "No session selected", ["No session matches the filter."]
         elif isinstance(entry, SessionEntry):
             title, text = f"Participant {entry.info.participant}", _describe(entry, listing)
         else:
-            title, text = f"{entry.trouble.capitalize()} session", str(entry)
+            title, text = f"{entry.trouble.capitalize()} session", [str(entry)]
         self.title.setText(title)
-        if text != self.text.toPlainText():  # or the reader would lose their place
-            self.text.setPlainText(text)
+        self._paragraphs = text
+        self._show_text()
+        self._read_alignment()
         self.review.setEnabled(bool(session))
         self.annotate.setEnabled(
             bool(session and (session.info.frames or session.info.consent.video))
@@ -62,7 +78,7 @@ class SessionDetails(QWidget):
         self.allow_video.setVisible(bool(session and session.video_on_hold))
         self.folder.setEnabled(bool(entry))
         self.verify.setEnabled(bool(entry) and not working)
-        for change in (self.include, self.exclude, self.note, self.allow_video):
+        for change in (self.include, self.exclude, self.note, self.allow_video, self.align):
             change.setEnabled(bool(session) and not working)
         self.withdraw.setEnabled(bool(owner(entry)) and not working)
         own = [other for other in listing.entries if session and owner(other) == owner(session)]
@@ -70,8 +86,35 @@ class SessionDetails(QWidget):
             any(isinstance(other, SessionEntry) and other.info.consent.video for other in own)
         )
 
+    def _read_alignment(self) -> None:
+        if session := self._session:
+            show = partial(self._show_alignment, session.folder)
+            self._reader.run(partial(_alignment_in_words, session), show, show)
 
-def _describe(session: SessionEntry, listing: Listing) -> str:
+    def _show_alignment(self, folder: Path, words: str) -> None:
+        self._alignments[folder] = words
+        self._show_text()
+
+    def _show_text(self) -> None:
+        *paragraphs, last = self._paragraphs
+        aligned = self._alignments.get(self._session.folder) if self._session else ""
+        text = "\n\n".join(filter(None, [*paragraphs, aligned, last]))
+        if text != self.text.toPlainText():  # or the reader would lose their place
+            self.text.setPlainText(text)
+
+    def _ask_alignment(self) -> None:
+        if self._session:
+            dialog = AlignmentDialog(self, self._session)
+            dialog.changed.connect(self._read_alignment)
+            dialog.finished.connect(self.realigned)
+            dialog.open()
+
+
+def _alignment_in_words(session: SessionEntry) -> str:
+    return " ".join(describe(known_alignment(session.folder, session.info), session.info))
+
+
+def _describe(session: SessionEntry, listing: Listing) -> list[str]:
     info, quality = session.info, listing.qualities.get(session.folder)
     about = ["Simulated: nobody was recorded."] * info.simulated
     about += [f"Excluded: {session.reason}"] * (not session.included)
@@ -90,7 +133,7 @@ def _describe(session: SessionEntry, listing: Listing) -> str:
         if answer.score and answer.value is not None
     ]
     shares = quality.titled() if quality else {}
-    paragraphs = [
+    return [
         str(listing.problems.get(session.folder, "")),
         "\n".join(about),
         *(blocks or ["No game"]),
@@ -100,4 +143,3 @@ def _describe(session: SessionEntry, listing: Listing) -> str:
         *info.notices,
         f"Folder: {session.folder.name}",
     ]
-    return "\n\n".join(filter(None, paragraphs))

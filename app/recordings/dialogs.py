@@ -32,11 +32,11 @@ class FieldsDialog(QDialog):
         self.setWindowTitle("Toadstool Lab")
         self.setMinimumWidth(560)
         self._heading = heading
-        self.go = primary_button(action, self.accept)
+        self.cancel, self.go = button("Cancel", self.reject), primary_button(action, self.accept)
 
     def fill(self, *items: Item) -> None:
         """Lay the fields out."""
-        buttons = row(None, button("Cancel", self.reject), self.go)
+        buttons = row(None, self.cancel, self.go)
         heading = label(self._heading, "heading", wrap=True)
         layout = column(heading, *items, None, buttons, spacing=10)
         layout.setContentsMargins(20, 16, 20, 16)
