@@ -16,6 +16,7 @@ from protocol.phases import MAX_PHASE_MINUTES as MAX_PHASE_MINUTES
 from protocol.phases import PHASE_KINDS
 from protocol.phases import Phase as Phase
 from protocol.phases import ScheduledPhase as ScheduledPhase
+from protocol.roles import MAX_ROLES, NO_WRISTBAND, WRISTBAND, DeviceRole
 from protocol.section import Key, Section, one_of, require, require_distinct
 from protocol.stages import GameRules
 from protocol.wristbands import WRISTBANDS
@@ -39,7 +40,8 @@ class StudyDetails(Section):
 class DeviceSettings(Section):
     """Which kinds of device the study uses. The units themselves are chosen per computer."""
 
-    wristband: Annotated[str, one_of(WRISTBANDS)]
+    wristband: Annotated[str, one_of([*WRISTBANDS, NO_WRISTBAND])]
+    roles: tuple[DeviceRole, ...] = Field((), max_length=MAX_ROLES)
     lsl_scope: Literal["machine", "link", "site"]
     lsl_peers: tuple[str, ...]
     lsl_markers: bool
@@ -48,6 +50,18 @@ class DeviceSettings(Section):
     camera_width: int = Field(ge=160, le=1920, multiple_of=2)
     camera_height: int = Field(ge=120, le=1080, multiple_of=2)
     camera_rate: int = Field(ge=5, le=60)
+
+    @model_validator(mode="after")
+    def _has_each_role_once(self) -> Self:
+        require_distinct(self.roles, "role", "device", "roles")
+        return self
+
+    @property
+    def all_roles(self) -> tuple[DeviceRole, ...]:
+        """Every sensor, the wristband first. A role of that name replaces the key `wristband`."""
+        worn = self.wristband != NO_WRISTBAND
+        main = [DeviceRole(role=WRISTBAND, driver=self.wristband)] if worn else []
+        return tuple({role.role: role for role in (*main, *self.roles)}.values())
 
 
 class AnnotationSettings(Section):

@@ -4,6 +4,8 @@ from acquisition.streams import StreamSpec, kind_declared
 
 BUTTON = "wristband_button"
 """The event of a press on the wristband."""
+LISTENING = "listening"
+"""The event of a connection to a stream that may stay silent, with its role as the detail."""
 
 E4 = {
     name: StreamSpec(

@@ -119,6 +119,13 @@ def _record(parser: ArgumentParser) -> None:
         action="store_true",
         help="simulate the devices, the forms and the waiting; the session is marked as simulated",
     )
+    add(
+        "--real",
+        action="append",
+        default=[],
+        metavar="ROLE",
+        help="with --simulate, use this role's real device, or the real camera; may be repeated",
+    )
     add("--play-seconds", type=_seconds, metavar="N", help="let each play phase last this long")
     add("--actions", type=Path, metavar="SESSION.json", help="press a Toadstool session's buttons")
     add("--e4", type=Path, metavar="EXPORT", help="have the simulated wristband play an E4 export")

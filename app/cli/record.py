@@ -16,6 +16,7 @@ from app.cli.custody import offer_to_delete_video
 from app.cli.operators import Operator, SimulatedOperator
 from app.cli.terminal import ask, progress_bar, tell
 from protocol.errors import LabError
+from protocol.roles import WRISTBAND
 from protocol.stages import FRAME_RATE
 
 _FIND_SECONDS = 20.0
@@ -47,7 +48,11 @@ def record(options: Namespace) -> int:
         player=presses if presses is not None else "simulated" if options.simulate else "human",
     )
     rig = assemble(
-        definition.devices, simulate=options.simulate, e4=options.e4, wristband=options.wristband
+        definition.devices,
+        simulate=options.simulate,
+        real=options.real,
+        e4=options.e4,
+        wristband=options.wristband,
     )
     conductor = Conductor(
         study,
@@ -65,7 +70,9 @@ def record(options: Namespace) -> int:
     try:
         if options.e4 and not conductor.view().consent:
             operator.take_consent()  # at once, so that the export is stored from its first sample
-        _wait_for_devices(conductor, insist=bool(options.wristband) or not options.simulate)
+        real = {*options.real, *[WRISTBAND] * bool(options.wristband)}
+        needed = [s.name for s in rig.sensors if s.role.role in real or not options.simulate]
+        _wait_for_devices(conductor, needed)
         _run(conductor, operator, len(presses) if presses and not options.play_seconds else 0)
     except KeyboardInterrupt:
         conductor.abort("stopped at the terminal")
@@ -101,16 +108,16 @@ def _save(conductor: Conductor) -> None:
         offer_to_delete_video(conductor.study, conductor.participant)
 
 
-def _wait_for_devices(conductor: Conductor, *, insist: bool) -> None:
+def _wait_for_devices(conductor: Conductor, needed: list[str]) -> None:
     deadline = now() + _FIND_SECONDS
     while now() < deadline:
         devices = conductor.view().devices
         if devices and all(device.state != "waiting" for device in devices):
             break
         time.sleep(0.05)
-    wristband = conductor.view().devices[0]
-    if insist and wristband.state in ("waiting", "fault"):
-        raise LabError(f"{wristband.name}: {wristband.message}", wristband.remedy)
+    for device in conductor.view().devices:
+        if device.name in needed and device.state in ("waiting", "fault"):
+            raise LabError(f"{device.name}: {device.message}", device.remedy)
 
 
 def _run(conductor: Conductor, operator: Operator, presses: int) -> None:

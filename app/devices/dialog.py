@@ -1,20 +1,31 @@
 """The Devices dialog: scan, pick, see live data, remember."""
 
+from collections.abc import Callable
+
 from PySide6.QtCore import Qt, QTimer
-from PySide6.QtWidgets import QDialog, QWidget
+from PySide6.QtWidgets import QDialog, QListWidget, QStackedWidget, QWidget
 
 from app.devices.delay_dialog import DelayDialog
 from app.devices.joypad_dialog import JoypadDialog
-from app.devices.panels import CameraPanel, StreamsPanel, WristbandPanel
+from app.devices.panels import CameraPanel, RolePanel
 from app.devices.shelf import DemoShelf, Shelf
 from app.jobs import Background
-from app.widgets import Banner, button, card, column, label, primary_button, row, show_error
+from app.widgets import (
+    Banner,
+    EmptyState,
+    button,
+    card,
+    column,
+    label,
+    primary_button,
+    row,
+    show_error,
+)
+from protocol.errors import LabError
 from protocol.study import DeviceSettings
 
-_DEMO = (
-    "These devices are simulated, and every kind can be tried here. Nothing is remembered: "
-    "a simulated session uses the simulated wristband."
-)
+_DEMO = "These devices are simulated, and nothing is remembered."
+_STATES = {"live": "receiving", "unknown": "waiting", "warn": "in trouble", "fail": "not working"}
 
 
 class DevicesDialog(QDialog):
@@ -26,11 +37,13 @@ class DevicesDialog(QDialog):
         self._shelf = DemoShelf(settings) if simulate else Shelf(settings)
         self._worker = Background(self)
         self._closing = False
-        self.wristband = WristbandPanel(self._shelf, self._worker)
-        self.streams = StreamsPanel(self._shelf, self._worker)
+        self.panels = [RolePanel(role, self._shelf, self._worker) for role in settings.all_roles]
+        self.roles = QListWidget()
+        self.roles.setAccessibleName("The study's devices")
+        self.roles.addItems([panel.role.title for panel in self.panels])
         self.camera = CameraPanel(self._shelf, self._worker)
         self.joypad_button = button("Set up the joypad…", lambda: _open(JoypadDialog(self)))
-        self.delay_button = button("Measure the wristband's delay…", self._measure_delay)
+        self.delay_button = button("Measure its delay…", self._measure_delay)
         self.save_button = primary_button("Done" if simulate else "Save", self._save)
         self._footnote = label("" if simulate else "Remembered on this computer.", "muted")
         self._lay_out(simulate)
@@ -52,22 +65,31 @@ class DevicesDialog(QDialog):
         self._footnote.setText("Disconnecting…")
         self._pictures.stop()
         self._states.stop()
-        self.wristband.trial.switch(None)
-        self.streams.hold([])
-        self.camera.trial.switch(None)
+        self._let_go(lambda: QDialog.done(self, result))
 
-        def finish(_: object) -> None:
-            QDialog.done(self, result)
-
-        self._worker.run(self._shelf.close, finish, finish)
+    def _let_go(self, then: Callable[[], object]) -> None:
+        for trial in (*(panel.trial for panel in self.panels), self.camera.trial):
+            trial.switch(None)
+        self._worker.run(int, lambda _: then(), lambda _: then())
 
     def _lay_out(self, simulate: bool) -> None:
-        lists = column(card(column(self.wristband)), card(column(self.streams)), spacing=12)
+        units, previews = QStackedWidget(), QStackedWidget()
+        for panel in self.panels:
+            units.addWidget(panel)
+            previews.addWidget(panel.preview)
+        if not self.panels:
+            previews.addWidget(EmptyState("No sensors", "This study declares none."))
+        for stack in (units, previews):
+            self.roles.currentRowChanged.connect(stack.setCurrentIndex)
+        self.roles.setCurrentRow(0)
+        hint = label("To add a device or change a driver, edit the study.", "small", wrap=True)
+        declared = card(column(label("The study's devices", "heading"), self.roles, hint))
+        lists = column(declared, card(column(units)), spacing=12)
         left, right = QWidget(), card(column(self.camera))
         left.setLayout(lists)
         left.setFixedWidth(340)
         right.setFixedWidth(300)
-        body = row(left, card(self.wristband.preview), right, spacing=12)
+        body = row(left, card(column(previews)), right, spacing=12)
         body.setStretch(1, 1)
         cancel = button("Cancel", self.reject)
         actions = (self.joypad_button, self.delay_button, None, self._footnote, cancel)
@@ -78,22 +100,26 @@ class DevicesDialog(QDialog):
         layout.setContentsMargins(16, 16, 16, 16)
         self.setLayout(layout)
         self.save_button.setDefault(True)
-        self.wristband.route.setFocus()
+        self.roles.setFocus()
         self.resize(1180, 660)
 
     def _refresh(self) -> None:
-        for panel in (self.wristband, self.streams, self.camera):
+        self.camera.refresh()
+        for at, panel in enumerate(self.panels):
             panel.refresh()
-        self.delay_button.setEnabled("acc" in self.wristband.trial.live.specs)
+            self.roles.item(at).setText(f"{panel.role.title}: {_STATES[panel.status.dot.level]}")
+        shown = self.panels[self.roles.currentRow()] if self.panels else None
+        self.delay_button.setEnabled(bool(shown and shown.feels_jolts))
 
     def _measure_delay(self) -> None:
-        if device := self.wristband.trial.device:
-            _open(DelayDialog(self.wristband.trial.live, device.name, self))
+        panel = self.panels[self.roles.currentRow()]
+        if unit := panel.sensor.unit:
+            _open(DelayDialog(panel.trial.live, unit.label, self))
 
     def _save(self) -> None:
         try:
-            self._shelf.save(self.wristband.unit, tuple(self.streams.ticked), self.camera.address)
-        except OSError as error:
+            self._shelf.save({panel.role: panel.unit for panel in self.panels}, self.camera.address)
+        except (LabError, OSError) as error:
             show_error(self, error)
         else:
             self.accept()

@@ -1,12 +1,11 @@
-"""The three parts of the Devices dialog: wristband, further LSL streams and camera."""
+"""The parts of the Devices dialog: one for each role, and one for the camera."""
 
 from functools import partial
 
 from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QComboBox, QWidget
 
-from acquisition.devices.choices import Unit
-from acquisition.devices.lsl.other_streams import MAX_STREAMS, LslStream
+from acquisition.devices.link import Link
 from acquisition.quality.picture import camera_verdicts
 from app.devices.shelf import Shelf
 from app.devices.trial import StatusLine, Trial
@@ -14,109 +13,66 @@ from app.devices.unit_list import UnitList
 from app.jobs import Background
 from app.session.monitor.picture import PictureView
 from app.session.monitor.plots import LivePlots
-from app.widgets import EmptyState, button, clear, column, label, row
+from app.widgets import button, clear, column, label, row
+from protocol.roles import DRIVERS, WRISTBAND, DeviceRole
 
 
-class WristbandPanel(UnitList):
-    """Picks the wristband. Its signals are in `preview`, which the dialog places."""
+class RolePanel(UnitList):
+    """Picks the unit for one role. Its signals are in `preview`, which the dialog places.
 
-    def __init__(self, shelf: Shelf, worker: Background) -> None:
-        route = QComboBox()
-        empty = "None found. Switch it on, start any software that it needs, and scan again."
-        super().__init__("Wristband", empty, 1, route)
-        self.route = route
+    With none ticked, it shows what a session would take by itself.
+    """
+
+    sensor: Link
+    plots: LivePlots
+
+    def __init__(self, role: DeviceRole, shelf: Shelf, worker: Background) -> None:
+        empty = "None found that suits the role. Switch it on, start its software, and scan again."
+        route = f"{DRIVERS[role.driver]}. The study sets this."
+        super().__init__(role.title, empty, label(route, "small", wrap=True))
+        self.role, self._shelf = role, shelf
         self.trial = Trial(worker)
         self.status = StatusLine()
-        self.plots: LivePlots | None = None
-        self._shelf = shelf
         self.caveats = label(role="small", wrap=True)
         self._stage = column()
-        self.preview = column(label("Live signals", "heading"), self.status, spacing=6)
-        self.preview.addLayout(self._stage, 1)
-        self.preview.addWidget(self.caveats)
+        self.preview = QWidget()
+        layout = column(label(f"{role.title}: live signals", "heading"), self.status, spacing=6)
+        layout.addLayout(self._stage, 1)
+        layout.addWidget(self.caveats)
+        self.preview.setLayout(layout)
+        self.unit = shelf.choices().unit_for(role)
+        self.changed.connect(self.connect_unit)
+        self.scan(partial(shelf.units, role))
+        self.connect_unit()
 
-        unit = shelf.choices().wristband
-        if unit and unit.driver not in shelf.routes:  # picked with another version
-            unit = None
-        self.ticked = [unit] if unit else []
-        route.setAccessibleName("Kind of wristband")
-        for driver, title in shelf.routes.items():
-            route.addItem(title, driver)
-        route.setCurrentIndex(route.findData(unit.driver if unit else shelf.settings.wristband))
-        route.currentIndexChanged.connect(self._scan_route)
-        self.changed.connect(self._connect)
-        self._scan_route()
-        self._connect()
+    def connect_unit(self) -> None:
+        """Open the unit afresh."""
+        self.sensor = self._shelf.sensor(self.role, self.unit)
+        self.trial.switch(self.sensor)
+        clear(self._stage)
+        self.plots = LivePlots(self.trial.live)
+        self._stage.addWidget(self.plots)
 
     @property
-    def unit(self) -> Unit | None:
-        """The ticked wristband."""
-        return self.ticked[0] if self.ticked else None
-
-    def _connect(self) -> None:
-        self.trial.switch(self._shelf.wristband(self.unit) if self.unit else None)
-        clear(self._stage)
-        self.plots = LivePlots(self.trial.live) if self.unit else None
-        route = self._shelf.routes[self._shelf.settings.wristband]
-        advice = (
-            "Tick one to see its signals. Until then, a session takes the only one that it "
-            f"finds by the study's route: {route}."
-        )
-        self._stage.addWidget(self.plots or EmptyState("No wristband is picked", advice))
+    def feels_jolts(self) -> bool:
+        """Whether it sends acceleration, by which its delay can be measured."""
+        return any(spec.kind == "acc" for spec in self.trial.live.specs.values())
 
     def refresh(self) -> None:
         """Show the present state."""
         self.status.say(*self.trial.state())
         specs = self.trial.live.specs.values()
         caveats = [
-            f"{spec.name.upper()}: {spec.note}"
+            f"{spec.title}: {spec.note}"
             for spec in specs
-            if spec.note and spec.name in ("bvp", "eda")
+            if spec.note and spec.kind in ("ppg", "eda")
         ]
-        if specs and "acc" not in self.trial.live.specs:
+        if specs and self.role.role == WRISTBAND and not self.feels_jolts:
             caveats.append("Its delay cannot be measured, since it sends no acceleration.")
+        if not self.unit and self.sensor.unit:
+            caveats.append(f"With none ticked, a session takes {self.sensor.unit.label}.")
         self.caveats.setText("\n".join(caveats))
         self.caveats.setVisible(bool(caveats))
-
-    def _scan_route(self) -> None:
-        self.scan(partial(self._shelf.wristbands, self.route.currentData()))
-
-
-class StreamsPanel(UnitList):
-    """Ticks further LSL streams, and says whether they deliver."""
-
-    def __init__(self, shelf: Shelf, worker: Background) -> None:
-        empty = "None found. Markers or another sensor's LSL stream would be listed here."
-        super().__init__("Further LSL streams", empty, MAX_STREAMS)
-        self.status = StatusLine()
-        self._column.addWidget(self.status)
-        self._settings, self._worker = shelf.settings, worker
-        self._trials: dict[Unit, Trial] = {}
-        self.ticked = list(shelf.choices().extras)
-        self.changed.connect(lambda: self.hold(self.ticked))
-        self.scan(shelf.streams)
-        self.hold(self.ticked)
-
-    def hold(self, units: list[Unit]) -> None:
-        """Keep these streams open, and no others."""
-        for unit in self._trials.keys() - units:
-            self._trials.pop(unit).switch(None)
-        for unit in units:
-            if unit not in self._trials:
-                self._trials[unit] = Trial(self._worker)
-                self._trials[unit].switch(LslStream(self._settings, unit, set()))
-
-    def refresh(self) -> None:
-        """Show the stream that is doing worst, or else that all deliver."""
-        states = [(*trial.state(), unit.label) for unit, trial in self._trials.items()]
-        order = ("fail", "warn", "unknown", "live")
-        level, text, name = min(states, key=lambda s: order.index(s[0]), default=("", "", ""))
-        if level == "live":
-            text = "Every ticked stream is delivering."
-        elif len(states) > 1 and name not in text:
-            text = f"{name}: {text}"
-        self.status.say(level, text)
-        self.status.setVisible(bool(text))
 
 
 class CameraPanel(QWidget):

@@ -1,24 +1,17 @@
 """Where the Devices dialog gets its devices: this computer's own, or the demo's simulators."""
 
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Mapping
 
 from acquisition.devices.base import Device
 from acquisition.devices.camera import Camera
 from acquisition.devices.camera_list import list_cameras
 from acquisition.devices.choices import DeviceChoices, Unit, choose, load_choices
-from acquisition.devices.lsl.other_streams import LslStream
-from acquisition.devices.simulators import lsl_wristband
-from acquisition.devices.simulators.bluetooth import simulated_radio
+from acquisition.devices.link import Link
 from acquisition.devices.simulators.camera import SimulatedCamera
-from acquisition.devices.simulators.e4_server import SimulatedE4Server
-from acquisition.devices.simulators.peripherals import SimulatedE4, SimulatedStrap
+from acquisition.devices.simulators.stand_ins import stand_in
 from acquisition.devices.wristbands import load_driver
-from acquisition.devices.wristbands.ble_hr import HeartRateSensor
-from acquisition.devices.wristbands.e4_ble import E4Bluetooth
-from acquisition.devices.wristbands.e4_server import E4Server
+from protocol.roles import DeviceRole
 from protocol.study import DeviceSettings
-from protocol.wristbands import WRISTBANDS
 
 
 class Shelf:
@@ -26,19 +19,14 @@ class Shelf:
 
     def __init__(self, settings: DeviceSettings) -> None:
         self.settings = settings
-        self.routes = WRISTBANDS
 
-    def wristbands(self, driver: str) -> list[Unit]:
-        """The wristbands that one driver finds."""
-        return load_driver(driver).scan(self.settings)
+    def units(self, role: DeviceRole) -> list[Unit]:
+        """The units within reach that the study lets fill a role."""
+        return [unit for unit in load_driver(role.driver).scan(self.settings) if unit.suits(role)]
 
-    def wristband(self, unit: Unit) -> Device:
-        """One of them, not yet opened."""
-        return load_driver(unit.driver)(self.settings, unit)
-
-    def streams(self) -> list[Unit]:
-        """The further LSL streams."""
-        return LslStream.scan(self.settings)
+    def sensor(self, role: DeviceRole, unit: Unit | None) -> Link:
+        """One of them, or else the one that a session would take, not yet opened."""
+        return load_driver(role.driver)(self.settings, unit).filling(role)
 
     def cameras(self) -> list[str]:
         """The cameras' addresses, which are their names."""
@@ -52,44 +40,19 @@ class Shelf:
         """What was picked before."""
         return load_choices()
 
-    def save(self, wristband: Unit | None, extras: tuple[Unit, ...], camera: str) -> None:
+    def save(self, units: Mapping[DeviceRole, Unit | None], camera: str) -> None:
         """Remember what is picked now."""
-        choose(wristband, extras, camera)
-
-    def close(self) -> None:
-        """Let go of whatever stood behind the devices."""
+        choose(units, camera)
 
 
 class DemoShelf(Shelf):
-    """A simulated device for each driver that has one. Nothing is remembered."""
+    """A simulated device for each role. Nothing is remembered."""
 
-    def __init__(self, settings: DeviceSettings) -> None:
-        super().__init__(settings)
-        self._server = SimulatedE4Server(("simulated",))
-        served = settings.model_copy(update={"e4_server": self._server.address})
-        radio = simulated_radio(SimulatedE4("simulated"), SimulatedStrap("simulated-strap"))
-        self._scans: dict[str, Callable[[], list[Unit]]] = {
-            "lsl": lambda: [lsl_wristband.UNIT],
-            "e4-ble": partial(E4Bluetooth.scan, settings, radio),
-            "e4-server": partial(E4Server.scan, served),
-            "ble-hr": partial(HeartRateSensor.scan, settings, radio),
-        }
-        self._makers: dict[str, Callable[[Unit], Device]] = {
-            "lsl": lambda _: lsl_wristband.SimulatedWristband(settings),
-            "e4-ble": partial(E4Bluetooth, settings, radio=radio),
-            "e4-server": partial(E4Server, served),
-            "ble-hr": partial(HeartRateSensor, settings, radio=radio),
-        }
-        self.routes = {driver: self.routes[driver] for driver in self._scans}
+    def units(self, role: DeviceRole) -> list[Unit]:
+        return list(filter(None, [stand_in(self.settings, role).unit]))
 
-    def wristbands(self, driver: str) -> list[Unit]:
-        return self._scans[driver]()
-
-    def wristband(self, unit: Unit) -> Device:
-        return self._makers[unit.driver](unit)
-
-    def streams(self) -> list[Unit]:
-        return []
+    def sensor(self, role: DeviceRole, unit: Unit | None) -> Link:
+        return stand_in(self.settings, role).filling(role)
 
     def cameras(self) -> list[str]:
         return ["Simulated camera"]
@@ -98,10 +61,7 @@ class DemoShelf(Shelf):
         return SimulatedCamera(self.settings)
 
     def choices(self) -> DeviceChoices:
-        return DeviceChoices(wristband=lsl_wristband.UNIT)
+        return DeviceChoices()
 
-    def save(self, wristband: Unit | None, extras: tuple[Unit, ...], camera: str) -> None:
+    def save(self, units: Mapping[DeviceRole, Unit | None], camera: str) -> None:
         pass
-
-    def close(self) -> None:
-        self._server.server_close()

@@ -11,17 +11,16 @@ from app.widgets import button, column, label, row, set_role, tooltip
 
 
 class UnitList(QWidget):
-    """A heading, a Scan button and a list of ticks. Ticked units stay listed when out of reach."""
+    """A heading, a Scan button and a list with one tick, whose unit stays when out of reach."""
 
     changed = Signal()
     """The operator ticked or unticked a unit."""
 
-    def __init__(self, title: str, empty: str, most: int, *controls: QWidget) -> None:
-        """At `most` 1, a new tick replaces the old."""
+    def __init__(self, title: str, empty: str, *controls: QWidget) -> None:
         super().__init__()
-        self.ticked: list[Unit] = []
+        self.unit: Unit | None = None
         self._units: list[Unit] = []
-        self._empty, self._most = empty, most
+        self._empty = empty
         self._scanner = Background(self)
         self._search: Callable[[], list[Unit]] = list
         self.scan_button = button("Scan", lambda: self.scan(self._search))
@@ -37,8 +36,7 @@ class UnitList(QWidget):
         self._pressed_as = Qt.CheckState.Unchecked
         self.note = label(role="muted", wrap=True)
         heading = row(label(title, "heading"), None, self.scan_button)
-        self._column = column(heading, *controls, self.list, self.note, spacing=6)
-        self.setLayout(self._column)
+        self.setLayout(column(heading, *controls, self.list, self.note, spacing=6))
 
     def scan(self, search: Callable[[], list[Unit]]) -> None:
         """List what `search` finds. It runs off the window's thread."""
@@ -56,22 +54,19 @@ class UnitList(QWidget):
         )
 
     def _show(self, units: list[Unit], note: str, role: str = "muted") -> None:
-        self._units = [*(unit for unit in self.ticked if unit not in units), *units]
+        self._units = [self.unit, *units] if self.unit and self.unit not in units else units
         self.list.clear()
         for unit in self._units:
             item = QListWidgetItem(unit.label)
             item.setToolTip(tooltip(unit.label))
             item.setCheckState(self._state(unit))
             self.list.addItem(item)
-        self._say(note, role)
-
-    def _say(self, note: str, role: str) -> None:
         self.note.setText(note)
         self.note.setVisible(bool(note))
         set_role(self.note, role)
 
     def _state(self, unit: Unit) -> Qt.CheckState:
-        return Qt.CheckState.Checked if unit in self.ticked else Qt.CheckState.Unchecked
+        return Qt.CheckState.Checked if unit == self.unit else Qt.CheckState.Unchecked
 
     def _press(self, item: QListWidgetItem) -> None:
         self._pressed_as = item.checkState()
@@ -85,14 +80,7 @@ class UnitList(QWidget):
         unit = self._units[self.list.row(item)]
         if item.checkState() == self._state(unit):
             return
-        if unit in self.ticked:
-            self.ticked.remove(unit)
-        elif self._most == 1:
-            self.ticked = [unit]
-        elif len(self.ticked) < self._most:
-            self.ticked.append(unit)
-        else:
-            self._say(f"At most {self._most} can be recorded. Untick another first.", "error")
+        self.unit = None if unit == self.unit else unit
         for number, listed in enumerate(self._units):
             self.list.item(number).setCheckState(self._state(listed))
         self.changed.emit()

@@ -34,7 +34,7 @@ def examine(path: Path | None) -> Iterator[Verdict]:
         ("Camera", partial(equipment.camera, rig.camera, study.devices), True),
         ("Bluetooth", partial(equipment.bluetooth, study.devices), over_bluetooth),
         ("LSL", partial(equipment.lsl, study.devices), over_lsl or study.devices.lsl_markers),
-        ("Wristband", partial(equipment.sensors, rig.sensors), True),
+        ("Sensors", partial(equipment.sensors, rig.sensors), True),
         ("Extras", computer.extras, True),
     ]
     for title, check, needed in checks:

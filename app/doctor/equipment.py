@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 from acquisition.clock import now
 from acquisition.devices.base import Device
 from acquisition.devices.bluetooth.link import Radio
+from acquisition.devices.link import Link
 from acquisition.devices.lsl.discovery import find_adverts
 from acquisition.devices.wristbands import ble_hr
 from acquisition.game.messages import KEYBOARD, Orders, PlayPlan
@@ -76,8 +77,8 @@ def lsl(settings: DeviceSettings) -> list[Verdict]:
     return [Verdict("lsl", "LSL", "good", f"It works, and finds {found}.")]
 
 
-def sensors(devices: list[Device]) -> list[Verdict]:
-    """Whether the wristband and any further streams deliver."""
+def sensors(devices: list[Link]) -> list[Verdict]:
+    """Whether each role's device delivers."""
     recorder = Recorder(now(), run=0)
     taps = [(device, Tap(recorder)) for device in devices]
     with ExitStack() as opened:
@@ -87,10 +88,10 @@ def sensors(devices: list[Device]) -> list[Verdict]:
         _wait(lambda: all(t.streams or d.health().remedy for d, t in taps), _DEVICE_SECONDS)
         views = [sensor_view(device, tap, recorder) for device, tap in taps]
     return [
-        Verdict(view.name, title, "good", f"{view.name} delivers data.")
-        if view.state == "live"
-        else _failing(view, title)
-        for view, title in zip(views, ["Wristband", *["LSL stream"] * len(views)], strict=False)
+        Verdict(view.name, device.role.title, "good", f"{device.unit.label} delivers data.")
+        if view.state == "live" and device.unit
+        else _failing(view, device.role.title)
+        for view, device in zip(views, devices, strict=True)
     ]
 
 

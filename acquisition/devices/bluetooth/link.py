@@ -163,7 +163,7 @@ class BluetoothLink(Link):
     def _notified(self, channel: str, unit: Unit, _: object, packet: bytearray) -> None:
         self._heard = arrival = now()
         data = bytes(packet)
-        self._sink.packet(channel, arrival, data)
+        self._sink.packet(self._own_name(channel), arrival, data)
         try:
             self._decode(channel, data, arrival, unit)
         except Malformed:

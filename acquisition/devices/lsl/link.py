@@ -93,9 +93,14 @@ class LslLink(Link):
                 uid = ""
                 if len(twins) > 1:
                     label, uid = f"{label}, number {number} to start", batch[0].advert.uid
-                address = json.dumps([identity, uid])
-                found.append((Unit(driver=cls.driver, address=address, label=label), batch))
+                unit = Unit(driver=cls.driver, address=json.dumps([identity, uid]), label=label)
+                found.append((cls._described(unit, batch[0].advert), batch))
         return found
+
+    @classmethod
+    def _described(cls, unit: Unit, advert: Advert) -> Unit:
+        """The unit, with whatever a role may ask of it."""
+        return unit
 
     def _matching(self, identity: list[str]) -> list[Part]:
         parts = filter(None, map(self._part, find_adverts(self._settings)))

@@ -1,34 +1,33 @@
-"""Any other LSL stream that the operator ticks."""
+"""Any one LSL stream that fills a role."""
 
-import json
 import math
 import re
 
+import numpy as np
+
+from acquisition.clock import now
+from acquisition.devices.base import Block
 from acquisition.devices.choices import Unit
 from acquisition.devices.lsl.discovery import Advert, Part, find_adverts, is_wristband
 from acquisition.devices.lsl.link import LslLink
 from acquisition.devices.lsl.reader import Reader
-from acquisition.devices.signals import as_declared, variant
+from acquisition.devices.signals import LISTENING, as_declared, variant
 from acquisition.devices.wristbands.lsl import LslWristband
 from acquisition.streams import StreamSpec
+from protocol.roles import LSL_STREAM
 from protocol.study import DeviceSettings
 
-MAX_STREAMS = 16
 _TEXT_FORMAT = 3
 """LSL's `cf_string`."""
+_SOUND = re.compile(r"audio|sound|voice|speech|microphone|\bmic\b", re.IGNORECASE)
+_SPEECH_RATE = 4000  # samples a second from which words can be made out
 
 
 class LslStream(LslLink):
     """Any one LSL stream, numbers or text, recorded as it comes."""
 
-    def __init__(self, settings: DeviceSettings, unit: Unit, taken: set[str]) -> None:
-        """Its stream gets a name that is safe in a path and not in `taken`, and adds it there."""
-        super().__init__(settings, unit)
-        (name, *_), _ = json.loads(unit.address)
-        stem = "lsl_" + (re.sub(r"[^a-z0-9]+", "_", name.lower())[:40].strip("_") or "stream")
-        names = (stem, *(f"{stem}_{number}" for number in range(2, len(taken) + 2)))
-        self.stream_name = next(name for name in names if name not in taken)
-        taken.add(self.stream_name)
+    driver = LSL_STREAM
+    _announced = False
 
     @classmethod
     def scan(cls, settings: DeviceSettings) -> list[Unit]:
@@ -41,6 +40,21 @@ class LslStream(LslLink):
             for part in parts
         }
         return [unit for unit, _ in cls._devices([a for a in adverts if a not in worn])]
+
+    @classmethod
+    def _described(cls, unit: Unit, advert: Advert) -> Unit:
+        fast = advert.rate >= _SPEECH_RATE
+        hinted = _SOUND.search(advert.name) or not advert.type
+        declared = _SOUND.search(advert.type) and advert.info.channel_format() != _TEXT_FORMAT
+        return unit.model_copy(
+            update={
+                "name": advert.name,
+                "type": advert.type,
+                "channels": advert.channels,
+                "rate": advert.rate if math.isfinite(advert.rate) else 0,
+                "audio": bool(declared or (fast and hinted)),
+            }
+        )
 
     @classmethod
     def _part(cls, advert: Advert) -> Part:
@@ -61,6 +75,17 @@ class LslStream(LslLink):
         shape = f"{advert.channels} of {advert.info.channel_format()} at {advert.rate:g}"
         return [advert.name, advert.type, advert.source, advert.host, shape]
 
+    def _check(self, unit: Unit) -> None:
+        """A stream without a rate, such as markers, is well before its first sample."""
+        super()._check(unit)
+        for reader in self._readers.values():
+            if reader.description and not reader.advert.rate and not self._announced:
+                self._announced = True
+                self._sink.event(LISTENING, self.role.role, now())
+                if not self._outputs:
+                    spec = self._own(self._spec(self._part(reader.advert), reader), unit)
+                    self._sink.samples(Block(spec, np.empty(0), now()))
+
     def _spec(self, part: Part, reader: Reader) -> StreamSpec:
         labels, units = [], []
         channel = reader.description.desc().child("channels").child("channel")
@@ -69,5 +94,9 @@ class LslStream(LslLink):
             units.append(channel.child_value("unit"))
             channel = channel.next_sibling()
         is_text = reader.description.channel_format() == _TEXT_FORMAT
-        declared = as_declared(self.stream_name, part.advert.type, labels, units, is_text=is_text)
+        name = re.sub(r"[^a-z0-9]+", "_", part.advert.name.lower())[:40].strip("_") or "stream"
+        declared = as_declared(name, part.advert.type, labels, units, is_text=is_text)
         return variant(part.spec, **declared)
+
+
+LINK = LslStream

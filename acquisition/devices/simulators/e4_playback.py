@@ -1,4 +1,4 @@
-"""A real E4 export, played through a simulated streaming server that no other computer reaches."""
+"""Made-up signals or a real E4 export, through a streaming server that only this computer has."""
 
 import threading
 import time
@@ -19,11 +19,35 @@ _UNIT = Unit(driver=E4Server.driver, address="simulated", label="Simulated wrist
 _TICK_SECONDS = 0.02
 
 
-class E4Playback(E4Server):
+class ServedE4(E4Server):
+    """The real driver, on a simulated server of its own."""
+
+    _worn = True
+
+    def __init__(self, settings: DeviceSettings) -> None:
+        super().__init__(settings, _UNIT)
+        self._opened = ExitStack()
+
+    def open(self, sink: Sink) -> None:
+        """Start the server, and the driver on it."""
+        server = SimulatedE4Server((_UNIT.address,), worn=self._worn)
+        self._server = self._opened.enter_context(server)
+        self._settings = self._settings.model_copy(update={"e4_server": server.address})
+        super().open(sink)
+
+    def close(self) -> None:
+        """Deliver what has arrived, and stop the server."""
+        super().close()
+        self._opened.close()
+
+
+class E4Playback(ServedE4):
     """Plays the export once, in real time, from when the driver has subscribed to everything."""
 
+    _worn = False
+
     def __init__(self, settings: DeviceSettings, export: E4Export) -> None:
-        super().__init__(settings, _UNIT)
+        super().__init__(settings)
         tags = np.sort(export.tags[export.tags >= 0])
         self._tracks = {BUTTON: (tags, np.ones(len(tags)))}
         self._specs = dict(self._specs)
@@ -35,21 +59,14 @@ class E4Playback(E4Server):
                 packet_interval=self._specs[signal].packet_interval,
                 note="Simulated: an export played.",
             )
-        self._opened = ExitStack()
 
     def open(self, sink: Sink) -> None:
-        """Start the server, and the driver on it."""
-        server = self._opened.enter_context(SimulatedE4Server((_UNIT.address,), worn=False))
-        self._settings = self._settings.model_copy(update={"e4_server": server.address})
-        threading.Thread(target=self._play, args=(server,), name="E4 playback", daemon=True).start()
+        """Start the server and the driver, and play."""
         super().open(sink)
+        threading.Thread(target=self._play, name="E4 playback", daemon=True).start()
 
-    def close(self) -> None:
-        """Deliver what has arrived, and stop the server."""
-        super().close()
-        self._opened.close()
-
-    def _play(self, server: SimulatedE4Server) -> None:
+    def _play(self) -> None:
+        server = self._server
         while not server.subscribed.wait(_TICK_SECONDS):
             if self._closing.is_set():
                 return

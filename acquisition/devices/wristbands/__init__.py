@@ -3,13 +3,11 @@
 from importlib import import_module
 
 from acquisition.devices.link import Link
-from protocol.errors import LabError
-from protocol.wristbands import WRISTBANDS
+from protocol.roles import LSL_STREAM
 
 
 def load_driver(name: str) -> type[Link]:
-    """The class that a driver's module names `LINK`. Its libraries load now."""
-    if name not in WRISTBANDS:
-        raise LabError(f"There is no wristband driver “{name}”.", "Pick a wristband in Devices.")
-    link: type[Link] = import_module(f"{__name__}.{name.replace('-', '_')}").LINK
+    """The class that the module of one of the `DRIVERS` names `LINK`. Its libraries load now."""
+    module = "..lsl.other_streams" if name == LSL_STREAM else f".{name.replace('-', '_')}"
+    link: type[Link] = import_module(module, __name__).LINK
     return link

@@ -14,9 +14,9 @@ from acquisition.devices.lsl import link, markers, reader
 from acquisition.devices.lsl.discovery import find_adverts
 from acquisition.devices.lsl.library import configuration, load
 from acquisition.devices.lsl.other_streams import LslStream
-from acquisition.devices.rig import extra_streams
 from acquisition.devices.wristbands.lsl import LslWristband
 from protocol.errors import LabError
+from protocol.roles import DeviceRole
 from tests.devices import SETTINGS, bridge, new_id, opened, outlet, pulsing, subscribed
 from tests.running import until
 
@@ -31,6 +31,10 @@ def found(kind, text, count=1):
         return len(units) == count and units
 
     return until(scan, 20)
+
+
+def stream(unit, role="extra"):
+    return LslStream(SETTINGS, unit).filling(DeviceRole(role=role, driver="lsl-stream"))
 
 
 def wristband(text):
@@ -158,27 +162,27 @@ def test_any_stream_is_recorded_under_a_safe_name_of_its_own():
         "text": outlet(f"../{mark} <b>", "Markers", 1, 0, "string", "a"),
         "wide": outlet(f"{mark}=B", "EEG", 4, 500, "int16", "b"),
     }
-    text, wide = extra_streams(SETTINGS, tuple(sorted(found(LslStream, mark, 2), key=str)))
+    text, wide = map(stream, sorted(found(LslStream, mark, 2), key=str), ("cues", "eeg"))
     with opened(text) as words, opened(wide) as numbers:
         until(lambda: subscribed(outlets))
         for word in ("старт", b"\xff", ""):
             outlets["text"].push_sample([word])
         outlets["wide"].push_chunk(np.arange(4000).reshape(1000, 4))
-        until(lambda: len(words.values(f"lsl_{mark}_b")) == 3)
-        until(lambda: len(numbers.values(f"lsl_{mark}_b_2")) == 1000)
-    assert words.values(text.stream_name).tolist() == ["старт", "\ufffd", ""]
-    assert words.spec(text.stream_name).packet_interval == 0
-    assert numbers.values(wide.stream_name).ravel().tolist() == list(range(4000))
-    assert numbers.spec(wide.stream_name).channels == ("1", "2", "3", "4")
-    assert numbers.spec(wide.stream_name).role == wide.stream_name
-    assert words.spec(text.stream_name).kind == "markers"
+        until(lambda: len(words.values(f"cues_{mark}_b")) == 3)
+        until(lambda: len(numbers.values(f"eeg_{mark}_b")) == 1000)
+    assert words.values(f"cues_{mark}_b").tolist() == ["старт", "\ufffd", ""]
+    assert words.spec(f"cues_{mark}_b").packet_interval == 0
+    assert numbers.values(f"eeg_{mark}_b").ravel().tolist() == list(range(4000))
+    assert numbers.spec(f"eeg_{mark}_b").channels == ("1", "2", "3", "4")
+    assert numbers.spec(f"eeg_{mark}_b").role == "eeg"
+    assert words.spec(f"cues_{mark}_b").kind == "markers"
 
 
 @pytest.mark.parametrize("declared", [48_000, 0])
 def test_a_stream_past_the_rate_limit_is_refused(declared):
     mark = new_id()
     flood = outlet(mark, "Audio", 100, declared, "float32", mark)
-    (device,) = extra_streams(SETTINGS, tuple(found(LslStream, mark)))
+    device = stream(*found(LslStream, mark))
     with opened(device):
         until(lambda: flood.push_chunk(np.zeros((200, 100))) or "20,000" in device.health().message)
         assert device.health().state == "unavailable"
@@ -189,11 +193,12 @@ def test_markers_are_published_only_if_the_study_asks():
     silent.push("play", now())
     assert not [unit for unit in LslStream.scan(SETTINGS) if markers.NAME in unit.label]
     ours = markers.MarkerOutlet(SETTINGS.model_copy(update={"lsl_markers": True}))
-    (device,) = extra_streams(SETTINGS, tuple(found(LslStream, markers.NAME)))
+    device = stream(*found(LslStream, markers.NAME))
     with opened(device) as kept:
         until(lambda: device.health().state == "connected")
         ours.push("phase_start play", moment := now() - 2)
-        (block,) = until(lambda: kept.blocks[device.stream_name])
+        until(lambda: len(kept.values("extra_toadstool_lab_markers")))
+    block = kept.blocks["extra_toadstool_lab_markers"][-1]
     ours.close()
     assert block.values.tolist() == ["phase_start play"]
     assert block.device_time[0] + block.clock_offset == pytest.approx(moment, abs=0.05)

@@ -62,9 +62,10 @@ def test_a_real_export_is_played_exactly_from_its_first_sample(data, name):
 def test_the_remembered_units_are_used_unless_a_driver_is_named():
     strap = Unit(driver="ble-hr", address="AA", label="Strap")
     set_delay("Strap", 0.1)
-    choose(strap, (), "")
+    with_strap = SETTINGS.model_copy(update={"wristband": "ble-hr"})
+    choose({with_strap.all_roles[0]: strap})
     assert load_choices().delays == {"Strap": 0.1}
-    (device,) = assemble(SETTINGS).sensors
+    (device,) = assemble(with_strap).sensors
     assert (type(device), device.name) == (HeartRateSensor, "Strap")
     rig = assemble(SETTINGS, simulate=True, wristband="lsl")
     assert (type(rig.sensors[0]), rig.camera.name) == (LslWristband, "Simulated camera")

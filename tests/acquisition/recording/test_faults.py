@@ -90,7 +90,7 @@ def test_joypad_unplugged(start, alarmed, monkeypatch, tmp_path):
 
 def test_wristband_silent(start, alarmed):
     run = start().reach("play").play()
-    run.rig.sensors[0]._publisher._tracks = {}  # its streams stay, and carry nothing
+    run.rig.sensors[0]._publisher.tracks = []  # its streams stay, and carry nothing
     assert not alarmed(run, "wristband").expected
     assert run.view().devices[0].state == "fault"
     session = saved(run.play(), "wristband")

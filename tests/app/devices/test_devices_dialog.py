@@ -2,12 +2,12 @@ import pytest
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtWidgets import QPushButton
 
-from acquisition.devices.choices import DeviceChoices, Unit, choose, load_choices
+from acquisition.devices.choices import DeviceChoices, Unit, load_choices
 from acquisition.devices.rig import assemble
 from app.devices.delay_dialog import DelayDialog
 from app.devices.dialog import DevicesDialog
 from app.devices.unit_list import UnitList
-from protocol.errors import LabError
+from protocol.roles import DeviceRole
 from tests.devices import SETTINGS, new_id, outlet, pulsing
 
 pytestmark = pytest.mark.xdist_group("lsl")
@@ -48,80 +48,80 @@ def tick(qtbot, wait):
     return tick
 
 
-def test_the_demo_shows_every_simulated_device_and_remembers_nothing(show, wait, tick):
-    dialog = show(SETTINGS, simulate=True)
-    wristband = dialog.wristband
-    wait(lambda: "bvp" in wristband.plots.plots and dialog.camera.picture.picture is not None)
+def with_roles(settings, *roles):
+    return settings.model_copy(update={"roles": tuple(DeviceRole(**role) for role in roles)})
+
+
+def test_the_demo_shows_a_simulator_in_every_role_and_remembers_nothing(show, wait):
+    shown = {
+        "e4-ble": ("eda", "uncalibrated"),
+        "e4-server": ("bvp", "a.u."),
+        "ble-hr": ("hr", "bpm"),
+    }
+    roles = [{"role": f"r{at}", "driver": driver} for at, driver in enumerate(shown, 1)]
+    dialog = show(with_roles(SETTINGS, *roles), simulate=True)
+    wait(lambda: dialog.panels[0].plots.plots and dialog.camera.picture.picture is not None)
     wait(dialog.delay_button.isEnabled)
     dialog.delay_button.click()
     dialog.findChild(DelayDialog).reject()
 
     dialog.camera.trial.device.rate = 12
-    for driver, label, signal, unit in [
-        ("e4-ble", "E4 (Bluetooth simulated", "eda", "uncalibrated"),
-        ("e4-server", "streaming server", "bvp", "a.u."),
-        ("ble-hr", "strap", "hr", "bpm"),
-    ]:
-        wristband.route.setCurrentIndex(wristband.route.findData(driver))
-        tick(wristband, label)
-        assert [each.driver for each in wristband.ticked] == [driver]
-        wait(lambda signal=signal: signal in wristband.plots.plots)
-        assert wristband.trial.live.specs[signal].unit == unit
-    wait(lambda: "delay cannot be measured" in wristband.caveats.text())
-    assert not dialog.delay_button.isEnabled()
+    for at, (signal, unit) in enumerate(shown.values(), 1):
+        dialog.roles.setCurrentRow(at)
+        panel, name = dialog.panels[at], f"r{at}_{signal}"
+        wait(lambda panel=panel, name=name: name in panel.trial.live.specs)
+        assert panel.trial.live.specs[name].unit == unit
+        assert panel.preview.isVisible()
+    wait(lambda: not dialog.delay_button.isEnabled())
     wait(lambda: "Add light" in dialog.camera.lines[1].text.text())
 
-    devices = wristband.trial.device, dialog.camera.trial.device
+    devices = [panel.trial.device for panel in (*dialog.panels, dialog.camera)]
     dialog.save_button.click()
     wait(lambda: not dialog.isVisible())
-    assert [device.health().state for device in devices] == ["closed", "closed"]
+    assert {device.health().state for device in devices} == {"closed"}
     assert load_choices() == DeviceChoices()
 
 
 def test_picked_units_are_shown_live_and_used_by_the_next_session(show, wait, tick):
     ours, theirs, mark = new_id(), new_id(), new_id()
-    markers = outlet(f"<b>{mark}", "Markers", 1, 0, "string", mark)
+    settings = with_roles(NO_CAMERA, {"role": "cues", "driver": "lsl-stream"})
+    _kept = outlet(f"<b>{mark}", "Markers", 1, 0, "string", mark)
     with pulsing("mcherep", theirs, 2), pulsing("mcherep", ours, 1):
-        dialog = show(NO_CAMERA, simulate=False)
-        tick(dialog.wristband, theirs)
-        tick(dialog.wristband, ours)
-        tick(dialog.streams, f"<b>{mark}")
-        wait(lambda: "Receiving bvp" in dialog.wristband.status.text.text())
-        assert set(dialog.wristband.trial.live.window("bvp", 60).values) == {1}
-        wait(lambda: markers.push_sample(["go"]) or dialog.streams.status.dot.level == "live")
+        dialog = show(settings, simulate=False)
+        wristband, cues = dialog.panels
+        tick(wristband, theirs)
+        tick(wristband, ours)
+        tick(cues, f"<b>{mark}")
+        wait(lambda: wristband.trial.live.window("bvp", 60))
+        assert set(wristband.trial.live.window("bvp", 60).values) == {1}
+        wait(lambda: dialog.roles.item(1).text() == "Cues: receiving")
         dialog.save_button.click()
         wait(lambda: not dialog.isVisible())
-    wristband, extra = assemble(NO_CAMERA).sensors
-    assert ours in wristband.name
-    assert mark in extra.name
+    wristband, cues = assemble(settings).sensors
+    assert ours in wristband.unit.label
+    assert mark in cues.unit.label
 
     remembered = load_choices()
     again = show(NO_CAMERA, simulate=False)
-    wait(lambda: "is not publishing" in again.wristband.status.text.text())
-    tick(again.wristband, ours)
-    assert again.wristband.unit is None
+    (wristband,) = again.panels
+    wait(lambda: "is not publishing" in wristband.status.text.text())
+    tick(wristband, ours)
+    assert wristband.unit is None
     again.reject()
     wait(lambda: not again.isVisible())
     assert load_choices() == remembered
 
 
-def test_a_wristband_whose_driver_has_gone_must_be_picked_anew(show):
-    choose(Unit(driver="gone", address="", label="Old"), (), "")
-    with pytest.raises(LabError, match="Pick a wristband in Devices"):
-        assemble(NO_CAMERA)
-    assert show(NO_CAMERA, simulate=False).wristband.unit is None
-
-
 def test_a_click_on_a_name_ticks_it_and_a_click_on_its_box_unticks_it(qtbot, wait):
     units = [Unit(driver="e4-server", address=name, label=name) for name in ("one", "two")]
-    qtbot.addWidget(panel := UnitList("Wristband", "", 1))
+    qtbot.addWidget(panel := UnitList("Wristband", ""))
     panel.show()
     panel.scan(lambda: units)
     wait(panel.list.count)
     for row, x, ticked in [(0, 80, [0]), (0, 80, [0]), (1, 10, [1]), (1, 10, [])]:
         place = QPoint(x, panel.list.visualItemRect(panel.list.item(row)).center().y())
         qtbot.mouseClick(panel.list.viewport(), Qt.MouseButton.LeftButton, pos=place)
-        assert panel.ticked == [units[each] for each in ticked]
+        assert panel.unit == (units[ticked[0]] if ticked else None)
 
 
 def test_enter_on_cancel_saves_nothing(show, wait, qtbot):
