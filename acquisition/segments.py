@@ -1,4 +1,4 @@
-"""When a session's phases, stages and attempts were under way. Nothing else works that out.
+"""When a session's phases, stages, attempts and intervals were. Nothing else works that out.
 
 Times are seconds on the session clock.
 """
@@ -13,12 +13,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from acquisition.events import BREAKS, Event
+from acquisition.markers import Interval, marked_intervals
 from acquisition.spans import Spans, as_spans, inside, overlap, seconds_in, union, without
 from acquisition.storage.session import GameTrack, PlannedPhase, PlayBlock, SessionInfo
 from acquisition.streams import Floats
 from protocol.stages import FRAME_RATE
 
-type Level = Literal["phase", "stage", "attempt"]
+type Level = Literal["phase", "stage", "attempt", "interval"]
 
 LONGEST_HITCH = 0.25
 """Seconds between two game frames beyond which play counts as frozen."""
@@ -38,7 +39,7 @@ class Break(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Segment:
-    """A phase, a stage or an attempt."""
+    """A phase, a stage, an attempt, or a named interval, whose `phase` is that of its start."""
 
     level: Level
     phase: PlannedPhase
@@ -53,11 +54,14 @@ class Segment:
     attempt: int = 0
     """Counted from 1 within the stage."""
     outcome: Literal["", "cleared", "died", "timed out", "unfinished"] = ""
+    label: str = ""
+    """An interval's name."""
 
     @property
     def name(self) -> str:
         """Such as "play", "1-1" or "1-1 #2"."""
-        return f"{self.stage} #{self.attempt}" if self.attempt else self.stage or self.phase.name
+        stage = f"{self.stage} #{self.attempt}" if self.attempt else self.stage
+        return self.label or stage or self.phase.name
 
     @property
     def seconds(self) -> float:
@@ -84,11 +88,20 @@ def segment_at(segments: list[Segment], times: Floats) -> NDArray[np.intp]:
 class Timeline:
     """A session's segments and breaks, each list in order of time."""
 
-    def __init__(self, info: SessionInfo, events: list[Event], game: GameTrack) -> None:
-        self._info, self._events, self._game = info, events, game
+    def __init__(
+        self,
+        info: SessionInfo,
+        events: list[Event],
+        game: GameTrack,
+        named: Iterable[Interval] = (),
+    ) -> None:
+        """`named` are the intervals that a reviewer has added to those that markers bound."""
+        self._info, self._events, self._game, self._named = info, events, game, list(named)
 
     def segments(self, level: Level) -> list[Segment]:
-        """The phases, stages or attempts."""
+        """The phases, stages, attempts or intervals."""
+        if level == "interval":
+            return self.intervals
         if level == "phase":
             return self.phases
         return self.stages if level == "stage" else self.attempts
@@ -143,12 +156,21 @@ class Timeline:
 
     @cached_property
     def baseline(self) -> list[Segment]:
-        """The phases that the study calls so, or else the last rest before play."""
+        """What a reviewer chose; else the phases that the study calls so; else the last rest
+        before play; else the intervals named "baseline"."""
+        if chosen := [interval for interval in self._named if interval.baseline]:
+            return self._intervals(chosen)
         if any(phase.baseline for phase in self._info.phases):
             return [segment for segment in self.phases if segment.phase.baseline]
         until = self.play[0].start if self.play else np.inf
         rests = [segment for segment in self.phases if segment.phase.kind == "rest"]
-        return [rest for rest in rests if rest.start < until and rest.seconds][-1:]
+        rests = [rest for rest in rests if rest.start < until and rest.seconds]
+        return rests[-1:] or [part for part in self.intervals if part.label.lower() == "baseline"]
+
+    @cached_property
+    def intervals(self) -> list[Segment]:
+        """The named intervals, which may overlap."""
+        return self._intervals([*marked_intervals(self._events), *self._named])
 
     @cached_property
     def stages(self) -> list[Segment]:
@@ -162,6 +184,14 @@ class Timeline:
         endings = {name for name, kind in kinds.items() if kind.ends_attempt}
         deaths = [event.frame + 1 for event in self._events if event.name in endings]
         return [attempt for stage in self.stages for attempt in self._attempts(stage, deaths)]
+
+    def _intervals(self, intervals: list[Interval]) -> list[Segment]:
+        segments = []
+        for name, start, end, _ in sorted(intervals, key=lambda interval: interval.start):
+            begun = [phase for phase in self.phases if phase.start <= start] or self.phases[:1]
+            spans = without(as_spans([start, end]), self.break_spans)
+            segments.append(Segment("interval", begun[-1].phase, start, end, spans, label=name))
+        return segments
 
     def _logged_breaks(self) -> list[Break]:
         breaks: list[Break] = []

@@ -42,8 +42,8 @@ class PlotRow(NamedTuple):
 
 
 def timeline_events(session: Session) -> list[Event]:
-    """The log with phases by their titles, every freeze, the answers and scores, the samples of
-    text streams and the starts of gaps."""
+    """The log with phases by their titles, every freeze, the answers and scores, and the starts
+    of gaps."""
     titles = {phase.key: phase_title(phase) for phase in session.info.phases}
     events = list(_answer_events(session))
     for event in (event for event in session.log if event.name != "frozen"):
@@ -52,13 +52,7 @@ def timeline_events(session: Session) -> list[Event]:
         events.append(event._replace(detail=title + colon + reason))
     for start, end, cause, _ in session.timeline.breaks:
         events += [Event(start, cause, f"{end - start:.2f} s")] * (cause == "frozen")
-    listed = {event.time for event in events if event.name == "marker"}  # as an XDF import does
-    for name, stream in session.streams.joined().items():
-        if stream.is_text:
-            for time, text in zip(stream.time.tolist(), stream.values.tolist(), strict=True):
-                said = text if isinstance(text, str) else ", ".join(text)
-                if time not in listed:
-                    events.append(Event(time, "marker", f"{said} ({name})"))
+    for stream in session.streams.joined().values():
         for start, end in stream.gaps.tolist():
             events.append(Event(start, "gap", f"{stream.spec.title}, {end - start:.2f} s"))
     return sorted(events, key=lambda event: event.time)

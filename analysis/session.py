@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from acquisition.events import Event
+from acquisition.markers import marker_events
 from acquisition.segments import Timeline
 from acquisition.storage import session_reader as reader
 from acquisition.storage.checksums import sound_file
@@ -137,8 +138,17 @@ class Session:
 
     @cached_property
     def log(self) -> list[Event]:
-        """Its events, in order of time."""
-        return self.alignment.events(reader.read_events(self._file), self.info)
+        """Its events and what its streams of markers hold, in order of time."""
+        events = reader.read_events(self._file)
+        logged = {event.time for event in events if event.name == "marker"}
+        names = [
+            name
+            for name, spec in self.streams.specs.items()
+            if spec.kind == "markers" or (spec.kind == "other" and not spec.nominal_rate)
+        ]
+        streamed = marker_events(reader.read_stream(self._file, name) for name in names)
+        events += [event for event in streamed if event.time not in logged]
+        return self.alignment.events(sorted(events, key=lambda event: event.time), self.info)
 
     @cached_property
     def timeline(self) -> Timeline:

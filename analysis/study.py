@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 _SESSION_COLUMNS = "participant visit outcome included reason folder simulated game session_id"
 _ANSWER_COLUMNS = "participant visit phase condition key value label position form seconds"
 _LEVEL_COLUMNS = {"phase": "", "stage": "stage outcome", "attempt": "stage attempt outcome"}
+_LEVEL_COLUMNS["interval"] = "name start"
 
 
 class Study:

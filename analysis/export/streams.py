@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from acquisition.devices.signals import variant
+from acquisition.markers import holds_markers
 from acquisition.streams import ClockFit, Floats, Stream, StreamSpec
 from analysis.annotations import Trace
 from analysis.export.privacy import SharedSession
@@ -18,15 +19,10 @@ _TRACE_RATE = 10
 _PUBLISHED = "pulse_amplitude"
 
 
-def holds_events(stream: Stream) -> bool:
-    """Whether its samples are words or codes, which must never be averaged or repeated."""
-    return stream.is_text or stream.spec.kind == "markers"
-
-
 def numeric_streams(session: SharedSession) -> dict[str, Stream]:
     """Every recorded signal that has a number in it, and every trace, by its exported name."""
     streams: dict[str, Stream] = {}
-    recorded = [part for part in session.streams if not holds_events(part)]
+    recorded = [part for part in session.streams if not holds_markers(part)]
     for stream in [*map(_as_exported, recorded), *map(_annotation, session.traces)]:
         if stream.has_value().any():
             streams[unused(slug(stream.spec.name) or "stream", streams)] = stream

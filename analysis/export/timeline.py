@@ -1,6 +1,5 @@
 """What happened when in a session. Times are seconds on the session clock."""
 
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,9 +7,8 @@ from numpy.typing import NDArray
 
 from acquisition.events import BREAKS
 from acquisition.segments import Timeline, segment_at
-from acquisition.streams import Floats, Ints, Stream
+from acquisition.streams import Floats, Ints
 from analysis.export.privacy import SharedSession
-from analysis.export.streams import holds_events
 
 _BOUNDS = {"phase_start", "phase_end", *BREAKS, *BREAKS.values()}
 """Events that `occurrences` gives as stretches."""
@@ -28,14 +26,12 @@ class Occurrence(NamedTuple):
 
 
 def moments(session: SharedSession) -> list[Occurrence]:
-    """Events and the samples of marker streams, in order."""
+    """The events, in order."""
     found = [
         Occurrence(time, 0, name, detail, frame if frame >= 0 else None)
         for time, name, detail, frame in session.log
         if name not in ("phase_start", "phase_end")
     ]
-    for stream in filter(holds_events, session.streams):
-        found += [Occurrence(time, 0, stream.spec.name, code) for time, code in _codes(stream)]
     return _in_order(found)
 
 
@@ -84,20 +80,6 @@ def stages_of(timeline: Timeline, frames: Ints) -> NDArray[Any]:
     stages = np.array([None, *(stage.stage for stage in timeline.stages)], object)
     firsts = [stage.frames.start for stage in timeline.stages]
     return np.asarray(stages[np.searchsorted(firsts, frames, "right")], object)
-
-
-def _codes(stream: Stream) -> Iterator[tuple[float, str]]:
-    """Each sample in words. A regular stream of numbers has an event where a code other than 0
-    begins."""
-    time, values = stream.time, stream.values.reshape(len(stream.time), -1)
-    if stream.is_text:
-        return zip(time.tolist(), map(" ".join, values), strict=True)
-    kept = stream.has_value()
-    if stream.spec.nominal_rate:
-        level = np.nan_to_num(values)
-        kept &= level.any(axis=1) & np.diff(level, axis=0, prepend=0).any(axis=1)
-    codes = (" ".join(f"{code:.15g}" for code in row) for row in values[kept])
-    return zip(time[kept].tolist(), codes, strict=True)
 
 
 def _in_order(found: list[Occurrence]) -> list[Occurrence]:

@@ -69,11 +69,14 @@ def test_event_codes_are_never_averaged(with_streams, export):
         stream_of("line", 100, np.arange(500) / 100, line, kind="markers", role="line"),
     )
     rows, _ = table(export, table_rate=1)
-    assert rows.events.dropna().to_dict() == {1: "line: 8; line: 2", 3: "codes: 1; codes: 255"}
+    assert rows.events.dropna().to_dict() == {
+        1: "marker: line 8; marker: line 2",
+        3: "marker: codes 1; marker: codes 255",
+    }
     assert not {"codes", "line"} & set(rows)
     (file,) = export("bids").path.rglob("*_events.tsv")
-    codes = pd.read_table(file).query("trial_type == 'codes'")
-    assert codes[["onset", "detail"]].to_numpy().tolist() == [[3.1, "1"], [3.2, "255"]]
+    codes = pd.read_table(file).query("trial_type == 'marker' and 3 < onset < 4")
+    assert codes[["onset", "detail"]].to_numpy().tolist() == [[3.1, "codes 1"], [3.2, "codes 255"]]
 
 
 def test_the_part_after_a_restart_is_in_the_same_column(with_streams, export):
