@@ -2,22 +2,26 @@
 
 Each of the E4's four streams crosses seeded 55-minute links with known truth (see `links`): drift
 to ±300 ppm, bursts, 0–40 ms of jitter and stalls to 2 s; with and without 0.2% packet loss and
-three reconnects; stamped in four ways:
+three reconnects; stamped in five ways:
 
-  counter  packet counters and arrival times, as over Bluetooth
-  arrival  arrival times alone
-  lsl      each sample stamped as it reaches an LSL bridge
-  unix     the streaming server's count of samples, which drifts and hides loss
+  counter   packet counters and arrival times, as over Bluetooth
+  arrival   arrival times alone
+  lsl       each sample stamped as it reaches an LSL bridge
+  unix      the streaming server's count of samples, which drifts and hides loss
+  counting  such a count on LSL's clock
 
-pyxdf loads an XDF file of the same stamps with its defaults. For `unix` it gets the arrivals,
-which serve it better than the server's stamps. A run's error is the 99th percentile of the
-distance from the truth, after the median offset (the constant delay) is taken off, for both alike.
-Each row gives the worst run of each, and the least ratio of any one run; a run that by chance
-lost no packet counts as lossless.
+An EmotiBit's streams cross its own kind of link, with and without 0.5% packet loss.
 
-Targets: at most 5 ms with counters; at least 10 times better than pyxdf when packets are lost,
-and no worse when none are. The exit status is 1 if one is missed. Links with jitter alone, which
-suit pyxdf's least squares best, are shown last and are no part of the targets.
+pyxdf loads an XDF file of the same stamps with its defaults. For the two counts it gets the
+arrivals, which serve it better. A run's error is the 99th percentile of the distance from the
+truth, after the median offset (the constant delay) is taken off, for both alike. Each row gives the
+worst run of each, and the least ratio of any one run; a run that by chance lost no packet counts as
+lossless.
+
+Targets: at most 5 ms with counters; at least 10 times better than pyxdf when packets are lost, and
+no worse when none are. For an EmotiBit: 10 ms and no gap without loss, 50 ms with it. The exit
+status is 1 if one is missed. Links with jitter alone, which suit pyxdf's least squares best, are
+shown last and are no part of the targets.
 """
 
 import argparse
@@ -27,6 +31,7 @@ import logging
 import struct
 import sys
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import get_args
 
@@ -34,8 +39,9 @@ import numpy as np
 import pyxdf
 
 from acquisition.alignment import align
-from acquisition.streams import Floats
-from benchmarks.links import E4, Link, Stamping, simulate
+from acquisition.alignment.positions import even_step
+from acquisition.streams import Floats, Stamps, StreamSpec
+from benchmarks.links import E4, EMOTIBIT, Link, Stamping, simulate, simulate_emotibit
 
 
 @dataclass(frozen=True)
@@ -47,6 +53,15 @@ class Run:
     lossy: bool
     counted: bool
     cpu: float
+    surplus_gaps: int
+    """Gaps listed, less the true ones."""
+    rate_error: float
+    """In parts per million."""
+
+    @property
+    def on_emotibit_target(self) -> bool:
+        """Whether it meets the targets of an EmotiBit's link."""
+        return self.ours <= 0.05 if self.lossy else self.ours <= 0.01 and not self.surplus_gaps
 
     @property
     def on_target(self) -> bool:
@@ -58,16 +73,26 @@ class Run:
 def run(link: Link) -> Run:
     """Score both methods on one link."""
     started = time.process_time()
-    ours = align(link.spec, np.zeros(len(link.truth)), link.stamps).time
+    ours = align(link.spec, np.zeros(len(link.truth)), link.stamps)
     cpu = time.process_time() - started
-    stamps = link.stamps.device_time if link.spec.device_clock == "lsl" else link.stamps.arrival
+    stamps = link.stamps.device_time
+    if link.spec.device_clock != "lsl" or even_step(stamps):
+        stamps = link.stamps.arrival
     theirs = _through_pyxdf(stamps, link.spec.nominal_rate)
-    lossy = bool(np.diff(link.truth).max() * link.rate > 1.5)
-    counted = bool(link.spec.counter_period)
-    return Run(_error(ours, link.truth), _error(theirs, link.truth), lossy, counted, cpu)
+    gaps = int(np.count_nonzero(np.diff(link.truth) * link.rate > 1.5))
+    return Run(
+        error(ours.time, link.truth),
+        error(theirs, link.truth),
+        lossy=gaps > 0,
+        counted=bool(link.spec.counter_period),
+        cpu=cpu,
+        surplus_gaps=len(ours.gaps) - gaps,
+        rate_error=1e6 * abs(ours.fit.fitted_rate / link.rate - 1),
+    )
 
 
-def _error(times: Floats, truth: Floats) -> float:
+def error(times: Floats, truth: Floats) -> float:
+    """The 99th percentile of the distance from the truth, less the median offset."""
     offsets = times - truth
     return float(np.percentile(np.abs(offsets - np.median(offsets)), 99))
 
@@ -88,6 +113,25 @@ def _through_pyxdf(stamps: Floats, rate: float) -> Floats:
         io.BytesIO(b"XDF:" + chunk(2, header.encode()) + chunk(3, content))
     )
     return stream["time_stamps"]
+
+
+def fast_streams(minutes: float) -> Iterator[tuple[str, float]]:
+    """The processor time for a stream of 2 kHz that is read about every 10 ms."""
+    truth = np.arange(int(120_000 * minutes)) / 2000.2
+    reads = np.cumsum(np.random.default_rng(0).uniform(0.008, 0.012, int(7500 * minutes)))
+    arrival, none = reads[np.searchsorted(reads, truth)], np.zeros(len(truth), np.int64)
+    spec = StreamSpec(name="eeg", unit="", nominal_rate=2000, source="simulated link")
+    for name, sent in (
+        ("true stamps", truth),
+        ("a count", truth * 1.0001 - 0.01),
+        ("arrival stamps", arrival),
+    ):
+        started = time.process_time()
+        stream = align(spec, truth, Stamps(arrival, sent, none + 0.0, none - 1, none))
+        seconds = time.process_time() - started
+        if len(stream.gaps) or error(stream.time, truth) > 0.001:
+            raise SystemExit(f"2 kHz with {name} was fitted wrongly.")
+        yield name, seconds
 
 
 def main() -> int:
@@ -127,14 +171,31 @@ def main() -> int:
             run(simulate(name, stamping, seed, minutes=options.minutes, calm=True))
             for name, seed in itertools.product(E4, seeds)
         ]
-        ours, theirs = 1000 * np.mean([(each.ours, each.pyxdf) for each in runs], axis=0)
+        ours, theirs = 1000 * np.mean([(r.ours, r.pyxdf) for r in runs], axis=0)
         print(
             f"Jitter alone, {stamping}: mean error {ours:.2f} ms against pyxdf's {theirs:.2f} ms;"
-            f" no worse in {sum(each.on_target for each in runs)}/{len(runs)}."
+            f" no worse in {sum(r.on_target for r in runs)}/{len(runs)}."
         )
-    cpu = len(E4) * np.mean([each.cpu for each in everything])
+    emotibit = []
+    for loss in (0, 0.005):
+        runs = [
+            run(simulate_emotibit(name, seed, minutes=options.minutes, loss=loss))
+            for name, seed in itertools.product(EMOTIBIT, seeds)
+        ]
+        print(
+            f"EmotiBit, {loss:.1%} loss: worst error {1000 * max(r.ours for r in runs):.2f} ms"
+            f" against pyxdf's best of {1000 * min(r.pyxdf for r in runs):.1f} ms;"
+            f" rates within {max(r.rate_error for r in runs):.1f} ppm;"
+            f" {min(r.surplus_gaps for r in runs)} to {max(r.surplus_gaps for r in runs)} gaps too"
+            f" many; {sum(r.on_emotibit_target for r in runs)}/{len(runs)} on target."
+        )
+        emotibit += runs
+    for stamps, seconds in fast_streams(options.minutes):
+        print(f"Aligning 2 kHz with {stamps} took {seconds:.1f} s of processor time.")
+    cpu = len(E4) * np.mean([r.cpu for r in everything])
     print(f"Aligning one recording's four streams took {cpu:.3f} s of processor time.")
-    return 0 if all(each.on_target for each in everything) else 1
+    met = all(r.on_target for r in everything) and all(r.on_emotibit_target for r in emotibit)
+    return 0 if met else 1
 
 
 if __name__ == "__main__":

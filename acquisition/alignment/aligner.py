@@ -9,10 +9,13 @@ from numpy.typing import NDArray
 
 from acquisition.alignment.envelope import fit_envelope
 from acquisition.alignment.positions import by_counter, by_device_time, by_order, even_step
+from acquisition.alignment.trust import believable, drifts, frozen
 from acquisition.streams import ClockFit, Floats, Ints, Stamps, Stream, StreamSpec
 
 _IRREGULAR = ("ibi", "hr", "battery", "tag")  # whatever rate a bridge declares for them
-_CLOCK_STEP = 0.5  # seconds by which an LSL stamp may lie after its own arrival
+_CLOCK_STEP = 0.25  # seconds by which a regular stream's stamps may stray from its arrivals
+_ANNOUNCED = 0.5  # seconds by which an irregular stream's stamp may lie after its arrival
+_BACKDATED = 2.5  # and before the others, as a beat's does that waits for its packet
 _NEIGHBOURHOOD = 15.0  # seconds either side in which an irregular stream's clock barely drifts
 
 
@@ -71,10 +74,10 @@ def _regular(spec: StreamSpec, values: NDArray[Any], stamps: Stamps) -> _Times:
     nominal = 1 / spec.nominal_rate
     sent = stamps.device_time + stamps.clock_offset
     step = even_step(stamps.device_time)
-    # Stamps that run backwards, or ahead of their arrival, come from a clock that stepped.
-    trusted = bool(
-        np.all(_possible(sent, stamps)) and np.all(np.diff(sent) > -max(nominal, _CLOCK_STEP / 10))
-    )
+    believed = believable(stamps, _CLOCK_STEP, _CLOCK_STEP)
+    trusted = bool(believed.all() and np.all(np.diff(sent) > -max(nominal, _CLOCK_STEP / 5)))
+    if trusted and step and abs(step / nominal - 1) < 1e-5:
+        trusted = not drifts(stamps)  # a source that only counts its samples knows no time
     if trusted and step and 0.1 < step / nominal < 10:
         intervals = np.diff(sent)
         ordinary = np.abs(intervals - step) < step / 2
@@ -95,8 +98,11 @@ def _regular(spec: StreamSpec, values: NDArray[Any], stamps: Stamps) -> _Times:
         method = "arrivals against the sample count, loss inferred"
         positions = by_order(stamps)
     if (line := fit_envelope(observed, positions, nominal)) is None:
-        return _unsteady(_irregular(spec, values, stamps))
-    return _Times(method, line.time, observed, line.stretches, line.period, line.newest)
+        return _unsteady(_irregular(spec, values, stamps, _CLOCK_STEP))
+    time = line.time
+    if step and 0 < (transport := time[0] - sent[0]) < 1:
+        time = time - transport  # where the stamps began, they knew better than the arrivals
+    return _Times(method, time, observed, line.stretches, line.period, line.newest)
 
 
 def _unsteady(times: _Times) -> _Times:
@@ -108,12 +114,15 @@ def _unsteady(times: _Times) -> _Times:
     return replace(times, method=method, period=period, longest=longest / period if period else 0)
 
 
-def _irregular(spec: StreamSpec, values: NDArray[Any], stamps: Stamps) -> _Times:
+def _irregular(
+    spec: StreamSpec, values: NDArray[Any], stamps: Stamps, backdated: float = _BACKDATED
+) -> _Times:
     """Times for samples that come when they come: nothing is smoothed."""
     sent = stamps.device_time + stamps.clock_offset
-    if np.any(possible := _possible(sent, stamps)):
-        time = np.where(possible, sent, stamps.arrival)
-        return _Times("the source's own stamps", time, time, _links(stamps))
+    if np.any(believed := believable(stamps, _ANNOUNCED, backdated)):
+        time = np.where(believed, sent, stamps.arrival)
+        method = "the source's own stamps" + ("" if believed.all() else ", or arrivals where wrong")
+        return _Times(method, time, time, _links(stamps))
     lateness = stamps.arrival - stamps.device_time
     if not np.all(np.isfinite(lateness)):
         time = stamps.arrival
@@ -127,7 +136,8 @@ def _irregular(spec: StreamSpec, values: NDArray[Any], stamps: Stamps) -> _Times
     cut = (
         stamps.reconnects()
         | (np.diff(stamps.device_time) < 0)
-        | (np.abs(np.diff(lateness)) > 5 * _CLOCK_STEP)
+        | (np.abs(np.diff(lateness)) > _BACKDATED)
+        | frozen(stamps)[1:]
     )
     waited = np.empty(len(lateness))
     for start, end in pairwise(np.flatnonzero(np.r_[True, cut, True])):
@@ -148,11 +158,6 @@ def _local_floor(time: Floats, lateness: Floats) -> Floats:
     later = np.r_[np.where(adjacent, own[1:], np.inf), np.inf]
     floor: Floats = np.minimum.reduce([own, earlier, later])[span_of]
     return floor
-
-
-def _possible(sent: Floats, stamps: Stamps) -> NDArray[np.bool_]:
-    """Whether each stamp lies before its arrival, and by less than any buffer holds."""
-    return (sent < stamps.arrival + _CLOCK_STEP) & (sent > stamps.arrival - 3600)
 
 
 def _links(stamps: Stamps) -> int:

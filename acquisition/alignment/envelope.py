@@ -7,6 +7,7 @@ import numpy as np
 
 from acquisition.alignment.positions import LONGEST_BRIDGED, Flags, Positions
 from acquisition.alignment.steps import ENOUGH, Sensitivity, find_steps
+from acquisition.alignment.timer import count_by_timer, on_a_timer
 from acquisition.streams import Floats, Ints
 
 _CRYSTAL_TOLERANCE = 3e-4
@@ -56,6 +57,8 @@ def fit_envelope(stamps: Floats, positions: Positions, nominal: float) -> Envelo
     first = np.r_[True, positions.cut[newest[:-1]]]
     jumped = np.r_[False, positions.advance[newest[:-1]] > 1]
     rough, jitter = _rough_period(x, y, ~first[1:], nominal)
+    timed = None if positions.counted or jumped.any() else on_a_timer(x, y, first)
+    rough, jitter = timed or (rough, jitter)
     if not rough > 0:
         return None
     # Where a jump splits a delivery, its first part was waiting for the rest to be sampled.
@@ -63,23 +66,33 @@ def fit_envelope(stamps: Floats, positions: Positions, nominal: float) -> Envelo
     y = np.minimum(y, stamps[whole] - rough * (whole - newest))
     points = _Points(x, y, first, jumped, positions.counted, jitter, float(np.median(sizes)))
 
+    if timed:
+        period, lost, starts = count_by_timer(x, y, first, rough, jitter)
+    else:
+        period, lost, starts = _count_by_packets(points, rough, nominal)
+    x = x + lost
+
+    time = period * (position + np.repeat(lost, sizes))
+    lateness = y - time[newest]
+    beat = jitter if timed else 0
+    for start, end in pairwise([*starts, len(x)]):
+        samples = time[newest[start] + 1 - sizes[start] : newest[end - 1] + 1]
+        samples += _floor(period * x[start:end], lateness[start:end], samples, beat)
+    # Where samples come one by one, their stamps are nearer the truth than a line that fits badly.
+    if points.burst == 1 and np.median(y - time[newest]) > jitter + 0.005:
+        return None
+    return Envelope(time, period, len(starts), deliveries)
+
+
+def _count_by_packets(points: _Points, rough: float, nominal: float) -> tuple[float, Floats, Ints]:
+    """The period, the samples lost up to each point and the stretches' starts."""
     # Regrouping on the way can bias the rough period, so a plausible declared one goes first.
     period, starts = _settle(points, nominal if abs(rough / nominal - 1) < 0.15 else rough, nominal)
     if abs(period / nominal - 1) > 3 * _CRYSTAL_TOLERANCE:
         period, starts = _settle(points, rough, nominal)
     lost, starts = _count_lost(points, period, starts)
-    x = x + lost
-    period = _best_period(x, y, starts, period, jitter, nominal)
-
-    time = period * (position + np.repeat(lost, sizes))
-    lateness = y - time[newest]
-    for start, end in pairwise([*starts, len(x)]):
-        samples = time[newest[start] + 1 - sizes[start] : newest[end - 1] + 1]
-        samples += _floor(period * x[start:end], lateness[start:end], samples)
-    # Where samples come one by one, their stamps are nearer the truth than a line that fits badly.
-    if points.burst == 1 and np.median(y - time[newest]) > jitter + 0.005:
-        return None
-    return Envelope(time, period, len(starts), deliveries)
+    period = _best_period(points.x + lost, points.y, starts, period, points.jitter, nominal)
+    return period, lost, starts
 
 
 def _settle(points: _Points, period: float, nominal: float) -> tuple[float, Ints]:
@@ -109,8 +122,11 @@ def _count_lost(points: _Points, period: float, starts: Ints) -> tuple[Floats, I
     short = (steps > 0) & (steps < LONGEST_BRIDGED) & ~points.first[later]
     tolerance = min(points.jitter + 0.002, packet / 4)
     whole = short & (packets > 0) & (np.abs(steps - packets * packet) < tolerance)
-    # Nothing follows a link's last delivery to show that it was only late.
-    late = short & ~whole & np.r_[points.first, True][later + 1]
+    # Nothing follows a link's last delivery to show that it was only late, or cut off in
+    # mid-packet, which makes it look late by what it lacks.
+    last = np.r_[points.first, True][later + 1]
+    whole &= ~last | ((points.x[later] - points.x[later - 1]) % points.burst == 0)
+    late = short & ~whole & last
     if whole.sum() < 0.8 * (short & ~late).sum():  # then this link does not lose whole packets
         whole[:] = False
     lost = np.zeros(len(points.x))
@@ -175,14 +191,17 @@ def _best_period(
     return period
 
 
-def _floor(time: Floats, lateness: Floats, at: Floats) -> Floats | float:
-    """The floor under one stretch: level, unless the clock's rate clearly wanders."""
+def _floor(time: Floats, lateness: Floats, at: Floats, beat: float) -> Floats | float:
+    """The floor under one stretch: level, unless the clock's rate clearly wanders.
+
+    `beat` is how far a send timer that slides past the samples can move the floor by itself.
+    """
     blocks = int(min(len(time) / _WANDER_DELIVERIES, (time[-1] - time[0]) / _WANDER_SECONDS))
     if blocks >= 8:
         edges = np.linspace(0, len(time), blocks + 1).astype(int)
         lowest = [start + np.argmin(lateness[start:end]) for start, end in pairwise(edges)]
         floors = lateness[lowest]
         # Independent noise would make the first variance twice the second.
-        if np.ptp(floors) > 0.002 and np.var(np.diff(floors)) < 0.5 * np.var(floors):
+        if np.ptp(floors) > 0.002 + beat and np.var(np.diff(floors)) < 0.5 * np.var(floors):
             return np.interp(at, time[lowest], floors)
     return float(lateness.min())

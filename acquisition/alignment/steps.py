@@ -15,7 +15,7 @@ from acquisition.streams import Floats, Ints
 ENOUGH = 16
 """Deliveries that show a floor well."""
 
-_TILT = 1e-3  # more than the error of a first estimate of the rate, so drift hides no step
+TILT = 1e-3  # more than the error of a first estimate of the rate, so drift hides no step
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ def find_steps(
 
 def _rises(time: Floats, lateness: Floats, least: Sensitivity) -> list[tuple[int, bool]]:
     """Each index from which on the floor stays higher, and whether it then rests for a while."""
-    tilted = lateness + _TILT * (time - time[0])
+    tilted = lateness + TILT * (time - time[0])
     never_undercut = np.flatnonzero(tilted == np.minimum.accumulate(tilted[::-1])[::-1])
     candidates = never_undercut[:-1][np.diff(lateness[never_undercut]) > least.fine] + 1
     rises: list[tuple[int, bool]] = []

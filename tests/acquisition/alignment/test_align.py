@@ -9,16 +9,24 @@ from hypothesis import strategies as st
 
 from acquisition.alignment import align
 from acquisition.streams import Stamps, StreamSpec
-from benchmarks.clock_fit import run
-from benchmarks.links import DELAY, E4, Stamping, simulate
+from benchmarks.clock_fit import error, fast_streams, run
+from benchmarks.links import (
+    DELAY,
+    E4,
+    EMOTIBIT,
+    Stamping,
+    simulate,
+    simulate_emotibit,
+    through_oscilloscope,
+)
 
 
 def aligned(arrival, *, device=np.nan, offset=np.nan, counter=-1, link=0, values=None, **spec):
     size = len(arrival)
     stamps = Stamps(
         np.asarray(arrival, float),
-        *(np.broadcast_to(each, size).astype(float) for each in (device, offset)),
-        *(np.broadcast_to(each, size).astype(np.int64) for each in (counter, link)),
+        *(np.broadcast_to(row, size).astype(float) for row in (device, offset)),
+        *(np.broadcast_to(row, size).astype(np.int64) for row in (counter, link)),
     )
     spec = StreamSpec(**{"name": "bvp", "unit": "", "nominal_rate": 64, "source": ""} | spec)
     return align(spec, np.arange(size, dtype=float) if values is None else values, stamps)
@@ -64,6 +72,42 @@ def test_rate_drift_gaps_and_residuals_are_stored(name, stamping):
     assert np.median(stream.time - link.truth) == pytest.approx(DELAY, abs=0.01)
 
 
+@pytest.mark.parametrize("name", EMOTIBIT)
+@pytest.mark.parametrize("loss", [0, 0.005])
+def test_an_emotibits_uneven_bursts_give_its_true_rate_times_and_gaps(name, loss):
+    for minutes in (2, 20):
+        result = run(simulate_emotibit(name, 500, minutes=minutes, loss=loss))
+        assert result.on_emotibit_target, result
+        assert result.rate_error < 200 / minutes
+        assert -3 <= result.surplus_gaps <= 0  # two losses in quick succession may be listed as one
+
+
+@pytest.mark.parametrize(("tag", "rate"), [("PG", 25), ("AX", 25), ("EA", 15), ("T1", 7.5)])
+@pytest.mark.parametrize("loss", [0, 0.005])
+def test_a_real_emotibits_packet_times(data, tag, rate, loss):
+    lines = (data / "emotibit/raw-recording.csv").read_text().splitlines()
+    sends, rows = [], []
+    for millis, _, count, kind, *_ in (line.split(",") for line in lines):
+        if kind == "PI":  # which leads each send; it leaves after the newest sample in it
+            sends.append(0)
+        if kind in ("PI", "EA", "T1", "AX"):
+            sends[-1] = max(sends[-1], int(millis) / 1000)
+        if kind == tag:
+            rows.append((len(sends) - 1, int(millis) / 1000, int(count)))
+    packet, stamp, count = np.array(rows).T
+    line = np.polyfit(np.cumsum(count) - 1, stamp, 1)
+    truth = np.polyval(line, np.arange(count.sum()))
+    packet = np.repeat(packet, count.astype(int)).astype(int)
+    for seed in range(10):
+        random = np.random.default_rng(seed)
+        result = run(through_oscilloscope(tag, rate, truth, packet, np.array(sends), random, loss))
+        assert result.on_emotibit_target, (seed, result)
+
+
+def test_fast_streams_are_fitted_whatever_their_stamps():
+    assert len(list(fast_streams(1))) == 3
+
+
 @pytest.mark.parametrize("lost_packets", [1, 62, 63, 64, 126, 500])
 def test_an_outage_of_any_length_is_one_gap_though_the_counter_wraps(lost_packets):
     truth, packet, arrival = radio()
@@ -94,10 +138,10 @@ def test_a_late_packet_just_before_a_loss_does_not_drag_the_next_stretch_down():
     assert worst(aligned(arrival[kept], nominal_rate=4), truth[kept]) < 0.002
 
 
-@pytest.mark.parametrize("error", [-1, 5, 20])
-def test_a_wrong_counter_harms_only_its_own_packet(error):
+@pytest.mark.parametrize("wrong", [-1, 5, 20])
+def test_a_wrong_counter_harms_only_its_own_packet(wrong):
     truth, packet, arrival = radio()
-    stream = aligned(arrival, counter=(packet + error * (packet == 700)) % 63, **COUNTED)
+    stream = aligned(arrival, counter=(packet + wrong * (packet == 700)) % 63, **COUNTED)
     assert np.abs(stream.time - truth)[packet != 700].max() < 0.04
 
 
@@ -149,6 +193,54 @@ def test_a_last_packet_that_is_late_is_no_gap():
     stream = aligned(arrival + 0.76 * (packet == packet[-1]))
     assert worst(stream, truth) < 0.002
     assert not len(stream.gaps)
+
+
+@pytest.mark.parametrize("size", [6, 11])
+def test_reads_in_mid_packet_and_an_end_there_give_no_gap(size):
+    truth, packet, arrival = radio(120, size=size)
+    arrival += 0.012 * ((packet % 30 == 0) & (np.arange(len(truth)) % size == size - 1))
+    for end in range(-size, 0):
+        stream = aligned(arrival[:end], device=1.7e9 + np.arange(len(truth))[:end] / 64)
+        assert worst(stream, truth[:end]) < 0.002
+        assert not len(stream.gaps)
+
+
+@pytest.mark.parametrize("rate", [63.99, 64.01])
+def test_a_count_on_the_lsl_clock_loses_its_drift_and_keeps_its_start(rate):
+    truth, _, arrival = radio(900, rate)
+    stream = aligned(arrival + 0.2, device=900 + np.arange(len(truth)) / 64, offset=-900)
+    assert worst(stream, truth) < 0.002
+    assert stream.fit.fitted_rate == pytest.approx(rate, rel=1e-5)
+
+
+FAULTS = {
+    "step back": lambda sent: sent - 25 * (sent > 100),
+    "small step back": lambda sent: sent - 3 * (sent > 100),
+    "freeze": lambda sent: np.minimum(sent, 275),
+    "passing freeze": lambda sent: np.where((sent > 100) & (sent < 125), 100, sent),
+    "never moving": lambda sent: np.full(len(sent), sent[0]),
+}
+
+
+@pytest.mark.parametrize("fault", FAULTS.values(), ids=FAULTS)
+@pytest.mark.parametrize(("rate", "size"), [(64, 11), (64, 1), (4, 6), (4, 1)])
+@pytest.mark.parametrize("on_arrival", [True, False])
+def test_lsl_stamps_that_step_back_or_freeze_move_no_sample(fault, rate, size, on_arrival):
+    truth, _, arrival = radio(rate=rate, size=size, jitter=0.002 * size)
+    sent = fault(arrival if on_arrival else truth)
+    stream = aligned(arrival, device=sent + 900, offset=-900, nominal_rate=rate)
+    assert worst(stream, truth) < 0.005
+    assert not len(stream.gaps)
+
+
+@pytest.mark.parametrize("fault", FAULTS.values(), ids=FAULTS)
+@pytest.mark.parametrize("offset", [-900, np.nan])
+@pytest.mark.parametrize("declared", [0, 1])
+def test_nor_do_they_move_an_irregular_or_unsteady_one(fault, offset, declared):
+    truth = np.cumsum(0.8 + 0.2 * np.sin(np.arange(400) / 9))
+    sent = fault(truth) + 900
+    stream = aligned(truth + 0.01, device=sent, offset=offset, name="x", nominal_rate=declared)
+    assert error(stream.time, truth) < 0.02
 
 
 @pytest.mark.parametrize("seconds", [3, 300])
@@ -296,7 +388,7 @@ def test_any_stamps_give_every_sample_a_time_in_order(rows, rate, period, offset
     assert stream.time.shape == stream.residuals.shape == waits.shape
     assert np.isfinite(stream.time).all()
     assert (np.diff(stream.time) >= 0).all()
-    assert np.isfinite(list(stream.fit.model_dump(exclude={"method"}).values())).all()
+    assert np.isfinite(list(stream.fit.model_dump(exclude={"method", "origin"}).values())).all()
 
 
 def test_the_raw_stamps_are_left_unchanged():
