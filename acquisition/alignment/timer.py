@@ -72,7 +72,7 @@ def _suspects(x: Floats, y: Floats, period: float, jitter: float) -> Flags:
         # The deliveries just before a loss can be as late as those after it.
         could_precede = lateness[at:-1][: ENOUGH // 2] - floor < jitter + period / 4
         near = slice(at, at + 1 + np.argmin(np.r_[could_precede[:-1], False]))
-        start = at + np.argmax(unexplained[near] + to_come[near])
+        start = int(at + np.argmax(unexplained[near] + to_come[near]))
         lost[start] = period * max(1, np.floor((to_come[start] - floor) / period + 0.4))
     return np.r_[True, lost[1:] > 0]
 
@@ -85,7 +85,7 @@ def _count(lateness: Floats, suspect: Flags, period: float, jitter: float) -> Fl
     level, known, totals = means[0], 0, []
     for mean, size in zip(means, sizes, strict=True):
         totals.append(round((mean - level) / period))
-        known = min(known, _MEMORY) + size
+        known = min(known, _MEMORY) + int(size)
         level += (mean - period * totals[-1] - level) * size / known
     # A short stretch's mean may be one off, but no later total is smaller than its true one.
     lost = np.zeros(len(lateness))

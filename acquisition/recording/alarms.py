@@ -94,10 +94,19 @@ class AlarmMonitor:
         self._passing: dict[str, tuple[float, Alarm]] = {}
         self._wall_offset = host_less(time.time)
         self._drops_logged = 0
+        self._bad_stamps: dict[Device, int] = {}
 
     def flash(self, alarm: Alarm) -> None:
         """Show an alarm about something that is already over, for a few seconds."""
         self._passing[alarm.source] = (now() + _SHOWN_FOR, alarm)
+
+    def check_stamps(self, device: Device) -> None:
+        """Show an alarm each time that a device's own stamps go wrong."""
+        if (count := device.health().bad_stamps) > self._bad_stamps.get(device, 0):
+            self._bad_stamps[device] = count
+            message = "Its timestamps jumped or stand still."
+            remedy = "Its samples are timed by their arrival instead. Check its program afterwards."
+            self.flash(Alarm(f"Clock of {device.name}", message, remedy))
 
     def update(self, device_alarms: list[Alarm]) -> None:
         """Work out which alarms stand now."""

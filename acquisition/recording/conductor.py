@@ -21,6 +21,7 @@ from acquisition.recording.room import prove_room
 from acquisition.recording.roster import PlannedVisit, enrol, note_refusal, plan_visit
 from acquisition.recording.steps import Steps
 from acquisition.recording.view import Alarm, SessionView
+from acquisition.recording.wearers import OTHER_WEARER, SAME_WEARER
 from acquisition.storage.session import new_id
 from acquisition.storage.study_folder import StudyFolder, check_id
 from acquisition.storage.unfinished import SessionHeader, Unfinished
@@ -167,6 +168,11 @@ class Conductor:
         """Put the controls test up. It goes away on the pause key or when all were tried."""
         with self._lock:
             self._steps.test_controls(on)
+
+    def confirm_wearer(self, doubt: str, same: bool) -> None:
+        """Answer an alarm's `doubt`: what its source has sent since is analysed only if `same`."""
+        self._equipment.log(SAME_WEARER if same else OTHER_WEARER, doubt)
+        self._recorder.doubts.settle(doubt)
 
     def share_screen(self) -> None:
         """Note that only one display is left, so that a pause must take the game off it."""

@@ -127,7 +127,9 @@ class Equipment:
             if device.state == "fault"
             or (device.state == "waiting" and overdue and device is not game)
         ]
-        self.alarms.update(alarms)
+        for sensor, _ in self._taps:
+            self.alarms.check_stamps(sensor)
+        self.alarms.update(alarms + self.recorder.doubts.alarms())
 
     def close(self) -> None:
         """Stop the devices, once they have delivered what had arrived, and the game."""

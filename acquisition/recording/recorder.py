@@ -10,6 +10,7 @@ from acquisition.events import Event
 from acquisition.live import Live
 from acquisition.recording import records
 from acquisition.recording.face_writer import FaceWriter
+from acquisition.recording.wearers import Doubts
 from acquisition.storage.journal import Journal
 from acquisition.storage.session import StoredAnswer
 from acquisition.streams import StreamSpec
@@ -23,6 +24,7 @@ class Recorder:
     def __init__(self, origin: float, run: int, earlier_bytes: int = 0) -> None:
         self.origin, self.run, self._earlier_bytes = origin, run, earlier_bytes
         self.live = Live()
+        self.doubts = Doubts()
         self.journal: Journal | None = None
         self.face: FaceWriter | None = None
         self.filming = False
@@ -67,6 +69,7 @@ class Recorder:
     def samples(self, block: Block) -> None:
         """Take decoded samples."""
         self.live.samples(block)
+        self.doubts.note(block.spec.doubt, block.spec.source)
         if self.journal and len(block.values):
             spec, time = block.spec, block.arrival - self.origin
             if self._specs.get(spec.name) != spec:

@@ -86,6 +86,7 @@ def pick_up(session: Unfinished, simulated: bool) -> tuple[SessionHeader, Heartb
         origin = now() - max(by_wall_clock, broke_off.time)
         detail += " The length of the break was taken from the computer's date and time."
     recorder = Recorder(origin, beat.run + 1, beat.stored_bytes)
+    recorder.doubts.recall(session.streams_path)
     recorder.start_storing(session.streams_path)
     resumed = now()
     detail += f" It was taken up again at {resumed - origin:.2f} s."

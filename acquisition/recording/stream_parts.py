@@ -11,12 +11,10 @@ import numpy as np
 from acquisition.alignment import align
 from acquisition.devices.signals import variant
 from acquisition.recording import records
+from acquisition.recording.wearers import OTHER_WEARER, SAME_WEARER, read_answers
 from acquisition.storage.earlier_formats import lift_stream
 from acquisition.storage.journal import Record, read_records
 from acquisition.streams import Floats, Stream, StreamSpec
-
-SAME_WEARER, OTHER_WEARER = "wearer_confirmed", "wearer_denied"
-"""The events that answer a stream's `doubt`, which is their detail."""
 
 
 def collect_streams(
@@ -29,11 +27,7 @@ def collect_streams(
     """
     start, end = (frame_times[0], frame_times[-1]) if len(frame_times) else (math.inf, math.inf)
     streams, notices = {}, []
-    answers = {
-        event.detail: event.name
-        for event in records.read_events(journal)
-        if event.name in (SAME_WEARER, OTHER_WEARER)
-    }
+    answers = read_answers(journal)
     for name in names:
         parts = _parts(journal, name, answers)[::-1]
         parts.sort(key=lambda part: -np.count_nonzero((start <= part.time) & (part.time <= end)))

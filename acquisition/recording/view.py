@@ -31,6 +31,8 @@ class Alarm:
     remedy: str
     expected: bool = False
     """True for what is normal at this step, such as a link that drops during warm-up."""
+    doubt: str = ""
+    """Set if it stands until `Conductor.confirm_wearer` is given this."""
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from acquisition.storage.journal import Unwritten
 from acquisition.storage.study_folder import StudyFolder, check_id
 from app.cli.custody import offer_to_delete_video
 from app.cli.operators import Operator, SimulatedOperator
-from app.cli.terminal import ask, progress_bar, tell
+from app.cli.terminal import ask, ask_yes_or_no, progress_bar, tell
 from protocol.errors import LabError
 from protocol.roles import WRISTBAND
 from protocol.stages import FRAME_RATE
@@ -123,12 +123,16 @@ def _wait_for_devices(conductor: Conductor, needed: list[str]) -> None:
 def _run(conductor: Conductor, operator: Operator, presses: int) -> None:
     """Follow the steps. Play is extended, if need be, until `presses` frames are played."""
     shown: set[tuple[str, str]] = set()
+    settled = {""}
     step, cue, started, alive = "", "", False, now()
     while not (view := conductor.view()).ended:
         alarms = {(alarm.source, alarm.remedy): alarm.message for alarm in view.alarms}
         for source, remedy in alarms.keys() - shown:  # once, even if its message counts up
             tell([f"{source}: {alarms[source, remedy]} {remedy}"])
         shown = set(alarms)
+        for doubt in {alarm.doubt for alarm in view.alarms} - settled if sys.stdin.isatty() else ():
+            conductor.confirm_wearer(doubt, ask_yes_or_no("Is it the same wearer?"))
+            settled.add(doubt)
         if view.game.frames and not started:
             print("play started", flush=True)
             started = True

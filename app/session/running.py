@@ -46,6 +46,13 @@ class RunningSession(QWidget):
         self.ending = Ending(conductor, self.handover, background)
         self.side = SidePanel(conductor)
         self.alarms = Banner("fail")
+        self._doubt = ""
+        self._wearers = [
+            button("Same wearer", lambda: conductor.confirm_wearer(self._doubt, True)),
+            button("Someone else", lambda: conductor.confirm_wearer(self._doubt, False)),
+        ]
+        for answer in self._wearers:
+            self.alarms.add_action(answer)
         self.leaving = Prompt()
         self.hand_over = Banner("info", "You have the screen for now.")
         self.hand_over.add_action(button("Hand it to the participant (F8)", self._switch))
@@ -197,6 +204,9 @@ class RunningSession(QWidget):
         if text != self.alarms.text.text():
             self.alarmed.emit(text)
         self.alarms.say(text)
+        self._doubt = next((alarm.doubt for alarm in alarms if alarm.doubt), "")
+        for answer in self._wearers:
+            answer.setVisible(bool(self._doubt))
 
     def _may_hand_over(self, view: SessionView) -> bool:
         theirs = view.for_participant and view.phase.kind != "play" and not view.ended

@@ -1,9 +1,10 @@
-"""What the window shows when the camera or the joypad is unplugged during play."""
+"""What the window shows when a device goes or comes back."""
 
 from PySide6.QtCore import Qt
 
 from acquisition.game import process
 from app.session.monitor.panel import Monitor
+from tests.acquisition.recording.test_wearers import come_back
 from tests.at_the_window import on_screen, protocol, visible
 from tests.virtual_joypad import RemoteJoypad
 
@@ -66,3 +67,16 @@ def test_on_one_laptop_the_operator_can_go_on_without_the_camera(operator):
     operator.click("Play without the camera")
     play_goes_on(operator)
     operator.until(lambda: not operator.window.tabs.isVisible())
+
+
+def test_the_operator_is_asked_about_a_wristband_that_comes_back(operator):
+    operator.open_demo(protocol())
+    operator.start()
+    operator.consent()
+    for doubt, answer in (("a", "Same wearer"), ("b", "Someone else")):
+        come_back(operator.running.conductor, doubt, 0.8)
+        operator.sees("A strap is back")
+        operator.click(answer)
+        operator.until(lambda: not operator.buttons("Same wearer"))
+    answers = [(e.name, e.detail) for e in operator.view.events if e.name.startswith("wearer")]
+    assert answers == [("wearer_confirmed", "a"), ("wearer_denied", "b")]
