@@ -388,7 +388,7 @@ def test_any_stamps_give_every_sample_a_time_in_order(rows, rate, period, offset
     assert stream.time.shape == stream.residuals.shape == waits.shape
     assert np.isfinite(stream.time).all()
     assert (np.diff(stream.time) >= 0).all()
-    assert np.isfinite(list(stream.fit.model_dump(exclude={"method", "origin"}).values())).all()
+    assert np.isfinite([value for _, value in stream.fit if isinstance(value, float)]).all()
 
 
 def test_the_raw_stamps_are_left_unchanged():
