@@ -92,6 +92,7 @@ class Welcome(QWidget):
 
     create_asked = Signal()
     open_asked = Signal()
+    restore_asked = Signal()
     demo_asked = Signal()
     help_asked = Signal()
     chosen = Signal(Path)
@@ -115,6 +116,7 @@ class Welcome(QWidget):
             None,
             primary_button("Create a study…", self.create_asked.emit),
             button("Open a study…", self.open_asked.emit),
+            button("Restore a study…", self.restore_asked.emit),
             button("Try the demo", self.demo_asked.emit),
             button("Help", self.help_asked.emit),
             None,

@@ -51,6 +51,7 @@ class MainWindow(QWidget):
         self.welcome = Welcome()
         self.welcome.create_asked.connect(self._ask_to_create)
         self.welcome.open_asked.connect(self._ask_to_open)
+        self.welcome.restore_asked.connect(self._ask_to_restore)
         self.welcome.demo_asked.connect(self.open_demo)
         self.welcome.help_asked.connect(self._help)
         bind(self, "F1", self._help)
@@ -179,6 +180,7 @@ class MainWindow(QWidget):
         switches = [
             self._menu.addAction("Create a study…", self._ask_to_create),
             self._menu.addAction("Open a study…", self._ask_to_open),
+            self._menu.addAction("Restore a study…", self._ask_to_restore),
             self._menu.addAction("Try the demo", self.open_demo),
             self._menu.addSeparator(),
         ]
@@ -209,6 +211,11 @@ class MainWindow(QWidget):
 
     def _ask_to_open(self) -> None:
         ask_for_folder(self, self.open_study, new=False)
+
+    def _ask_to_restore(self) -> None:
+        from app.custody.dialogs import RestoreDialog
+
+        RestoreDialog(self, self.open_study).open()
 
     def _show_tab(self) -> None:
         if self.tabs.currentWidget() is self.session:

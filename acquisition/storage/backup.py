@@ -21,7 +21,7 @@ from acquisition.storage.identities import (
 from acquisition.storage.permissions import make_private_folder
 from acquisition.storage.registry import Registry
 from acquisition.storage.removal import RemovalAccount, purge
-from acquisition.storage.second_places import DATA, KINDS, claim, kind_of, send_records
+from acquisition.storage.second_places import DATA, FORMS, KINDS, claim, kind_of, send_records
 from acquisition.storage.study_folder import COPY_LOCK, SIGNED_CONSENT, StudyFolder
 from protocol.errors import LabError, explain
 from protocol.progress import Progress, shares, silent
@@ -70,9 +70,10 @@ def _send(
     study: StudyFolder, folders: Sequence[Path], progress: Progress, *, just_changed: bool = False
 ) -> None:
     failures: list[Exception] = []
-    for kind, place in zip(KINDS, study.named_places(), strict=True):
+    places = dict(zip(KINDS, study.named_places(), strict=True))
+    for kind in (FORMS, DATA):  # so that the copy of the registry names the forms' folder
         try:
-            if not place:
+            if not (place := places[kind]):
                 continue
             location, registry = _location(study, kind, place)
             send_records(study.path, registry, location)
@@ -100,7 +101,8 @@ def _send_sessions(
             if held.session_id in registry.sessions:
                 copy = copies.get(held.session_id) or free_name(location / held.folder.name)
                 copies[held.session_id] = copy
-                _send_session(study, held, copy, changed)
+                with FileLock(study.path / COPY_LOCK):  # so that no copy follows a withdrawal
+                    _send_session(held, copy, registry, changed)
             if held.folder.exists() and (problems := damage(held.folder)):
                 failures.append(damaged(held.folder, study.path, problems))
         except (LabError, OSError) as error:
@@ -108,15 +110,14 @@ def _send_sessions(
     return failures
 
 
-def _send_session(study: StudyFolder, held: Identified, copy: Path, just_changed: bool) -> None:
-    with FileLock(study.path / COPY_LOCK):  # so that no copy follows a withdrawal
-        if not held.folder.exists():
-            return
-        sweep(copy)
-        copy_session(held.folder, copy, study.registry(), held.session_id, leads=True)
-        for file in added_files(copy) if just_changed else ():
-            if not (held.folder / file.name).exists():  # an annotation that has been deleted
-                remove_file(file)
+def _send_session(held: Identified, copy: Path, registry: Registry, just_changed: bool) -> None:
+    if not held.folder.exists():
+        return
+    sweep(copy)
+    copy_session(held.folder, copy, registry, held.session_id, leads=True)
+    for file in added_files(copy) if just_changed else ():
+        if not (held.folder / file.name).exists():  # an annotation that has been deleted
+            remove_file(file)
 
 
 def _location(study: StudyFolder, kind: str, place: Path) -> tuple[Path, Registry]:

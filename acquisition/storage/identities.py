@@ -51,12 +51,9 @@ def identify(folders: Iterable[Path], registry: Registry) -> list[Identified]:
     found = []
     for folder in folders:
         checksums = checksums_of(folder)
-        with suppress(OSError):
-            if ids.keys().isdisjoint(checksums):
-                checksums.append(digest(folder / SESSION_FILE))
         if session_id := next((ids[sha] for sha in checksums if sha in ids), ""):
             found.append(Identified(folder, session_id))
-        elif SESSION_FILE in sealed_sums(folder) or not (folder / UNFINISHED_MARKER).exists():
+        elif checksums or not (folder / UNFINISHED_MARKER).exists():
             try:
                 info = read_info(folder)
                 found.append(Identified(folder, info.session_id, info))

@@ -59,7 +59,8 @@ def survey(study: Path, registry: Registry, named: Iterable[Path]) -> SecondPlac
     used, found = list(map(Path, registry.backups)), SecondPlaces([], [], [])
     places = dict.fromkeys([*named, *(location.parent for location in used)])
     for location in (path for place in places for path in _locations(place)):
-        (found.own if _serves(location, study, registry) else found.others).append(location)
+        with suppress(OSError):  # closed to this account, and so out of reach
+            (found.own if _serves(location, study, registry) else found.others).append(location)
     moved = {path for keeper in map(keeper_of, found.own) if keeper for path in keeper.locations}
     served = {(own.parent, kind_of(own)) for own in found.own}
     for location in used:

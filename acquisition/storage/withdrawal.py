@@ -26,7 +26,13 @@ from acquisition.storage.removal import (
     remove_session,
 )
 from acquisition.storage.session import new_id
-from acquisition.storage.study_folder import SIGNED_CONSENT, StudyFolder, check_id, slug
+from acquisition.storage.study_folder import (
+    SIGNED_CONSENT,
+    SessionEntry,
+    StudyFolder,
+    check_id,
+    slug,
+)
 from acquisition.storage.unfinished import Unfinished, unfinished_sessions
 from acquisition.storage.uses import uses_of
 from protocol.errors import LabError
@@ -77,10 +83,13 @@ def withdraw(
     return account
 
 
-def refused_videos(study: StudyFolder) -> dict[str, float]:
+def refused_videos(sessions: list[SessionEntry]) -> dict[str, float]:
     """Who has said no to video and still has an earlier one, and when the latest such began."""
-    refused = (entry.info for entry in study.sessions([]) if entry.video_refused_later)
-    return {info.participant: info.start_unix for info in refused}
+    refused = (entry.info for entry in sessions if entry.video_refused_later)
+    return {
+        info.participant: info.start_unix
+        for info in sorted(refused, key=lambda info: info.start_unix)
+    }
 
 
 def conclude(study: StudyFolder, withdrawals: list[Withdrawal], account: RemovalAccount) -> None:

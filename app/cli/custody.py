@@ -27,7 +27,7 @@ def withdraw(options: Namespace) -> int:
 
 def offer_to_delete_video(study: StudyFolder, participant: str) -> None:
     """After a session in which they said no to video: ask about their earlier ones."""
-    if refused := withdrawal.refused_videos(study).get(participant):
+    if refused := withdrawal.refused_videos(study.sessions([])).get(participant):
         tell([withdrawal.REFUSAL.format(participant)])
         if sys.stdin and sys.stdin.isatty() and ask_yes_or_no("Delete it for good?"):
             tell(withdrawal.withdraw(study, participant, video_only=True, before=refused).lines())

@@ -1,6 +1,7 @@
 """What looking after a study's data does away from the window's thread. It loads no Qt."""
 
 from pathlib import Path
+from typing import NamedTuple
 
 from acquisition.busy import refuse_while_recording
 from acquisition.storage import merging, restoring
@@ -10,6 +11,12 @@ from acquisition.storage.withdrawal import withdraw
 from analysis.formatting import count
 from app.outcome import Outcome
 from protocol.progress import Progress
+
+
+class Unsettled(NamedTuple):
+    """A merge that waits for the operator."""
+
+    shared: list[SharedId]
 
 
 def withdraw_participant(
@@ -48,13 +55,13 @@ def restore(second_copy: Path, path: Path, progress: Progress) -> Outcome:
 
 def merge(
     other: Path, study: StudyFolder, answers: dict[str, str], progress: Progress
-) -> Outcome | list[SharedId]:
+) -> Outcome | Unsettled:
     """Merge, or return the IDs that the operator must first decide about."""
     refuse_while_recording("A merge")
     try:
         return _outcome("Merged", merging.merge(StudyFolder(other), study, answers, progress))
     except SharedIds as question:
-        return question.shared
+        return Unsettled(question.shared)
 
 
 def _outcome(verb: str, done: restoring.Transfer) -> Outcome:

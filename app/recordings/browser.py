@@ -13,6 +13,7 @@ from acquisition.storage.study_folder import SessionEntry, StudyFolder
 from analysis.annotations import AROUSAL
 from analysis.formatting import count
 from app.controls import bind, named
+from app.custody.tools import CustodyTools
 from app.custody.work import withdraw_participant
 from app.job_strip import JobStrip
 from app.jobs import Background
@@ -50,6 +51,7 @@ class Browser(QWidget):
         self.importer = button("Import…", lambda: self._ask_import([]))
         self.reporter = button("Report", self._report)
         self.exporter = button("Export…", self._ask_export)
+        self.custody = CustodyTools(study, activity)
         self.summary = label("", "muted")
         self.filter = named(
             QLineEdit(placeholderText="Filter (Ctrl+F)", clearButtonEnabled=True), "Filter"
@@ -60,8 +62,9 @@ class Browser(QWidget):
         self._pages = QStackedWidget()
         self._pages.addWidget(self.empty)
         self._pages.addWidget(listing)
-        tools = row(self.importer, self.reporter, self.exporter, self.summary, None, self.filter)
-        self.setLayout(column(tools, self._pages, spacing=10))
+        actions = self.importer, self.reporter, self.exporter, self.custody
+        tools = row(*actions, self.summary, None, self.filter)
+        self.setLayout(column(tools, self.custody.banners, self._pages, spacing=10))
         self.setAcceptDrops(True)
         self.setFocusProxy(self.table)
 
@@ -140,6 +143,7 @@ class Browser(QWidget):
         summary += "".join(f", {number} {trouble}" for trouble, number in troubles.items())
         self.summary.setText(f"  {summary}" if entries else "")
         self.details.show_entry(self.table.selected(), listing, working=working)
+        self.custody.display(listed, listing.problems.values())
         self.importer.setEnabled(not working)
         self._pages.setEnabled(not self._activity.changing)
         self.filter.setVisible(bool(entries))
@@ -193,8 +197,8 @@ class Browser(QWidget):
             self,
             f"Withdraw {what}participant {who}?",
             f"This deletes {what}their {count(own, 'session')} for good, here and in the study's "
-            "second location, along with the study's reports. You then get a list of the exports "
-            "and models that had included it.",
+            "second copy, along with the study's reports. You then get a list of what was removed, "
+            "what remains, and the exports and models that had included it.",
             "Delete the video" if video_only else "Delete everything",
             partial(self._activity.start_change, "Withdrawing", withdraw),
         )

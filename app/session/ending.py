@@ -1,12 +1,16 @@
 """What follows the last step: saving, the participant's annotation, and the outcome."""
 
+from collections.abc import Callable
 from typing import Literal
 
 from PySide6.QtCore import Signal
 
 from acquisition.recording.conductor import Conductor
 from acquisition.recording.finish import Saved
+from acquisition.storage.withdrawal import refused_videos
+from app.custody.refused_video import RefusedVideoBanner
 from app.jobs import Background
+from app.outcome import Outcome
 from app.session.handover import Handover
 from app.session.waiting import Waiting
 from app.widgets import Banner, button, centred, column, primary_button
@@ -27,7 +31,8 @@ class Ending(Waiting):
         super().__init__(self.retry, self.later, self.annotate, self.skip, self.done)
         self._notices = Banner("warn")
         self._notices.hide()
-        self.add_below_text(centred(column(self._notices), 720))
+        self.video = RefusedVideoBanner(conductor.study, self._delete_video)
+        self.add_below_text(centred(column(self._notices, self.video), 720))
         self.stage: Literal["", "saving", "failed", "annotation", "done"] = ""
         self.annotation = "ahead"
         """The annotation's state in the step list."""
@@ -92,6 +97,7 @@ class Ending(Waiting):
             where = f"The session is in the study's folder, as {self._saved.folder.name}."
             text = f"{where} Review it in the Recordings tab."
             self._notices.say("\n".join(self._saved.notices))
+            self._ask_about_earlier_video()
         elif self._conductor.view().ended == "refused":
             title = "The participant declined"
             text = "Take the wristband off. Only the fact of a refusal is kept."
@@ -99,3 +105,18 @@ class Ending(Waiting):
             title, text = "The session was aborted", "Nothing was stored."
         self.say(title, text, self.done)
         self.changed.emit()
+
+    def _ask_about_earlier_video(self) -> None:
+        def theirs() -> dict[str, float]:
+            listed, who = self._conductor.study.sessions([]), self._conductor.participant
+            return refused_videos([entry for entry in listed if entry.info.participant == who])
+
+        if (consent := self._conductor.view().consent) and not consent.video:
+            self._background.run(theirs, self.video.offer, self._notices.say)
+
+    def _delete_video(self, delete: Callable[[], Outcome]) -> None:
+        self.video.hide()
+        self._background.run(delete, self._tell, self._notices.say)
+
+    def _tell(self, outcome: Outcome) -> None:
+        self._notices.say("\n".join([f"{outcome.title}.", *outcome.lines]))

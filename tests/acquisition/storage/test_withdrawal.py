@@ -218,8 +218,8 @@ def test_a_later_refusal_stops_the_earlier_video_and_only_that_is_deleted(kept, 
     kept.refuse_video("1", time.time())
     record(kept, "1", 3)
     assert [entry.video_allowed for entry in kept.sessions()] == [False, True, True]
-    withdraw(kept, "1", video_only=True, before=refused_videos(kept)["1"])
-    assert refused_videos(kept) == {}
+    withdraw(kept, "1", video_only=True, before=refused_videos(kept.sessions())["1"])
+    assert refused_videos(kept.sessions()) == {}
     assert [len(traces(tmp_path, number)) for number in (1, 2, 3)] == [6, 8, 8]
 
 
