@@ -5,6 +5,7 @@ from collections.abc import Callable
 from filelock import FileLock, Timeout
 
 from acquisition.machine import home
+from acquisition.storage.files import remove_file
 from protocol.errors import LabError
 from protocol.progress import Progress
 
@@ -27,7 +28,7 @@ def refuse_while_recording(work: str) -> None:
                 f"{work} cannot start while this computer is recording a session.",
                 "Try again when the session has been saved.",
             ) from None
-        path.unlink(missing_ok=True)
+        remove_file(path)
 
 
 def do_unless_recording[R](name: str, work: Callable[..., R], progress: Progress) -> R:

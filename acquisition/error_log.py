@@ -9,6 +9,7 @@ from contextlib import suppress
 from filelock import FileLock
 
 from acquisition.machine import home
+from acquisition.storage.files import move
 from protocol.errors import LabError, explain
 
 MAX_BYTES = 1_000_000
@@ -42,7 +43,7 @@ class _ErrorLog(logging.Handler):
                 with path.open("a", encoding="utf-8", errors="backslashreplace") as log:
                     log.write(self.format(record)[-MAX_BYTES // 10 :] + "\n\n")
                 if path.stat().st_size > MAX_BYTES:
-                    path.replace(path.with_name("error.old.log"))
+                    move(path, path.with_name("error.old.log"))
 
 
 _HANDLER = _ErrorLog()

@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, FiniteFloat, TypeAdapter
 
-from acquisition.storage.files import write_text
+from acquisition.storage.files import remove_file, write_text
 from acquisition.streams import Floats
 from protocol.errors import LabError
 from protocol.forms import MAX_TEXT, storable
@@ -167,7 +167,7 @@ def save_trace(folder: Path, trace: Trace) -> None:
 
 def remove_trace(folder: Path, trace: Trace) -> None:
     """Delete a trace."""
-    _trace_path(folder, trace).unlink(missing_ok=True)
+    remove_file(_trace_path(folder, trace))
 
 
 def _load_rows[T](path: Path, rows: TypeAdapter[list[T]]) -> list[T]:

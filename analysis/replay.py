@@ -16,6 +16,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from acquisition.storage.files import remove_file
 from acquisition.storage.video import Encoder, VideoPacket
 from analysis.cores import all_cores
 from protocol.games.engine import HEIGHT, RAM_BYTES, WIDTH, Step, engine_of
@@ -62,7 +63,7 @@ class Replayed:
             with path.open("rb") as file:
                 while file.peek(1):
                     yield from marshal.load(file)
-            path.unlink()
+            remove_file(path)
 
 
 class _Spool:

@@ -4,7 +4,6 @@ import os
 import plistlib
 import re
 import shlex
-import shutil
 import subprocess
 import sys
 from importlib.metadata import version
@@ -14,7 +13,7 @@ from pathlib import Path
 import platformdirs
 
 from acquisition.machine import home
-from acquisition.storage.files import write_text
+from acquisition.storage.files import remove_file, remove_folder, write_text
 from protocol.errors import LabError
 
 NAME, ID = "Toadstool Lab", "toadstool-lab"
@@ -39,10 +38,10 @@ def install(system: str = sys.platform) -> Path:
 def remove(system: str = sys.platform) -> Path | None:
     """Remove the launcher and its icon; return its path, or None if there was none."""
     launcher, icon = _places(system)
-    icon.unlink(missing_ok=True)
+    remove_file(icon)
     if not launcher.exists():
         return None
-    (shutil.rmtree if launcher.is_dir() else Path.unlink)(launcher)
+    remove_folder(launcher)
     return launcher
 
 

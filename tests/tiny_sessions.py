@@ -64,12 +64,13 @@ def _template(participant, video, visit):
         return Path(folder, SESSION_FILE).read_bytes()
 
 
-def record(study, participant, number, *, video=True, visit=1):
+def record(study, participant, number, *, video=True, visit=1, days_ago=0):
     """Leave what a recording leaves. The file is a patched template, as writing one is slow."""
     with study.editing_registry() as registry:
         ids = new_id(), registry.enrol(participant).id, registry.study_id
     data = _template(participant, video, visit)
-    changes = [*zip(_BLANKS.values(), ids, strict=True), (f"{_START:.6f}", f"{time.time():.6f}")]
+    start = time.time() - days_ago * 86_400
+    changes = [*zip(_BLANKS.values(), ids, strict=True), (f"{_START:.6f}", f"{start:.6f}")]
     for blank, value in changes:
         data = data.replace(blank.encode(), value.encode())
     (folder := study.new_session_path(participant)).mkdir()

@@ -13,6 +13,7 @@ from acquisition.error_log import explain_and_log
 from acquisition.live import Live
 from acquisition.machine import home
 from acquisition.quality import Verdict, assess
+from acquisition.storage.files import remove_file
 from acquisition.storage.study_folder import TURNED_AWAY, instance
 from acquisition.storage.unfinished import Unfinished
 
@@ -79,7 +80,7 @@ class Checks:
                     self._folder_seen = now()
                     self.study_free_bytes = shutil.disk_usage(self._session.folder).free
                 if (who := note.read_text(encoding="utf-8")[:200]) not in ("", instance()):
-                    note.unlink()
+                    remove_file(note)
                     self.turned_away = who
 
     def _stay_awake(self) -> None:

@@ -18,7 +18,7 @@ from typing import NamedTuple
 from urllib.parse import quote
 
 from acquisition.clock import now
-from acquisition.storage.files import whole_file
+from acquisition.storage.files import remove_file, whole_file
 from protocol.errors import LabError
 
 COMMIT_INTERVAL = 0.1
@@ -80,7 +80,7 @@ class Journal:
         self.stored_bytes = 0
         self.dropped: Counter[str] = Counter()
         """Records refused, by channel."""
-        _moved_mark(path).unlink(missing_ok=True)
+        remove_file(_moved_mark(path))
         try:
             self._connection = sqlite3.connect(path, check_same_thread=False)
             self._connection.executescript(_SCHEMA)

@@ -310,7 +310,8 @@ class StudyFolder:
             for enrolment in registry.enrolments:
                 if enrolment.participant == participant:
                     enrolment.video_refused_unix = unix
-        self.note(Act(action="noted refusal of video", participants=(participant,)))
+            # Not `note`: a session is under way, and must not wait for the second copy's disk.
+            add_acts(self.path, [Act(action="noted refusal of video", participants=(participant,))])
 
     def next_participant(self, listed: list[SessionEntry] | None = None) -> str:
         """The study's prefix and the number after the highest in use. `listed` saves a listing."""

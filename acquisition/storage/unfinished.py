@@ -15,7 +15,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from acquisition.machine import home
 from acquisition.storage.earlier_formats import session_id
-from acquisition.storage.files import remove_folder, sweep, whole_folder, write_text
+from acquisition.storage.files import remove_file, remove_folder, sweep, whole_folder, write_text
 from acquisition.storage.holdings import UNFINISHED_MARKER as _MARKER
 from acquisition.storage.holdings import search
 from acquisition.storage.journal import current_path
@@ -140,7 +140,7 @@ class Unfinished:
             if [path.name for path in self.folder.iterdir()] == [_MARKER]:
                 remove_folder(self.folder)
             else:
-                (self.folder / _MARKER).unlink()
+                remove_file(self.folder / _MARKER)
 
     def _original(self) -> Path | None:
         """The study that this one was copied from, if that still waits for the same journal."""
@@ -165,7 +165,7 @@ def unfinished_sessions(study: StudyFolder) -> list[Unfinished]:
         try:
             marker = _Marker.model_validate_json(path.read_bytes())
         except ValidationError:
-            path.unlink()  # its journal is found again below
+            remove_file(path)  # its journal is found again below
             continue
         found.append(Unfinished(path.parent, **marker.model_dump()))
     claimed = {session.journal for session in found}

@@ -18,7 +18,7 @@ from filelock import FileLock, Timeout
 from pydantic import BaseModel, ValidationError, model_validator
 
 from acquisition.busy import refuse_while_recording
-from acquisition.storage.files import remove_folder, sweep, write_text
+from acquisition.storage.files import remove_file, remove_folder, sweep, write_text
 from acquisition.storage.session import DERIVED
 from acquisition.storage.study_folder import StudyFolder
 from analysis.learning.run_files import DEVICE, METRICS, Metrics, save_arrays
@@ -169,7 +169,7 @@ class Run:
         with self._held():
             if (before := self._read()).state == "finished":
                 return
-            (self.folder / _STOP).unlink(missing_ok=True)
+            remove_file(self.folder / _STOP)
             sweep(self.folder)
             started = time.monotonic() - before.seconds
             self._update(state="running", problem="")
@@ -187,7 +187,7 @@ class Run:
     def delete(self) -> None:
         """Remove the run and all that it derived. A running one is refused."""
         with self._held():
-            (self.folder / RUN_FILE).unlink()  # Windows cannot move a folder with a held lock
+            remove_file(self.folder / RUN_FILE)  # Windows cannot move a folder with a held lock
         folders = {derived.parent for derived in self.study.path.glob(f"*/{DERIVED}")}
         for session in folders | {entry.folder for entry in self.study.sessions([])}:
             remove_folder(self.derived(session))

@@ -9,7 +9,7 @@ from pathlib import Path
 from pydantic import TypeAdapter
 
 from acquisition.busy import refuse_while_recording
-from acquisition.storage.files import sweep, write_text
+from acquisition.storage.files import remove_file, sweep, write_text
 from acquisition.storage.holdings import LeftOut
 from acquisition.storage.session import SESSION_FILE
 from acquisition.storage.study_folder import REPORTS, SessionEntry, StudyFolder
@@ -70,7 +70,7 @@ def _update(
     sweep(reports)
     for page in reports.glob(SESSION_PAGE.format("*")):
         if page.name not in sessions:
-            page.unlink()
+            remove_file(page)
     maker = version("toadstool-lab") + definition.model_dump_json()
     prints = {name: _fingerprint(session, maker) for name, session in sessions.items()}
     made = {
@@ -84,7 +84,7 @@ def _update(
         for name, result in zip(stale, pages, strict=True):
             if isinstance(result, LabError):
                 left_out.append(result)
-                (reports / name).unlink(missing_ok=True)
+                remove_file(reports / name)
             else:
                 write_text(reports / name, result[0])
                 made[name] = prints[name], result[1]

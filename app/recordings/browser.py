@@ -150,10 +150,10 @@ class Browser(QWidget):
         for action in (self.reporter, self.exporter):
             action.setEnabled(bool(listed) and not working)
 
-    def _work_ended(self, outcome: Outcome) -> None:
+    def _work_ended(self, outcome: Outcome | None) -> None:
         self._update()
         self.refresh()
-        if outcome.made and outcome.made.suffix == ".html" and self.isVisible():
+        if outcome and outcome.made and outcome.made.suffix == ".html" and self.isVisible():
             open_outside(self, outcome.made)
 
     def _with_session(self, action: Callable[[SessionEntry], None], *_: object) -> None:

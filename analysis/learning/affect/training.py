@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from acquisition.storage.files import remove_file
 from acquisition.storage.study_folder import StudyFolder
 from acquisition.streams import Floats
 from analysis.learning.affect.dataset import Samples
@@ -227,7 +228,7 @@ class _ModelTraining:
 
     def _drop_checkpoints(self) -> None:
         for file in self._run.folder.glob(f"checkpoint-{self.number + 1}-*"):
-            file.unlink()
+            remove_file(file)
 
     @cached_property
     def _model(self) -> Model:

@@ -14,6 +14,7 @@ import numpy as np
 import psutil
 import torch
 
+from acquisition.storage.files import remove_file
 from acquisition.streams import Floats
 from analysis.learning.affect.predictor import Predictor, load_predictor
 from analysis.learning.agents.buffer import ReplayBuffer
@@ -214,7 +215,7 @@ def train_in(
                 save_all()
                 saved_at = time.monotonic()
     seconds = time.monotonic() - started
-    (folder / CHECKPOINT).unlink(missing_ok=True)
+    remove_file(folder / CHECKPOINT)
     return {"steps": agent.steps, "episodes": agent.episodes, "seconds": seconds}
 
 

@@ -17,7 +17,7 @@ import dask
 from distributed import Client, Event, KilledWorker, Queue
 from distributed.versions import VersionMismatchWarning
 
-from acquisition.storage.files import whole_file
+from acquisition.storage.files import remove_file, whole_file
 from analysis.learning.learner import Learner, RunTask
 from analysis.learning.run_files import METRICS
 from analysis.learning.runs import Results, Run, refuse_withdrawn
@@ -115,7 +115,7 @@ def _keep(
             with whole_file(folder / Path(name).name) as temporary:
                 temporary.write_bytes(files[name])
     for name in stint.files.keys() - files.keys():
-        (folder / name).unlink()
+        remove_file(folder / name)
     return results
 
 

@@ -1,5 +1,7 @@
 """Whole sessions through the real window, conductor, simulated devices and game process."""
 
+import shutil
+
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLabel
 
@@ -11,6 +13,7 @@ from app.session.participant.consent import ConsentPage
 from app.session.participant.screen import ParticipantScreen
 from tests.at_the_window import on_screen, protocol, visible
 from tests.running import details
+from tests.tiny_sessions import record
 
 
 def logged(session, name):
@@ -100,6 +103,7 @@ def test_one_laptop_never_shows_the_monitor_unasked_and_a_refused_video_is_not_k
 
     operator.open_demo(protocol(rest=600, play=600))
     operator.start("One laptop")
+    earlier = record(operator.window.study, "1", 1, days_ago=1)
     assert not hidden() and "This is the check." in on_screen()
     operator.consent(video=False)
     assert hidden() and not operator.window.tabs.isVisible()
@@ -134,6 +138,12 @@ def test_one_laptop_never_shows_the_monitor_unasked_and_a_refused_video_is_not_k
     operator.click("Operator (F8)")
     operator.click("Save the session")
     operator.sees("Participant 1 is saved")
+    operator.sees("has since said no to video")
+    operator.click("Delete that video…")
+    operator.click("Delete the video")
+    operator.sees("The face video of participant 1 was withdrawn")
+    assert not (earlier / "face.mkv").exists()
+    shutil.rmtree(earlier)
 
     folder, session = operator.saved()
     assert not session.info.consent.video and not len(session.video.time)
