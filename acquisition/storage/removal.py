@@ -10,7 +10,14 @@ from filelock import FileLock
 
 from acquisition.storage.checksums import damage, replace_sealed, sealed_sums, unseal
 from acquisition.storage.copying import is_withdrawn_form
-from acquisition.storage.files import remove_file, remove_folder, sweep, temporary_beside
+from acquisition.storage.files import (
+    PARTIAL,
+    remove_file,
+    remove_folder,
+    remove_leftover,
+    sweep,
+    temporary_beside,
+)
 from acquisition.storage.holdings import REPORTS, search
 from acquisition.storage.identities import (
     Identified,
@@ -69,6 +76,15 @@ class RemovalAccount:
             self.removed.append(path)
 
 
+def remove_unfinished(root: Path, account: RemovalAccount) -> None:
+    """Remove what was killed while it was written or removed. Only runs and caches may be busy."""
+    spared = root / "runs", *search(root)[1]
+    for leftover in sorted(root.rglob(f"{PARTIAL}*")):
+        busy = DERIVED in leftover.relative_to(root).parts[:-1]
+        if leftover.exists() and not (busy or any(map(leftover.is_relative_to, spared))):
+            account.remove(leftover, remove_leftover)
+
+
 def purge(study: StudyFolder, account: RemovalAccount | None = None) -> RemovalAccount:
     """Remove all that is surely withdrawn from the study and from its own second copies."""
     account, registry = account or RemovalAccount(), study.registry(with_second_copy=True)
@@ -90,7 +106,7 @@ def purge(study: StudyFolder, account: RemovalAccount | None = None) -> RemovalA
                 if is_withdrawn_form(form, registry):
                     account.remove(form, remove_file)
             if root != study.path:
-                sweep(root)
+                remove_unfinished(root, account)
     if any(path.is_relative_to(study.path) for path in account.removed):
         remove_reports(study, account)
     with study.editing_registry() as registry:

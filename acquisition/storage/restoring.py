@@ -115,7 +115,7 @@ def restore(second_copy: Path, path: Path, progress: Progress = silent) -> Trans
         )
     if not (registry := kept_registry(source)):
         registry = Registry(study_id=source.name.removeprefix(DATA)[:32])
-        done.problems.append(
+        (done.problems if keeper_of(source) else done.notices).append(
             "The second copy has no readable registry. Repeat every withdrawal and exclusion."
         )
     found, keeper = sessions_under(source, registry), keeper_of(source)

@@ -177,5 +177,5 @@ def _is_younger(study: Path, location: Path) -> bool:
         files = [folder / CHECKSUM_FILE for folder in search(root)[0]]
         return [file.stat().st_ctime for file in files if file.exists()]
 
-    ours, theirs = made(study), made(location)
-    return bool(ours and theirs) and min(ours) > max(theirs)
+    ours, theirs = [(study / STUDY_FILE).stat().st_ctime, *made(study)], made(location)
+    return bool(theirs) and min(ours) > max(theirs)

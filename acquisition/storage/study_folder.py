@@ -420,7 +420,7 @@ def _barred(folder: Path, info: SessionInfo, registry: Registry) -> LeftOut | No
         return LeftOut(cause, f"Remove it {_MENDING}`.", "withdrawn", folder)
     if withdrawal:
         cause = f"{name} is older than the withdrawal of participant {label}."
-        remedy = "If it is theirs, withdraw them again. If not, keep it under another ID"
+        remedy = "If it is theirs, delete it. If not, keep it under another ID"
     elif registry.is_namesake(info):
         cause = f"{name} was recorded elsewhere, and someone here has the ID {label} too."
         remedy = "Say whose it is"

@@ -6,9 +6,7 @@ from pathlib import Path
 
 from acquisition.storage.backup import summary, take_stock
 from acquisition.storage.checksums import digest
-from acquisition.storage.files import sweep
 from acquisition.storage.history import Act, Deed
-from acquisition.storage.holdings import search
 from acquisition.storage.identities import (
     checksums_of,
     describe,
@@ -24,10 +22,10 @@ from acquisition.storage.removal import (
     purge,
     remove_reports,
     remove_session,
+    remove_unfinished,
 )
 from acquisition.storage.session import new_id
 from acquisition.storage.study_folder import (
-    SIGNED_CONSENT,
     SessionEntry,
     StudyFolder,
     check_id,
@@ -69,8 +67,7 @@ def withdraw(
                 raise LabError(
                     f"The study has no participant “{participant}”.{doubts}", "Check the ID."
                 )
-            for folder in (study.path, study.path / SIGNED_CONSENT, *search(study.path)[0]):
-                sweep(folder)  # what was killed while it was written or removed
+            remove_unfinished(study.path, account)
         for session in unsaved:
             _drop(session, video_only, account)
         for folder in nameless:
@@ -119,7 +116,7 @@ def _find_sessions(
             if info.participant == label and registry.is_namesake(info):
                 account.left.append(
                     f"{folder}, which was recorded elsewhere under the same ID. If it is theirs, "
-                    "withdraw them again."
+                    "delete it."
                 )
             elif info.participant == label or info.enrolment_id in withdrawal.enrolments:
                 withdrawal.sessions[info.session_id] = describe(folder, info, info.enrolment_id)

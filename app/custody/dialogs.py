@@ -52,8 +52,9 @@ class SharedIdsDialog(FieldsDialog):
             cards.addWidget(card(column(heading, facts, row(same, other, name, spacing=14))))
             self.choices[one] = same, other, name
         cards.addStretch()
-        self.fill(scrolling(cards))
-        self.resize(640, min(130 + 150 * len(shared), 620))
+        self.fill(page := scrolling(cards))
+        page.setMinimumHeight(min(135 * len(shared), 500))
+        self.setMinimumWidth(640)
         self.go_only_if(lambda: all(self._answers().values()), *changes)
         self.accepted.connect(lambda: merge(self._answers()))
 
@@ -94,7 +95,8 @@ class RestoreDialog(FieldsDialog):
             self._open_study(self._restored)
             super().accept()
         else:
-            self.activity.start("Restoring", partial(work.restore, *map(Path, self._paths())))
+            source, target = map(Path, self._paths())
+            self.activity.start("Restoring", partial(work.restore, source, target))
 
     def reject(self) -> None:
         """Stop the work if there is some, or else close."""
@@ -121,7 +123,8 @@ class HistoryDialog(FieldsDialog):
         self._acts: list[Act] = []
         self._failed = partial(show_message, self, "That did not work")
         self.fill(row(label("Participant ID"), self.participant), self.table)
-        self.table.setMinimumSize(1080, 440)
+        self.setMinimumWidth(1180)
+        self.table.setMinimumHeight(440)
         self.participant.textChanged.connect(lambda: self._show(self._acts))
         self._disk.run(partial(read_history, study.path), self._show, self._failed)
 

@@ -86,9 +86,11 @@ def rate_quality(entry: SessionEntry, progress: Progress) -> Quality:
 
 
 def owner(session: SessionEntry | LeftOut | None) -> str:
-    """Whose session it is, or "". For one that is left out, the ID as its folder's name has it."""
+    """Whose session it is, or "". For a damaged or unsaved one, the ID in its folder's name."""
     if isinstance(session, SessionEntry):
         return session.info.participant
+    if session and session.trouble in ("withdrawn", "doubtful"):  # that ID may be someone else's
+        return ""
     named = session and re.fullmatch(r"participant-(.+)_session-[0-9]+", session.folder.name)
     return named[1] if named else ""
 

@@ -1,12 +1,16 @@
 import io
 import shutil
+import subprocess
+import sys
 import time
+from pathlib import Path
 
 import pytest
 
 from acquisition.storage.study_folder import StudyFolder
 from app.cli import main
 from app.cli.custody import offer_to_delete_video
+from tests.running import COMMAND
 from tests.tiny_sessions import keeping_copies, listed, record, spoil, traces
 
 
@@ -74,3 +78,23 @@ def test_the_terminal_asks_about_the_video_from_before_a_refusal(study, type_in)
         type_in(f"{answer}\n")
         offer_to_delete_video(study, "1")
     assert not video.exists()
+
+
+KILLED_EXPORT = """
+import os, sys, pathlib
+from acquisition.storage.study_folder import StudyFolder
+from acquisition.storage.uses import noted_folder
+study, out = map(pathlib.Path, sys.argv[1:])
+with noted_folder(StudyFolder(study), "export", out, StudyFolder(study).sessions()) as folder:
+    (folder / "data").write_text("of session 1.")
+    os._exit(9)
+"""
+
+
+def test_what_a_killed_export_left_goes_at_the_next_start(run, study, tmp_path):
+    record(study, "1", 1)
+    command = [sys.executable, "-c", KILLED_EXPORT, study.path, tmp_path / "shared" / "out"]
+    assert subprocess.run(command, cwd=Path(COMMAND[1]).parent, check=False).returncode == 9
+    assert traces(tmp_path / "shared", 1)
+    run("history", study.path)
+    assert not list((tmp_path / "shared").iterdir())

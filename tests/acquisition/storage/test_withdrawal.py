@@ -154,8 +154,9 @@ def test_an_earlier_version_s_second_copy_goes_with_the_original(kept, disk, tmp
     as_version_1_left_it(kept, disk)
     time.sleep(0.02)
     twin = StudyFolder(shutil.copytree(kept.path, tmp_path / "twin"))
-    assert withdraw(twin, "1").left
-    assert len(traces(disk, 1)) == 3
+    before = contents(disk)
+    assert all(withdraw(twin, participant).left for participant in "12")
+    assert contents(disk) == before
     (kept.path / FIRST).rename(kept.path / "renamed")
     (kept.path / "registry.json").unlink()
     assert withdraw(kept, "1").complete
@@ -227,6 +228,8 @@ def test_repeating_a_withdrawal_that_was_killed_completes_it(kept, tmp_path, mon
     for leftover in ("reports/index.html", "signed-consent/.partial-0-participant-1.pdf"):
         (kept.path / leftover).parent.mkdir(exist_ok=True)
         (kept.path / leftover).write_text("of session 1.")
+    (kept.path / "pilots").mkdir()
+    (kept.path / FIRST).rename(kept.path / "pilots" / FIRST)
     with monkeypatch.context() as patch:
         patch.setattr(
             files, "remove_leftover", lambda path: path.is_dir() and pytest.fail("killed")
