@@ -89,7 +89,7 @@ class Controls(QWidget):
         self.state.setText(_state(view))
         self.state.setVisible(bool(self.state.text()))
 
-        self.next.setText(literal(_next_text(view)))
+        self.next.setText(literal(_next_text(view, self._conductor.visit)))
         became_ready = view.can_advance and not self.next.isEnabled()
         if self.next.hasFocus() and not view.can_advance:
             self.setFocus()  # or it would pass to the next button, which may be Abort
@@ -273,9 +273,11 @@ def _following(view: SessionView) -> Phase | None:
     return next((step.phase for step in view.steps if step.state == "ahead"), None)
 
 
-def _next_text(view: SessionView) -> str:
+def _next_text(view: SessionView, visit: int) -> str:
     if (following := _following(view)) is None:
         return "Save the session"
+    if following.kind == "consent" and visit > 1:
+        return "Next: consent, if it must be renewed"
     if following.kind == "play":
         return "Start play…" if view.blockers else "Start play"
     return f"Next: {textwrap.shorten(following.title, 30, placeholder='…')}"

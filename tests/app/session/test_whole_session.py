@@ -21,7 +21,7 @@ def logged(session, name):
 
 
 def device_levels(operator):
-    return {each.level for each in operator.running.side.devices.states}
+    return {item.level for item in operator.running.side.devices.states}
 
 
 def participant_reads(operator):
@@ -92,7 +92,7 @@ def test_an_operator_clicks_through_the_whole_protocol(operator):
     assert (folder / "face.mkv").exists()
     [note] = logged(session, "note")
     assert note.detail == "<b>coughed" and note.time <= after_key
-    assert {"marker", "paused", "resumed", "extended"} <= {each.name for each in session.events}
+    assert {"marker", "paused", "resumed", "extended"} <= {item.name for item in session.events}
     [cut] = logged(session, "skipped") + logged(session, "ended_early")
     assert cut.detail == "rest: no time"
 

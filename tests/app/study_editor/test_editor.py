@@ -42,8 +42,8 @@ def desk(operator, study):  # noqa: F811
         contents.setCurrentItem(contents.findItems(title, Qt.MatchFlag.MatchExactly)[0])
 
     def field(name):
-        shown = (each for each in QApplication.allWidgets() if each.isVisible())
-        return next((each for each in shown if each.accessibleName() == name), None)
+        shown = (item for item in QApplication.allWidgets() if item.isVisible())
+        return next((item for item in shown if item.accessibleName() == name), None)
 
     def fill(name, text):
         field(name).selectAll()
@@ -92,7 +92,7 @@ def test_timings_and_questions_are_edited_and_comments_stay(desk, file):
     desk.field("Choices").setPlainText("Yes\n\n Nej\u00a0tak ")
     saved = desk.save()
 
-    assert [(each.title, each.minutes) for each in saved.phases[4:7]] == [
+    assert [(item.title, item.minutes) for item in saved.phases[4:7]] == [
         ("Baseline", 2.5),
         ("Video", None),
         ("Warm-up", 5),
