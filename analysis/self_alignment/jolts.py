@@ -15,7 +15,7 @@ RATE = 64
 _CHANGE_SECONDS = 1 / 32
 """A faster accelerometer is compared with itself this much later, or its noise would prevail."""
 _SMOOTHING = 0.03
-_RISE = 0.005
+_RISE = 0.007
 """Seconds from a press to its jolt's peak: between a simulated push's 0 and a knock's 15 ms."""
 _TREND_SECONDS = 1
 _LEVEL_SECONDS = 5

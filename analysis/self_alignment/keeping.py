@@ -1,12 +1,16 @@
-"""`alignment.json`: written when a session is first read, and changed by a reviewer.
+"""What the jolts gave, kept when a session is first read, and what reviewers chose instead.
 
-It lies beside `session.h5`, as marks do. Callers follow a change with `storage.backup.back_up`.
+Both lie beside `session.h5`, as marks do. Callers follow a choice with `storage.backup.back_up`.
 """
 
 import hashlib
 import json
+import time
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+
+from pydantic import BaseModel, FiniteFloat, TypeAdapter
 
 from acquisition.machine import home
 from acquisition.storage.checksums import sealed_sums, sound_file
@@ -16,35 +20,44 @@ from analysis.self_alignment.corrections import GAME, MOST_DRIFT_PPM, MOST_OFFSE
 from protocol.errors import LabError
 from protocol.stages import FRAME_RATE
 
-ALIGNMENT_FILE = "alignment.json"
-_METHOD = 1
+FOUND_FILE, CHOICES_FILE = "alignment.json", "alignment-choices.json"
+_METHOD = 2
 """Raise this whenever the search would give other numbers."""
 _FEWEST_FRAMES = 20 * FRAME_RATE
 
 
+class _Choice(BaseModel):
+    """The latest holds, so a merge of two studies only has to join their lists."""
+
+    made_unix: FiniteFloat = 0
+    by_hand: dict[str, Shift] = {}
+    undone: list[str] = []
+
+
+_CHOICES = TypeAdapter(list[_Choice])
+
+
 def known_alignment(folder: Path, info: SessionInfo) -> Alignment | None:
     """A session's alignment, if no search is needed for it."""
-    kept, basis = _kept(folder), _basis(folder)
-    if kept is None and info.frames < _FEWEST_FRAMES:
+    if info.frames < _FEWEST_FRAMES and not _choices(folder):
         return Alignment()
-    if kept and kept.basis == basis:
-        return kept
-    with suppress(OSError, ValueError):
-        return _with_choices(Alignment.model_validate_json(_elsewhere(basis).read_bytes()), kept)
+    basis = _basis(folder)
+    for place in _places(folder, basis):
+        with suppress(OSError, ValueError):
+            if (found := Alignment.model_validate_json(place.read_bytes())).basis == basis:
+                return _as_chosen(found, folder)
     return None
 
 
 def alignment_of(folder: Path, info: SessionInfo) -> Alignment:
-    """A session's alignment. It is searched for once, and kept by this account if need be."""
+    """A session's alignment, which is searched for only once."""
     if known := known_alignment(folder, info):
         return known
     found = _search(folder, info)
-    try:
-        _save(folder, found)
-    except OSError:  # a study that is read-only
+    for place in _places(folder, found.basis):
         with suppress(OSError):
-            _elsewhere(found.basis).parent.mkdir(exist_ok=True)
-            write_text(_elsewhere(found.basis), found.model_dump_json())
+            write_text(place, found.model_dump_json(indent=2, exclude={"by_hand", "undone"}))
+            break
     return found
 
 
@@ -57,24 +70,19 @@ def with_clocks(folder: Path, info: SessionInfo) -> Alignment:
 def choices(folder: Path) -> str:
     """Changes whenever a reviewer changes a session's alignment, and not when it is found."""
     try:
-        chosen = _with_choices(Alignment(), _kept(folder))
+        return repr(_choices(folder)[-1:])
     except LabError as error:
         return str(error)
-    return chosen.model_dump_json()
 
 
 def undo(folder: Path, info: SessionInfo) -> None:
     """Go back to the devices' own times, and to the even spreading of lost frames."""
-    alignment = with_clocks(folder, info)
-    alignment.by_hand, alignment.undone = {}, [*alignment.clocks, GAME]
-    _save(folder, alignment)
+    _choose(folder, _Choice(undone=[*with_clocks(folder, info).clocks, GAME]))
 
 
-def use_found(folder: Path, info: SessionInfo) -> None:
+def use_found(folder: Path) -> None:
     """Drop what a reviewer has undone or set."""
-    alignment = with_clocks(folder, info)
-    alignment.by_hand, alignment.undone = {}, []
-    _save(folder, alignment)
+    _choose(folder, _Choice())
 
 
 def set_by_hand(
@@ -92,41 +100,45 @@ def set_by_hand(
             "That correction is larger than any clock needs.",
             f"Give at most {MOST_OFFSET:,} s and {MOST_DRIFT_PPM:,} ppm, either way.",
         )
-    alignment.by_hand[name] = Shift(offset=offset, drift_ppm=drift_ppm)
-    _save(folder, alignment)
+    by_hand = alignment.by_hand | {name: Shift(offset=offset, drift_ppm=drift_ppm)}
+    _choose(folder, _Choice(by_hand=by_hand, undone=alignment.undone))
 
 
 def _search(folder: Path, info: SessionInfo) -> Alignment:
     from analysis.self_alignment.search import search_session
 
     basis, found = _basis(folder), search_session(sound_file(folder, SESSION_FILE), info)
-    return _with_choices(found.model_copy(update={"basis": basis}), _kept(folder))
-
-
-def _with_choices(found: Alignment, kept: Alignment | None) -> Alignment:
-    """A reviewer's choices outlast a new search."""
-    found.by_hand, found.undone = (kept.by_hand, kept.undone) if kept else ({}, [])
-    return found
+    return _as_chosen(found.model_copy(update={"basis": basis}), folder)
 
 
 def _basis(folder: Path) -> str:
     return f"method {_METHOD}, {sealed_sums(folder).get(SESSION_FILE, [''])[-1]}"
 
 
-def _elsewhere(basis: str) -> Path:
-    return home() / "alignments" / hashlib.sha256(basis.encode()).hexdigest()[:32]
+def _places(folder: Path, basis: str) -> Iterator[Path]:
+    """The second is for a study that is read-only."""
+    yield folder / FOUND_FILE
+    with suppress(OSError):
+        yield home() / f"alignment-{hashlib.sha256(basis.encode()).hexdigest()[:32]}.json"
 
 
-def _kept(folder: Path) -> Alignment | None:
-    path = folder / ALIGNMENT_FILE
+def _as_chosen(found: Alignment, folder: Path) -> Alignment:
+    *_, latest = _Choice(), *_choices(folder)
+    return found.model_copy(update={"by_hand": latest.by_hand, "undone": latest.undone})
+
+
+def _choices(folder: Path) -> list[_Choice]:
+    path = folder / CHOICES_FILE
     try:
-        return Alignment.model_validate(json.loads(path.read_bytes()))
+        made = _CHOICES.validate_python(json.loads(path.read_bytes()))
     except FileNotFoundError:
-        return None
+        return []
     except ValueError:
-        remedy = "Restore it from a backup, or delete it to have the alignment found anew."
-        raise LabError(f"{path} is damaged.", remedy) from None
+        raise LabError(f"{path} is damaged.", "Restore it from a backup, or delete it.") from None
+    return sorted(made, key=lambda choice: choice.made_unix)
 
 
-def _save(folder: Path, alignment: Alignment) -> None:
-    write_text(folder / ALIGNMENT_FILE, alignment.model_dump_json(indent=2))
+def _choose(folder: Path, choice: _Choice) -> None:
+    earlier = _choices(folder)  # another computer's clock may have been ahead
+    choice.made_unix = max([time.time(), *(made.made_unix + 1e-3 for made in earlier)])
+    write_text(folder / CHOICES_FILE, _CHOICES.dump_json([*earlier, choice], indent=2).decode())

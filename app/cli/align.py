@@ -32,7 +32,7 @@ def align(options: Namespace) -> None:
     elif options.undo:
         keeping.undo(folder, info)
     elif options.automatic:
-        keeping.use_found(folder, info)
+        keeping.use_found(folder)
     print(*describe(keeping.with_clocks(folder, info), info), sep="\n")
     changed = options.offset is not None or options.undo or options.automatic
     try:

@@ -26,17 +26,17 @@ _BY_HAND = "To set a correction by hand, say what is added to the device's own t
 class AlignmentDialog(FieldsDialog):
     """Stays open after each change, and shows what is then in force."""
 
-    changed = Signal()
+    shown = Signal()
 
     def __init__(self, parent: QWidget, session: SessionEntry) -> None:
         super().__init__(parent, f"Alignment of participant {session.info.participant}", "")
-        self._session, self._alignment = session, Alignment()
+        self._session, self._alignment, info = session, Alignment(), session.info
         self._worker = Background(self, WRITER)
         self.state, self.problem = label("Looking for the jolts…", wrap=True), Banner("warn")
         self.clock = named(QComboBox(), "Device")
         self.offset = _number("Offset at the start of play", MOST_OFFSET, 3, " s")
         self.drift = _number("Drift", MOST_DRIFT_PPM, 1, " ppm")
-        self.undo = button("Undo all corrections", partial(self._change, keeping.undo))
+        self.undo = button("Undo all corrections", partial(self._change, keeping.undo, info))
         self.automatic = button("Use what the jolts give", partial(self._change, keeping.use_found))
         self.go.setText("Set by hand")
         fields = (self.clock, self.offset, self.drift)
@@ -50,26 +50,24 @@ class AlignmentDialog(FieldsDialog):
         )
         self.cancel.setText("Close")
         self.clock.currentTextChanged.connect(self._show_clock)
+        self.problem.say("")
         self._show_clock()
         self._read()
 
     def accept(self) -> None:
         given = self.offset.value(), self.drift.value(), self.clock.currentText()
-        self._change(lambda folder, info: keeping.set_by_hand(folder, info, *given))
+        self._change(keeping.set_by_hand, self._session.info, *given)
 
     def _read(self) -> None:
         read = partial(keeping.with_clocks, self._session.folder, self._session.info)
         self._worker.run(read, self._show, self.problem.say)
 
-    def _change(self, change: Callable[..., None]) -> None:
-        def save() -> None:
-            change(self._session.folder, self._session.info)
-
+    def _change(self, change: Callable[..., None], *arguments: object) -> None:
         def not_copied(why: str) -> None:
             self.problem.say(f"The second copy was not updated. {why}")
 
         self.problem.say("")
-        self._worker.run(save, lambda _: self.changed.emit(), self.problem.say)
+        self._worker.run(partial(change, self._session.folder, *arguments), str, self.problem.say)
         self._read()
         self._worker.run(partial(back_up_annotations, self._session.folder), str, not_copied)
 
@@ -80,6 +78,7 @@ class AlignmentDialog(FieldsDialog):
             self.clock.addItems(list(alignment.clocks))
         self._show_clock()
         self.adjustSize()
+        self.shown.emit()
 
     def _show_clock(self, *_: object) -> None:
         alignment, name = self._alignment, self.clock.currentText()

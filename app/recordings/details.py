@@ -105,7 +105,7 @@ class SessionDetails(QWidget):
     def _ask_alignment(self) -> None:
         if self._session:
             dialog = AlignmentDialog(self, self._session)
-            dialog.changed.connect(self._read_alignment)
+            dialog.shown.connect(self._read_alignment)
             dialog.finished.connect(self.realigned)
             dialog.open()
 

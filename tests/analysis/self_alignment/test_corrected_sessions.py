@@ -1,9 +1,11 @@
 import json
+import shutil
 from functools import partial
 
 import numpy as np
 import pytest
 
+from acquisition.storage.files import write_text
 from acquisition.storage.session_reader import load_session
 from acquisition.storage.study_folder import StudyFolder
 from analysis.annotations import Mark, Trace, save_marks, save_trace
@@ -63,7 +65,7 @@ def test_marks_traces_and_measures_follow_every_change(study):
     assert seen() == (5.5, False)
     keeping.undo(folder, session.info)
     assert seen() == (2, True)
-    keeping.use_found(folder, session.info)
+    keeping.use_found(folder)
     assert seen() == (to_a_frame(0), False)
     session.remove_mark(session.marks()[0])
     assert [mark.reason for mark in session.marks()] == ["later"]
@@ -86,8 +88,11 @@ def test_a_live_delay_is_found_once_even_in_a_read_only_study(study, monkeypatch
     def refuse(*_):
         raise PermissionError
 
+    def write_elsewhere(path, text):
+        (refuse if path.parent == folder else write_text)(path, text)
+
     folder, true, felt = jolted_session(study, late=0.25)
-    monkeypatch.setattr(keeping, "_save", refuse)  # file modes do not stop root
+    monkeypatch.setattr(keeping, "write_text", write_elsewhere)  # file modes do not stop root
     for _ in range(2):
         session = Session.open(folder)
         assert session.streams.best("acc").time == to_a_frame(felt.time)
@@ -113,8 +118,8 @@ def test_an_attached_file_is_found_before_it_is_cut_to_the_session(tmp_path, lat
     assert undone.streams.best("acc").time[0] == pytest.approx(late + first / 32, abs=1e-6)
     tags = [event.time for event in undone.log if event.name == "wristband_button"]
     assert tags == pytest.approx([late + 50])
-    (copy,) = tmp_path.glob("copy/**/alignment.json")
-    assert json.loads(copy.read_bytes())["undone"] == ["attached", "game"]
+    (copy,) = tmp_path.glob("copy/**/alignment-choices.json")
+    assert json.loads(copy.read_bytes())[0]["undone"] == ["attached", "game"]
 
 
 def test_the_command_and_the_report_say_what_is_in_force(study, capsys):
@@ -130,5 +135,16 @@ def test_the_command_and_the_report_say_what_is_in_force(study, capsys):
     assert "by hand, by −300.000 s and +20 ppm" in align("--offset", "-300", "--drift", "20")[1]
     assert "Alignment unconfirmed" not in write_reports(study).read_text(encoding="utf-8")
     (folder / "alignment.json").write_text("{")
-    with pytest.raises(LabError, match=r"alignment\.json is damaged"):
+    assert "by hand" in align()[1]
+    (folder / "alignment-choices.json").write_text("{")
+    with pytest.raises(LabError, match=r"choices\.json is damaged"):
         Session.open(folder).stream("eda")
+
+
+def test_a_colleague_s_later_choice_comes_with_a_merge(study, tmp_path):
+    folder, _, _ = jolted_session(study, late=2)
+    keeping.undo(folder, info := Session.open(folder).info)
+    other = shutil.copytree(study.path, tmp_path / "other")
+    keeping.set_by_hand(other / folder.name, info, -1.5)
+    assert main(["merge", str(other), str(study.path)]) == 0
+    assert Session.open(folder).stream("eda").index[0] == 0.5
