@@ -2,6 +2,7 @@
 
 import json
 import math
+import random
 import threading
 import uuid
 from abc import abstractmethod
@@ -70,7 +71,7 @@ class _Publisher(threading.Thread):
             if self._stopping.wait(0.02):
                 return
         start, sent = self._pylsl.local_clock(), [0] * len(self.tracks)
-        while not self._stopping.wait(self._tick):
+        while not self._stopping.wait(self._tick * random.uniform(0.5, 1.5)):
             seconds = self._pylsl.local_clock() - start
             for at, track in enumerate(self.tracks):
                 rate, first = track.rate * (1 + track.drift), sent[at]
@@ -86,7 +87,7 @@ class SimulatedOutlets(LslLink):
     """Mixed into a real LSL driver. Made-up signals only: an outlet listens on every network."""
 
     _tick = 1 / 16
-    """Seconds between two sendings."""
+    """Seconds between two sendings, on average: like a radio's, they jitter."""
 
     def __init__(self, settings: DeviceSettings, label: str) -> None:
         unit = Unit(driver=self.driver, address=json.dumps([[], ""]), label=label)
