@@ -153,7 +153,10 @@ def _serves(location: Path, study: Path, registry: Registry) -> bool:
     same_id = location.name.startswith(kind_of(location) + registry.study_id)
     if same_id and str(location) not in registry.backups:
         return not registry.relatives
-    return (same_id or _shares_a_session(location, study)) and not _is_younger(study, location)
+    if not (same_id or _shares_a_session(location, study)) or _is_younger(study, location):
+        return False
+    twins = registry.whereabouts[-1].twins(study, registry.study_id)
+    return all(_is_younger(twin, location) for twin in twins)  # some copying keeps every date
 
 
 def _is_kept_for(keeper: Keeper, registry: Registry) -> bool:
