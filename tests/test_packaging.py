@@ -29,6 +29,8 @@ def test_the_wheel_holds_every_module_and_resource_and_nothing_else(wheel):
     }
     held = {name for name in wheel.namelist() if ".dist-info/" not in name}
     ours = ours - {"resources/toadstool.pyi"} | {"toadstool.py", "toadstool-stubs/__init__.pyi"}
+    docs = (path.relative_to(ROOT) for path in (ROOT / "docs").rglob("*") if path.is_file())
+    ours |= {f"resources/{path.as_posix()}" for path in docs}
     assert held == ours and "resources/report/style.css" in held
     assert any(name.endswith("/LICENSE") for name in wheel.namelist())
 

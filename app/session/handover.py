@@ -54,7 +54,8 @@ class Handover(QObject):
         """Show the page for this view. A new step gives the screen away, a pause takes it back."""
         phase, covering = view.phase, self.covering
         if view.key != self._step:
-            covering = view.for_participant and not view.held
+            settled = phase.kind == "consent" and view.can_advance  # in an earlier visit
+            covering = view.for_participant and not (view.held or settled)
         elif view.held and not self._held:
             covering = False
         elif self._paused and not (view.paused or view.ended):

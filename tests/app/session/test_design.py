@@ -95,4 +95,5 @@ def test_two_visits_on_one_laptop(operator):
     operator.sees("A returning participant.")
     operator.click("Start the session")
     operator.sees("Participant 1, visit 2")
+    operator.click("Next: Room")
     operator.sees("Degrees?")

@@ -106,7 +106,7 @@ def test_timings_and_questions_are_edited_and_comments_stay(desk, file):
 
 def test_tab_runs_through_a_page_in_order(desk):
     desk.edit()
-    for _ in range(4):
+    for _ in range(3):
         desk.key(Qt.Key.Key_PageDown, CTRL)
     stops = []
     for _ in range(14):
