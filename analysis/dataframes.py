@@ -1,7 +1,7 @@
 """A session's parts as pandas tables, for the Python API. Times are on the session clock."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any, cast, get_args
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -9,41 +9,26 @@ from numpy.typing import NDArray
 
 from acquisition.events import Event
 from acquisition.game.buttons import NAMES
-from acquisition.segments import Level, Segment, Timeline, segment_at
+from acquisition.segments import Segment, Timeline, segment_at
 from acquisition.spans import inside
-from acquisition.storage.session import GameTrack, PlannedPhase
+from acquisition.storage.session import GameTrack
 from acquisition.stream_set import StreamSet
 from acquisition.streams import KINDS, SignalKind, Stream
+from analysis.cells import LEVELS, describe_segment
 from analysis.signals.derive import Signals
 from protocol.errors import LabError
 from protocol.games.engine import RAM_BYTES, Engine
 
-LEVELS: tuple[Level, ...] = get_args(Level.__value__)
 _SEGMENT_COLUMNS = ["level", "name", "condition", "start", "end", "seconds"]
 _SEGMENT_COLUMNS += ["phase", "position", "practice", "stage", "attempt", "outcome"]
-
-
-def describe_phase(phase: PlannedPhase) -> dict[str, Any]:
-    """A phase's cells, by column."""
-    return {
-        "phase": phase.name,
-        "condition": phase.condition or None,
-        "position": phase.position or None,
-        "practice": phase.practice,
-    }
-
-
-def describe_segment(segment: Segment) -> dict[str, Any]:
-    """A segment's cells, by column."""
-    cells = {name: getattr(segment, name) for name in ("level", "name", "start", "end", "seconds")}
-    cells |= {name: getattr(segment, name) or None for name in ("stage", "attempt", "outcome")}
-    return cells | describe_phase(segment.phase)
 
 
 def table_of(rows: Iterable[Mapping[str, Any]], columns: list[str]) -> pd.DataFrame:
     """A table that has its columns also without rows, and whose counts stay whole numbers."""
     table = pd.DataFrame(list(rows), columns=columns)
-    return table.astype({name: "Int64" for name in ("position", "attempt") if name in columns})
+    return table.astype(
+        {name: "Int64" for name in ("position", "attempt", "distance", "points") if name in columns}
+    )
 
 
 def segments_table(timeline: Timeline) -> pd.DataFrame:

@@ -1,6 +1,7 @@
 """One recorded session: the way in which every screen, report, export and learner reads it."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
@@ -15,7 +16,7 @@ from acquisition.storage import session_reader as reader
 from acquisition.storage.checksums import sound_file
 from acquisition.storage.inclusion import SessionEntry
 from acquisition.storage.session import FACE_VIDEO, GAME_VIDEO, SESSION_FILE, GameTrack, VideoTrack
-from acquisition.storage.study_folder import find_session, video_may_leave
+from acquisition.storage.study_folder import StudyFolder, find_session, video_may_leave
 from acquisition.stream_set import StreamSet
 from acquisition.streams import Floats, Stream
 from analysis.annotations import (
@@ -36,6 +37,7 @@ from analysis.self_alignment.keeping import alignment_of, known_alignment
 from analysis.signals.cache import SignalCache
 from analysis.signals.derive import Recipe, Signals, derive
 from analysis.signals.quality import Quality
+from protocol.errors import LabError
 from protocol.games.engine import engine_of
 from protocol.progress import Progress, silent
 from protocol.study import StudyDefinition
@@ -184,6 +186,10 @@ class Session:
             self._file, *(() if frames is None else (frames.start, frames.stop))
         )
 
+    def ram_at(self, frames: list[int]) -> NDArray[np.uint8]:
+        """The game's memory after each of these frames."""
+        return reader.read_ram_rows(self._file, frames)
+
     def game_video(self) -> Path | None:
         """The file with one picture per row of `game_track`."""
         return sound_file(self.folder, GAME_VIDEO) if self.info.frames else None
@@ -236,6 +242,10 @@ class Session:
             self._derived, self._derived_for = signals, cache.key
         return self._derived
 
+    def state(self) -> str:
+        """Changes whenever anything does that its measures are made from."""
+        return self._cache().key
+
     def quality(self, progress: Progress = silent) -> Quality:
         """How good its signals were during play."""
         return self.known_quality() or self.derived(progress).quality
@@ -255,3 +265,18 @@ class Session:
     @property
     def _file(self) -> Path:
         return sound_file(self.folder, SESSION_FILE)
+
+
+def sessions_in(
+    study: StudyFolder,
+    left_out: list[LabError] | None = None,
+    videos: Sequence[str] = (),
+    progress: Progress = silent,
+) -> list[Session]:
+    """Its `sound_sessions` by participant, visit and date, with P2 before P10."""
+
+    def place(session: Session) -> tuple[str, int]:
+        padded = re.sub(r"\d+", lambda digits: digits[0].zfill(64), session.info.participant)
+        return padded, session.info.visit
+
+    return sorted(map(Session, study.sound_sessions(left_out, videos, progress)), key=place)

@@ -1,14 +1,14 @@
 """A study's recordings: which sessions there are, and which of them analyses take."""
 
-import re
 import warnings
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 from acquisition.segments import Level
 from acquisition.storage.study_folder import StudyFolder, check_id
-from analysis.session import Session
+from analysis.cells import LEVELS, describe_phase
+from analysis.session import Session, sessions_in
 from protocol.errors import LabError
 from protocol.progress import Progress, silent
 
@@ -17,8 +17,16 @@ if TYPE_CHECKING:
 
 _SESSION_COLUMNS = "participant visit outcome included reason folder simulated game session_id"
 _ANSWER_COLUMNS = "participant visit phase condition key value label position form seconds"
-_LEVEL_COLUMNS = {"phase": "", "stage": "stage outcome", "attempt": "stage attempt outcome"}
-_LEVEL_COLUMNS["interval"] = "name start"
+
+type Events = str | Sequence[str] | None
+
+
+class Window(TypedDict, total=False):
+    """The seconds before and after each event, and whether only isolated events count."""
+
+    before: float
+    after: float
+    isolated: bool
 
 
 class Study:
@@ -49,7 +57,7 @@ class Study:
 
     def answers(self) -> "DataFrame":
         """A row per answer or score of the included sessions."""
-        from analysis.dataframes import describe_phase, table_of
+        from analysis.dataframes import table_of
 
         rows = []
         for session in _warning_of_failures(self.included):
@@ -61,26 +69,55 @@ class Study:
         return table_of(rows, _ANSWER_COLUMNS.split())
 
     def measures(self, by: Level = "phase") -> "DataFrame":
-        """A row per phase, stage or attempt of the included sessions, over its active time."""
-        from analysis.dataframes import LEVELS, describe_segment, table_of
-        from analysis.signals.derive import MEASURES
-        from analysis.signals.summary import measures_of
-
+        """A row per phase, stage, attempt or interval of the included sessions, with answers."""
         if by not in LEVELS:
             raise LabError(f"Measures cannot be given by “{by}”.", f"Choose {', '.join(LEVELS)}.")
-        rows = []
-        for session in _warning_of_failures(self.included):
-            signals, info = session.derived(), session.info
-            about = {"eda_unit": signals.unit("eda_tonic"), "game": info.rules.name}
-            for segment in session.timeline.segments(by):
-                if by == "phase" or not segment.phase.practice:
-                    row = _who(session) | describe_segment(segment) | about
-                    for name, (value, usable) in measures_of(signals, segment.spans).items():
-                        row |= {name: value, f"{name}_usable": usable}
-                    rows.append(row | {"simulated": info.simulated})
-        columns = f"participant visit phase condition position {_LEVEL_COLUMNS[by]} seconds".split()
-        columns += [f"{name}{suffix}" for name in MEASURES for suffix in ("", "_usable")]
-        return table_of(rows, [*columns, "eda_unit", "game", "simulated"])
+        return self._table(by, {})
+
+    def responses(self, events: Events = None, **window: Unpack[Window]) -> "DataFrame":
+        """A row per event and measure. What is not given is as the study's `[responses]` say."""
+        return self._table("event", {"events": events, **window})
+
+    def response_curves(self, events: Events = None, **window: Unpack[Window]) -> "DataFrame":
+        """A row per event, measure and moment: over everybody, then for each participant."""
+        return self._table("curves", {"events": events, **window})
+
+    def response_tests(self, events: Events = None, **window: Unpack[Window]) -> "DataFrame":
+        """A row per curve, with its test against circular shifts."""
+        return self._table("response_tests", {"events": events, **window})
+
+    def contrasts(self, by: str = "condition") -> "DataFrame":
+        """A row per measure and pair of conditions; or by "rating", "phase" or "stage"."""
+        from analysis.measures.contrasts import FACTORS
+
+        if by not in FACTORS:
+            raise LabError(f"There are no contrasts by “{by}”.", f"Choose {', '.join(FACTORS)}.")
+        table = self._table("contrasts", {})
+        return table[table["by"] == by].reset_index(drop=True)
+
+    def codebook(self) -> "DataFrame":
+        """A row per column of `measures` and `responses`, with its unit and meaning."""
+        return self._table("codebook", {})
+
+    def _table(self, name: str, changes: dict[str, Any]) -> "DataFrame":
+        from analysis.dataframes import table_of
+        from analysis.measures.study import measure, tests_of
+        from analysis.measures.tables import statistics_table
+        from analysis.measures.wording import settings_facts
+
+        definition = self.folder.definition()
+        settings = definition.responses.changed(**changes)
+        definition = definition.model_copy(update={"responses": settings})
+        failures: list[LabError] = []
+        entries = [session.entry for session in self.included(failures)]
+        measured = measure(entries, "default", settings, failures)
+        result = tests_of(self.folder, definition, "default", measured)
+        for failure in failures:
+            warnings.warn(f"A session is left out. {failure}", stacklevel=3)
+        columns, rows = statistics_table(result, name)
+        table = table_of(rows, columns)
+        table.attrs = {"settings": settings_facts(result), "notices": result.excluded}
+        return table
 
     def all_sessions(
         self,
@@ -93,8 +130,7 @@ class Study:
         `left_out` is told of each that is damaged, unsaved or withdrawn; without it, a damaged one
         raises `LabError`. `videos` names the video files that must pass their checksums too.
         """
-        sound = self.folder.sound_sessions(left_out, videos, progress)
-        return sorted(map(Session, sound), key=_by_participant)
+        return sessions_in(self.folder, left_out, videos, progress)
 
     def included(
         self,
@@ -136,9 +172,3 @@ def _warning_of_failures(find: Callable[[list[LabError]], list[Session]]) -> lis
 
 def _who(session: Session) -> dict[str, Any]:
     return {"participant": session.info.participant, "visit": session.info.visit}
-
-
-def _by_participant(session: Session) -> tuple[str, int]:
-    """Numbers within IDs sort as numbers, so P2 comes before P10."""
-    padded = re.sub(r"\d+", lambda digits: digits[0].zfill(64), session.info.participant)
-    return padded, session.info.visit

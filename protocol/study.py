@@ -16,6 +16,7 @@ from protocol.phases import MAX_PHASE_MINUTES as MAX_PHASE_MINUTES
 from protocol.phases import PHASE_KINDS
 from protocol.phases import Phase as Phase
 from protocol.phases import ScheduledPhase as ScheduledPhase
+from protocol.responses import ResponseSettings
 from protocol.roles import MAX_ROLES, NO_WRISTBAND, WRISTBAND, DeviceRole
 from protocol.section import Key, Section, one_of, require, require_distinct
 from protocol.stages import GameRules
@@ -142,6 +143,7 @@ class StudyDefinition(Section):
     markers: tuple[MarkerKey, ...] = ()
     screen: ScreenSettings = ScreenSettings()
     signals: SignalSettings = SignalSettings()
+    responses: ResponseSettings = ResponseSettings()
     text: ParticipantText
 
     @model_validator(mode="after")

@@ -165,12 +165,7 @@ def test_an_import_stays_mario_and_the_games_are_kept_apart(runner, tmp_path):
     page = write_reports(runner).read_text("utf-8")
     boards = page.split("</section>")[0].split("<h3>")[1:]
     assert [re.findall("<bdi>(.)", each.split("</table>")[0]) for each in boards] == [["E"], ["3"]]
-    pooled = analyse_study(runner).pooled
-    events = [{event for event, _ in means.responses} for means in pooled]
-    assert [("collision" in own, "life_lost" in own) for own in events] == [
-        (True, False),
-        (False, True),
-    ]
+    assert [means.game for means in analyse_study(runner).pooled] == ["endless", "mario"]
 
 
 def test_an_affect_model_knows_its_game(runner):

@@ -151,6 +151,13 @@ def ram_blocks(path: Path, start: int = 0, stop: int | None = None) -> Iterator[
             yield ram[first : min(first + 2048, stop)]
 
 
+def read_ram_rows(path: Path, frames: list[int]) -> NDArray[np.uint8]:
+    """The RAM of these few frames."""
+    with _opened(path) as file:
+        ram = file["game/ram"]
+        return np.array([ram[frame] for frame in frames])
+
+
 def _get(dataset: h5py.Dataset) -> NDArray[Any]:
     values: NDArray[Any] = (dataset.asstr() if dataset.dtype == object else dataset)[:]
     return values

@@ -1,62 +1,49 @@
-"""Play beside baseline, for each session and over a study. Each participant counts once."""
+"""A study's summaries, tables and tests, as the window, the command and Python all get them."""
 
-from collections import Counter, defaultdict
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
 
 from acquisition.busy import refuse_while_recording
-from acquisition.segments import WHOLE_RECORDING, Segment, spans_of
+from acquisition.storage.files import remove_file
 from acquisition.storage.inclusion import SessionEntry
-from acquisition.storage.study_folder import StudyFolder, check_id
-from acquisition.streams import Floats
+from acquisition.storage.study_folder import REPORTS, StudyFolder, check_id
 from analysis.cores import map_on_cores
 from analysis.formatting import count
-from analysis.session import Session
+from analysis.measures.contrasts import Contrast, contrasts_of
+from analysis.measures.keeping import keep, recalled
+from analysis.measures.observations import (
+    Observations,
+    RowsTable,
+    common_unit,
+    table_of_observations,
+)
+from analysis.measures.responses import Response, tested
+from analysis.measures.session import PlayMeasures, SessionMeasures, has_true_zero, session_measures
+from analysis.session import Session, sessions_in
 from analysis.signals.derive import MEASURES, Recipe
-from analysis.signals.estimates import Estimate, estimate
-from analysis.signals.quality import Quality
-from analysis.signals.summary import AROUND_EVENTS, average_response, measures_of
-from analysis.study import Study
+from analysis.signals.estimates import estimate
+from analysis.statistics.curves import Counts, Evidence, Points, joined
+from analysis.statistics.differences import FEWEST
 from protocol.errors import LabError
-from protocol.games import GAMES
-from protocol.progress import Progress, silent
+from protocol.progress import Progress, part, silent
+from protocol.responses import ResponseSettings
+from protocol.study import StudyDefinition
 
 PERIODS = ("baseline", "play", "change")
 
-type Responses = dict[tuple[str, str], Estimate]
-"""By event and measure: the change at `OFFSETS` from the seconds before the event."""
+type Measured = list[tuple[SessionEntry, SessionMeasures]]
 
 
 @dataclass(frozen=True)
-class Comparison:
-    """A measure's mean in the baseline and in play, and the share of each that was usable."""
-
-    unit: str
-    baseline: float
-    play: float
-    change: float
-    percent: float
-    """The change as a percentage of the baseline; NaN for a measure without a true zero."""
-    baseline_usable: float
-    play_usable: float
-    source: str
-
-
-@dataclass(frozen=True)
-class PlaySummary:
-    """One session's play in one condition. NaN stands for whatever is unknown."""
+class PlaySummary(PlayMeasures):
+    """One session's play in one condition, with whose it is."""
 
     entry: SessionEntry
-    condition: str
-    seconds: float
-    """Of active play."""
-    has_baseline: bool
-    levels: dict[str, Comparison]
-    responses: Responses
-    quality: Quality
-    notices: list[str]
 
     @property
     def participant(self) -> str:
@@ -70,31 +57,57 @@ class PlaySummary:
 
 
 @dataclass(frozen=True)
+class PooledLevel:
+    """A measure's mean over participants in each of `PERIODS`."""
+
+    count: Counts
+    mean: Points
+    low: Points
+    """With `high`, the 95% interval; NaN with too few participants."""
+    high: Points
+    people: dict[str, Points]
+    """Each participant's own means."""
+
+
+@dataclass(frozen=True)
 class Pooled:
-    """Means over the participants who played one game in one condition."""
+    """The participants who played one game in one condition."""
 
     game: str
     condition: str
     simulated: bool
     """Whether they all are. Simulated participants are never mixed with real ones."""
     units: dict[str, str]
-    levels: dict[str, Estimate]
-    """By measure; the columns are `PERIODS`."""
-    responses: Responses
+    levels: dict[str, PooledLevel]
+    responses: list[Response]
     notices: list[str]
 
 
 @dataclass(frozen=True)
-class StudySignals:
+class StudyTests:
+    """What is found across participants."""
+
+    pooled: list[Pooled]
+    contrasts: list[Contrast]
+
+
+@dataclass(frozen=True)
+class StudySignals(StudyTests):
     """What the Signals tab shows and `toadstool signals` prints."""
 
     recipe: Recipe
+    definition: StudyDefinition
+    """The study's, with the settings that were used."""
     summaries: list[PlaySummary]
-    pooled: list[Pooled]
-    problems: list[str]
+    sessions: list[Observations]
+    problems: list[str] = field(default_factory=list)
     """Why sessions could not be read."""
-    excluded: list[str]
-    """Which sessions are left out, and why."""
+    excluded: list[str] = field(default_factory=list)
+    """What is left out, and why."""
+
+    def table(self, by: str) -> RowsTable:
+        """The rows of every session by "phase", "stage", "attempt", "interval" or "event"."""
+        return table_of_observations(self.sessions, by)
 
 
 def analyse_study(
@@ -102,111 +115,123 @@ def analyse_study(
     recipe: Recipe = "default",
     participant: str | None = None,
     progress: Progress = silent,
+    responses: ResponseSettings | None = None,
 ) -> StudySignals:
-    """Sum up the included sessions of everybody, or of one participant."""
+    """Sum up and test the included sessions of everybody, or of one participant.
+
+    `responses` stands in for the study's own settings.
+    """
     refuse_while_recording("Signal analysis")
     failures: list[LabError] = []
-    entries = [session.entry for session in Study(study).all_sessions(failures)]
-    entries = [entry for entry in entries if entry.info.consent.data]
+    sessions = [session for session in sessions_in(study, failures) if session.info.consent.data]
     if participant is not None:
         wanted = check_id(participant)
-        if not (entries := [entry for entry in entries if entry.info.participant == wanted]):
+        if not (sessions := [own for own in sessions if own.info.participant == wanted]):
             remedy = " ".join(["Check the ID.", *map(str, failures)])
             raise LabError(f"The study has no participant “{wanted}” that can be read.", remedy)
         failures = []
+    entries = [session.entry for session in sessions]
     excluded = [f"{e.folder.name} is excluded: {e.reason}." for e in entries if not e.included]
-    included = [entry for entry in entries if entry.included]
-    work, summaries = partial(_summaries, recipe), list[PlaySummary]()
-    for found in map_on_cores(work, included, progress, _whose):
-        if isinstance(found, LabError):
-            failures.append(found)
-        else:
-            summaries += found
-    if not summaries:
+    included, definition = [e for e in entries if e.included], study.definition()
+    definition = definition.model_copy(update={"responses": responses or definition.responses})
+    measured = measure(included, recipe, definition.responses, failures, part(progress, 0, 0.95))
+    if not measured:
         remedy = " ".join([*excluded, "Record, import or include one first."])
         empty = LabError(f"The study has no {'included ' * bool(excluded)}session.", remedy)
         raise failures[0] if failures else empty
-    real = [summary for summary in summaries if not summary.entry.info.simulated]
-    if simulated := real and {s.participant for s in summaries if s.entry.info.simulated}:
-        excluded.append(f"Left out of means as simulated: {count(len(simulated), 'participant')}.")
-    return StudySignals(recipe, summaries, pool(real or summaries), [*map(str, failures)], excluded)
+    progress(0.95, "Testing")
+    result = tests_of(study, definition, recipe, measured)
+    result.problems.extend(map(str, failures))
+    result.excluded[:0] = excluded
+    return result
+
+
+def measure(
+    entries: Sequence[SessionEntry],
+    recipe: Recipe,
+    settings: ResponseSettings,
+    failures: list[LabError],
+    progress: Progress = silent,
+) -> Measured:
+    """The measures of those sessions that can be read. `failures` is told of the others."""
+    found = list(map_on_cores(partial(_measures, recipe, settings), entries, progress, _whose))
+    failures += [own for own in found if isinstance(own, LabError)]
+    pairs = zip(entries, found, strict=True)
+    return [(entry, own) for entry, own in pairs if isinstance(own, SessionMeasures)]
+
+
+def observations(measured: Measured) -> list[Observations]:
+    """Their rows."""
+    return [Observations(entry, own.units, own.rows) for entry, own in measured]
+
+
+def tests_of(
+    study: StudyFolder, definition: StudyDefinition, recipe: Recipe, measured: Measured
+) -> StudySignals:
+    """Pool and test these sessions, unless a current copy of that is kept."""
+    real = [(entry, own) for entry, own in measured if not entry.info.simulated]
+    taken, conditions = real or measured, [condition.name for condition in definition.conditions]
+    key = repr(
+        [conditions, *((e.info.session_id, e.info.participant, own.key) for e, own in taken)]
+    )
+    path = study.path / REPORTS / f".tests-{recipe}.json"  # any withdrawal removes that folder
+    if not (tests := recalled(path, key, StudyTests)):
+        pooled = _pool(taken, definition.responses, conditions)
+        keep(path, key, tests := StudyTests(pooled, contrasts_of(observations(taken), conditions)))
+        if not all(entry.folder.exists() for entry, _ in taken):
+            with suppress(OSError):
+                remove_file(path)
+    result = StudySignals(
+        tests.pooled,
+        tests.contrasts,
+        recipe,
+        definition,
+        _summaries(measured),
+        observations(measured),
+    )
+    if simulated := real and {e.info.participant for e, _ in measured if e.info.simulated}:
+        left_out = count(len(simulated), "participant")
+        result.excluded.append(f"Left out of means as simulated: {left_out}.")
+    found = {row["event"] for _, own in measured for row in own.rows["event"]}
+    which = "isolated " * definition.responses.isolated
+    result.excluded.extend(
+        f"No session has usable signals and an {which}event “{name}”."
+        for name in definition.responses.events
+        if name not in found
+    )
+    return result
 
 
 def _whose(entry: SessionEntry) -> str:
     return f"Participant {entry.info.participant}"
 
 
-def _summaries(
-    recipe: Recipe, entry: SessionEntry, progress: Progress
-) -> list[PlaySummary] | LabError:
+def _measures(
+    recipe: Recipe, settings: ResponseSettings, entry: SessionEntry, progress: Progress
+) -> SessionMeasures | LabError:
     try:
-        session = Session(entry).for_recipe(recipe)
-        session.derived(progress)
-        phases = session.timeline.phases
-        play = phases if phases[0].phase is WHOLE_RECORDING else session.timeline.play
-        conditions = dict.fromkeys(segment.phase.condition for segment in play) or [""]
-        return [
-            _summary(session, name, [part for part in play if part.phase.condition == name], recipe)
-            for name in conditions
-        ]
+        return session_measures(Session(entry), recipe, settings, progress)
     except LabError as error:
         return LabError(f"{_whose(entry)}: {error.cause}", error.remedy)
 
 
-def _summary(session: Session, condition: str, play: list[Segment], recipe: Recipe) -> PlaySummary:
-    signals, baseline, spans = session.derived(), session.timeline.baseline, spans_of(play)
-    before, during = (measures_of(signals, part, recipe) for part in (spans_of(baseline), spans))
-    levels = {}
-    for name in MEASURES:
-        (rest, rest_usable), (played, played_usable) = before[name], during[name]
-        unit, change = signals.unit(name), played - rest
-        true_zero = rest > 0 and name != "eda_phasic" and unit != "uncalibrated"
-        percent, source = (
-            100 * change / rest if true_zero else np.nan,
-            signals.sources.get(name, ""),
-        )
-        levels[name] = Comparison(
-            unit, rest, played, change, percent, rest_usable, played_usable, source
-        )
-    responses = {}
-    for event in session.info.rules.about.key_events:
-        times = np.array([logged.time for logged in session.log if logged.name == event])
-        for name in AROUND_EVENTS:
-            series = signals.series(recipe)[name]
-            responses[event, name] = average_response(signals.time, series, times, spans)
-    notices = []
-    if not baseline:
-        why = " (imports have none)" * (session.info.outcome == "imported")
-        notices.append(f"There is no baseline phase{why}, so nothing is given relative to one.")
-    elif recipe == "toadstool":
-        notices.append("The published amplitude is defined for play only, so it has no baseline.")
-    if not session.timeline.play:
-        instead = "the whole recording stands in for it" if play else "it has no values"
-        notices.append(f"There is no play, so {instead}.")
-    seconds = sum(segment.seconds for segment in play)
-    notices += signals.notices
-    return PlaySummary(
-        session.entry,
-        condition,
-        seconds,
-        bool(baseline),
-        levels,
-        responses,
-        signals.quality,
-        notices,
-    )
+def _summaries(measured: Measured) -> list[PlaySummary]:
+    return [PlaySummary(**vars(play), entry=entry) for entry, own in measured for play in own.plays]
 
 
-def pool(summaries: list[PlaySummary]) -> list[Pooled]:
-    """For each game and condition, average the participants' own means over their visits."""
+def _pool(measured: Measured, settings: ResponseSettings, order: list[str]) -> list[Pooled]:
+    """For each game and condition. Each participant's visits are taken together first."""
     groups: dict[tuple[str, str], list[PlaySummary]] = defaultdict(list)
-    for summary in summaries:
+    for summary in _summaries(measured):
         groups[summary.game, summary.condition].append(summary)
-    played = [key for key, group in groups.items() if any(member.seconds for member in group)]
-    return [_pooled(*key, groups[key]) for key in sorted(played or groups)]
+    played = [key for key, own in groups.items() if any(s.seconds or s.responses for s in own)]
+    places = {name: place for place, name in enumerate(order)}
+    keys = sorted(played or groups, key=lambda key: (key[0], places.get(key[1], -1), key[1]))
+    return [_pooled(groups[key], measured, settings) for key in keys]
 
 
-def _pooled(game: str, condition: str, group: list[PlaySummary]) -> Pooled:
+def _pooled(group: list[PlaySummary], measured: Measured, settings: ResponseSettings) -> Pooled:
+    game, condition = group[0].game, group[0].condition
     people, notices = {summary.participant for summary in group}, []
     if restless := len(people - {summary.participant for summary in group if summary.has_baseline}):
         notices.append(
@@ -215,28 +240,43 @@ def _pooled(game: str, condition: str, group: list[PlaySummary]) -> Pooled:
         )
     if len(group) > len(people):
         notices.append("Each participant's visits are averaged first.")
-    eda = [summary.levels["eda_tonic"] for summary in group]
-    units = Counter(level.unit for level in [level for level in eda if level.play_usable] or eda)
-    eda_unit = max(units, key=lambda unit: (unit != "uncalibrated", units[unit]))
-    if others := units.total() - units[eda_unit]:
-        notices.append(f"EDA not in {eda_unit} is left out: {count(others, 'session')}.")
-    unit_of = {name: measure.unit.format(eda=eda_unit) for name, measure in MEASURES.items()}
-    alike = {name: [s for s in group if s.levels[name].unit == unit_of[name]] for name in MEASURES}
-    levels = {
-        name: _over_people(own, [[vars(s.levels[name])[period] for period in PERIODS] for s in own])
-        for name, own in alike.items()
-    }
-    responses = {
-        (event, name): _over_people(
-            alike[name], [s.responses[event, name].mean for s in alike[name]]
-        )
-        for event in GAMES[game].key_events
-        for name in AROUND_EVENTS
-    }
+    units, levels = {}, {}
+    for name in MEASURES:
+        own = [summary.levels[name] for summary in group]
+        having = [level.unit for level in own if level.play_usable > 0]
+        unit = units[name] = common_unit(having or [level.unit for level in own])
+        if name == "eda_tonic" and (others := len(having) - having.count(unit)):
+            notices.append(f"EDA not in {unit} is left out: {count(others, 'session')}.")
+        levels[name] = _level([s for s in group if s.levels[name].unit == unit], name, unit)
+    visits: dict[tuple[str, str, str], dict[str, list[Evidence]]]
+    visits = defaultdict(lambda: defaultdict(list))
+    for entry, session in measured:
+        for seen in session.observed:
+            if (entry.info.rules.name, seen.condition, seen.unit) == (
+                game,
+                condition,
+                units[seen.measure],
+            ):
+                visits[seen.event, seen.measure, seen.unit][entry.info.participant].append(
+                    seen.evidence
+                )
+    evidence = {key: [*map(joined, own.values())] for key, own in visits.items()}
     simulated = group[0].entry.info.simulated
-    return Pooled(game, condition, simulated, unit_of, levels, responses, notices)
+    return Pooled(game, condition, simulated, units, levels, tested(evidence, settings), notices)
 
 
-def _over_people(summaries: list[PlaySummary], rows: list[Floats] | list[list[float]]) -> Estimate:
-    who, values = np.array([summary.participant for summary in summaries]), np.array(rows)
-    return estimate(np.array([estimate(values[who == name]).mean for name in np.unique(who)]))
+def _level(summaries: list[PlaySummary], name: str, unit: str) -> PooledLevel:
+    rows = defaultdict(list)
+    for summary in summaries:
+        rows[summary.participant].append([vars(summary.levels[name])[p] for p in PERIODS])
+    people = {
+        who: np.ma.masked_invalid(own).mean(axis=0).filled(np.nan) for who, own in rows.items()
+    }
+    values = np.array([*people.values()])
+    found = estimate(values)
+    low, high = np.where(found.count >= FEWEST, [found.low, found.high], np.nan)
+    amounts = ~(values < 0).any(axis=0) & (found.mean > 0) & np.not_equal(PERIODS, "change")
+    if has_true_zero(name, unit):  # on the scale of logarithms, an interval cannot pass zero
+        factor = np.exp((high - found.mean)[amounts] / found.mean[amounts])
+        low[amounts], high[amounts] = found.mean[amounts] / factor, found.mean[amounts] * factor
+    return PooledLevel(found.count, found.mean, low, high, people)

@@ -1,14 +1,22 @@
 """Summaries as rows of text, the same in the window and in the terminal. The first is a heading."""
 
+import json
 import math
 
-import numpy as np
+from analysis.formatting import count
+from analysis.measures.contrasts import Contrast
+from analysis.measures.responses import Response
+from analysis.measures.study import PERIODS, PlaySummary, Pooled, PooledLevel, StudySignals
+from analysis.signals.derive import MEASURES, measure_title
+from analysis.statistics.differences import ALPHA, FEWEST
+from protocol.games import EVENTS, GAMES
 
-from analysis.measures.study import PERIODS, PlaySummary, Pooled, StudySignals
-from analysis.signals.derive import measure_title
-from analysis.signals.estimates import Estimate
-from protocol.games import GAMES
-
+FACTOR_TITLES = {
+    "condition": "Conditions",
+    "rating": "Ratings and scores",
+    "phase": "Phases against the baseline",
+    "stage": "Stages",
+}
 _UNKNOWN = "–"
 
 
@@ -50,21 +58,133 @@ def participant_rows(summary: PlaySummary) -> list[list[str]]:
 
 
 def study_rows(pooled: Pooled) -> list[list[str]]:
-    """The mean over participants, its 95% interval and their number."""
+    """The mean over participants, and their number. Too few for an interval are listed instead."""
     return [["Measure", *(f"{period.capitalize()} (95% interval)" for period in PERIODS)]] + [
         [measure_title(name, pooled.units[name]), *(_mean(level, k) for k in range(len(PERIODS)))]
         for name, level in pooled.levels.items()
     ]
 
 
-def _mean(estimate: Estimate, column: int) -> str:
-    if not (people := estimate.count[column]):
+def contrast_rows(contrasts: list[Contrast]) -> list[list[str]]:
+    """One row for each, with "–" for what too few participants cannot give."""
+    rows = [["Measure", "Compared", "n", "Difference (95% interval)", "Hedges' g", "Corrected p"]]
+    for contrast in contrasts:
+        found, people = contrast.difference, len(contrast.difference.first)
+        rows.append(
+            [
+                ", ".join(filter(None, (contrast.title, contrast.unit))),
+                f"{contrast.second} − {contrast.first}" + _within(contrast, " ({})"),
+                str(people) if found.paired else f"{len(found.second)} and {people}",
+                _interval(found.mean, found.low, found.high, "+"),
+                _interval(found.effect, found.effect_low, found.effect_high, "+"),
+                _p(contrast.p_corrected),
+            ]
+        )
+    return rows
+
+
+def contrast_sentence(contrast: Contrast) -> str:
+    """What it found, in a sentence that could stand in a paper."""
+    found, unit = contrast.difference, f" {contrast.unit}".rstrip()
+    where = f"in {contrast.second} than in {contrast.first}{_within(contrast, ' ({})')}"
+    change = f"{_number(abs(found.mean))}{unit} {'lower' if found.mean < 0 else 'higher'}"
+    if not math.isfinite(found.p):
+        why = "Nothing varies" if min(len(found.first), len(found.second)) >= FEWEST else "Too few"
+        return f"{contrast.title} was {change} {where}. {why} for a test: {_individuals(contrast)}."
+    people = f"{len(found.second)} and " * (not found.paired) + count(
+        len(found.first), "participant"
+    )
+    sign = -1 if found.mean < 0 else 1
+    low, high = sorted([sign * found.low, sign * found.high])
+    verdict = (
+        "more than chance explains" if contrast.p_corrected <= ALPHA else "which may be chance"
+    )
+    test = f"{'paired' if found.paired else 'Welch’s'} t({round(found.freedom, 1):g})"
+    p = f"p = {_p(contrast.p_corrected)}".replace("= <", "<")
+    return (
+        f"{contrast.title} was {change} {where}, {verdict} (95% interval {_number(low)} to "
+        f"{_number(high)}; g = {abs(found.effect):.2f}; {test} = {abs(found.t):.2f}, {people}; "
+        f"{p}, corrected for {count(contrast.tests, 'test')})."
+    )
+
+
+def event_title(name: str) -> str:
+    """Such as "Deaths". A marker keeps its label."""
+    return EVENTS[name].plural if name in EVENTS else name
+
+
+def response_basis(response: Response) -> str:
+    """What a curve rests on, such as "88 events, 12 to 80 at each moment"."""
+    curve = response.curve
+    behind = curve.events[curve.events > 0]
+    basis = count(curve.used, "event") + f" of {curve.people} participants" * (curve.people > 1)
+    fewest, most = int(behind.min()), int(behind.max())
+    spread = f"{fewest:,} to {most:,}" if fewest < most else f"{most:,}"
+    return basis + f", {spread} at each moment" * (fewest < curve.used)
+
+
+def response_sentence(response: Response) -> str:
+    """What its test found."""
+    curve, peak = response.curve, response.peak
+    title, event = MEASURES[response.measure].title, event_title(response.event)
+    event = event.lower() if response.event in EVENTS else f"“{event}”"
+    test = f"{response_basis(response)}; corrected p = {_p(response.p_corrected)}"
+    if response.p_corrected > ALPHA:
+        return f"{title} changed no more around {event} than chance explains ({test})."
+    alone = " in these participants" * (1 < int(curve.count.max()) < FEWEST)
+    change = f"{_number(abs(curve.mean[peak]))} {response.unit}".rstrip()
+    change += f" {'lower' if curve.mean[peak] < 0 else 'higher'} after {response.offsets[peak]:g} s"
+    return f"{title} changed around {event}{alone}: it was {change} ({test})."
+
+
+def settings_facts(result: StudySignals) -> list[str]:
+    """The settings that the numbers rest on, for every output to state."""
+    sections = {name: getattr(result.definition, name) for name in ("signals", "responses")}
+    return [f"Pulse amplitude follows the {result.recipe} recipe."] + [
+        f"[{name}] "
+        + ", ".join(
+            f"{key} = {json.dumps(value, ensure_ascii=False)}"
+            for key, value in section.model_dump().items()
+        )
+        for name, section in sections.items()
+    ]
+
+
+def _within(contrast: Contrast, form: str) -> str:
+    return form.format(contrast.within) if contrast.within else ""
+
+
+def _individuals(contrast: Contrast) -> str:
+    """Each one's difference or, between groups, each one's value."""
+    found = contrast.difference
+    if found.paired:
+        changes = ((who, found.second[who] - value) for who, value in found.first.items())
+        return ", ".join(f"participant {who} {_number(change, '+')}" for who, change in changes)
+    groups = {contrast.second: found.second, contrast.first: found.first}
+    return "; ".join(
+        f"{name} {', '.join(map(_number, own.values()))}" for name, own in groups.items()
+    )
+
+
+def _mean(level: PooledLevel, column: int) -> str:
+    if not (people := level.count[column]):
         return _UNKNOWN
-    mean, low, high = map(_number, np.c_[estimate.mean, estimate.low, estimate.high][column])
-    return f"{mean} ({low} to {high}), n = {people}" if people > 1 else f"{mean}, n = 1"
+    own = [_number(v[column]) for v in level.people.values() if math.isfinite(v[column])]
+    listed = f" ({'; '.join(own)})" if 1 < people < FEWEST else ""
+    mean = _interval(level.mean[column], level.low[column], level.high[column])
+    return f"{mean}{listed}, n = {people}"
+
+
+def _interval(value: float, low: float, high: float, sign: str = "") -> str:
+    return _number(value, sign) + f" ({_number(low)} to {_number(high)})" * math.isfinite(low)
+
+
+def _p(p: float) -> str:
+    return _UNKNOWN if math.isnan(p) else "< 0.001" if p < 0.001 else f"{p:.3f}"
 
 
 def _number(value: float, sign: str = "") -> str:
     if not math.isfinite(value):
         return _UNKNOWN
-    return f"{value:{sign}z.{1 if abs(value) >= 10 else 2 if abs(value) >= 1 else 3}f}"
+    digits = 1 if abs(value) >= 10 else 2 if abs(value) >= 1 else 3 if abs(value) >= 0.01 else 4
+    return f"{value:{sign}z.{digits if value else 3}f}"

@@ -1,17 +1,13 @@
-"""A session's measures over chosen spans, and around events. Times are on the session clock."""
+"""A session's measures over chosen spans. Times are on the session clock."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from acquisition.spans import Spans, inside, union
-from acquisition.streams import Floats
 from analysis.signals.derive import MEASURES, RATE, Recipe, Signals, usable_share
-from analysis.signals.estimates import Estimate, estimate
 
 AROUND_EVENTS = ("heart_rate", "amplitude", "eda_phasic")
-OFFSETS: Floats = np.arange(-5 * RATE, 15 * RATE + 1, dtype=np.float64) / RATE
-"""Seconds after an event."""
 
 _LEAST_SECONDS = 5
 """Spans with less usable signal than this have no value."""
@@ -49,14 +45,3 @@ def measures_of(signals: Signals, spans: Spans, recipe: Recipe = "default") -> d
         )
         for name, measure in MEASURES.items()
     }
-
-
-def average_response(time: Floats, values: Floats, events: Floats, spans: Spans) -> Estimate:
-    """The mean change around `events`, using nothing outside `spans`.
-
-    An event counts if half of the seconds before it are usable.
-    """
-    times = events[:, None] + OFFSETS
-    epochs = np.where(inside(times, spans), np.interp(times, time, values, np.nan, np.nan), np.nan)
-    epochs = epochs[np.isfinite(epochs[:, OFFSETS < 0]).mean(axis=1) >= 0.5]
-    return estimate(epochs - np.nanmean(epochs[:, OFFSETS < 0], axis=1, keepdims=True))

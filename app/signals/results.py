@@ -84,12 +84,11 @@ class SignalResults(QWidget):
         chosen, self._plots = self._chosen, None
         if chosen:
             rows, notices = wording.participant_rows(chosen), chosen.notices
-            units = {name: level.unit for name, level in chosen.levels.items()}
-            self.events.show_responses(chosen.responses, units, "event")
+            self.events.show_responses(chosen.responses)
         else:
             pooled = self.result.pooled[self.people.currentRow()]
             rows, notices = wording.study_rows(pooled), self.result.excluded + pooled.notices
-            self.events.show_responses(pooled.responses, pooled.units, "participant")
+            self.events.show_responses(pooled.responses)
         self.facts.setText("\n".join(wording.participant_facts(chosen) if chosen else []))
         self.table.show_cells(rows[0], rows[1:])
         header = self.table.horizontalHeader().sizeHint().height()

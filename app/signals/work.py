@@ -44,7 +44,7 @@ def study_state(study: StudyFolder) -> object:
     try:
         files = [f for name in (SESSION_FILE, MARKS_FILE) for f in study.path.glob(f"[!.]*/{name}")]
         changed = {file: (file.stat().st_mtime_ns, choices(file.parent)) for file in files}
-        return changed and (changed, study.registry().inclusion, study.definition().signals)
+        return changed and (changed, study.registry().inclusion, study.definition())
     except (OSError, LabError) as error:  # the analysis meets it too, and explains it
         return str(error)
 

@@ -7,7 +7,7 @@ from functools import partial
 from app.study_editor.entries import Entries, Listing
 from app.study_editor.fields import Field, FieldRows
 from app.study_editor.form_picker import FormPicker
-from app.study_editor.inputs import Number, Paragraphs, Pick, Tick, Words
+from app.study_editor.inputs import Lines, Number, Paragraphs, Pick, Tick, Words
 from app.study_editor.listings import CONDITIONS, CONSENT_ITEMS, MARKERS, PHASES, RULES, when
 from protocol.games import GAMES
 from protocol.outline import describe_design
@@ -149,6 +149,18 @@ _SIGNALS = (
         hint="Its role, for when two have one signal. Empty for the better.",
     ),
 )
+_RESPONSES = (
+    Field(
+        "events",
+        "Events",
+        partial(Lines, 4),
+        "One on each line: an event such as life_lost, a marker's label or code, or marker for "
+        "all markers. Empty for the game's key events.",
+    ),
+    Field("before", "Seconds before", Number, "A response is the change from their mean."),
+    Field("after", "Seconds after", Number),
+    Field("isolated", "Only events far from any other", Tick),
+)
 _ANNOTATION = (
     Field("after_play", "Participants annotate their own replay", Tick),
     Field("dimension", "What they rate", hint="arousal, valence, or a name such as frustration."),
@@ -235,6 +247,12 @@ TOPICS = (
         "Where the measures come from. A change applies to recorded sessions too.",
         ("signals",),
         _SIGNALS,
+    ),
+    Topic(
+        "Responses",
+        "The events to which responses are tested. A change applies to recorded sessions too.",
+        ("responses",),
+        _RESPONSES,
     ),
     Topic("Annotation", "An optional step after play.", ("annotation",), _ANNOTATION),
     Topic("Markers", "Keys with which the operator logs what happens in a session.", (), MARKERS),

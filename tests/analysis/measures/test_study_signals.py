@@ -16,7 +16,6 @@ from analysis.measures.tables import save_tables, summary_tables
 from analysis.session import Session
 from analysis.signals.estimates import estimate
 from analysis.signals.steps import amplitude_steps
-from analysis.signals.summary import OFFSETS
 from app.cli import main
 from protocol.errors import LabError
 from protocol.progress import Cancelled
@@ -133,23 +132,22 @@ def test_uncalibrated_eda_is_never_in_microsiemens_nor_pooled_with_it(study):
     assert pooled.levels["response_rate"].count[1] == 2
 
 
-def test_participants_not_events_are_the_unit_across_the_study(study):
-    for name, deaths, size in (("a", DEATHS, 0.1), ("b", DEATHS[:2], 0.4), ("c", DEATHS[:1], 0.7)):
-        add_session(study, name, skin(deaths + 1, size), deaths=deaths)
-    add_session(study, "robot", skin(DEATHS + 1, 9), deaths=DEATHS, simulated=True)
-    result, top = analyse_study(study), OFFSETS.searchsorted(2.25)
-    own = [each.responses["life_lost", "eda_phasic"] for each in result.summaries[:3]]
-    assert [each.count[top] for each in own] == [len(DEATHS), 2, 1]
-    peaks = [each.mean[top] for each in own]
-    assert peaks == pytest.approx([0.1, 0.4, 0.7], rel=0.2)
-    assert np.abs(own[2].mean[OFFSETS < 0]).max() < 0.02
+def test_the_studys_curve_weighs_participants_by_their_evidence(study):
+    def wavering(time):
+        return 2 + 0.01 * np.sin(time / 1.7) + 0.01 * np.sin(time / 2.9)
 
-    pooled = result.pooled[0].responses["life_lost", "eda_phasic"]
-    assert (pooled.count[top], pooled.mean[top]) == (3, pytest.approx(np.mean(peaks)))
-    interval = stats.ttest_1samp(peaks, 0).confidence_interval()
-    assert (pooled.low[top], pooled.high[top]) == pytest.approx(interval)
+    for name, deaths, size in (("a", DEATHS, 0.1), ("b", DEATHS[:1], 0.12)):
+        add_session(study, name, skin(deaths + 1, size, wavering), deaths=deaths)
+    add_session(study, "robot", skin(DEATHS + 1, 9), deaths=DEATHS, simulated=True)
+    result = analyse_study(study)
+    (many,), (one,), (pooled,) = (own.responses for own in [*result.summaries[:2], *result.pooled])
+    top = pooled.offsets.searchsorted(2.25)
+    assert many.curve.mean[top] == pytest.approx(0.1, rel=0.2)
+    assert np.isfinite(many.curve.low).all() and np.isnan([one.curve.low, pooled.curve.low]).all()
+    apart = [np.abs(pooled.curve.mean - own.curve.mean).mean() for own in (many, one)]
+    assert apart[0] < apart[1] / 2
+    assert (pooled.curve.count[top], pooled.curve.events[top]) == (2, len(DEATHS) + 1)
     assert result.excluded == ["Left out of means as simulated: 1 participant."]
-    assert not result.pooled[0].responses["flag_reached", "eda_phasic"].count.any()
 
 
 @given(st.integers(0, 10_000))

@@ -44,8 +44,8 @@ def test_a_study_from_summary_to_saved_tables(qtbot, tab, study, tmp_path):
     assert tab.busy
     results = settle(qtbot, tab)
     assert set(names(results)) == {"Whole study", "Participant 1", "Participant <b>2"}
-    assert "(2 participants)" in results.events.plots["life_lost", "eda_phasic"].title.text()
-    assert "none usable" in results.events.plots["flag_reached", "eda_phasic"].title.text()
+    assert "of 2 participants" in results.events.plots["life_lost", "eda_phasic"].title.text()
+    assert ("flag_reached", "eda_phasic") not in results.events.plots
 
     results.people.setCurrentRow(names(results).index("Participant <b>2"))
     settle(qtbot, tab)

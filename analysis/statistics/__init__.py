@@ -1,0 +1,1 @@
+"""Tests and intervals on plain numbers. SciPy and statsmodels load when one is computed."""

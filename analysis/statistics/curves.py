@@ -1,0 +1,220 @@
+"""A signal's response to events: separated by regression, and tested against circular shifts.
+
+Positions are rows of an evenly sampled signal, in which NaN is masked.
+"""
+
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import nan
+from typing import Annotated, Any
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import GetPydanticSchema
+from pydantic_core import core_schema
+
+from acquisition.streams import Floats, Ints
+from analysis.statistics.differences import ALPHA, FEWEST
+
+SHIFTS = 999
+_STEPS = 20
+"""A curve is a cubic spline with this many pieces, and is tested where they meet."""
+_DRIFT = 3
+"""What is slower than this many windows counts as drift."""
+_SHORTEST = 2
+"""Windows of usable signal without which nothing is fitted."""
+_HALF_WEIGHT = 10
+"""With this many events a person weighs half of what any number would give."""
+_NEGLIGIBLE = 1e-6
+
+_AS_LIST = GetPydanticSchema(
+    lambda *_: core_schema.no_info_plain_validator_function(
+        np.array, serialization=core_schema.plain_serializer_function_ser_schema(np.ndarray.tolist)
+    )
+)
+type Points = Annotated[Floats, _AS_LIST]
+type Counts = Annotated[Ints, _AS_LIST]
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What one person's signal says of a curve. Arrays have a value for each row of the window."""
+
+    used: int
+    """How many events it rests on."""
+    events: Counts
+    """How many had usable signal at each point."""
+    mean: Points
+    error: Points
+    """The standard deviation of the curves that shifts give."""
+    packed: bytes
+
+    @property
+    def shifted(self) -> NDArray[np.float32]:
+        """Those curves at the tested points, in units of `error`; 0 where unknown."""
+        return np.frombuffer(self.packed, "<f2").reshape(SHIFTS, -1).astype(np.float32)
+
+
+@dataclass(frozen=True)
+class ResponseCurve:
+    """The change from the rows before the event; NaN where it is unknown."""
+
+    people: int
+    used: int
+    """How many events it rests on, of all those people."""
+    count: Counts
+    """How many people had usable signal at each point."""
+    events: Counts
+    """And how many events."""
+    mean: Points
+    low: Points
+    """With `high`, a band for the whole curve at once; NaN where too few stand behind it."""
+    high: Points
+    p: float
+    """The share of shifts whose curve strays as far from zero anywhere."""
+
+
+def evidence(
+    signal: Floats, events: Ints, others: Sequence[Ints], before: int, after: int
+) -> Evidence | None:
+    """The response to `events`, less the responses to `others`; None if nothing can be told.
+
+    The usable rows are shifted against the events, so that each shift meets the same masks.
+    """
+    from scipy.fft import irfft, next_fast_len, rfft
+
+    usable, window = np.isfinite(signal), np.arange(-before, after + 1)
+    rows, row_of = int(usable.sum()), np.where(usable, usable.cumsum() - 1, -1)
+    places = [_places(row_of, own[:, None] + window) for own in (events, *others)]
+    counts = (places[0] >= 0).sum(axis=0)
+    if rows < _SHORTEST * len(window) or not counts[:before].any() or not counts[before:].any():
+        return None
+    splines = _splines(len(window))
+    table = np.vstack([signal[usable], *(_regressors(own, splines, rows) for own in places)])
+    table = _without_drift(table, _DRIFT * len(window))
+    left, own, rest = np.split(table, [1, 1 + len(splines)])
+    # Freedman and Lane: what the other events leave unexplained is what is shifted.
+    scale, nuisance = (own**2).sum(axis=1).max(), _orthonormal(rest)[0]
+    left, own = (part - part @ nuisance.T @ nuisance for part in (left[0], own))
+    tested, weights, hidden = _orthonormal(own, scale)
+    change = splines - splines[:, :before][:, counts[:before] > 0].mean(axis=1, keepdims=True)
+    known = (counts > 0) & (np.abs(hidden @ change).max(axis=0, initial=0) < 0.05)
+    known &= ((weights @ change) ** 2).sum(axis=0) > _NEGLIGIBLE / scale
+    if not known[_tested(len(window))].any() or left.std() <= 1e-9 * np.abs(signal[usable]).max():
+        return None
+
+    length, size = next_fast_len(rows, real=True), left.std()
+    looped = np.pad(left / size, (0, length - rows), "reflect").astype(np.float32)
+    shifts = np.random.default_rng(zlib.crc32(looped.tobytes())).integers(length, size=SHIFTS)
+    shifts = np.r_[0, shifts]
+    directions = np.vstack([tested, nuisance]).astype(np.float32)
+    fits = irfft(rfft(directions, length).conj() * rfft(looped), length)[:, shifts]
+    energy = np.r_[0, np.tile(looped, 2).astype(float) ** 2].cumsum()
+    unexplained = energy[shifts + rows] - energy[shifts] - (fits**2).sum(axis=0)
+    noise = np.sqrt(np.maximum(unexplained, _NEGLIGIBLE * rows))
+    curves = (size * noise[0] / noise * fits[: len(tested)]).T @ (weights @ change)
+    curves[:, ~known] = nan
+    error = np.sqrt((curves[1:] ** 2).mean(axis=0))
+    used = int((places[0] >= 0).any(axis=1).sum())
+    return Evidence(used, counts * known, curves[0], error, _packed(curves[1:] / error))
+
+
+def joined(parts: Sequence[Evidence]) -> Evidence:
+    """One person's evidence from several visits, each weighted by its precision."""
+    if len(parts) == 1:
+        return parts[0]
+    at, precision = _tested(len(parts[0].mean)), np.nan_to_num([p.error**-2 for p in parts])
+    error = np.where(precision.any(axis=0), precision.sum(axis=0), nan) ** -0.5
+    mean = np.nansum(precision * [part.mean for part in parts], axis=0) * error**2
+    shares = np.sqrt(precision[:, None, at]) * error[at]
+    shifted = np.nansum(shares * [part.shifted for part in parts], axis=0)
+    events = np.sum([part.events for part in parts], axis=0)
+    return Evidence(sum(p.used for p in parts), events, mean, error, _packed(shifted, slice(None)))
+
+
+def response_curve(people: Sequence[Evidence]) -> ResponseCurve:
+    """The mean of their curves, each weighted by its events, with a band and a test.
+
+    From `FEWEST` people on, the test rests on how they differ, and so speaks of people like them.
+    With fewer it adds up their own evidence (Stouffer's method), and speaks of them alone.
+    """
+    events = np.array([own.events for own in people])
+    means, errors = np.nan_to_num([[own.mean, own.error] for own in people]).swapaxes(0, 1)
+    count, at = (events > 0).sum(axis=0), _tested(events.shape[1])
+    shifted = np.array([own.shifted for own in people])
+    with np.errstate(divide="ignore", invalid="ignore"):  # points without anybody, or with one
+        weights = events / (events + _HALF_WEIGHT)
+        weights /= weights.sum(axis=0)
+        mean, error = (found[0] for found in _weighted(means[:, None], weights))
+        if count[at].max() >= FEWEST:
+            sound = banded = count >= FEWEST
+            shifted *= errors[:, None, at]
+            observed = (mean / error)[at]
+            chance = np.divide(*_weighted(shifted, weights[:, at].astype(np.float32)))
+        else:
+            sound, banded, error = count > 0, (events[0] >= FEWEST) & (len(people) == 1), errors[0]
+            shares = np.sqrt(events / events.sum(axis=0))[:, at]
+            observed = np.nansum(shares * (means / errors)[:, at], axis=0)
+            chance = (shares[:, None] * shifted).sum(axis=0)
+    farthest, chance = np.abs(observed[sound[at]]).max(), np.abs(chance[:, sound[at]]).max(axis=1)
+    p = float(1 + (chance >= farthest * (1 - 1e-3)).sum()) / (1 + SHIFTS)  # they are kept rounded
+    reach = np.where(banded, np.quantile(chance, 1 - ALPHA, method="higher") * error, nan)
+    used, totals = sum(own.used for own in people), events.sum(axis=0)
+    return ResponseCurve(len(people), used, count, totals, mean, mean - reach, mean + reach, p)
+
+
+def _weighted(values: NDArray[Any], weights: NDArray[Any]) -> tuple[Floats, Floats]:
+    """Means over the first axis, and their standard errors from the values' scatter (HC2)."""
+    mean = np.einsum("psk,pk->sk", values, weights)
+    scatter = np.einsum("psk,pk->sk", (values - mean) ** 2, weights**2 / (1 - weights))
+    return mean, np.sqrt(scatter)
+
+
+def _tested(points: int) -> slice:
+    return slice(None, None, max(points // _STEPS, 2))
+
+
+def _packed(shifted: Floats, at: slice | None = None) -> bytes:
+    return np.nan_to_num(shifted[:, at or _tested(shifted.shape[1])]).astype("<f2").tobytes()
+
+
+def _places(row_of: Ints, positions: Ints) -> Ints:
+    """Which usable row lies at each position; -1 if none does."""
+    return np.where(
+        (positions >= 0) & (positions < len(row_of)), row_of.take(positions, mode="clip"), -1
+    )
+
+
+def _splines(points: int) -> Floats:
+    """Rows of evenly spaced cubic B-splines that sum to 1 throughout the window."""
+    pieces = (points - 1) // _tested(points).step
+    apart = np.abs(np.linspace(0, pieces, points) - np.arange(-1, pieces + 2)[:, None])
+    splines: Floats = ((2 - apart).clip(0) ** 3 - 4 * (1 - apart).clip(0) ** 3) / 6
+    return splines
+
+
+def _regressors(places: Ints, splines: Floats, rows: int) -> Floats:
+    """For each spline, the sum over the events of its copies."""
+    from scipy.sparse import csr_array
+
+    event, point = np.nonzero(places >= 0)
+    hits = csr_array((np.ones(len(point)), (places[event, point], point)), (rows, splines.shape[1]))
+    regressors: Floats = (hits @ splines.T).T
+    return regressors
+
+
+def _without_drift(table: Floats, rows: int) -> Floats:
+    """Taking the same running mean off the signal and the regressors leaves the fit unbiased."""
+    from scipy.ndimage import uniform_filter1d
+
+    steady: Floats = table - uniform_filter1d(table, rows, axis=1)
+    return steady
+
+
+def _orthonormal(regressors: Floats, scale: float = 0) -> tuple[Floats, Floats, Floats]:
+    """Rows that span them, the weights that make those, and the blends that the data hide."""
+    sizes, blends = np.linalg.eigh(regressors @ regressors.T)
+    seen = sizes > _NEGLIGIBLE * (scale or sizes.max(initial=0))
+    weights = (blends[:, seen] / np.sqrt(sizes[seen])).T
+    return weights @ regressors, weights, blends[:, ~seen].T
