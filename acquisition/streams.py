@@ -73,7 +73,7 @@ class StreamSpec(BaseModel):
     """The name of the stream that it continues or stands in for, if it needed one of its own."""
     doubt: str = ""
     """An ID, if it came back after a long silence and nobody has confirmed that its wearer is the
-    same. Such a part is stored, and never analysed."""
+    same; `clock` if its times are unknown. Such a part is stored, and never analysed."""
     unit: str
     """Empty if it is unknown, or if there are `channel_units`."""
     nominal_rate: float

@@ -39,7 +39,7 @@ def align(spec: StreamSpec, values: NDArray[Any], stamps: Stamps) -> Stream:
         return Stream(spec, np.empty(0), values, stamps=stamps, residuals=np.empty(0))
     regular = (
         0 < spec.nominal_rate < np.inf
-        and spec.name not in _IRREGULAR
+        and {spec.name, spec.kind}.isdisjoint(_IRREGULAR)
         and values.dtype.kind not in "OU"
         and len(values) > 1
     )

@@ -1,6 +1,6 @@
 """The wristband signals as Empatica's software gives them. Drivers state where theirs differ."""
 
-from acquisition.streams import StreamSpec, kind_declared
+from acquisition.streams import StreamSpec
 
 BUTTON = "wristband_button"
 """The event of a press on the wristband."""
@@ -28,21 +28,6 @@ E4 = {
         ("battery", "fraction", 0, (), 0),
     )
 }
-
-
-def as_declared(
-    name: str, content_type: str, labels: list[str], units: list[str], *, is_text: bool
-) -> dict[str, object]:
-    """The fields for an LSL stream that is no wristband's, given each channel's label and unit."""
-    alike = len(set(units)) == 1
-    return {
-        "name": name,
-        "role": name,
-        "kind": "markers" if is_text else kind_declared(content_type),
-        "unit": units[0] if alike else "",
-        "channels": labels if len(labels) > 1 else (),
-        "channel_units": () if alike else units,
-    }
 
 
 def variant(spec: StreamSpec, **changes: object) -> StreamSpec:

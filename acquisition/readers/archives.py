@@ -44,15 +44,29 @@ def _files_in(path: Path) -> list[Path]:
     return sorted(found)
 
 
-def unpacked_files(source: Path, scratch: Path, progress: Progress = silent) -> list[Path]:
-    """All files in or at `source`; a zip archive gives its own, unpacked into `scratch`."""
+def unpacked_files(
+    source: Path,
+    scratch: Path,
+    progress: Progress = silent,
+    failures: list[LabError] | None = None,
+    most_bytes: int = MAX_UNPACKED_BYTES,
+) -> list[Path]:
+    """All files in or at `source`; a zip archive gives its own, unpacked into `scratch`.
+
+    An archive that fails is added to `failures`, if that is given.
+    """
     if not source.exists():
         raise LabError(f"{source} does not exist.", "Check the path.")
     found: list[Path] = []
     for file in _files_in(source.resolve()):
         if _is_zip(file):
             room = max(_SMALL_BYTES, MAX_EXPANSION * file.stat().st_size)
-            found += _Unpacker(scratch, min(room, MAX_UNPACKED_BYTES), progress).files(file)
+            try:
+                found += _Unpacker(scratch, min(room, most_bytes), progress).files(file)
+            except LabError as error:
+                if failures is None:
+                    raise
+                failures.append(error)
         else:
             found.append(file)
     return found

@@ -4,7 +4,7 @@ import re
 import tempfile
 from array import array
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -30,6 +30,9 @@ _FILE_NAME = re.compile(
 )
 _TIME_FORMS = "(UNIX seconds in full, or UTC as 2024-01-31 13:45:00)"
 _MAX_RATE = 10_000
+_DISPENSABLE = ("hr", "ibi", "tags")
+"""An export is of use without these, so a flaw in one costs only that file."""
+_MOST_APART = 120
 
 type _Rows = Iterator[tuple[int, list[str]]]
 
@@ -67,15 +70,27 @@ def read_e4_files(files: list[Path], progress: Progress = silent) -> E4Export:
     """Read the CSV files of one export. Any of them may be absent."""
     parts = _by_part(files)
     notices: list[str] = []
-    tags = _read_tags(parts.pop("tags"), notices) if "tags" in parts else np.empty(0)
+    tags = np.empty(0)
     about = files[0].with_name("info.txt")
     ours = about.is_file() and b"Toadstool Lab" in about.read_bytes()
     read: list[tuple[float, Stream]] = []
     for done, (part, file) in enumerate(parts.items()):
         progress(done / len(parts), f"Reading {file.name}")
-        spec = _SPECS[part]
-        found = _read_beats(file) if part == "ibi" else _read_signal(file, spec, any_rate=ours)
-        if found and len(found[1].time):
+        try:
+            if part == "tags":
+                tags = _read_tags(file, notices)
+                continue
+            spec = _SPECS[part]
+            found = _read_beats(file) if part == "ibi" else _read_signal(file, spec, any_rate=ours)
+        except LabError as error:
+            if part not in _DISPENSABLE or parts.keys() <= {*_DISPENSABLE}:
+                raise
+            notices.append(f"{file.name} was left out. {error.cause}")
+            continue
+        apart = abs(found[0] - read[0][0]) if found and read and not ours else 0
+        if part in _DISPENSABLE and apart > _MOST_APART:
+            notices.append(f"{file.name} starts {apart:,.0f} s from the signals, and was left out.")
+        elif found and len(found[1].time):
             read.append(found)
         else:
             notices.append(f"{file.name} holds no samples.")
@@ -84,7 +99,9 @@ def read_e4_files(files: list[Path], progress: Progress = silent) -> E4Export:
             f"The E4 export in {files[0].parent.name} holds no samples.", "Export it again."
         )
     start = min(begins for begins, _ in read)
-    streams = {s.spec.name: replace(s, time=s.time + (begins - start)) for begins, s in read}
+    for begins, stream in read:
+        stream.time += begins - start
+    streams = {stream.spec.name: stream for _, stream in read}
     return E4Export(start, streams, tags - start, notices + _oddities(streams))
 
 
@@ -132,7 +149,7 @@ def _read_signal(path: Path, spec: StreamSpec, *, any_rate: bool) -> tuple[float
             f"expected the header row with the rate, {spec.nominal_rate:g} Hz, "
             f"found “{table.quote(cells)}”",
         )
-    samples, lines = array("d"), array("l")
+    samples, lines = array("d"), array("i")
     for line, cells in rows:
         samples.extend(table.numbers(line, cells, width))
         lines.append(line)
@@ -141,7 +158,7 @@ def _read_signal(path: Path, spec: StreamSpec, *, any_rate: bool) -> tuple[float
         raise table.mistake(
             lines[spacing.argmax()] + 1, "the row is empty, so later samples have no certain time"
         )
-    values = np.array(samples).reshape((-1, width) if width > 1 else -1)
+    values = np.frombuffer(samples).reshape((-1, width) if width > 1 else -1)
     spec = variant(spec, nominal_rate=rate)
     fit = ClockFit(origin="imported", method="imported", fitted_rate=rate)
     return start, Stream(spec, np.arange(len(values)) / rate, values, fit)

@@ -9,12 +9,13 @@ from pathlib import Path
 import numpy as np
 
 from acquisition.alignment import align
+from acquisition.devices.declared import standardised
 from acquisition.devices.signals import variant
 from acquisition.recording import records
 from acquisition.recording.wearers import OTHER_WEARER, SAME_WEARER, read_answers
 from acquisition.storage.earlier_formats import lift_stream
 from acquisition.storage.journal import Record, read_records
-from acquisition.streams import Floats, Stream, StreamSpec
+from acquisition.streams import WRISTBAND, Floats, Stream, StreamSpec
 
 
 def collect_streams(
@@ -46,7 +47,8 @@ def collect_streams(
                     f"{title} {why}. What {part.spec.source} gave from "
                     f"{part.time[0]:.1f} s to {part.time[-1]:.1f} s is stored as {part.spec.name}."
                 )
-            streams[part.spec.name] = part
+            declared = part.spec.role != WRISTBAND and part.spec.device_clock in ("lsl", "unix")
+            streams |= {own.spec.name: own for own in (standardised(part) if declared else [part])}
     return streams, notices
 
 

@@ -132,7 +132,7 @@ def select(
         )
         selection.sessions.append(exported)
         notices += [
-            f"The stream {name} of {entry.folder.name} is left out: nobody confirmed who wore it."
+            f"The stream {name} of {entry.folder.name} is left out: its wearer or time is unsure."
             for name, spec in session.streams.specs.items()
             if spec.doubt
         ]

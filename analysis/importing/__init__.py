@@ -1,19 +1,28 @@
 """Bringing existing recordings into a study, as the same sessions that recording makes."""
 
+from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from acquisition.busy import refuse_while_recording
 from acquisition.readers.archives import unpacked_files
 from acquisition.storage.backup import back_up
 from acquisition.storage.session_reader import read_info
 from acquisition.storage.study_folder import StudyFolder, check_id
-from analysis.importing.batch import open_batch
+from analysis.import_choices import ImportChoices, StreamTaken, Survey
+from analysis.importing.batch import HIDDEN, Batch, open_batch
 from analysis.importing.formats import FORMATS, find_recordings
+from analysis.importing.recording import UNDATED, FoundRecording
+from analysis.importing.wearers import Devices
 from analysis.self_alignment.keeping import alignment_of
 from analysis.self_alignment.wording import describe
 from protocol.errors import LabError, explain
 from protocol.progress import Progress, part, silent
+
+_SURVEYED_BYTES = 2 * 10**9
+"""A larger archive is not unpacked twice."""
 
 
 @dataclass(frozen=True)
@@ -23,6 +32,8 @@ class Imported:
     sessions: list[Path]
     """The sessions that it made or added to."""
     notices: list[str]
+    failures: list[LabError]
+    """Of the recordings that could not be read, which cost the others nothing."""
 
 
 def import_source(
@@ -31,9 +42,10 @@ def import_source(
     *,
     participant: str | None = None,
     attach: Path | None = None,
+    choices: ImportChoices | None = None,
     progress: Progress = silent,
 ) -> Imported:
-    """Import every recording in a file, folder or zip archive, or none if anything fails.
+    """Import every recording in a file, folder or zip archive. If all of them fail, so does this.
 
     A list is of loose files from one folder, which are read as if it held no others.
     `participant` replaces the ID that the source suggests; of several numbered participants, it
@@ -43,39 +55,48 @@ def import_source(
     participant = None if participant is None else check_id(participant)
     paths = source if isinstance(source, list) else [source]
     place = paths[0] if len(paths) == 1 else paths[0].parent
+    given, failures = choices or ImportChoices(), list[LabError]()
+    several = LabError(
+        f"{place} holds several recordings, which are not pieces of one wearing.",
+        "To name a participant or a start, or to attach, choose one recording's own files.",
+    )
     with study.locked():
         with open_batch(study) as batch:
+            choices, unpacking = given.over(study), part(progress, 0, 0.02)
             files = [
                 file
                 for path in sorted(paths)
-                for file in unpacked_files(
-                    path.expanduser(), batch.scratch, part(progress, 0, 0.02)
-                )
+                for file in unpacked_files(path.expanduser(), batch.scratch, unpacking, failures)
             ]
-            found = find_recordings(files)
-            if not found:
-                raise LabError(
-                    f"{place} holds nothing that can be imported.",
-                    f"Choose {', or '.join(FORMATS)}.",
+            if not (found := find_recordings(files)):
+                failures.append(
+                    LabError(
+                        f"{place} holds nothing that can be imported.",
+                        f"Choose {', or '.join(FORMATS)}.",
+                    )
                 )
-            if participant and len(found) > 1:
-                found = [each for each in found if each.name == f"participant_{participant}"]
-            if len(found) != 1 and (participant or attach):
-                raise LabError(
-                    f"{place} holds several recordings.",
-                    "To name a participant or to attach, choose one recording's own files.",
-                )
-            for done, each in enumerate(found):
-                start, size = 0.02 + 0.08 * done / len(found), 0.04 / len(found)
-                recording = each.read(batch.definition, part(progress, start, start + size))
-                if attach:
-                    batch.attach(each.name, recording, attach, participant)
-                else:
-                    staging = part(progress, start + size, start + 2 * size)
-                    batch.add(each.name, recording, participant, staging)
+            if participant and any(f.name.startswith("participant_") for f in found[1:]):
+                found = [f for f in found if f.name == f"participant_{participant}"]
+                failures += [several] * (not found)
+            if len(found) > 1 and (attach or choices.start_unix is not None):
+                raise several
+            unread = len(failures)
+            for done, one in enumerate(found):
+                share = part(progress, *(0.02 + 0.08 * n / len(found) for n in (done, done + 1)))
+                try:
+                    _stage(one, batch, participant, attach, choices, share)
+                except LabError as error:
+                    named = len(found) > 1 and one.name not in error.cause
+                    failures.append(LabError(f"{one.name}: " * named + error.cause, error.remedy))
+            if len(failures) - unread == len(found):
+                causes = "\n".join([*map(str, failures[:-1]), failures[-1].cause])
+                raise LabError(causes, failures[-1].remedy)
+            if participant and batch.sessions > 1 < len(found):
+                raise several
             batch.replay(part(progress, 0.1, 1))
             progress(1, "Saving")
-            imported = Imported(batch.commit(), batch.notices)
+            imported = Imported(batch.commit(), batch.notices, failures)
+        given.remember(study)
         for folder in imported.sessions:
             try:
                 imported.notices.extend(_align(folder))
@@ -83,6 +104,63 @@ def import_source(
             except (LabError, OSError) as error:
                 imported.notices.append(f"{folder.name} has no second copy yet: {explain(error)}")
     return imported
+
+
+def survey(
+    paths: list[Path], study: StudyFolder, choices: ImportChoices, progress: Progress = silent
+) -> Survey:
+    """What an import would take the streams for. What cannot be read is left to it to report."""
+    choices, markers = choices.over(study), Counter[str]()
+    streams: dict[tuple[str, str], StreamTaken] = {}
+    wearers: dict[str, str] = {}
+    with TemporaryDirectory(prefix=HIDDEN, dir=study.path, ignore_cleanup_errors=True) as scratch:
+        files = [
+            file
+            for path in sorted(paths)
+            for file in unpacked_files(
+                path.expanduser(), Path(scratch), silent, [], _SURVEYED_BYTES
+            )
+        ]
+        found = [one for one in find_recordings(files) if one.declares]
+        for done, one in enumerate(found):
+            with suppress(LabError):
+                share = part(progress, done / len(found), (done + 1) / len(found))
+                devices = Devices(one.read(study.definition(), share), choices)
+                streams |= {(taken.title, taken.device): taken for taken in devices.taken()}
+                markers.update(devices.markers())
+                # Over several files, one device is worn by many people.
+                wearers = devices.suggested_wearers() if len(found) == 1 else {}
+    return Survey(list(streams.values()), wearers, list(markers)[:500], choices.intervals)
+
+
+def _stage(
+    found: FoundRecording,
+    batch: Batch,
+    participant: str | None,
+    attach: Path | None,
+    choices: ImportChoices,
+    progress: Progress,
+) -> None:
+    """Read one recording, and stage a session for each of its wearers."""
+    recording = found.read(batch.definition, part(progress, 0, 0.5))
+    if choices.start_unix is not None:
+        if not recording.raw:
+            raise LabError(f"{found.name} has its own start time.", "Import it without one.")
+        recording.start_unix = choices.start_unix
+        recording.notices = [told for told in recording.notices if told != UNDATED]
+    wearers = [(participant, recording)]
+    if recording.raw:
+        wearers = Devices(recording, choices).recordings(participant)
+    if attach and len(wearers) != 1:
+        raise LabError(
+            f"{found.name} holds devices that different people may have worn.",
+            "Leave out those of others, in the import dialog or with --wearer DEVICE=.",
+        )
+    for wearer, own in wearers:
+        if attach:
+            batch.attach(found.name, own, attach, wearer)
+        else:
+            batch.add(found.name, own, wearer, part(progress, 0.5, 1))
 
 
 def _align(folder: Path) -> list[str]:

@@ -11,7 +11,7 @@ from acquisition.events import Event
 from acquisition.segments import Timeline
 from acquisition.storage.session import GameTrack, SessionData
 from acquisition.stream_set import StreamSet
-from acquisition.streams import Floats, Stream
+from acquisition.streams import WRISTBAND, Floats, Stamps, Stream
 from analysis.importing.recording import Recording
 from analysis.self_alignment.corrections import ATTACHED, DeviceClock, Shift, retimed
 from analysis.self_alignment.search import ClockSearch
@@ -68,7 +68,12 @@ def attach_recording(session: SessionData, recording: Recording) -> list[str]:
         "shift": shift.offset,
         "shift_ppm": shift.drift_ppm,
     }
+    strap = all(
+        s.spec.kind in ("ibi", "hr", "ecg") and not s.spec.empatica for s in streams.values()
+    )
     for stream in streams.values():
+        if strap and stream.spec.role == WRISTBAND:  # or its beats would count as the wristband's
+            stream.spec = variant(stream.spec, name=f"strap_{stream.spec.name}", role="strap")
         if len(stream.time):
             fit = stream.fit.model_copy(update=placed)
             notices += _add(session.streams, replace(stream, fit=fit), timeline)
@@ -128,7 +133,10 @@ def _by_jolts(streams: dict[str, Stream], game: GameTrack, timeline: Timeline) -
 def _within(stream: Stream, start: float, end: float) -> Stream:
     inside = (stream.time >= start) & (stream.time <= end)
     gaps = stream.gaps[(stream.gaps[:, 0] >= start) & (stream.gaps[:, 1] <= end)]
-    return replace(stream, time=stream.time[inside], values=stream.values[inside], gaps=gaps)
+    kept = replace(stream, time=stream.time[inside], values=stream.values[inside], gaps=gaps)
+    kept.stamps = stream.stamps and Stamps(*(rows[inside] for rows in vars(stream.stamps).values()))
+    kept.residuals = None if stream.residuals is None else stream.residuals[inside]
+    return kept
 
 
 def _add(streams: dict[str, Stream], attached: Stream, timeline: Timeline) -> list[str]:
@@ -138,7 +146,8 @@ def _add(streams: dict[str, Stream], attached: Stream, timeline: Timeline) -> li
         return []
     ranking = StreamSet.of({}, timeline.of_interest)
     streams[name], other = ranking.ranked([attached, streams[name]])
-    suffix = ATTACHED if other is attached else "live" if other.stamps else "earlier"
+    live = other.stamps and other.fit.origin == "live"
+    suffix = ATTACHED if other is attached else "live" if live else "earlier"
     kept = unused(f"{name}_{suffix}", streams)
     streams[kept] = replace(other, spec=variant(other.spec, name=kept, part_of=name))
     if other is attached:

@@ -16,13 +16,15 @@ from acquisition.storage.study_folder import MAX_ID_LENGTH, StudyFolder, check_i
 from analysis.importing.attach import attach_recording
 from analysis.importing.game import add_games
 from analysis.importing.recording import Recording, SourceGame
-from analysis.importing.sessions import add_parts, begin_session, store
+from analysis.importing.sessions import add_continuation, add_parts, begin_session, store
 from analysis.replay import Presses, Replayed, Replayer
 from protocol.errors import LabError
 from protocol.progress import Progress
 
-_HIDDEN = f"{PARTIAL}import-"
+HIDDEN = f"{PARTIAL}import-"
 _SUFFIX = "-imported"
+_OVERLAP, _LONGEST_PAUSE, _LONGEST_WEARING = 10, 30 * 60, 48 * 3600
+"""Seconds within which one participant's recordings are pieces of one wearing."""
 
 
 @dataclass
@@ -47,11 +49,16 @@ class Batch:
         self._known = {each.folder: each.info for each in study.sessions([])}
         self._staged: list[_Staged] = []
 
+    @property
+    def sessions(self) -> int:
+        """How many are staged."""
+        return len(self._staged)
+
     def add(
         self, name: str, recording: Recording, participant: str | None, progress: Progress
     ) -> None:
         """Stage a new session, or what an earlier import of the same recording lacked."""
-        prints = recording.fingerprints()
+        prints, stated = recording.fingerprints(), bool(participant) or recording.identified
         if not prints:
             raise LabError(
                 f"{name} has no presses, samples or video. {' '.join(recording.notices)}",
@@ -67,12 +74,20 @@ class Batch:
         ):
             self.notices.append(f"{name} is the same recording as {twin.name}, and was skipped.")
         elif participant := participant or self._suggested_id(name, recording):
+            sources = [*prints.values(), *recording.origins[1:]]
+            if (
+                stated
+                and kinds == {"signals"}
+                and self._join(name, recording, participant, sources)
+            ):
+                return
             session = begin_session(recording, participant, self.definition, self._study.text())
-            session.info.enrolment_id = self._registry.enrol(participant).id
-            session.info.study_id = self._registry.study_id
-            session.info.sources = list(prints.values())
+            session.info.sources = sources
             folder = self._new_folder()
             add_parts(session, recording, kinds, folder, progress)
+            recording.streams = {}  # or a long recording is held twice while it is written
+            session.info.enrolment_id = self._registry.enrol(participant).id
+            session.info.study_id = self._registry.study_id
             store(folder, session)
             self._staged.append(_Staged(name, folder, session.info, recording.games))
             if any(info.participant == participant for info in self._known.values()):
@@ -98,7 +113,7 @@ class Batch:
         if set(prints) != {"signals"}:
             raise LabError(
                 f"{name} is not just a wristband recording.",
-                "Attach an E4 Connect export or EmbracePlus files.",
+                "Attach a file that holds only signals.",
             )
         if prints["signals"] in info.sources:
             self.notices.append(f"{name} is already in {folder.name}.")
@@ -107,7 +122,7 @@ class Batch:
             return
         with self._revising(name, folder) as (session, _):
             attach_recording(session, recording)
-            session.info.sources.append(prints["signals"])
+            session.info.sources += [prints["signals"], *recording.origins[1:]]
             session.info.simulated |= recording.simulated
 
     def replay(self, progress: Progress) -> None:
@@ -149,10 +164,47 @@ class Batch:
             folders.append(folder)
         return folders
 
+    def _join(self, name: str, recording: Recording, participant: str, sources: list[str]) -> bool:
+        """Add it to the imported session of the same wearing, if there is one."""
+        start, end = recording.span()
+
+        def adjoins(info: SessionInfo, *, may_precede: bool) -> bool:
+            over = info.start_unix + info.duration
+            pause = max(start - over, info.start_unix - end) if may_precede else start - over
+            return (
+                (info.participant, info.outcome) == (participant, "imported")
+                and all(source.startswith("signals:") for source in info.sources)
+                and -min(_OVERLAP, info.duration / 10, (end - start) / 10) < pause < _LONGEST_PAUSE
+                and max(end, over) - min(start, info.start_unix) < _LONGEST_WEARING
+            )
+
+        def extend(session: SessionData) -> None:
+            add_continuation(session, recording)
+            session.info.sources += sources
+            session.info.notices.append("Several files of one wearing were joined.")
+            session.info.notices = list(dict.fromkeys(session.info.notices))
+
+        # Marks and traces hold times, so a session that is in the study keeps its start.
+        for staged in (s for s in self._staged if adjoins(s.info, may_precede=not s.existing)):
+            extend(session := load_session(staged.folder))
+            store(staged.folder, session)
+            staged.info = session.info
+            return True
+        revised = {staged.existing for staged in self._staged}
+        for folder, info in self._known.items():
+            if folder not in revised and adjoins(info, may_precede=False):
+                with self._revising(name, folder) as (session, _):
+                    extend(session)
+                return True
+        return False
+
     def _is_withdrawn(self, name: str, recording: Recording, prints: dict[str, str]) -> bool:
         """Whether it is a withdrawn participant's, under whatever ID. If so, that is noted."""
         start = recording.games[0].start if recording.games else 0
-        known = KnownSession(sources=list(prints.values()), origin=next(iter(prints.values())))
+        known = KnownSession(
+            sources=[*prints.values(), *recording.origins, *recording.earlier],
+            origin=next(iter(prints.values())),
+        )
         known.play = PlayPrint.of(recording.actions, start, start)
         for withdrawal in self._registry.withdrawals:
             if not withdrawal.video_only and withdrawal.holds(known):
@@ -163,9 +215,12 @@ class Batch:
 
     def _holder(self, recording: Recording, prints: dict[str, str]) -> Path | None:
         """The session that holds this recording's main part, imported or recorded here."""
-        main, actions = next(iter(prints.values())), recording.actions
+        main, actions = (
+            {next(iter(prints.values())), *recording.origins, *recording.earlier},
+            recording.actions,
+        )
         for folder, info in self._known.items():
-            if main in info.sources or (
+            if main.intersection(info.sources) or (
                 actions
                 and info.frames == len(actions)
                 and 0 <= recording.games[0].start - info.start_unix <= info.duration
@@ -226,7 +281,7 @@ class Batch:
         return participant
 
     def _new_folder(self) -> Path:
-        folder = self.scratch / f"session-{len(self._staged)}"
+        folder = self.scratch / f"session-{uuid.uuid4().hex[:8]}"
         folder.mkdir()
         return folder
 
@@ -234,9 +289,9 @@ class Batch:
 @contextmanager
 def open_batch(study: StudyFolder) -> Iterator[Batch]:
     """A batch that leaves nothing behind but what it commits. Hold the study's lock."""
-    for leftover in study.path.glob(f"{_HIDDEN}*"):  # from an import that was killed
+    for leftover in study.path.glob(f"{HIDDEN}*"):  # from an import that was killed
         remove_leftover(leftover)
-    scratch = study.path / f"{_HIDDEN}{uuid.uuid4().hex[:8]}"
+    scratch = study.path / f"{HIDDEN}{uuid.uuid4().hex[:8]}"
     scratch.mkdir()
     try:
         yield Batch(study, scratch)

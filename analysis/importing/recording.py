@@ -1,14 +1,17 @@
 """What a format hands to the importer."""
 
 import hashlib
-from collections.abc import Callable, Iterable
+from collections.abc import Buffer, Callable, Iterable
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from acquisition.devices.declared import Declaration
+from acquisition.devices.lsl.discovery import Advert
 from acquisition.devices.signals import BUTTON
 from acquisition.events import Event
 from acquisition.storage.session import PlannedPhase, StoredAnswer
@@ -18,6 +21,7 @@ from protocol.progress import Progress
 from protocol.stages import GameRules
 from protocol.study import StudyDefinition
 
+UNDATED = "The file holds no date, so the session is dated 1970."
 _GAP_SECONDS = 0.5
 """How much later than due a sample must be for a gap; less is taken for jitter."""
 
@@ -51,6 +55,25 @@ class FaceVideo:
     stop: float | None
 
 
+@dataclass(eq=False)
+class SourceStream:
+    """A stream as its file has it, before it is recognised and its stamps are fitted."""
+
+    advert: Advert
+    declared: Declaration
+    origin: str
+    """The route, for people."""
+    raw: Floats
+    sent: Floats
+    """The `raw` stamps as seconds since the recording's start."""
+    values: NDArray[Any]
+    """A row per sample."""
+    mark: str = ""
+    """What tells it from another recording of the same values."""
+    foreign: bool = False
+    """Whether nothing ties its clock to the recording's."""
+
+
 @dataclass
 class Recording:
     """One future session. The times of streams and events are seconds since `start_unix`."""
@@ -73,6 +96,14 @@ class Recording:
     order: tuple[str, ...] = ()
     phases: list[PlannedPhase] = field(default_factory=list)
     """Those that it ran under; empty unless the source says."""
+    identified: bool = False
+    """Whether `participant` is an ID that the source states, and not just a file's name."""
+    raw: list[SourceStream] = field(default_factory=list)
+    """What `Devices` has yet to sort into `streams`."""
+    origins: list[str] = field(default_factory=list)
+    """Fingerprints of the signals as they came, if they were changed or chosen from since."""
+    earlier: list[str] = field(default_factory=list)
+    """What Toadstool Lab 1 knew it by, if that differs."""
 
     @property
     def actions(self) -> bytes:
@@ -81,24 +112,31 @@ class Recording:
 
     def shifted(self, seconds: float) -> tuple[dict[str, Stream], list[Event]]:
         """Its streams and events with `seconds` added to every time."""
-        streams = {
-            name: replace(stream, time=stream.time + seconds, gaps=stream.gaps + seconds)
-            for name, stream in self.streams.items()
-        }
+        streams = {name: moved(stream, seconds) for name, stream in self.streams.items()}
         return streams, [event._replace(time=event.time + seconds) for event in self.events]
 
     def fingerprints(self) -> dict[str, str]:
         """One per kind of part, from what was read, so that zipping or renaming changes nothing."""
-        found = {}
+        found: dict[str, list[bytes]] = {}
         if self.games:
             found["presses"] = [self.actions, b"%.3f" % self.games[0].start]
         if self.streams:
-            found["signals"] = [_as_bytes(self.streams[x].values) for x in sorted(self.streams)]
-            found["signals"].append(b"%.3f" % self.start_unix)
+            found["signals"] = []
         for video in self.videos:
             with video.path.open("rb") as file:
                 found.setdefault("video", []).append(hashlib.file_digest(file, "sha256").digest())
-        return {kind: f"{kind}:{_digest(content)}" for kind, content in found.items()}
+        prints = {kind: f"{kind}:{_digest(content)}" for kind, content in found.items()}
+        if self.streams:
+            values = {name: stream.values for name, stream in self.streams.items()}
+            prints["signals"] = next(iter(self.origins), "") or signal_print(
+                values, self.start_unix
+            )
+        return prints
+
+    def span(self) -> tuple[float, float]:
+        """The UNIX times of its first and last sample."""
+        ends = [end for stream in self.streams.values() for end in stream.time[[0, -1]]]
+        return self.start_unix + min(ends), self.start_unix + max(ends)
 
 
 @dataclass(frozen=True)
@@ -110,6 +148,33 @@ class FoundRecording:
     files: list[Path]
     """The files that belong to it, which later formats are not offered."""
     read: Callable[[StudyDefinition, Progress], Recording]
+    declares: bool = False
+    """Whether its streams describe themselves, so that the user may correct them."""
+
+
+def moved(stream: Stream, seconds: float) -> Stream:
+    """A stream with `seconds` added to every time."""
+    if not seconds:
+        return stream
+    if stamps := stream.stamps:
+        arrival, offset = stamps.arrival + seconds, stamps.clock_offset + seconds
+        stamps = replace(stamps, arrival=arrival, clock_offset=offset)
+    return replace(stream, time=stream.time + seconds, gaps=stream.gaps + seconds, stamps=stamps)
+
+
+def signal_print(values: dict[str, NDArray[Any]], start_unix: float) -> str:
+    """The fingerprint of streams, from their values by name."""
+    content = (_as_bytes(values[name]) for name in sorted(values))
+    return f"signals:{_digest(chain(content, [b'%.3f' % start_unix]))}"
+
+
+def source_print(sources: list[SourceStream]) -> str:
+    """The fingerprint of a device's streams. Rows spread over a large one stand for it."""
+    content = []
+    for source in sorted(sources, key=lambda source: source.advert.name):
+        told = f"{source.advert.name} {source.advert.source_id} {source.mark} {len(source.sent)}"
+        content += [told.encode(), _as_bytes(source.values[:: 1 + source.values.size // 10**6])]
+    return f"signals:{_digest(content)}"
 
 
 def imported_stream(spec: StreamSpec, time: Floats, values: NDArray[Any]) -> Stream:
@@ -132,11 +197,11 @@ def button_presses(tags: Iterable[float]) -> list[Event]:
     return [Event(float(tag), BUTTON) for tag in tags]
 
 
-def _as_bytes(values: NDArray[Any]) -> bytes:
+def _as_bytes(values: NDArray[Any]) -> Buffer:
     if values.dtype == object:
         return "\0".join(values.flat).encode()
-    return bytes((values + 0.0).tobytes())  # a spreadsheet saves -0.00 as 0
+    return np.add(values, 0.0, order="C").data  # a spreadsheet saves -0.00 as 0
 
 
-def _digest(content: list[bytes]) -> str:
+def _digest(content: Iterable[Buffer]) -> str:
     return hashlib.sha256(b"".join(hashlib.sha256(part).digest() for part in content)).hexdigest()

@@ -1,8 +1,12 @@
 """Building a session from the parts of a recording."""
 
 import math
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
+from acquisition.devices.signals import variant
 from acquisition.quality import note_coverage
 from acquisition.segments import Timeline, spans_of
 from acquisition.storage.session import (
@@ -17,7 +21,8 @@ from acquisition.storage.session import (
 )
 from acquisition.storage.session_writer import write_session
 from analysis.importing.face_video import convert_videos
-from analysis.importing.recording import Recording
+from analysis.importing.recording import Recording, imported_stream
+from analysis.text_files import unused
 from protocol.forms import Consent
 from protocol.progress import Progress
 from protocol.study import StudyDefinition
@@ -76,6 +81,30 @@ def add_parts(
         info.form_answers = questionnaire_answers(recording.answers, session.study)
     if not any(answer.form for answer in info.form_answers):
         info.form_answers += recording.form_answers
+
+
+def add_continuation(session: SessionData, recording: Recording) -> None:
+    """Join a further piece of the same wearing to a session that has only signals."""
+    info = session.info
+    if early := max(info.start_unix - math.floor(recording.span()[0]), 0):
+        held = Recording("", 0, session.streams, session.events)
+        session.streams, session.events = held.shifted(early)
+        info.start_unix -= early
+    streams, events = recording.shifted(recording.start_unix - info.start_unix)
+    session.events += events
+    for name, stream in streams.items():
+        known = session.streams.get(name)
+        if known and known.spec == stream.spec and not (known.stamps or stream.stamps):
+            first, second = sorted((known, stream), key=lambda part: part.time[0])
+            new = second.time > first.time[-1]
+            time = np.r_[first.time, second.time[new]]
+            values = np.concatenate([first.values, second.values[new]])
+            session.streams[name] = imported_stream(stream.spec, time, values)
+        else:
+            own = unused(name, session.streams)
+            spec = variant(stream.spec, name=own, part_of=name * (own != name))
+            session.streams[own] = replace(stream, spec=spec)
+    info.notices += [notice for notice in recording.notices if notice not in info.notices]
 
 
 def store(folder: Path, session: SessionData, ram: RamBlocks = ()) -> None:

@@ -43,11 +43,8 @@ def parse(arguments: list[str]) -> Namespace:
     command("recover", "study:recover", "save every interrupted session", "study")
     command("verify", "study:verify", "check a session's checksums and replay it", "session")
 
-    importing = command("import", "study:import_", "bring recordings in", "source", "study")
-    importing.add_argument("--participant", metavar="ID", help="store it under this ID")
-    importing.add_argument(
-        "--attach", type=Path, metavar="SESSION", help="add a wristband's own recording to SESSION"
-    )
+    importing = command("import", "", "bring recordings in", "source", "study")
+    complete(importing, "importing:add_arguments", "import")
 
     exporting = command("export", "export:export", "write the study in a format", "study", "out")
     complete(exporting, "export:add_arguments", "export")

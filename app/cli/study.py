@@ -49,25 +49,6 @@ def verify(options: Namespace) -> None:
     print(f"{folder} is intact: its checksums and its replay match.")
 
 
-def import_(options: Namespace) -> None:
-    """Import, and print the sessions' folders."""
-    from analysis.importing import import_source
-
-    if not options.source.exists():
-        raise LabError(f"There is nothing at {options.source}.", "Check the path.")
-    with StudyFolder.created_on_success(options.study) as study, progress_bar() as progress:
-        imported = import_source(
-            options.source,
-            study,
-            participant=options.participant,
-            attach=options.attach,
-            progress=progress,
-        )
-    tell(imported.notices)
-    for folder in imported.sessions:
-        print(folder)
-
-
 def report(options: Namespace) -> int:
     """Write the reports, and print the study's page. Fails if a session is damaged."""
     from analysis.report import write_reports

@@ -21,8 +21,9 @@ from app.outcome import Outcome
 from app.places import open_outside
 from app.recordings import work
 from app.recordings.details import SessionDetails
-from app.recordings.dialogs import ImportDialog, ask_exclusion, ask_note, ask_rater
+from app.recordings.dialogs import ask_exclusion, ask_note, ask_rater
 from app.recordings.export_dialog import ExportDialog
+from app.recordings.import_dialog import ImportDialog
 from app.recordings.quality_filler import QualityFiller
 from app.recordings.table import SessionTable
 from app.widgets import EmptyState, button, column, confirm, label, row
@@ -30,7 +31,7 @@ from protocol.study import StudyDefinition
 
 _NO_SESSIONS = (
     "Record one in the Session tab, or drop files or a folder here to import them: a Toadstool "
-    "dataset, an E4 Connect export, EmbracePlus Avro files or XDF."
+    "dataset, E4, EmbracePlus or EmotiBit files, XDF, or beat intervals."
 )
 
 
@@ -228,12 +229,13 @@ class Browser(QWidget):
     def _ask_import(self, sources: list[Path]) -> None:
         selected = self.table.selected()
         session = selected if isinstance(selected, SessionEntry) else None
-        dialog = ImportDialog(self, sources, session)
+        dialog = ImportDialog(self, self._study, sources, session)
 
         def begin() -> None:
             attach = session.folder if session and dialog.attach.isChecked() else None
             who = None if attach else dialog.participant.text().strip() or None
-            bring = partial(work.import_sources, dialog.sources, self._study, who, attach)
+            told = who, attach, dialog.choices()
+            bring = partial(work.import_sources, dialog.sources, self._study, *told)
             self._activity.start("Importing", bring)
 
         dialog.accepted.connect(begin)

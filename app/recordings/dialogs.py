@@ -1,7 +1,6 @@
 """The small questions that the Recordings tab asks. None of them blocks."""
 
 from collections.abc import Callable
-from pathlib import Path
 
 from PySide6.QtCore import Qt, SignalInstance
 from PySide6.QtWidgets import (
@@ -9,17 +8,15 @@ from PySide6.QtWidgets import (
     QComboBox,
     QDialog,
     QLineEdit,
-    QListWidget,
     QPlainTextEdit,
     QWidget,
 )
 
-from acquisition.storage.study_folder import MAX_ID_LENGTH, MAX_REASON, SessionEntry
+from acquisition.storage.study_folder import MAX_REASON
 from analysis.annotations import AROUSAL, MAX_TEXT_LENGTH
-from analysis.formatting import date, name_title
+from analysis.formatting import name_title
 from app.controls import named
-from app.places import choose_files, choose_folder
-from app.widgets import Item, button, column, label, literal, primary_button, row
+from app.widgets import Item, button, column, label, primary_button, row
 from protocol.forms import MAX_TEXT
 
 
@@ -100,57 +97,3 @@ def ask_note(parent: QWidget, participant: str, on_answer: Callable[[str], objec
     dialog.fill(note, label(limit, "small"))
     dialog.go_only_if(lambda: 0 < len(note.toPlainText().strip()) <= MAX_TEXT, note.textChanged)
     dialog.ask(note, lambda: on_answer(note.toPlainText()))
-
-
-class ImportDialog(FieldsDialog):
-    """What to import, for whom, and whether to attach it to the selected session."""
-
-    def __init__(self, parent: QWidget, sources: list[Path], selected: SessionEntry | None) -> None:
-        super().__init__(parent, "Import recordings", "Import")
-        self._list = named(QListWidget(), "What to import")
-        self._list.setFixedHeight(84)
-        self._list.setTextElideMode(Qt.TextElideMode.ElideLeft)
-        self._list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.participant = named(
-            QLineEdit(
-                maxLength=MAX_ID_LENGTH,
-                placeholderText="Optional: leave empty to let the import choose",
-            ),
-            "Participant ID",
-        )
-        self.attach = QCheckBox("Attach to a session (select one in the table first)")
-        if selected:
-            info = selected.info
-            session = f"participant {info.participant}, {date(info.start_unix)}"
-            self.attach.setText(literal(f"Attach to the session of {session}"))
-        self.attach.setEnabled(selected is not None)
-        self.attach.toggled.connect(self.participant.setDisabled)
-        kinds = (
-            "A Toadstool dataset, participant folder or session file; an E4 Connect export, "
-            "zipped or not; EmbracePlus Avro files; or XDF from LabRecorder."
-        )
-        self.fill(
-            label(kinds, "muted", wrap=True),
-            row(
-                button("Choose files…", lambda: choose_files(self, "Import", self._take)),
-                button("Choose a folder…", self._ask_for_folder),
-                None,
-            ),
-            self._list,
-            row(label("Participant ID"), self.participant),
-            self.attach,
-            label("Attach what a wristband stored in its own memory during a session.", "small"),
-        )
-        self._take(sources)
-
-    def _ask_for_folder(self) -> None:
-        choose_folder(self, "Import", lambda folder: self._take([folder]))
-
-    def _take(self, sources: list[Path]) -> None:
-        self.sources = sources
-        self._list.clear()
-        self._list.addItems([str(source) for source in sources] or ["Nothing chosen yet"])
-        self._list.setEnabled(bool(sources))
-        self.go.setEnabled(bool(sources))
-        if sources:
-            self.go.setFocus()  # or Enter would open the chooser again

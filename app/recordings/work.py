@@ -17,6 +17,7 @@ from analysis.annotations import Annotations, Note, add_note
 from analysis.export import export_study
 from analysis.export.options import ExportOptions
 from analysis.formatting import count
+from analysis.import_choices import ImportChoices, Survey
 from analysis.overview import timeline_events
 from analysis.session import Session
 from analysis.signals.quality import Quality
@@ -127,11 +128,19 @@ def back_up_annotations(folder: Path) -> None:
         back_up(study, folder)
 
 
+def survey_sources(sources: list[Path], study: StudyFolder, progress: Progress) -> Survey:
+    """What an import would take the sources' streams for."""
+    from analysis.importing import survey
+
+    return survey(sources, study, ImportChoices(), progress)
+
+
 def import_sources(
     sources: list[Path],
     study: StudyFolder,
     participant: str | None,
     attach: Path | None,
+    choices: ImportChoices,
     progress: Progress,
 ) -> Outcome:
     """Import each source; one that fails does not stop the others."""
@@ -141,12 +150,17 @@ def import_sources(
     for source in sources:  # an E4's CSV files, or an EmbracePlus's, are one recording together
         whole = source.is_dir() or source.suffix.lower() in (".zip", ".xdf")
         groups.setdefault((whole, source if whole else source.parent), []).append(source)
-    sessions, lines, failures = set(), [], []
+    sessions, lines, failures, worked = set(), [], list[str](), False
     for number, group in enumerate(groups.values()):
         share = part(progress, number / len(groups), (number + 1) / len(groups))
         try:
             imported = import_source(
-                group, study, participant=participant, attach=attach, progress=share
+                group,
+                study,
+                participant=participant,
+                attach=attach,
+                choices=choices,
+                progress=share,
             )
         except (LabError, OSError) as error:
             failures.append(
@@ -155,7 +169,9 @@ def import_sources(
         else:
             sessions |= set(imported.sessions)
             lines += imported.notices
-    if len(failures) == len(groups):
+            failures += map(str, imported.failures)
+            worked = True
+    if not worked:
         return Outcome("Nothing was imported", failures, "fail")
     if not (sessions or failures):
         return Outcome("Nothing new was imported", lines)

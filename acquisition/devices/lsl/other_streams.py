@@ -2,16 +2,18 @@
 
 import math
 import re
+from xml.etree.ElementTree import fromstring
 
 import numpy as np
 
 from acquisition.clock import now
 from acquisition.devices.base import Block
 from acquisition.devices.choices import Unit
+from acquisition.devices.declared import Declaration
 from acquisition.devices.lsl.discovery import Advert, Part, find_adverts, is_wristband
 from acquisition.devices.lsl.link import LslLink
 from acquisition.devices.lsl.reader import Reader
-from acquisition.devices.signals import LISTENING, as_declared, variant
+from acquisition.devices.signals import LISTENING, variant
 from acquisition.devices.wristbands.lsl import LslWristband
 from acquisition.streams import StreamSpec
 from protocol.roles import LSL_STREAM
@@ -87,16 +89,9 @@ class LslStream(LslLink):
                     self._sink.samples(Block(spec, np.empty(0), now()))
 
     def _spec(self, part: Part, reader: Reader) -> StreamSpec:
-        labels, units = [], []
-        channel = reader.description.desc().child("channels").child("channel")
-        for number in range(1, part.advert.channels + 1):
-            labels.append(channel.child_value("label") or str(number))
-            units.append(channel.child_value("unit"))
-            channel = channel.next_sibling()
-        is_text = reader.description.channel_format() == _TEXT_FORMAT
         name = re.sub(r"[^a-z0-9]+", "_", part.advert.name.lower())[:40].strip("_") or "stream"
-        declared = as_declared(name, part.advert.type, labels, units, is_text=is_text)
-        return variant(part.spec, **declared)
+        declared = Declaration.of_xml(fromstring(reader.description.as_xml()))
+        return variant(part.spec, **declared.fields(name))
 
 
 LINK = LslStream

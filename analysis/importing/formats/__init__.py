@@ -3,14 +3,16 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from analysis.importing.formats import e4, embraceplus, toadstool, xdf
+from analysis.importing.formats import beat_intervals, e4, embraceplus, emotibit, toadstool, xdf
 from analysis.importing.recording import FoundRecording
 
 FORMATS: dict[str, Callable[[list[Path]], list[FoundRecording]]] = {
     "a Toadstool folder or session file": toadstool.find,
+    "an EmotiBit's card": emotibit.find,
     "an E4 Connect export": e4.find,
     "EmbracePlus Avro files": embraceplus.find,
     "an XDF file": xdf.find,
+    "a text file of beat intervals": beat_intervals.find,
 }
 
 

@@ -81,8 +81,8 @@ def _read(files: list[Path], study: StudyDefinition, progress: Progress) -> Reco
     streams = [_join(key, found, origin) for key, found in parts.items() if found]
     streams += [_beats(peaks, origin)] if len(peaks) > 1 else []
     events = button_presses((np.unique(tags) - origin * 10**6) / 1e6)
-    name = wearers.pop().strip() or files[0].stem
-    return Recording(name, origin, {stream.spec.name: stream for stream in streams}, events)
+    name, by_name = wearers.pop().strip(), {stream.spec.name: stream for stream in streams}
+    return Recording(name or files[0].stem, origin, by_name, events, identified=bool(name))
 
 
 def _records(path: Path) -> Iterator[Any]:

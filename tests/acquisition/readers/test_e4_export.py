@@ -57,7 +57,6 @@ def test_forms_that_spreadsheets_save(tmp_path, name, text, values):
         ("EDA", "0.5\n0.6\n0.7\n", "line 1: expected the header row with the start time"),
         ("EDA", "EDA\n0.5\n0.6\n", "line 2: expected the header row with the start time"),
         ("TEMP", "1600000000\n32.13\n32.15\n", "line 2: expected the header row with the rate"),
-        ("IBI", "12.5,0.75\n", "line 1: expected the header row"),
         ("EDA", "1.6E+09\n4\n0.5\n", "found “1.6E\\+09”"),
         ("EDA", "01/02/2020 12:26\n4\n0.5\n", "found “01/02/2020 12:26”"),
         ("EDA", "1600000000\n4\n0.5\n0.6\n\n0.7\n", "line 5: the row is empty"),

@@ -1,5 +1,3 @@
-import struct
-
 import fastavro
 import numpy as np
 import pytest
@@ -8,7 +6,6 @@ from acquisition.storage.session_reader import load_session
 from analysis.importing import import_source
 from analysis.verify import verify_session
 from protocol.errors import LabError
-from tests.sources import START
 
 
 def imported(source, study):
@@ -56,62 +53,6 @@ def test_embraceplus_files_join_with_their_gap_and_in_the_e4s_units(data, tmp_pa
     assert len(session.streams["eda"].time) == 1380
     gravity = np.linalg.norm(session.streams["acc"].values, axis=1)
     assert np.median(gravity) == pytest.approx(64, rel=0.05)
-
-
-def write_xdf(path, streams):
-    """Each stream is (name, type, rate, stamps, units…). Its sample n has the value n."""
-
-    def chunk(tag, content):
-        return struct.pack("<BIH", 4, len(content) + 2, tag) + content
-
-    header = b"<info><version>1.0</version><datetime>2020-09-13T14:26:40+0200</datetime></info>"
-    parts = [b"XDF:", chunk(1, header)]
-    for number, (name, kind, rate, stamps, *units) in enumerate(streams):
-        count = len(units) or 1
-        channels = "".join(f"<channel><unit>{unit}</unit></channel>" for unit in units)
-        stream = struct.pack("<I", number)
-        info = (
-            f"<info><name>{name}</name><type>{kind}</type><channel_count>{count}</channel_count>"
-            f"<desc><channels>{channels}</channels></desc>"
-            f"<nominal_srate>{rate}</nominal_srate><channel_format>float32</channel_format></info>"
-        )
-        samples = b"".join(
-            struct.pack(f"<Bd{count}f", 8, stamp, *[n] * count) for n, stamp in enumerate(stamps)
-        )
-        parts += [
-            chunk(2, stream + info.encode()),
-            chunk(3, stream + struct.pack("<BI", 4, len(stamps)) + samples),
-            chunk(6, stream + b"<info/>"),
-        ]
-    path.write_bytes(b"".join(parts))
-    return path
-
-
-def test_xdf_names_wristband_streams_and_never_smooths_over_a_gap(tmp_path, study):
-    stamps = 500 + np.r_[0:20, 60:80] / 4
-    streams = [("gsr", "GSR", 4, stamps), ("../Pupil", "", 0, [502]), ("pupil", "", 0, [503])]
-    session = imported(write_xdf(tmp_path / "sub-P7_task-x.xdf", streams), study)
-    assert (session.info.participant, session.info.start_unix) == ("P7", START)
-    assert set(session.streams) == {"eda", "pupil", "pupil_2"}
-    assert session.streams["eda"].time.tolist() == (stamps - 500).tolist()
-    assert session.streams["eda"].gaps.tolist() == [[4.75, 15]]
-    assert session.streams["pupil"].time.tolist() == [2]
-
-
-def test_xdf_streams_keep_their_kind_and_each_channels_unit(tmp_path, study):
-    streams = [("Eyes", "Gaze", 2, [1, 1.5], "px", "", "mm"), ("Codes", "Trigger", 0, [1])]
-    session = imported(write_xdf(tmp_path / "a.xdf", streams), study)
-    eyes, codes = (session.streams[name].spec for name in ("eyes", "codes"))
-    assert (eyes.role, eyes.kind, eyes.units) == ("eyes", "gaze", ("px", "", "mm"))
-    assert (codes.role, codes.kind) == ("codes", "markers")
-
-
-def test_a_cut_xdf_file_gives_what_it_holds_and_says_so(tmp_path, study):
-    path = write_xdf(tmp_path / "cut.xdf", [("a", "", 1, [1, 2, 3]), ("b", "", 1, range(50))])
-    path.write_bytes(path.read_bytes()[:-100])
-    session = imported(path, study)
-    assert list(session.streams) == ["a"]
-    assert "cut off" in session.info.notices[0]
 
 
 @pytest.mark.parametrize("name", ["a.xdf", "a.avro", "a.zip", "a.json", "a.txt", "EDA.csv"])

@@ -152,7 +152,7 @@ def test_one_faulty_file_leaves_nothing_behind(tmp_path, study, name, text, comp
     (write_participant(tmp_path / "set", "4", start=START + 900) / name).write_text(text)
     before = contents(study)
     with pytest.raises(LabError, match=complaint):
-        import_source(tmp_path / "set", study)
+        import_source(tmp_path / "set", study, participant="4")
     assert contents(study) == before
 
 

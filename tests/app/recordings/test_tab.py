@@ -25,6 +25,7 @@ from tests.app.recordings.operating import (
     settle,
 )
 from tests.sources import write_e4
+from tests.xdf_files import two_wearers
 
 
 def no_pulse(session):
@@ -236,6 +237,24 @@ def test_the_loose_files_of_one_export_make_one_session(qtbot, show, study, tmp_
         assert settle(qtbot, tab).title == title
     [listed] = study.sessions()
     assert {"bvp", "eda", "acc", "temp"} <= Session(listed).streams.specs.keys()
+
+
+def test_the_dialog_asks_who_is_who_and_lets_a_stream_be_corrected(qtbot, show, study, tmp_path):
+    tab = show()
+    asked = drop(tab, two_wearers(tmp_path / "pair.xdf"))
+    qtbot.waitUntil(lambda: not asked.looking, timeout=60_000)
+    assert not asked.go.isEnabled()
+    QTest.keyClicks(asked.table.wearers["EmotiBit B"], "bo")
+    kind, unit = asked.table.boxes([row[0] for row in asked.table.cells].index("EDA"))
+    assert (kind.currentData(), unit.currentText()) == ("eda", "µS")
+    QTest.keyClick(unit, Qt.Key.Key_Down)
+    QTest.keyClicks(asked.interval, "task")
+    click(asked.go)
+    assert settle(qtbot, tab).title == "Imported 1 session"
+    [session] = map(Session, study.sessions())
+    assert session.info.participant == "bo"
+    assert session.streams.best("eda").values == pytest.approx(9e-3, rel=1e-3)
+    assert [(part.name, part.seconds) for part in session.timeline.intervals] == [("task", 20)]
 
 
 def test_a_source_and_a_place_to_export_can_be_picked(show, add, tmp_path):
