@@ -17,7 +17,7 @@ import numpy as np
 
 from acquisition.readers.e4_export import read_e4_export
 from acquisition.storage.session_reader import load_session, ram_blocks
-from benchmarks.usage import Usage
+from benchmarks.usage import Usage, as_ordinary_user
 from tests.running import COMMAND, toadstool
 
 DATA = Path(__file__).parents[2] / "shared" / "data"
@@ -118,6 +118,7 @@ def main() -> None:
     parser.add_argument("--frames", type=int, help="stop early; all take 35 minutes")
     parser.add_argument("--keep", type=Path, help="an empty folder in which to leave the results")
     options = parser.parse_args()
+    as_ordinary_user()
     with tempfile.TemporaryDirectory() as temporary:
         scratch = options.keep or Path(temporary)
         os.environ["TOADSTOOL_HOME"] = str(scratch / "home")

@@ -1,14 +1,17 @@
-"""How evenly the game shows its frames during a whole recording, against a plain loop.
+"""How evenly the game shows its frames during a whole recording, against a well-written loop.
 
-One simulated session runs as in the application: the operator's page with its live plots on one
-virtual X display, the game full screen on another, every LSL stream, and the camera being encoded.
-Participant 0's real presses are played. In turns, the game is held and a plain loop (pygame's
-clock, step, draw) plays the same presses on the same display, while all the rest keeps running.
-The plain loop has a process to itself and stores nothing, which favours it.
+One simulated session runs as in the application, at an ordinary user's priority: the operator's
+page with its live plots on one virtual X display, the game full screen on another, the wristband's
+streams, and the camera being encoded. Participant 0's real presses are played. In turns, the game
+is held and a plain loop plays the same presses in the same kind of window, while all the rest keeps
+running. The plain loop prepares each frame ahead, sleeps and then spins to an absolute deadline,
+and stores nothing. It runs once in the process that does the device, camera and plot work, which is
+the single-process design, and once in a process of its own.
 
-Both stamp a frame when the call that shows it returns. The error is the distance of each interval
+All stamp a frame when the call that shows it returns. The error is the distance of each interval
 from 1/60 s; every interval within a turn counts, skips included. A stage change or a death costs
 the ticks skipped from that frame through the next 30, while the following stage is being made.
+Each turn's 99th percentile is given too: their spread is the noise of the measurement.
 Last, the window's thread is kept busy for 5 s without handling events.
 
 CPU time is that of the application and its children during the game's turns; the X servers, which
@@ -16,19 +19,23 @@ stand in for a graphics card, are counted apart. Needs Linux with Xvfb.
 """
 
 import argparse
+import gc
 import json
 import multiprocessing
 import os
+import sys
 import tempfile
 import time
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 import psutil
 
 from acquisition.clock import now
-from protocol.stages import FRAME_RATE, GameRules
+from benchmarks.usage import as_ordinary_user, cpu_seconds
+from protocol.stages import FRAME_RATE
 from tests.x_server import x_server
 
 PRESSES = (
@@ -36,40 +43,49 @@ PRESSES = (
     / "shared/data/toadstool/participants/participant_0/participant_0_session.json"
 )
 FREEZE_SECONDS = 5
+SPIN = 0.002
+OURS, SINGLE, APART = "Toadstool Lab", "Single-process loop", "That loop in a process of its own"
 
 
-def plain_loop(presses, played, seconds):
-    """Show `seconds` of frames after the first `played`; return the host time of each."""
-    os.environ.update(PYGAME_HIDE_SUPPORT_PROMPT="1", SDL_FRAMEBUFFER_ACCELERATION="0")
+@cache
+def plain_game(rules):
+    from acquisition.game.mario.engine import Mario
+
+    return Mario(rules, preload=True)
+
+
+def plain_loop(study, presses, seconds):
+    """Show the next `seconds` of frames; return the host time of item."""
+    os.environ["PYGAME_HIDE_SUPPORT_PROMPT"] = "1"
     import pygame
 
-    from acquisition.game.mario.engine import Mario
-    from acquisition.game.window import game_area
+    from acquisition.game.window import GameWindow
 
-    game = Mario(GameRules())
-    for action in presses[:played]:
-        game.step(action)
-    screen = pygame.display.set_mode((0, 0), pygame.NOFRAME)
-    area, clock, shown = game_area(screen.get_size()), pygame.Clock(), []
-    for action in presses[played : played + round(seconds * FRAME_RATE)]:
-        clock.tick(FRAME_RATE)
+    pygame.display.init()
+    pygame.font.init()
+    game, window = plain_game(study.game), GameWindow(0, study.text, study.screen, study.game.about)
+    usual, due, shown = sys.getswitchinterval(), now() + 0.2, []
+    sys.setswitchinterval(0.0005)
+    gc.freeze()
+    for action in presses[game.scorecard.frames :][: round(seconds * FRAME_RATE)]:
         pygame.event.pump()
-        picture = pygame.image.frombuffer(game.step(action).screen.data, (256, 240), "RGB")
-        screen.blit(pygame.transform.scale(picture.convert(), area.size), area)
-        pygame.display.flip()
+        window.draw_game(game.step(action).screen)
+        time.sleep(max(0, due - SPIN - now()))
+        while now() < due:
+            pass
+        window.show()
         shown.append(now())
-    pygame.quit()
+        due += (1 + round((now() - due) * FRAME_RATE)) / FRAME_RATE
+    gc.unfreeze()
+    sys.setswitchinterval(usual)
+    window.close()
     return np.array(shown)
-
-
-def cpu_seconds(processes):
-    return sum(sum(each.cpu_times()[:2]) for each in processes)
 
 
 class Recording:
     """A simulated session in the operator's real page, brought to the start of play."""
 
-    def __init__(self, folder, presses, game_display):
+    def __init__(self, folder, player, game_display, study_text="", real=()):
         from PySide6.QtWidgets import QApplication, QWidget
 
         from acquisition.devices.rig import assemble
@@ -85,10 +101,10 @@ class Recording:
         self._application = QApplication(["benchmark", "-platform", "xcb"])
         theme.apply(self._application)
         os.environ["DISPLAY"] = game_display
-        study = StudyFolder.open_or_create(folder / "study")
-        plan = study.definition().with_seconds(warmup=1, rest=1)
-        self.game = GameProcess(plan.game, plan.text, display=0, player=presses)
-        rig = assemble(plan.devices, simulate=True)
+        study = StudyFolder.open_or_create(folder / "study", *filter(None, [study_text]))
+        self.plan = plan = study.definition().with_seconds(warmup=1, rest=1, play=3600)
+        self.game = GameProcess(plan.game, plan.text, display=0, player=player)
+        rig = assemble(plan.devices, simulate=True, real=real)
         self.conductor = Conductor(study, "1", rig, self.game, definition=plan, simulated=True)
         operator = SimulatedOperator(self.conductor)
         while not self.game.status.frames:
@@ -127,25 +143,29 @@ def measure(options, folder, servers):
     recording = Recording(folder, presses, game_display)
     game, us = recording.game, psutil.Process()
     groups = {
-        "all": [us, *(each for each in us.children() if each.name() != "Xvfb")],
+        "all": [us, *(child for child in us.children() if child.name() != "Xvfb")],
         "game": [psutil.Process(game.pid)],
         "X": [psutil.Process(server.pid) for server, _ in servers],
     }
     niceness = groups["game"][0].nice()
-    turns, plain, cpu, wall = [], [], np.zeros(len(groups)), 0.0
+    turns, plain, cpu, wall = [], {SINGLE: [], APART: []}, np.zeros(len(groups)), 0.0
     try:
-        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        with (
+            ThreadPoolExecutor(1) as single,
+            ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as apart,
+        ):
             for turn in range(options.turns):
                 first = game.status.frames
-                baseline = pool.submit(plain_loop, presses, first, options.seconds)
-                while not baseline.done():
-                    recording.wait(0.2)
-                plain.append(baseline.result())
-                cpu -= [cpu_seconds(each) for each in groups.values()]
+                for name, pool in ((SINGLE, single), (APART, apart)):
+                    baseline = pool.submit(plain_loop, recording.plan, presses, options.seconds)
+                    while not baseline.done():
+                        recording.wait(0.2)
+                    plain[name].append(baseline.result())
+                cpu -= [cpu_seconds(item) for item in groups.values()]
                 wall -= now()
                 recording.conductor.resume()
                 recording.wait(options.seconds)
-                cpu += [cpu_seconds(each) for each in groups.values()]
+                cpu += [cpu_seconds(item) for item in groups.values()]
                 wall += now()
                 if turn == options.turns - 1:
                     frozen = recording.conductor.view().seconds
@@ -182,20 +202,23 @@ def report_pacing(session, turns, plain, frozen):
     times, skips = session.game.time, skips_by_frame(session)
     ours = [times[first:last] for first, last in turns]
     p99 = {}
-    for name, stretches in (("Game", [t[t < frozen] for t in ours]), ("Plain loop", plain)):
-        errors = 1000 * np.abs(np.concatenate([np.diff(t) for t in stretches]) - 1 / FRAME_RATE)
+    for name, stretches in ({OURS: [t[t < frozen] for t in ours]} | plain).items():
+        by_turn = [1000 * np.abs(np.diff(t) - 1 / FRAME_RATE) for t in stretches]
+        errors = np.concatenate(by_turn)
         median, p99[name] = np.percentile(errors, [50, 99])
         expected = sum(round((t[-1] - t[0]) * FRAME_RATE) + 1 for t in stretches)
         print(
             f"{name}: interval error {median:.2f} ms median, {p99[name]:.2f} ms p99, "
             f"{errors.max():.0f} ms worst; {sum(map(len, stretches))} frames in {expected} ticks"
         )
-    print(f"Ratio at p99: {p99['Game'] / p99['Plain loop']:.2f} (the aim is 0.5 at most)")
+        print("  p99 by turn:", *(f"{np.percentile(turn, 99):.2f}" for turn in by_turn))
+    print(f"At p99, {p99[OURS] / p99[SINGLE]:.2f}× the single-process loop (the aim is 0.5)")
+    print(f"At p99, {p99[OURS] / p99[APART]:.2f}× that loop in a process of its own")
     ticks = sum(round((t[-1] - t[0]) * FRAME_RATE) + 1 for t in ours)
     logged = sum(skips[first:last].sum() for first, last in turns)
     print(f"Drift: {ticks - logged - sum(map(len, ours))} ticks besides {logged} logged skips")
     for title, name in (("Stage changes", "flag_reached"), ("Deaths", "life_lost")):
-        frames = [each.frame for each in session.events if each.name == name]
+        frames = [item.frame for item in session.events if item.name == name]
         print(f"{title}: frames lost at each {[int(skips[k : k + 31].sum()) for k in frames]}")
 
 
@@ -207,13 +230,13 @@ def report_freeze(session, start):
 
     frames = during(session.game.time)
     gaps = sum(
-        np.sum((each.gaps[:, 0] < end) & (each.gaps[:, 1] > start))
-        for each in session.streams.values()
+        np.sum((item.gaps[:, 0] < end) & (item.gaps[:, 1] > start))
+        for item in session.streams.values()
     )
     counts = ", ".join(
-        f"{name} {during(each.time).sum()} of {each.spec.nominal_rate * FREEZE_SECONDS:.0f}"
-        for name, each in session.streams.items()
-        if each.spec.nominal_rate
+        f"{name} {during(item.time).sum()} of {item.spec.nominal_rate * FREEZE_SECONDS:.0f}"
+        for name, item in session.streams.items()
+        if item.spec.nominal_rate
     )
     print(
         f"Window frozen for {FREEZE_SECONDS} s: {frames.sum()} game frames, "
@@ -225,10 +248,11 @@ def report_freeze(session, start):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--turns", type=int, default=3, help="turns of each loop")
-    parser.add_argument("--seconds", type=float, default=26, help="length of a turn")
+    parser.add_argument("--turns", type=int, default=5, help="turns of each loop")
+    parser.add_argument("--seconds", type=float, default=16, help="length of a turn")
     parser.add_argument("--actions", type=Path, default=PRESSES, help="a Toadstool session file")
     options = parser.parse_args()
+    as_ordinary_user()
     with tempfile.TemporaryDirectory() as folder, x_server() as operator, x_server() as participant:
         os.environ.update(TOADSTOOL_HOME=str(Path(folder) / "home"), SDL_VIDEODRIVER="x11")
         measure(options, Path(folder), (operator, participant))

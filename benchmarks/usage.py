@@ -1,5 +1,7 @@
 """What a command and its children use while they run."""
 
+import ctypes
+import os
 import subprocess
 import threading
 import time
@@ -31,3 +33,17 @@ class Usage(threading.Thread):
         """Rows of (UNIX time, resident MB, CPU seconds so far)."""
         rows = np.array(self._samples)
         return rows[(start <= rows[:, 0]) & (rows[:, 0] <= end)]
+
+
+def as_ordinary_user() -> None:
+    """Run at niceness 0, and let no child raise its priority, even under root. Linux only."""
+    import resource
+
+    os.setpriority(os.PRIO_PROCESS, 0, max(0, os.getpriority(os.PRIO_PROCESS, 0)))
+    resource.setrlimit(resource.RLIMIT_NICE, (0, 0))
+    ctypes.CDLL(None).prctl(24, 23, 0, 0, 0)  # PR_CAPBSET_DROP, CAP_SYS_NICE
+
+
+def cpu_seconds(processes: list[psutil.Process]) -> float:
+    """What these processes have used so far."""
+    return sum(sum(process.cpu_times()[:2]) for process in processes)

@@ -1,6 +1,7 @@
 """Turns a journal into a saved session. Recovery is this same function."""
 
 import json
+import shutil
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -92,7 +93,7 @@ def _write(
         game = collect_game([unfinished.game_path(block) for block in blocks], folder / GAME_VIDEO)
         filed = beside.submit(_file_consent, study, header)
         progress(0.3, "Aligning the signals")
-        session = _assemble(journal, header, game, face.result())
+        session = _assemble(journal, header, game, face.result(), folder)
         with study.editing_registry() as registry:
             session.info.enrolment_id = enrol(registry, header).id
             session.info.study_id = registry.study_id
@@ -108,12 +109,14 @@ def _write(
 
 
 def _assemble(
-    journal: Path, header: SessionHeader, game: PlayedGame, video: VideoTrack
+    journal: Path, header: SessionHeader, game: PlayedGame, video: VideoTrack, folder: Path
 ) -> SessionData:
     last = last_records(journal)
     beat = last_heartbeat(last)
     names = [name.removeprefix(records.SPEC) for name in last if name.startswith(records.SPEC)]
-    streams, changes = collect_streams(journal, names, game.track.time)
+    roomy = last and shutil.disk_usage(journal.parent).free > 3 * journal.stat().st_size
+    scratch = journal.parent if roomy else folder  # the study may be on a slow share
+    streams, changes = collect_streams(journal, names, game.track.time, scratch)
     events = lift_events(records.read_events(journal)) + game.events
     phases = plan_phases(header.schedule)
     aborted = [event.detail.partition(": ")[2] for event in events if event.name == "aborted"]

@@ -17,6 +17,8 @@ from acquisition.streams import StreamSpec
 from protocol.forms import MAX_TEXT, storable
 from protocol.study import DeviceSettings
 
+_MOMENT = 0.5  # seconds for which a picture is recent, and a break in filming is bridged
+
 
 class Recorder:
     """The only way from a device to the disk. Times that it is given are on the host clock."""
@@ -31,6 +33,7 @@ class Recorder:
         self.recent: deque[Event] = deque(maxlen=1000)
         """The latest events. Those from before consent are stored when it is given."""
         self._filmed: Frame | None = None
+        self._passed: list[Frame] = []
         self._specs: dict[str, StreamSpec] = {}
         self._lock = threading.Lock()
 
@@ -48,14 +51,19 @@ class Recorder:
             self.journal = journal
 
     def start_filming(self, settings: DeviceSettings) -> None:
-        """Store camera frames, beginning with the one on show, so that video leads play."""
+        """Store camera frames, beginning with the one on show, so that video leads play.
+
+        Where one block of play follows another at once, no frame between them is left out.
+        """
         assert self.journal
         self.face = self.face or FaceWriter(self.journal, self.origin, settings)
         with self._lock:
-            frame = self.live.last_frame
-            if frame and frame is not self._filmed and now() - frame.arrival < 0.5:
+            shown = self.live.last_frame
+            fresh = shown and shown is not self._filmed and now() - shown.arrival < _MOMENT
+            for frame in self._passed or ([shown] if shown and fresh else []):
                 self.face.put(frame)
                 self._filmed = frame
+            self._passed.clear()
             self.filming = True
 
     def close(self, refuge: Path | None = None) -> None:
@@ -87,6 +95,10 @@ class Recorder:
             if self.filming and self.face:
                 self.face.put(frame)
                 self._filmed = frame
+            elif self._filmed and frame.arrival - self._filmed.arrival < _MOMENT:
+                self._passed.append(frame)
+            else:
+                self._passed.clear()
 
     def packet(self, channel: str, arrival: float, data: bytes) -> None:
         """Take a raw packet."""

@@ -13,6 +13,8 @@ from pydantic import BaseModel, TypeAdapter
 
 from acquisition.devices.base import Block
 from acquisition.events import Event
+from acquisition.recording.spool import Spool
+from acquisition.storage.file_image import fits_float32
 from acquisition.storage.journal import Record, read_records
 from acquisition.storage.session import Packets, ScreenLayout, StoredAnswer
 from acquisition.storage.video import VideoPacket
@@ -25,7 +27,9 @@ QUESTIONNAIRE = "answers"
 """Where a journal of format 1 or 2 has its one form's answers, by key."""
 FILLED_FORM = TypeAdapter(list[StoredAnswer])
 
-_BLOCK = struct.Struct("<qqdI??")  # link, counter, clock offset, samples, stamped, text
+_BLOCK = struct.Struct("<qqdI?B")  # link, counter, clock offset, samples, stamped, encoding
+_FLOAT64, _TEXT, _FLOAT32 = range(3)
+_WIDE = 8  # channels from which it pays to look for float32
 _ARRIVAL = struct.Struct("<d")
 
 
@@ -51,35 +55,39 @@ class Heartbeat(BaseModel):
 
 def pack_block(block: Block, origin: float, run: int) -> bytes:
     """A block of samples, without its spec and arrival."""
-    stamped, text = block.device_time is not None, block.values.dtype.kind in "OU"
-    link = (run << 32) + block.link
-    offset = block.clock_offset - origin
-    head = _BLOCK.pack(link, block.counter, offset, len(block.values), stamped, text)
-    stamps = np.asarray(block.device_time, "<f8").tobytes() if stamped else b""
-    if text:
-        return head + stamps + json.dumps(block.values.tolist()).encode()
-    return head + stamps + np.asarray(block.values, "<f8").tobytes()
+    values, stamped = block.values, block.device_time is not None
+    if values.dtype.kind in "OU":
+        encoding, body = _TEXT, json.dumps(values.tolist()).encode()
+    elif values[:1].size >= _WIDE and fits_float32(values):
+        encoding, body = _FLOAT32, np.asarray(values, "<f4").tobytes()
+    else:
+        encoding, body = _FLOAT64, np.asarray(values, "<f8").tobytes()
+    link, offset = (run << 32) + block.link, block.clock_offset - origin
+    head = _BLOCK.pack(link, block.counter, offset, len(values), stamped, encoding)
+    return head + (np.asarray(block.device_time, "<f8").tobytes() if stamped else b"") + body
 
 
-def unpack_blocks(blocks: Iterable[Record], spec: StreamSpec) -> tuple[NDArray[Any], Stamps]:
-    """The values in a stream's records, with their raw stamps."""
+def unpack_blocks(
+    blocks: Iterable[Record], spec: StreamSpec, scratch: Path | None = None
+) -> tuple[NDArray[Any], Stamps]:
+    """The values in a stream's records, with their raw stamps. Many values wait in `scratch`."""
     arrivals, offsets = array("d"), array("d")
     links, counters, counts = array("q"), array("q"), array("q")
-    device_times, numbers, texts = bytearray(), bytearray(), []
+    device_times, numbers, texts = bytearray(), Spool(scratch), []
     for _, arrival, data in blocks:
-        link, counter, offset, count, stamped, text = _BLOCK.unpack_from(data)
+        link, counter, offset, count, stamped, encoding = _BLOCK.unpack_from(data)
         body = _BLOCK.size + 8 * count * stamped
         device_times += data[_BLOCK.size : body] if stamped else _ARRIVAL.pack(np.nan) * count
-        if text:
+        if encoding == _TEXT:
             texts += json.loads(data[body:])
         else:
-            numbers += data[body:]
+            numbers.add(data[body:], narrow=encoding == _FLOAT32)
         arrivals.append(arrival)
         offsets.append(offset)
         links.append(link)
         counters.append(counter)
         counts.append(count)
-    values: NDArray[Any] = np.array(texts, object) if texts else np.frombuffer(numbers, "<f8")
+    values: NDArray[Any] = np.array(texts, object) if texts else numbers.values()
     if len(values) > sum(counts) or len(spec.channels) > 1:
         values = values.reshape(sum(counts), len(spec.channels) or -1)
     repeats = np.asarray(counts, np.int64)
@@ -88,7 +96,7 @@ def unpack_blocks(blocks: Iterable[Record], spec: StreamSpec) -> tuple[NDArray[A
         device_time=np.frombuffer(device_times, "<f8"),
         clock_offset=np.repeat(offsets, repeats),
         counter=np.repeat(counters, repeats),
-        link=np.unique(np.repeat(links, repeats), return_inverse=True)[1].astype(np.int64),
+        link=np.repeat(np.unique(links, return_inverse=True)[1].astype(np.int64), repeats),
     )
 
 

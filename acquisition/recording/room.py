@@ -6,18 +6,30 @@ import tempfile
 from pathlib import Path
 
 from protocol.errors import LabError
+from protocol.roles import LSL_STREAM, DeviceRole
 from protocol.study import StudyDefinition
 
 RESERVE = 100e6
 """Bytes kept free for the signals and the game: below this, face video is dropped."""
 _FACE, _GAME, _SIGNALS = 520e3, 320e3, 30e3  # upper bounds in bytes a second
+_STAMPS = 56  # bytes that go with each sample
+_UNDECLARED_CHANNELS, _UNDECLARED_RATE = 32, 500
+
+
+def _role_bytes(role: DeviceRole) -> float:
+    """Bytes a second. A stream's width and rate are guessed unless its role declares them."""
+    if role.driver != LSL_STREAM:
+        return _SIGNALS
+    channels = role.channels or (_UNDECLARED_CHANNELS if role.type.lower() in ("", "eeg") else 8)
+    return _SIGNALS + (role.rate or _UNDECLARED_RATE) * (8 * channels + _STAMPS)
 
 
 def session_bytes(study: StudyDefinition) -> int:
     """The most that the study's longest visit takes on disk."""
+    signals = max(_SIGNALS, sum(map(_role_bytes, study.devices.all_roles)))
     in_play = _GAME + _FACE * study.devices.camera
     return max(
-        int(sum((p.seconds or 300) * (_SIGNALS + in_play * (p.kind == "play")) for p in phases))
+        int(sum((p.seconds or 300) * (signals + in_play * (p.kind == "play")) for p in phases))
         for phases in (study.schedule(visit=visit + 1) for visit in range(study.design.visits))
     )
 

@@ -19,7 +19,7 @@ from acquisition.streams import WRISTBAND, Floats, Stream, StreamSpec
 
 
 def collect_streams(
-    journal: Path, names: list[str], frame_times: Floats
+    journal: Path, names: list[str], frame_times: Floats, scratch: Path | None = None
 ) -> tuple[dict[str, Stream], list[str]]:
     """The aligned streams, and a notice for each part that had to get a name of its own.
 
@@ -30,7 +30,7 @@ def collect_streams(
     streams, notices = {}, []
     answers = read_answers(journal)
     for name in names:
-        parts = _parts(journal, name, answers)[::-1]
+        parts = _parts(journal, name, answers, scratch)[::-1]
         parts.sort(key=lambda part: -np.count_nonzero((start <= part.time) & (part.time <= end)))
         parts.sort(key=lambda part: bool(part.spec.doubt))
         for number, part in enumerate(parts, 1):
@@ -52,7 +52,7 @@ def collect_streams(
     return streams, notices
 
 
-def _parts(journal: Path, name: str, answers: dict[str, str]) -> list[Stream]:
+def _parts(journal: Path, name: str, answers: dict[str, str], scratch: Path | None) -> list[Stream]:
     """One stream for each kind of spec, in the order in which they began."""
     changes = list(read_records(journal, records.SPEC + name))
     specs = [StreamSpec.model_validate(lift_stream(json.loads(row.data))) for row in changes]
@@ -72,6 +72,7 @@ def _parts(journal: Path, name: str, answers: dict[str, str]) -> list[Stream]:
                 yield block
 
     parts = (
-        align(spec, *records.unpack_blocks(blocks(kind), spec)) for kind, spec in latest.items()
+        align(spec, *records.unpack_blocks(blocks(kind), spec, scratch))
+        for kind, spec in latest.items()
     )
     return [part for part in parts if len(part.time)]

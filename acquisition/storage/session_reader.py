@@ -43,7 +43,8 @@ def session_file(path: Path) -> Path:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[h5py.File]:
+def opened(path: Path) -> Iterator[h5py.File]:
+    """The file for reading. Any failure while it is open becomes a `LabError`."""
     path = session_file(path)
     try:
         # A finished file is only ever replaced, and network shares often refuse locks.
@@ -59,7 +60,7 @@ def _opened(path: Path) -> Iterator[h5py.File]:
 
 def read_info(path: Path) -> SessionInfo:
     """The session in brief, without reading any samples."""
-    with _opened(path) as file:
+    with opened(path) as file:
         if file.attrs["format_version"] == FORMAT:
             return SessionInfo.model_validate_json(file.attrs["info"])
         info, study = json.loads(file.attrs["info"]), json.loads(file.attrs["study"])
@@ -68,47 +69,47 @@ def read_info(path: Path) -> SessionInfo:
 
 def read_definition(path: Path) -> StudyDefinition:
     """The study as it was defined when the session ran."""
-    with _opened(path) as file:
+    with opened(path) as file:
         return StudyDefinition.model_validate_json(file.attrs["study"])
 
 
 def read_events(path: Path) -> list[Event]:
     """The events, in order of time."""
-    with _opened(path) as file:
+    with opened(path) as file:
         events = list(map(Event, *(_get(file["events"][name]).tolist() for name in Event._fields)))
         return events if file.attrs["format_version"] == FORMAT else lift_events(events)
 
 
 def read_game(path: Path) -> GameTrack:
     """The game's frame times and buttons."""
-    with _opened(path) as file:
+    with opened(path) as file:
         game = file["game"]
         return GameTrack(game["time"][:], game["action"][:], bool(game.attrs["time_estimated"]))
 
 
 def read_video(path: Path) -> VideoTrack:
     """The face video's frame times."""
-    with _opened(path) as file:
+    with opened(path) as file:
         return VideoTrack(file["video/time"][:], file["video/arrival"][:])
 
 
 def read_specs(path: Path) -> dict[str, StreamSpec]:
     """What each stored stream is, by name."""
-    with _opened(path) as file:
+    with opened(path) as file:
         streams = file["streams"].items()
         return {name: StreamSpec.model_validate(_described(group)) for name, group in streams}
 
 
 def read_fits(path: Path) -> dict[str, ClockFit]:
     """How each stored stream got its times, by name."""
-    with _opened(path) as file:
+    with opened(path) as file:
         streams = file["streams"].items()
         return {name: ClockFit.model_validate(_described(group)) for name, group in streams}
 
 
 def read_stream(path: Path, name: str, *, raw: bool = False) -> Stream:
     """One stored stream; with `raw`, its raw stamps and residuals too."""
-    with _opened(path) as file:
+    with opened(path) as file:
         group = file["streams"][name]
         described = _described(group)
         spec, fit = StreamSpec.model_validate(described), ClockFit.model_validate(described)
@@ -122,13 +123,13 @@ def read_stream(path: Path, name: str, *, raw: bool = False) -> Stream:
 
 def read_versions(path: Path) -> dict[str, str]:
     """The packages that made the file."""
-    with _opened(path) as file:
+    with opened(path) as file:
         return dict(json.loads(file.attrs["versions"]))
 
 
 def load_session(path: Path) -> SessionData:
     """Everything but the RAM, as it is stored: for writing it anew, and for verifying it."""
-    with _opened(path) as file:
+    with opened(path) as file:
         return SessionData(
             info=read_info(path),
             study=read_definition(path),
@@ -144,7 +145,7 @@ def load_session(path: Path) -> SessionData:
 
 def ram_blocks(path: Path, start: int = 0, stop: int | None = None) -> Iterator[NDArray[np.uint8]]:
     """The RAM of frames `start` to `stop`, a few megabytes at a time."""
-    with _opened(path) as file:
+    with opened(path) as file:
         ram = file["game/ram"]
         stop = len(ram) if stop is None else min(stop, len(ram))
         for first in range(start, stop, 2048):
@@ -159,7 +160,8 @@ def read_ram_rows(path: Path, frames: list[int]) -> NDArray[np.uint8]:
 
 
 def _get(dataset: h5py.Dataset) -> NDArray[Any]:
-    values: NDArray[Any] = (dataset.asstr() if dataset.dtype == object else dataset)[:]
+    widened = dataset.astype(float) if dataset.dtype == np.float32 else dataset
+    values: NDArray[Any] = (dataset.asstr() if dataset.dtype == object else widened)[:]
     return values
 
 

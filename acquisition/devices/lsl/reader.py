@@ -17,7 +17,8 @@ from acquisition.devices.lsl.discovery import Advert
 from acquisition.streams import Floats
 from protocol.errors import LabError
 
-MAX_VALUES_PER_SECOND = 20_000
+MAX_RATE = 20_000
+MAX_VALUES_PER_SECOND = 1_024_000
 MAX_CHANNELS = 256
 
 type Clock = Literal["lsl", "unix", "own"]
@@ -25,9 +26,9 @@ type Clock = Literal["lsl", "unix", "own"]
 _CONNECT_SECONDS = 3.0
 _SAME_CLOCK_SECONDS = 10.0
 _UNIX_FROM = 1e9  # the year 2001; no computer has been up that long
-_FAST_RATE = 1000
+_FAST_RATE = 500
 _FLOOD_SECONDS = 10
-_CHARACTERS_PER_VALUE = 8
+_CHARACTERS_PER_SAMPLE = 8
 
 
 @dataclass
@@ -47,17 +48,21 @@ class Chunk:
 def too_fast(name: str) -> LabError:
     """The refusal of a stream that is past the limits."""
     return LabError(
-        f"The LSL stream “{name}” has more than {MAX_VALUES_PER_SECOND:,} values a second or "
-        f"{MAX_CHANNELS} channels.",
-        "Untick it in Devices and record it with LabRecorder; lsl_markers in study.toml then "
-        "lines the two recordings up.",
+        f"The LSL stream “{name}” has more than {MAX_CHANNELS} channels, {MAX_RATE:,} samples a "
+        f"second or {MAX_VALUES_PER_SECOND:,} values a second.",
+        "Lower its rate, or take its role out of the study and record it with "
+        "LabRecorder; lsl_markers then lines the two recordings up.",
     )
 
 
 def within_limits(advert: Advert) -> bool:
     """Whether a stream is slow and narrow enough to record, going by what it declares."""
-    rate = advert.rate * advert.channels
-    return 0 < advert.channels <= MAX_CHANNELS and 0 <= rate <= MAX_VALUES_PER_SECOND
+    return 0 < advert.channels <= MAX_CHANNELS and 0 <= _load(advert.rate, advert.channels) <= 1
+
+
+def _load(samples: float, channels: int) -> float:
+    """The seconds that these samples take at the limits."""
+    return max(samples / MAX_RATE, samples * channels / MAX_VALUES_PER_SECOND)
 
 
 class Reader(threading.Thread):
@@ -81,7 +86,7 @@ class Reader(threading.Thread):
         self._clock: Clock | None = None
         self._offset = math.nan
         self._offset_at = -math.inf
-        self._allowance = float(_FLOOD_SECONDS * MAX_VALUES_PER_SECOND)
+        self._allowance = float(_FLOOD_SECONDS)
 
     def stop(self) -> None:
         """Ask it to deliver what has arrived and end."""
@@ -112,8 +117,8 @@ class Reader(threading.Thread):
                 self._refresh_offset(inlet, ahead)
             if self._held and self._ready():
                 self._release()
-            if self._clock == "lsl" and self.advert.rate > _FAST_RATE:
-                self._stopping.wait(0.01)  # their stamps carry the timing, so gather larger chunks
+            if self._clock == "lsl" and self.advert.rate >= _FAST_RATE:
+                self._stopping.wait(0.02)  # their stamps carry the timing, so gather larger chunks
         self._pull(inlet, 0.0)
 
     def _pull(self, inlet: Any, timeout: float) -> None:
@@ -135,15 +140,14 @@ class Reader(threading.Thread):
             self._hold(np.concatenate(values), np.concatenate(stamps), arrival)
 
     def _hold(self, values: NDArray[Any], stamps: Floats, arrival: float) -> None:
-        size = values.size
+        load = _load(*values.shape)
         if values.dtype == object:
-            size += sum(map(len, values.flat)) // _CHARACTERS_PER_VALUE
+            load += _load(sum(map(len, values.flat)) / _CHARACTERS_PER_SAMPLE, 1)
             values = np.frompyfunc(lambda raw: raw.decode(errors="replace"), 1, 1)(values)
         else:
             values = values.astype(np.float64)
-        earned = (arrival - self.last_arrival) * MAX_VALUES_PER_SECOND * 1.1
-        self._allowance = min(self._allowance + earned, _FLOOD_SECONDS * MAX_VALUES_PER_SECOND)
-        self._allowance -= size
+        earned = (arrival - self.last_arrival) * 1.1
+        self._allowance = min(self._allowance + earned, _FLOOD_SECONDS) - load
         self.last_arrival = arrival
         if self._allowance < 0:
             raise too_fast(self.advert.name)

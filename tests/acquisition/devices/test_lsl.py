@@ -184,7 +184,9 @@ def test_a_stream_past_the_rate_limit_is_refused(declared):
     flood = outlet(mark, "Audio", 100, declared, "float32", mark)
     device = stream(*found(LslStream, mark))
     with opened(device):
-        until(lambda: flood.push_chunk(np.zeros((200, 100))) or "20,000" in device.health().message)
+        until(
+            lambda: flood.push_chunk(np.zeros((4000, 100))) or "20,000" in device.health().message
+        )
         assert device.health().state == "unavailable"
 
 

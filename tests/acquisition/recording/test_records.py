@@ -1,12 +1,15 @@
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from acquisition.devices.base import Block
+from acquisition.clock import now
+from acquisition.devices.base import Block, Frame
 from acquisition.recording.recorder import Recorder
-from acquisition.recording.records import SAMPLES, unpack_blocks
+from acquisition.recording.records import SAMPLES, read_face, unpack_blocks
 from acquisition.storage.journal import read_records
 from acquisition.streams import StreamSpec
+from tests.devices import SETTINGS
 
 
 @settings(max_examples=25)
@@ -33,3 +36,17 @@ def test_blocks_come_back_from_the_journal_unchanged(tmp_path_factory, data, wid
     assert stamps.arrival.tolist() == stamps.counter.tolist() == block_of_row.tolist()
     on_session_clock = stamps.device_time + stamps.clock_offset
     assert (on_session_clock == block_of_row if stamped else np.isnan(on_session_clock)).all()
+
+
+@pytest.mark.parametrize(("between", "kept"), [(2, [0, 1, 2, 3]), (20, [0, 20, 21])])
+def test_only_a_long_break_between_blocks_leaves_face_frames_out(tmp_path, between, kept):
+    recorder = Recorder(now() + 60, run=0)
+    recorder.start_storing(tmp_path / "streams.sqlite")
+    for number in range(between + 2):
+        if number in (0, between + 1):
+            recorder.start_filming(SETTINGS)
+        time = recorder.origin + number / 30
+        recorder.frame(Frame(np.zeros((48, 64, 3), np.uint8), time, time))
+        recorder.filming = False
+    recorder.close()
+    assert [round(30 * time) for time, *_ in read_face(tmp_path / "streams.sqlite")] == kept
