@@ -154,7 +154,7 @@ def ram_blocks(path: Path, start: int = 0, stop: int | None = None) -> Iterator[
 
 def read_ram_rows(path: Path, frames: list[int]) -> NDArray[np.uint8]:
     """The RAM of these few frames."""
-    with _opened(path) as file:
+    with opened(path) as file:
         ram = file["game/ram"]
         return np.array([ram[frame] for frame in frames])
 
