@@ -30,6 +30,7 @@ type Deed = Literal[
     "repaired",
     "merged",
     "restored",
+    "unreadable",
 ]
 
 
@@ -60,13 +61,19 @@ class Act(BaseModel):
         return [when, self.who, self.computer, self.action, people, self.details]
 
 
-def read_history(folder: Path) -> list[Act]:
-    """The acts noted in a folder, oldest first. A line that a crash cut short is skipped."""
-    acts = []
+def read_history(folder: Path, *, with_gaps: bool = False) -> list[Act]:
+    """The acts noted in a folder, oldest first. `with_gaps` adds one for each unreadable line."""
+    acts, path = [], folder / HISTORY_FILE
     with suppress(FileNotFoundError):
-        for line in (folder / HISTORY_FILE).read_bytes().removeprefix(b"\xef\xbb\xbf").splitlines():
-            with suppress(ValidationError):
+        lines = path.read_text("utf-8-sig", errors="replace").split("\n")
+        for number, line in enumerate(lines, 1):
+            try:
                 acts.append(Act.model_validate_json(line))
+            except ValidationError:
+                gap = Act(
+                    action="unreadable", who="", computer="", details=f"{path}, line {number}"
+                )
+                acts += [gap] * bool(with_gaps and line.strip())
     return sorted(dict.fromkeys(acts), key=lambda act: act.unix)
 
 
@@ -77,11 +84,11 @@ def add_acts(folder: Path, acts: Iterable[Act]) -> None:
             file.write(lines.encode() if file.tell() else lines[1:].encode())
 
 
-def copy_history(source: Path, target: Path, labels: Mapping[str, str] | None = None) -> None:
-    """Add to one folder's history what only the other's has, under the IDs that `labels` gives."""
-    held, new = {(act.unix, act.action, act.details) for act in read_history(target)}, []
-    for act in read_history(source):
+def join_history(folder: Path, acts: list[Act], labels: Mapping[str, str] | None = None) -> None:
+    """Add those acts that a folder's history lacks, under the IDs that `labels` gives."""
+    held, new = {(act.unix, act.action, act.details) for act in read_history(folder)}, []
+    for act in acts:
         if (act.unix, act.action, act.details) not in held:
             people = tuple((labels or {}).get(label, label) for label in act.participants)
             new.append(act.model_copy(update={"participants": people}))
-    add_acts(target, new)
+    add_acts(folder, new)

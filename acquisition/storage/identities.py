@@ -109,7 +109,12 @@ def arrival(folder: Path, info: SessionInfo, *, now: bool) -> Act:
     """How the history tells of a session that has been saved, just `now` or at some other time."""
     details = f"{folder.name}, visit {info.visit}" + ", simulated" * info.simulated
     act = Act(action="imported", participants=(info.participant,), details=details)
-    changes: dict[str, object] = {} if now else {"who": "unknown", "computer": "unknown"}
+    found = {
+        "who": "unknown",
+        "computer": "unknown",
+        "unix": (folder / SESSION_FILE).stat().st_mtime,
+    }
+    changes = {} if now else found
     if info.outcome != "imported":
         who = " / ".join(filter(None, (info.operator, act.who * now))) or "unknown"
         changes |= {"action": "recorded", "unix": info.start_unix, "who": who}

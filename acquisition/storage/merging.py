@@ -6,8 +6,8 @@ from pathlib import Path
 from acquisition.storage.backup import summary
 from acquisition.storage.checksums import damage
 from acquisition.storage.copying import copy_forms, copy_session, parts_of
-from acquisition.storage.history import Act, copy_history
-from acquisition.storage.identities import Identified, learn, learn_forms, sessions_under
+from acquisition.storage.history import Act, join_history, read_history
+from acquisition.storage.identities import Identified, arrival, learn, learn_forms, sessions_under
 from acquisition.storage.people import match_people, people_in
 from acquisition.storage.registry import Registry, Withdrawal
 from acquisition.storage.removal import purge
@@ -34,7 +34,7 @@ def merge(
     done = Transfer()
     with study.locked():
         progress(0, "Comparing the studies")
-        (theirs, found), (ours, held) = _stock(other), _stock(study)
+        (theirs, found, their_acts), (ours, held, our_acts) = _stock(other), _stock(study)
         known = {withdrawal.id for withdrawal in ours.withdrawals}
         labels = match_people(theirs, ours, answers or {})
         theirs.withdrawals = _as_carried(theirs.withdrawals, ours)
@@ -48,9 +48,15 @@ def merge(
         _carry_back(study, other, done)
         _copy_sessions(found, held, study, done, part(progress, 0.05, 0.6))
         copy_forms(other.path / SIGNED_CONSENT, study.path / SIGNED_CONSENT, study.registry())
-        copy_history(other.path, study.path, labels)
+        join_history(study.path, our_acts)
+        join_history(study.path, read_history(other.path) + their_acts, labels)
         renamed = [f"{old} there is {new} here" for old, new in labels.items() if old != new]
-        details = [f"{len(done.sessions)} sessions from {other.path}", *renamed, summary(account)]
+        details = [
+            f"from {other.path}",
+            f"sessions: {len(done.sessions)}",
+            *renamed,
+            summary(account),
+        ]
         if done.sessions or account.removed:
             study.note(Act(action="merged", details="; ".join(filter(None, details))))
         done.notices += [f"Participant {line}." for line in renamed]
@@ -66,12 +72,15 @@ def merge(
     return done
 
 
-def _stock(study: StudyFolder) -> tuple[Registry, list[Identified]]:
-    """A study's sessions, and its registry with all of them entered. Nothing is written."""
+def _stock(study: StudyFolder) -> tuple[Registry, list[Identified], list[Act]]:
+    """A study's registry with all its sessions entered, those, and what its history lacks of them.
+
+    Nothing is written.
+    """
     registry = study.registry(with_second_copy=True)
-    learn(registry, found := sessions_under(study.path, registry))
+    new = learn(registry, found := sessions_under(study.path, registry))
     learn_forms(registry, study.path)
-    return registry, found
+    return registry, found, [arrival(folder, info, now=False) for folder, info in new]
 
 
 def _as_carried(withdrawals: list[Withdrawal], to: Registry) -> list[Withdrawal]:
@@ -107,8 +116,9 @@ def _carry_back(study: StudyFolder, other: StudyFolder, done: Transfer) -> None:
                 registry.absorb(Registry(withdrawals=carried, withdrawn=_labels_of(carried)))
             account = purge(other)
             conclude(other, [kept for kept in carried if kept.id in new], account)
-            told = f"withdrawn in {study.path}: {summary(account)}"
-            other.note(Act(action="removed", details=told))
+            told = "; ".join(filter(None, (f"withdrawn in {study.path}", summary(account))))
+            people = _labels_of([kept for kept in carried if kept.id in new])
+            other.note(Act(action="removed", participants=tuple(people), details=told))
     except (LabError, OSError) as error:
         done.problems.append(f"Withdrawals were not carried to {other.path}. {explain(error)}")
     else:

@@ -8,9 +8,9 @@ from acquisition.storage.backup import catch_up, take_stock
 from acquisition.storage.checksums import SEALED, damage, sound_file
 from acquisition.storage.copying import copy_forms, copy_session, damaged_annotations, free_name
 from acquisition.storage.files import whole_folder, write_text
-from acquisition.storage.history import Act, copy_history
+from acquisition.storage.history import Act, join_history, read_history
 from acquisition.storage.holdings import STUDY_FILE, any_damaged, search
-from acquisition.storage.identities import describe, learn, sessions_under
+from acquisition.storage.identities import arrival, describe, learn, sessions_under
 from acquisition.storage.permissions import make_private_folder
 from acquisition.storage.registry import Enrolment, Registry
 from acquisition.storage.removal import purge
@@ -119,7 +119,7 @@ def restore(second_copy: Path, path: Path, progress: Progress = silent) -> Trans
             "The second copy has no readable registry. Repeat every withdrawal and exclusion."
         )
     found, keeper = sessions_under(source, registry), keeper_of(source)
-    learn(registry, found)
+    arrivals = [arrival(folder, info, now=False) for folder, info in learn(registry, found)]
     last = keeper.whereabouts[-1] if keeper else None
     succeeds = last and last.computer == platform.node() and not last.twins(path, registry.study_id)
     with whole_folder(path) as new:
@@ -133,7 +133,7 @@ def restore(second_copy: Path, path: Path, progress: Progress = silent) -> Trans
                 done.problems += [f"{held.folder}: {text}" for text in damage(held.folder)]
                 done.sessions.append(path / target.name)
         done.notices += _restore_forms(source, new, registry)
-        copy_history(source, new)
+        join_history(new, read_history(source) + arrivals)
         if keeper and succeeds:
             here = Whereabouts.of(new).model_copy(update={"path": str(path)})
             registry.whereabouts = [*keeper.whereabouts, here]
@@ -151,7 +151,7 @@ def restore(second_copy: Path, path: Path, progress: Progress = silent) -> Trans
         claim(source, registry)
     take_stock(study)
     done.problems += purge(study).failed
-    study.note(Act(action="restored", details=f"{len(done.sessions)} sessions from {source}"))
+    study.note(Act(action="restored", details=f"from {source}; sessions: {len(done.sessions)}"))
     return done
 
 

@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field, ValidationError
 from acquisition.machine import recall, remember
 from acquisition.storage.checksums import CHECKSUM_FILE, sealed_sums
 from acquisition.storage.files import write_text
-from acquisition.storage.history import copy_history
+from acquisition.storage.history import join_history, read_history
 from acquisition.storage.holdings import STUDY_FILE, search
 from acquisition.storage.registry import Registry
 from acquisition.storage.session import SESSION_FILE
@@ -123,7 +123,7 @@ def send_records(study: Path, registry: Registry, location: Path) -> None:
         registry.absorb_own(kept)
     if registry != kept:
         write_text(location / REGISTRY_FILE, registry.model_dump_json(indent=1))
-    copy_history(study, location)
+    join_history(location, read_history(study))
     with suppress(LabError, UnicodeDecodeError):
         text, copy = (study / STUDY_FILE).read_text("utf-8-sig"), location / STUDY_FILE
         if not (copy.exists() and copy.read_bytes() == text.encode()):

@@ -77,7 +77,7 @@ def history(options: Namespace) -> None:
     """Print who did what and when, or write it as a table."""
     from analysis.text_files import write_rows
 
-    acts = read_history(StudyFolder(options.study).path)
+    acts = read_history(StudyFolder(options.study).path, with_gaps=True)
     who = options.participant and check_id(options.participant)
     rows = [act.cells() for act in acts if not who or who in act.participants]
     if options.csv:

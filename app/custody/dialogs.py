@@ -126,7 +126,7 @@ class HistoryDialog(FieldsDialog):
         self.setMinimumWidth(1180)
         self.table.setMinimumHeight(440)
         self.participant.textChanged.connect(lambda: self._show(self._acts))
-        self._disk.run(partial(read_history, study.path), self._show, self._failed)
+        self._disk.run(partial(read_history, study.path, with_gaps=True), self._show, self._failed)
 
     def accept(self) -> None:
         """Ask where to save it."""

@@ -48,6 +48,9 @@ def test_repair_withdraw_restore_and_history(run, tmp_path):
     assert all(words in said for words in ("data remains", "Out of reach", f"Removed: {second}"))
     lines = run("history", study.path, "--participant", 2)[1].splitlines()
     assert ["recorded" in lines[1], "withdrawn" in lines[2], len(lines)] == [True, True, 3]
+    with (study.path / "history.jsonl").open("a") as file:
+        file.write('\n{"unix": 17')
+    assert "unreadable" in run("history", study.path)[1].splitlines()[-1]
     (tmp_path / "away").rename(disk)
     shutil.rmtree(study.path)
     assert run("restore", disk, study.path)[0] == 0
