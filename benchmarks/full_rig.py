@@ -81,9 +81,10 @@ def record(recording, minutes, uncounted):
     print("MB after each tenth:", *(f"{size:.0f}" for size in memory), flush=True)
 
 
-def nothing_lost(folder, streams):
+def nothing_lost(folder, streams, minutes):
     """Print what was stored, and say whether it is all that was sent during play."""
     frames, faces, info = read_game(folder).time, read_video(folder).time, read_info(folder)
+    faces = faces[faces > frames[-1] - 60 * minutes]
     error = np.percentile(np.abs(np.diff(frames) - 1 / 60), 99) * 1000
     print(f"Game: {len(frames)} frames, interval error {error:.2f} ms p99")
     print(f"Face: {len(faces)} frames, at most {np.diff(faces).max() * 1000:.0f} ms apart")
@@ -135,7 +136,7 @@ def main():
             conductor.leave()
             publisher.terminate()
         folder = timed_finish(conductor.study, conductor.resumable().session, Path(scratch))
-        raise SystemExit(not nothing_lost(folder, streams))
+        raise SystemExit(not nothing_lost(folder, streams, options.minutes))
 
 
 if __name__ == "__main__":

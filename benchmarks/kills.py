@@ -96,6 +96,8 @@ def _kill(process: subprocess.Popen, victim: str) -> float:
     doomed = []
     with suppress(psutil.Error):
         recorder = psutil.Process(process.pid)
+        # In a virtual environment on Windows, python.exe only starts the real interpreter.
+        recorder = next((c for c in recorder.children() if "record" in c.cmdline()), recorder)
         doomed += [recorder] * (victim != "game")
         if victim != "recorder":
             doomed += [each for each in recorder.children() if "spawn_main" in str(each.cmdline())]

@@ -1,6 +1,10 @@
 """Showing frames on a fixed 60 Hz grid of the host clock."""
 
+import ctypes
 import gc
+import os
+import platform
+import struct
 import sys
 import time
 from collections import deque
@@ -15,6 +19,8 @@ PERIOD = 1 / FRAME_RATE
 _SPIN = 0.0004  # a sleep may overshoot by about this much, so the end of a wait is spun
 _MARGIN = 0.001
 _MAX_LEAD = PERIOD * 0.6
+_SCHED_SETATTR = {"x86_64": 314, "aarch64": 274}  # older C libraries have no function for it
+_SHORTEST_SLICE_NS = 100_000
 
 
 def favour_this_process() -> None:
@@ -24,9 +30,21 @@ def favour_this_process() -> None:
             psutil.Process().nice(psutil.HIGH_PRIORITY_CLASS)
         else:
             psutil.Process().nice(-10)
+    _ask_for_short_slices()
     # Windows waits in whole milliseconds, rounded down, so a thread would spin below one.
     sys.setswitchinterval(0.001 if sys.platform == "win32" else 0.0005)
     gc.freeze()  # a full collection then has only play's few objects to visit
+
+
+def _ask_for_short_slices() -> None:
+    """From Linux 6.12, a thread with a shorter slice need not wait out another's when it wakes.
+
+    That takes no privilege and gives no more processor time. Earlier kernels ignore it.
+    """
+    if sys.platform == "linux" and (call := _SCHED_SETATTR.get(platform.machine())):
+        policy, niceness, not_inherited = os.sched_getscheduler(0), os.nice(0), 1
+        wish = struct.pack("IIQiIQ16x", 48, policy, not_inherited, niceness, 0, _SHORTEST_SLICE_NS)
+        ctypes.CDLL(None).syscall(call, 0, wish, 0)
 
 
 class Pacer:

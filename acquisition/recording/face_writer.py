@@ -1,8 +1,11 @@
 """Encodes camera pictures into the journal, on a thread of its own."""
 
 import logging
+import os
 import queue
+import sys
 import threading
+from contextlib import suppress
 
 from acquisition.devices.base import Frame
 from acquisition.recording.records import FACE, pack_face
@@ -41,6 +44,9 @@ class FaceWriter:
         self._thread.join()
 
     def _encode(self) -> None:
+        if sys.platform == "linux":  # the same share of time, but waking interrupts no game frame
+            with suppress(OSError):
+                os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
         settings, encoder = self._settings, None
         while True:
             try:

@@ -39,7 +39,7 @@ def collect_streams(
                 if answers.get(part.spec.doubt) == OTHER_WEARER:
                     why = "came back from another wearer, and that part is not analysed"
                 elif part.spec.doubt:
-                    why = "came back from an unconfirmed wearer, and that part is not analysed"
+                    why = "came back from an unconfirmed wearer; that part is analysed if confirmed"
                 part.spec = part.spec.model_copy(
                     update={"name": f"{name}_part{number}", "part_of": name}
                 )

@@ -1,11 +1,8 @@
-import sys
-
 import pytest
 
 from benchmarks.kills import trial
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="python.exe only starts the real interpreter")
 @pytest.mark.parametrize("seed", [0, 2, 3, 4, 5, 11])
 def test_a_killed_session_is_recovered_whole(tmp_path, seed):
     result = trial(tmp_path / "study", seed)
