@@ -1,6 +1,7 @@
 """An HDF5 file that reaches the disk by plain writes, because HDF5 crashes on a full disk."""
 
 import io
+import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -35,24 +36,28 @@ class FileImage(io.RawIOBase):
         self._position = self._size = 0
 
     def reserve(self, group: h5py.Group, name: str, values: NDArray[Any], dtype: DTypeLike) -> None:
-        """Make an uncompressed dataset, into which `save` puts `values`."""
+        """Make an uncompressed dataset, into which `save_arrays` puts `values`."""
         placed = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
         placed.set_alloc_time(h5py.h5d.ALLOC_TIME_EARLY)
         dataset = group.create_dataset(name, values.shape, dtype, dcpl=placed, fill_time="never")
         self._reserved.append((dataset.id.get_offset(), values, dtype))
 
-    def save(self, path: Path) -> None:
-        """Write the file, once h5py has closed it."""
+    def save_arrays(self, path: Path) -> None:
+        """Begin the file with the large arrays, and sync them. h5py may go on meanwhile."""
         with path.open("wb") as file:
-            # In order of position: Windows fills with zeros whatever a write skips.
-            pending = self._pieces
-            for start, values, dtype in sorted(self._reserved, key=lambda place: place[0]):
-                _write_pieces(file, [piece for piece in pending if piece[0] < start])
-                pending = [piece for piece in pending if piece[0] >= start]
+            for start, values, dtype in self._reserved:
                 file.seek(start)
                 for rows in row_slices(values):
                     file.write(np.ascontiguousarray(values[rows], dtype).data)
-            _write_pieces(file, pending)
+            file.flush()
+            os.fsync(file)
+
+    def save_rest(self, path: Path) -> None:
+        """Complete the file, once h5py has closed it."""
+        with path.open("r+b") as file:
+            for position, piece in self._pieces:
+                file.seek(position)
+                file.write(piece)
             file.truncate(self._size)
 
     def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
@@ -75,9 +80,3 @@ class FileImage(io.RawIOBase):
             if (first := max(at, start)) < (last := min(at + len(piece), end)):
                 view[first - start : last - start] = piece[first - at : last - at]
         return len(view)
-
-
-def _write_pieces(file: io.BufferedWriter, pieces: list[tuple[int, bytes]]) -> None:
-    for position, piece in pieces:
-        file.seek(position)
-        file.write(piece)

@@ -1,7 +1,6 @@
 """Writing `session.h5`."""
 
 import json
-import os
 import zlib
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import fields
@@ -48,17 +47,15 @@ def write_session(folder: Path, session: SessionData, ram: RamBlocks = ()) -> No
     arrays = _arrays(session)
     with whole_file(folder / SESSION_FILE) as temporary:
         image = FileImage()
-        with h5py.File(image, "w") as file:
+        with h5py.File(image, "w") as file, ThreadPoolExecutor(1, "arrays") as beside:
             _write_attributes(file, session)
-            checksum = _write_ram(file, len(session.game.time), ram)
             for name, values in arrays.items():
                 _put(file, image, name, values)
-        image.save(temporary)
-        with temporary.open("r+b") as written, ThreadPoolExecutor(1, "syncing") as beside:
-            synced = beside.submit(os.fsync, written)
-            sound = _reads_back(temporary, session, arrays, checksum)
-            synced.result()
-        if not sound:
+            large = beside.submit(image.save_arrays, temporary)
+            checksum = _write_ram(file, len(session.game.time), ram)
+            large.result()
+        image.save_rest(temporary)
+        if not _reads_back(temporary, session, arrays, checksum):
             raise LabError(
                 f"{SESSION_FILE} did not read back as it was written in {folder}.",
                 "Check that disk, then try again; nothing has been removed.",

@@ -83,13 +83,13 @@ def test_a_disk_that_fills_under_a_wide_stream_loses_nothing(study, room):
 
 
 def test_one_wrong_value_on_the_disk_keeps_the_journal(study, monkeypatch):
-    session, save = recorded(study, values := noise(4000)), file_image.FileImage.save
+    session, save = recorded(study, values := noise(4000)), file_image.FileImage.save_rest
 
     def save_badly(image, path):
         save(image, path)
         path.write_bytes(path.read_bytes().replace(values[-1].astype("f4").tobytes(), bytes(1024)))
 
-    monkeypatch.setattr(file_image.FileImage, "save", save_badly)
+    monkeypatch.setattr(file_image.FileImage, "save_rest", save_badly)
     with pytest.raises(LabError, match="did not read back"):
         finish(study, session)
     assert session.streams_path.exists()
