@@ -131,7 +131,7 @@ def main():
             conductor.skip()
             recording.wait(0.5)
         finally:
-            recording.page.dismiss()
+            recording.close()
             conductor.abort("end of the benchmark")
             conductor.leave()
             publisher.terminate()

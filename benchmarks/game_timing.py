@@ -79,6 +79,7 @@ def plain_loop(study, presses, seconds):
     gc.unfreeze()
     sys.setswitchinterval(usual)
     window.close()
+    pygame.display.quit()
     return np.array(shown)
 
 
@@ -126,6 +127,11 @@ class Recording:
         """Stop the game and take its window away. Everything else goes on."""
         self.conductor.share_screen()
         self.conductor.pause()
+
+    def close(self):
+        """Take the page away and let go of its display."""
+        self.page.dismiss()
+        self._application.shutdown()
 
     def wait(self, seconds):
         from PySide6.QtCore import QEventLoop, QTimer
@@ -178,7 +184,7 @@ def measure(options, folder, servers):
                     recording.wait(0.05)
                 turns.append((first, game.status.frames))
     finally:
-        recording.page.dismiss()
+        recording.close()
         saved = recording.conductor.finish()
     session = load_session(saved.folder)
     report_pacing(session, turns, plain, frozen)
