@@ -185,7 +185,7 @@ class Stream:
     def covered(self) -> Spans:
         """From the first to the last sample of each stretch that has values and no gap."""
         first, stop = runs(self.has_value()).T
-        longest = np.inf if self.spec.nominal_rate else _IRREGULAR_SILENCE
-        silent = np.flatnonzero(np.diff(self.time) > longest)
+        irregular = self.time[:0] if self.spec.nominal_rate else self.time
+        silent = np.flatnonzero(np.diff(irregular) > _IRREGULAR_SILENCE)
         silences = np.r_[self.gaps, np.c_[self.time[silent], self.time[silent + 1]]]
         return without(as_spans(np.c_[self.time[first], self.time[stop - 1]]), silences)

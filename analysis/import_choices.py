@@ -18,6 +18,15 @@ class StreamChoice(BaseModel):
     kind: SignalKind
     unit: str = ""
     """Empty to keep its own."""
+    declared: list[str] = []
+    """What the streams that it was made for declared. Another device's may have the same name."""
+    remembered: bool = False
+
+    def applies_to(self, declared: str) -> bool:
+        """A new choice takes note of each stream that it meets; a remembered one keeps to those."""
+        if not self.remembered and declared not in self.declared:
+            self.declared.append(declared)
+        return declared in self.declared
 
 
 class KeptChoices(BaseModel):
@@ -51,6 +60,8 @@ class ImportChoices(KeptChoices):
     def remember(self, study: StudyFolder) -> None:
         """Keep those of streams and intervals for the study."""
         if self.streams or self.intervals:
+            for choice in filter(None, self.streams.values()):
+                choice.remembered = True
             kept = self.over(study).model_dump_json(include={*KeptChoices.model_fields}, indent=2)
             write_text(study.path / CHOICES_FILE, kept)
 

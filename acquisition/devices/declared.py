@@ -166,7 +166,7 @@ def standardised(stream: Stream, *, split: bool = True) -> list[Stream]:
     if split and len(spec.channels) == len(columns) > 1:
         channels = zip(spec.channels, spec.units, columns, strict=True)
         kinds = [_channel_kind(spec.kind, *channel) for channel in channels]
-    parts = []
+    parts: list[Stream] = []
     for kind in sorted(dict.fromkeys(kinds), key=lambda kind: kind != spec.kind):
         part = replace(stream, spec=variant(spec, kind=kind))
         if len(chosen := [n for n, own in enumerate(kinds) if own == kind]) < len(kinds):

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from acquisition.devices.signals import variant
 from acquisition.spans import inside, runs
 from acquisition.streams import Floats, Ints, Stream
-from analysis.signals.sampling import numbers_only, unbroken_stretches, uncovered
+from analysis.signals.sampling import numbers_only, pieces, unbroken_stretches, uncovered
 from protocol.errors import LabError
 
 MAX_SAMPLES = 200_000_000
@@ -38,7 +38,9 @@ class RegularSamples:
 def with_true_rate(stream: Stream) -> Stream:
     """The stream with the rate that it delivers as its nominal one, if it declares another."""
     time, declared = stream.time, stream.spec.nominal_rate
-    steps = np.diff(time)[~inside((time[:-1] + time[1:]) / 2, stream.gaps)]
+    steps = np.diff(time)
+    if len(stream.gaps):
+        steps = steps[~inside(time[:-1] + steps / 2, stream.gaps)]
     due = float(steps.sum()) * declared
     if not due or abs(len(steps) - due) <= max(2, _MOST_RATE_ERROR * due):
         return stream
@@ -77,11 +79,14 @@ def at_nominal_rate(stream: Stream) -> RegularSamples:
     imported = stream.fit.origin in ("imported", "attached")
     if not imported:
         stream = with_values(stream)
-    start, elapsed = float(stream.time[0]), stream.time - stream.time[0]
-    lag = elapsed - np.arange(len(elapsed)) / rate
-    allowed = 0.99 / rate + (elapsed * _MOST_IMPORTED_DRIFT if imported else 0)
-    if not len(stream.gaps) and np.all(np.abs(lag) <= allowed):
-        return RegularSamples(start, rate, stream.values, np.zeros(len(lag), bool), float(lag[-1]))
+    start, length, steady = float(stream.time[0]), len(stream.time), not len(stream.gaps)
+    for taken, _ in pieces(length, rate):
+        elapsed = stream.time[taken] - start
+        lag = elapsed - (taken.start + np.arange(len(elapsed))) / rate
+        allowed = 0.99 / rate + (elapsed * _MOST_IMPORTED_DRIFT if imported else 0)
+        steady &= bool(np.all(np.abs(lag) <= allowed))
+    if steady:
+        return RegularSamples(start, rate, stream.values, np.zeros(length, bool), float(lag[-1]))
     if (count := round(elapsed[-1] * rate) + 1) > MAX_SAMPLES:
         raise LabError(
             f"The stream {stream.spec.name} would have {count:,} samples at {rate:g} Hz.",
@@ -100,12 +105,15 @@ def band_limited(stream: Stream, rate: float) -> Stream:
     from scipy.signal import butter, sosfiltfilt
 
     low_pass = butter(8, 0.4 * rate, fs=own_rate, output="sos")
-    times, smooth = [np.empty(0)], [stream.values[:0]]
-    for time, values in unbroken_stretches(stream):
-        # Mirrored ends, long enough for the filter to settle, keep a stretch's edges clean.
-        margin = round(10 * own_rate / rate)
-        padded = np.pad(values, margin, mode="reflect")
-        filtered = sosfiltfilt(low_pass, padded, padtype=None)[margin:-margin]
-        times.append(time)
-        smooth.append(filtered.clip(values.min(), values.max()))
-    return replace(stream, time=np.concatenate(times), values=np.concatenate(smooth))
+    smooth = replace(stream, values=stream.values.astype(float))
+    # Mirrored ends, long enough for the filter to settle, keep a stretch's edges clean.
+    margin = round(10 * own_rate / rate)
+    stretches = zip(unbroken_stretches(stream), unbroken_stretches(smooth), strict=True)
+    for (_, values), (_, filtered) in stretches:
+        for taken, kept in pieces(len(values), max(own_rate, own_rate / rate)):
+            padded = np.pad(values[taken], margin, mode="reflect")
+            filtered[taken][kept] = sosfiltfilt(low_pass, padded, padtype=None)[margin:-margin][
+                kept
+            ]
+        filtered.clip(values.min(), values.max(), out=filtered)
+    return smooth

@@ -16,7 +16,7 @@ from acquisition.events import Event
 from acquisition.markers import marker_events
 from acquisition.storage.study_folder import MAX_ID_LENGTH, check_id
 from acquisition.streams import USUAL_NAMES, WRISTBAND, SignalKind, Stream, StreamSpec
-from analysis.import_choices import ImportChoices, StreamTaken
+from analysis.import_choices import ImportChoices, StreamChoice, StreamTaken
 from analysis.importing.recording import Recording, SourceStream, button_presses, source_print
 from analysis.importing.stamps import fitted
 from analysis.text_files import unused
@@ -59,12 +59,12 @@ class Devices:
         """What each stream is taken for."""
         rows = []
         for device, members in self._parts.items():
-            for part, _ in members:
+            for part, source in members:
                 advert, spec = part.advert, part.spec
                 rate = f"{advert.rate:g} Hz" if advert.rate else "irregular"
                 channels = f"{advert.channels} channels" * (advert.channels > 1)
                 shape = ", ".join(filter(None, (advert.type, channels, rate)))
-                chosen = advert.name in self._choices.streams
+                chosen = self._choice(source) is not None
                 rows.append(StreamTaken(advert.name, device, shape, spec.kind, spec.unit, chosen))
         return rows
 
@@ -110,6 +110,11 @@ class Devices:
             found.append((None if guessed else check_id(wearer), recording))
         return found
 
+    def _choice(self, source: SourceStream) -> StreamChoice | None:
+        declared, choice = source.declared, self._choices.streams.get(source.advert.name)
+        told = ", ".join((declared.type, *dict.fromkeys(declared.units)))
+        return choice if choice and choice.applies_to(told) else None
+
     def _part(self, source: SourceStream) -> Part:
         """A wristband's stream has the `signal` that it would have live; any other has none."""
         advert, declared = source.advert, source.declared
@@ -127,7 +132,7 @@ class Devices:
             part = replace(part, spec=variant(part.spec, source=source.origin))
         else:
             part = Part(advert, without_signal(advert.source or advert.name, spec.kind), "", spec)
-        if choice := self._choices.streams.get(advert.name):
+        if choice := self._choice(source):
             if choice.kind != part.spec.kind and not declared.is_text:
                 part = replace(part, signal="", spec=variant(spec, kind=choice.kind))
             if choice.unit:
@@ -164,7 +169,7 @@ class Devices:
         for part, source in sorted(self._parts[device], key=lambda member: member[1].sent[0]):
             layout = part.spec.model_dump_json(), source.values.shape[1], source.foreign
             runs[part.advert.name, layout].append((part, source))
-        streams, axes = [], {}
+        streams, axes = list[Stream](), {}
         for members in runs.values():
             part, sources = members[0][0], [source for _, source in members]
             stream = _joined(part.spec, sources)
@@ -174,7 +179,7 @@ class Devices:
             elif axis and stream.spec.kind == "acc" and stream.values.ndim == 1:
                 axes[axis[1].lower()] = stream
             else:
-                split = part.advert.name not in self._choices.streams
+                split = self._choice(sources[0]) is None
                 at = 0 if part.signal else len(streams)
                 streams[at:at] = standardised(stream, split=split)
         return streams + (standardised(_three_axes(axes), split=False) if axes else [])

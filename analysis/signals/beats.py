@@ -11,7 +11,13 @@ from numpy.typing import NDArray
 
 from acquisition.spans import touching
 from acquisition.streams import ClockFit, Floats, Ints, Stream, StreamSpec
-from analysis.signals.sampling import numbers_only, sample_rate, unbroken_stretches, uncovered
+from analysis.signals.sampling import (
+    numbers_only,
+    pieces,
+    sample_rate,
+    unbroken_stretches,
+    uncovered,
+)
 
 HR_WINDOW = 10
 """Seconds over which the heart rate is averaged, as the E4 does."""
@@ -75,12 +81,17 @@ def pulse_wave(bvp: Stream) -> Waves:
 
     factor, waves = int(np.ceil(_WORKING_RATE / rate)), []
     for time, values in stretches:
-        wave = neurokit2.ppg_clean(values - np.median(values), sampling_rate=rate)
-        positions = np.arange((len(time) - 1) * factor + 1) / factor
-        finer = np.interp(positions, np.arange(len(time)), time)
-        waves.append((finer, resample_poly(wave, factor, 1)[: len(finer)]))
-    sign = 1 if bvp.spec.empatica else _upright(waves)
-    return [(time, sign * wave) for time, wave in waves]
+        wave, finer = np.empty(len(values)), time
+        for taken, kept in pieces(len(values), rate):
+            level = values[taken] - np.median(values[taken])
+            wave[taken][kept] = neurokit2.ppg_clean(level, sampling_rate=rate)[kept]
+        if factor > 1:
+            positions = np.arange((len(time) - 1) * factor + 1) / factor
+            finer = np.interp(positions, np.arange(len(time)), time)
+            wave = resample_poly(wave, factor, 1)[: len(finer)]
+        waves.append((finer, wave))
+    upright = bvp.spec.empatica or _upright(waves) > 0
+    return waves if upright else [(time, -wave) for time, wave in waves]
 
 
 def _upright(waves: Waves) -> int:
@@ -92,7 +103,17 @@ def _upright(waves: Waves) -> int:
 
 def find_beats(waves: Waves) -> Beats:
     """The cycles in what `pulse_wave` gave."""
-    return _beats([_cycles(time, wave) for time, wave in waves], waves)
+    found = []
+    for time, wave in waves:
+        reached = -np.inf
+        for taken, kept in pieces(len(time), (len(time) - 1) / (time[-1] - time[0])):
+            rows = _cycles(time[taken], wave[taken])
+            new = rows[:, 0] > reached - SHORTEST_INTERVAL / 2
+            found.append(rows := rows[new & (rows[:, 0] <= time[taken][kept][-1])])
+            if len(rows):  # one cycle ends exactly where the next begins, also across pieces
+                rows[0, 0] = reached if rows[0, 0] < reached + 0.01 else rows[0, 0]
+                reached = rows[-1, 1]
+    return _beats(found, waves)
 
 
 def ecg_beats(ecg: Stream) -> Beats:

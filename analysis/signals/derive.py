@@ -180,6 +180,7 @@ def derive(
     device_rate = _device_rate([part.stream for part in heart if not part.cycles], time, marks)
     rate, during = device_rate if len(device_rate) else cycles.heart_rate(time), inside(time, play)
     motion = sources.motion(sources.role)
+    published = published_changes(pulse[0].stream, play) if pulse else np.empty((0, 2))
     quality = Quality(
         coverage=coverage(streams, play),
         pulse=usable_share(rate[during]) if any(map(streams.of_kind, _HEART_KINDS)) else None,
@@ -196,7 +197,7 @@ def derive(
         device_rate,
         Cycles.joined([(p.cycles.scaled(scale), p.stream.covered()) for p in pulse if p.cycles]),
         broken_line(pulse[0].waves if pulse else []),
-        published_changes(pulse[0].stream, play) if pulse else np.empty((0, 2)),
+        published,
         conductance,
     )
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from acquisition.spans import as_spans, inside
+from acquisition.spans import as_spans, union
 from acquisition.streams import Floats, Ints, Stream
 from analysis.signals.sampling import uncovered
 
@@ -35,25 +35,31 @@ def published_stages(bvp: Stream, play: ArrayLike) -> Published | None:
     """The recipe over the spans of `play`; None if they hold no pulse wave."""
     from scipy.signal import find_peaks
 
-    during = inside(bvp.time, as_spans(play))
-    wave = np.nan_to_num(bvp.values[during], posinf=0, neginf=0)
-    if not len(wave) or wave.max() <= 0:
+    during = [slice(*rows) for rows in bvp.time.searchsorted(union([as_spans(play)]))]
+    scaled = np.concatenate([np.empty(0), *(bvp.values[rows] for rows in during)])
+    scaled[~np.isfinite(scaled)] = 0
+    if not len(scaled) or (highest := scaled.max()) <= 0:
         return None
-    scaled = wave / np.where(wave < 0, -wave.min(), wave.max())
+    np.divide(scaled, -scaled.min(), out=scaled, where=scaled < 0)
+    np.divide(scaled, highest, out=scaled, where=scaled > 0)
+    time = (
+        np.concatenate([bvp.time[rows] for rows in during]) if during[1:] else bvp.time[during[0]]
+    )
     distance = max(1, round(_PEAK_DISTANCE * bvp.spec.nominal_rate))
     peaks, _ = find_peaks(scaled, distance=distance)
 
     heights = np.r_[LOWEST_PEAK, scaled[peaks]]
     last_accepted = np.maximum.accumulate(np.arange(len(heights)) * (heights >= LOWEST_PEAK))
-    next_peak = np.minimum(peaks.searchsorted(np.arange(len(wave))) + 1, len(peaks))
-    return Published(bvp.time[during], scaled, peaks, heights[last_accepted][next_peak])
+    upcoming = heights[last_accepted][np.minimum(np.arange(len(heights)) + 1, len(peaks))]
+    lasts = np.diff(peaks, prepend=-1, append=len(scaled) - 1)
+    return Published(time, scaled, peaks, np.repeat(upcoming, lasts))
 
 
 def published_changes(bvp: Stream, play: ArrayLike) -> Floats:
     """Rows of (time, the amplitude from then on), which is NaN where no wave was recorded."""
     if (stages := published_stages(bvp, play)) is None:
         return np.empty((0, 2))
-    changed = stages.time[1:][np.diff(stages.amplitude) != 0]
+    changed = stages.time[1:][stages.amplitude[1:] != stages.amplitude[:-1]]
     stops = np.r_[bvp.gaps[:, 0], bvp.time[-1] + 1 / (bvp.spec.nominal_rate or np.inf)]
     time = np.unique(np.r_[bvp.time[0], changed, bvp.gaps[:, 1], np.nextafter(stops, np.inf)])
     amplitude = stages.amplitude[(stages.time.searchsorted(time, "right") - 1).clip(min=0)]

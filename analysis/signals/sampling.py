@@ -1,7 +1,8 @@
 """Reading a stream by channel, by stretch or at any times, in seconds on the session clock."""
 
+from collections.abc import Iterator
 from dataclasses import replace
-from itertools import cycle
+from itertools import cycle, pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +12,7 @@ from analysis.annotations import Trace
 
 _IRREGULAR_SILENCE = 5.0
 """Seconds between two samples of an irregular stream beyond which it counts as silent."""
+_PIECE_SECONDS, _MARGIN_SECONDS = 3600, 120
 
 
 def single_channel(streams: dict[str, Stream], name: str) -> Stream | None:
@@ -71,9 +73,9 @@ def trace_at(trace: Trace, times: Floats) -> Floats:
 def numbers_only(stream: Stream) -> Stream:
     """The stream with a gap wherever it has NaN or infinity in place of a sample."""
     finite = np.isfinite(stream.values)
-    kept = np.flatnonzero(finite if finite.ndim == 1 else finite.all(axis=1))
-    if len(kept) == len(stream.time):
+    if finite.all():
         return stream
+    kept = np.flatnonzero(finite if finite.ndim == 1 else finite.all(axis=1))
     time, breaks = stream.time[kept], np.flatnonzero(np.diff(kept) > 1)
     gaps = np.r_[stream.gaps, np.c_[time[breaks], time[breaks + 1]]]
     thinned = replace(stream, time=time, values=stream.values[kept], gaps=gaps)
@@ -91,5 +93,19 @@ def unbroken_stretches(stream: Stream) -> list[tuple[Floats, Floats]]:
 
 def broken_line(stretches: list[tuple[Floats, Floats]]) -> Floats:
     """Rows of (time, value), with a NaN value after each stretch."""
-    rows = [np.c_[np.r_[time, time[-1]], np.r_[values, np.nan]] for time, values in stretches]
-    return np.concatenate([np.empty((0, 2)), *rows])
+    rows, end = np.empty((sum(len(time) + 1 for time, _ in stretches), 2)), 0
+    for time, values in stretches:
+        start, end = end, end + len(time) + 1
+        rows[start : end - 1, 0], rows[start : end - 1, 1] = time, values
+        rows[end - 1] = time[-1], np.nan
+    return rows
+
+
+def pieces(count: int, rate: float) -> Iterator[tuple[slice, slice]]:
+    """So that a day's samples need an hour's working memory: which rows to take at a time, with a
+    margin in which filters settle, and which of those taken to keep."""
+    size, margin = max(round(_PIECE_SECONDS * rate), 1), round(_MARGIN_SECONDS * rate)
+    starts = range(0, max(count - size // 2, 1), size)
+    for start, end in pairwise([*starts, count]):
+        first = max(start - margin, 0)
+        yield slice(first, end + margin), slice(start - first, end - first)

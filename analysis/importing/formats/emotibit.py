@@ -131,7 +131,8 @@ def _host_clock(ties: Floats, first: float) -> tuple[float, float]:
 def _read_parsed(
     name: str, files: list[Path], study: StudyDefinition, progress: Progress
 ) -> Recording:
-    recording, read, errors = Recording(name, 0), {}, []
+    recording, errors = Recording(name, 0), []
+    read: _Samples = {}
     for done, file in enumerate(files):
         progress(done / len(files), f"Reading {file.name}")
         try:

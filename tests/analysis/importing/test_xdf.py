@@ -211,3 +211,5 @@ def test_a_choice_of_kind_is_remembered_for_the_study(tmp_path, study, bring, ca
     assert main(["import", str(paths[1]), str(study.path), "--list"]) == 0
     assert "eda (chosen)  kΩ" in capsys.readouterr().out
     assert stored(*bring(paths[1]), "eda").values == approx(5, abs=0.01)
+    other = write_xdf(tmp_path / "3.xdf", level("Aux", "EDA", 7, units=("uS",)))
+    assert stored(*bring(other), "eda").values == approx(7, abs=0.01)
