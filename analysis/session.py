@@ -146,7 +146,8 @@ class Session:
         names = [
             name
             for name, spec in self.streams.specs.items()
-            if spec.kind == "markers" or (spec.kind == "other" and not spec.nominal_rate)
+            if not spec.doubt
+            and (spec.kind == "markers" or (spec.kind == "other" and not spec.nominal_rate))
         ]
         streamed = marker_events(reader.read_stream(self._file, name) for name in names)
         events += [event for event in streamed if event.time not in logged]

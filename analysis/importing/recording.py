@@ -21,7 +21,7 @@ from protocol.progress import Progress
 from protocol.stages import GameRules
 from protocol.study import StudyDefinition
 
-UNDATED = "The file holds no date, so the session is dated 1970."
+UNDATED = "The file holds no clear date, so the session is dated 1970."
 _GAP_SECONDS = 0.5
 """How much later than due a sample must be for a gap; less is taken for jitter."""
 

@@ -25,6 +25,7 @@ _SUFFIXES = (".txt", ".csv", ".tsv", ".dat", ".rr", ".ibi")
 _NUMBER = re.compile(r"\s*[-+]?(?:\d+(?:,\d{3})*\.\d*|\d*[.,]?\d+)(?:e[-+]?\d+)?\s*", re.IGNORECASE)
 _MISSING = ("", "na", "n/a", "nan", "-", "null", "none")
 _DATED = re.compile(r"(20\d\d)-?(\d\d)-?(\d\d)[ _T](\d\d)[-_.:]?(\d\d)[-_.:]?(\d\d)")
+_CLOCK = re.compile(r"(\d\d?):(\d\d):(\d\d(?:\.\d+)?)")
 _HEAD_ROWS = 50
 _FEWEST = 5
 
@@ -66,7 +67,8 @@ class _Columns(NamedTuple):
 def _rows(table: CsvFile) -> Iterator[_Row]:
     """Numbers may also be parted by spaces."""
     for line, cells in table.rows():
-        words = cells[0].split()
+        grouped = re.fullmatch(r"\d\s\d{3}", cells[0])  # one number or two: let it be refused
+        words = cells if grouped else cells[0].split()
         yield line, words if len(cells) == 1 and all(map(_NUMBER.fullmatch, words)) else cells
 
 
@@ -113,9 +115,13 @@ def _read(path: Path, study: StudyDefinition, progress: Progress) -> Recording:
     if (columns := _find_columns(path)) is None:
         raise LabError(f"{path.name} changed while it was read.", "Import it again.")
     rows = [row for row in _rows(columns.table) if row[0] >= columns.first_line]
+    while not re.search(r"\d", rows[-1][1][0]) and rows[-1][1][0].strip():  # such as a total
+        rows.pop()
     seconds = columns.seconds(rows)
+    # A beat whose interval is missing still took its time.
+    raw = np.cumsum(np.where(seconds > 0, seconds, np.nanmedian(seconds)))[seconds > 0]
     rows, seconds = list(compress(rows, seconds > 0)), seconds[seconds > 0]
-    recording, raw = Recording(path.stem, 0), np.cumsum(seconds)
+    recording = Recording(path.stem, 0)
     if columns.times is not None:
         cells = [columns.cell(row, columns.times) for row in rows]
         if (stamps := _stamps(cells, seconds)) is None:
@@ -153,12 +159,13 @@ def _stamps(cells: list[str], intervals: Floats) -> Floats | None:
             stamps /= 1000 ** np.floor(np.log10(per_second) / 3 + 0.1)
             counted = np.array_equal(stamps - stamps[0], np.arange(len(stamps))) and stamps[0] <= 1
             stamps = np.cumsum(intervals) if counted else stamps
-        elif re.match(r"\d\d:", cells[0]):
-            days = [datetime.fromisoformat(f"1970-01-01T{cell}Z").timestamp() for cell in cells]
-            stamps = np.unwrap(days, period=86400)
-        else:
-            stamps = np.array([datetime.fromisoformat(cell).timestamp() for cell in cells])
-    except ValueError:
+        elif re.match(r"\d{4}[-/]", cells[0]):
+            dates = (datetime.fromisoformat(cell.replace("/", "-")) for cell in cells)
+            stamps = np.array([moment.timestamp() for moment in dates])
+        else:  # the order of day and month is not guessed
+            clocks = [_CLOCK.findall(cell.replace(",", "."))[-1] for cell in cells]
+            stamps = np.unwrap(np.array(clocks, float) @ [3600, 60, 1], period=43200)
+    except (ValueError, IndexError):
         return None
     fine = len(np.unique(stamps)) > intervals.sum() / 5
     return stamps if fine and np.ptp(stamps) > 0.8 * intervals[1:].sum() else None

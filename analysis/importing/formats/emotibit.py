@@ -47,7 +47,7 @@ def find(files: list[Path]) -> list[FoundRecording]:
     raw, parsed = {}, defaultdict(list)
     for file in (file for file in files if file.suffix.lower() == ".csv"):
         with file.open("rb") as opened:
-            head = opened.read(4096)
+            head = opened.read(4096).replace(b"\r", b"\n")
         if b"emotibittimestamp" in head.lower():
             named = _PARSED.fullmatch(file.stem)
             parsed[file.parent, named[1] if named else file.stem].append(file)
@@ -74,9 +74,9 @@ def _read_raw(path: Path, study: StudyDefinition, progress: Progress) -> Recordi
         if not line % 50_000:
             progress(min(40 * line / path.stat().st_size, 1), f"Reading {path.name}")
         try:
-            stamp, tag, payload = int(cells[0]) / 1000, cells[3].strip(), cells[6:]
+            stamp, tag, payload = int(cells[0]) / 1000, cells[3].strip().upper(), cells[6:]
             if tag in _SIGNALS:
-                samples = table.numbers(line, payload, int(cells[2]))
+                samples = table.numbers(line, list(filter(None, payload)), int(cells[2]))
                 stamps, values = columns.setdefault(tag, (array("d"), array("d")))
                 stamps.extend([stamp] * len(samples))
                 values.extend(samples)
@@ -163,8 +163,9 @@ def _read_table(path: Path) -> _Samples:
     for line, cells in rows:
         with suppress(IndexError):  # a last row that was cut off
             stamp, value = table.numbers(line, [cells[column] for column in wanted], 2)
-            stamps.append(stamp / 1000 if clock == clocks[-1] else stamp)
-            values.append(value)
+            if not np.isnan(stamp):
+                stamps.append(stamp / 1000 if clock == clocks[-1] else stamp)
+                values.append(value)
     if len(stamps) > 50 and _SIGNALS[tag][2] and len(set(stamps)) < 1.5 * np.ptp(stamps) + 2:
         raise table.mistake(2, "the times are rounded")
     return {tag: (np.array(stamps), np.array(values))} if stamps else {}
