@@ -50,6 +50,11 @@ class StreamSet:
             self._joined[kind] = self.ranked(list(map(_join, _groups(parts))))
         return [stream for stream in self._joined[kind] if role in (None, stream.spec.role)]
 
+    def forget(self, kind: SignalKind) -> None:
+        """Free the memory of a kind's streams, until they are asked for again."""
+        self._joined.pop(kind, None)
+        self.stored.cache_clear()
+
     def best(self, kind: SignalKind, role: str | None = None) -> Stream | None:
         """The first of `of_kind`."""
         return next(iter(self.of_kind(kind, role)), None)

@@ -79,8 +79,9 @@ def number_lines(values: Floats, separator: str, decimals: int = 0) -> Iterable[
     They have `decimals` places if that loses nothing, and otherwise as many as each needs.
     """
     table = values[:, None] if values.ndim == 1 else values
+    blocks = [table[first : first + 10_000] for first in range(0, len(table), 10_000)]
     with np.errstate(over="ignore"):
-        enough = np.array_equal(np.round(table, decimals), table, equal_nan=True)
+        enough = all(np.array_equal(np.round(b, decimals), b, equal_nan=True) for b in blocks)
     pattern = separator.join([f"%.{decimals}f" if enough else "%r"] * table.shape[1])
-    for first in range(0, len(table), 10_000):
-        yield from (pattern % tuple(row) for row in table[first : first + 10_000].tolist())
+    for block in blocks:
+        yield from (pattern % tuple(row) for row in block.tolist())

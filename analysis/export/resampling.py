@@ -110,7 +110,7 @@ def band_limited(stream: Stream, rate: float) -> Stream:
     margin = round(10 * own_rate / rate)
     stretches = zip(unbroken_stretches(stream), unbroken_stretches(smooth), strict=True)
     for (_, values), (_, filtered) in stretches:
-        for taken, kept in pieces(len(values), max(own_rate, own_rate / rate)):
+        for taken, kept in pieces(len(values), own_rate * max(1, 1 / rate)):
             padded = np.pad(values[taken], margin, mode="reflect")
             filtered[taken][kept] = sosfiltfilt(low_pass, padded, padtype=None)[margin:-margin][
                 kept

@@ -1,5 +1,6 @@
 """Which sessions an export holds, what of them may leave the study, and under which name."""
 
+import gc
 import itertools
 import re
 from contextlib import nullcontext
@@ -71,6 +72,8 @@ class ExportedSession:
 
     def open(self, *, corrected: bool = True) -> SharedSession:
         """All of it that may leave the study."""
+        if self.info.duration > 3 * 3600:
+            gc.collect()  # a session refers to itself, so the one opened before lingers
         session = Session(self.entry, corrected)
         return SharedSession(session, self.key, free_text=self.free_text, face=bool(self.face))
 

@@ -169,6 +169,8 @@ def derive(
     breaks = union([as_spans([(pause.start, pause.end) for pause in timeline.breaks])])
     progress(0.1, "Finding beats")
     sources = Sources(streams, play, marks, settings)
+    motion, covered = sources.motion(sources.role), coverage(streams, play)
+    streams.forget("acc")
     heart, pulse, eda = sources.heart, sources.pulse, sources.eda
     progress(0.8, "Splitting skin conductance")
     moved = sources.motion(eda[0].spec.role).moved if eda else as_spans()
@@ -179,10 +181,9 @@ def derive(
     cycles = Cycles.joined([(part.cycles, part.stream.covered()) for part in heart if part.cycles])
     device_rate = _device_rate([part.stream for part in heart if not part.cycles], time, marks)
     rate, during = device_rate if len(device_rate) else cycles.heart_rate(time), inside(time, play)
-    motion = sources.motion(sources.role)
     published = published_changes(pulse[0].stream, play) if pulse else np.empty((0, 2))
     quality = Quality(
-        coverage=coverage(streams, play),
+        coverage=covered,
         pulse=usable_share(rate[during]) if any(map(streams.of_kind, _HEART_KINDS)) else None,
         still=share_of(play, without(*motion)) if len(motion.recorded) else None,
         contact=share_of(play, conductance.contact) if eda else None,

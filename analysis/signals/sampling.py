@@ -12,7 +12,7 @@ from analysis.annotations import Trace
 
 _IRREGULAR_SILENCE = 5.0
 """Seconds between two samples of an irregular stream beyond which it counts as silent."""
-_PIECE_SECONDS, _MARGIN_SECONDS = 3600, 120
+_PIECE_SECONDS, _MARGIN_SECONDS = 1200, 60
 
 
 def single_channel(streams: dict[str, Stream], name: str) -> Stream | None:
@@ -102,7 +102,7 @@ def broken_line(stretches: list[tuple[Floats, Floats]]) -> Floats:
 
 
 def pieces(count: int, rate: float) -> Iterator[tuple[slice, slice]]:
-    """So that a day's samples need an hour's working memory: which rows to take at a time, with a
+    """So that a day's samples need little working memory: which rows to take at a time, with a
     margin in which filters settle, and which of those taken to keep."""
     size, margin = max(round(_PIECE_SECONDS * rate), 1), round(_MARGIN_SECONDS * rate)
     starts = range(0, max(count - size // 2, 1), size)

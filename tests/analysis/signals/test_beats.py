@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
 
+from acquisition.streams import Stream, StreamSpec
 from analysis.signals.beats import find_beats, heart_streams, pulse_wave
 from benchmarks.beats import default_cycles, distance, play_of, published_cycles, score
-from tests import physiology
+from tests import physiology, xdf_files
 from tests.awkward import cut, stream_of
 
 
@@ -75,3 +76,15 @@ def test_real_beats_agree_with_empaticas(data, participant):
     assert ours["usable"] >= 2 * ours["covered"]
     assert ours["false"] < 0.01 < published["false"]
     assert ours["hr_csv"] < 5 < published["hr_csv"]
+
+
+def test_a_long_wave_gives_the_same_beats_in_pieces(monkeypatch):
+    time = np.arange(400 * 25) / 25
+    spec = StreamSpec(name="bvp", unit="", nominal_rate=25, source="")
+    stream = Stream(spec, time, xdf_files.wave(time))
+    whole = find_beats(pulse_wave(stream))
+    monkeypatch.setattr("analysis.signals.sampling._PIECE_SECONDS", 100)
+    pieced = find_beats(pulse_wave(stream))
+    np.testing.assert_allclose(pieced.end, whole.end, atol=1e-4)
+    assert np.array_equal(pieced.start[1:], pieced.end[:-1])
+    assert np.array_equal(pieced.clear, whole.clear)
