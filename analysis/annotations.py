@@ -1,4 +1,4 @@
-"""What people add to a finished session: marks on bad stretches, traces and notes.
+"""What people add to a finished session: marks on bad stretches, intervals, traces and notes.
 
 All are JSON files beside `session.h5`, which is never touched. Times are seconds on the session
 clock as stored; `Session` corrects them. Callers follow a change with `storage.backup.back_up`.
@@ -14,14 +14,16 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel, FiniteFloat, TypeAdapter
+from pydantic import BaseModel, ConfigDict, FiniteFloat, TypeAdapter
 
+from acquisition.markers import Interval
 from acquisition.storage.files import remove_file, write_text
 from acquisition.streams import Floats
 from protocol.errors import LabError
 from protocol.forms import MAX_TEXT, storable
 
 MARKS_FILE = "marks.json"
+INTERVALS_FILE = "intervals.json"
 NOTES_FILE = "notes.json"
 TRACE_FILES = "trace-*.json"
 AROUSAL = "arousal"
@@ -61,6 +63,8 @@ class Trace:
     """Names its file, so that a rater's name never becomes a path."""
     dimension: str = AROUSAL
     """What was rated: arousal, valence or whatever else the study names."""
+    lag: float = 0
+    """The seconds of reaction that `Session` has taken off `time`."""
 
     def scaled(self) -> Floats:
         """Its values from 0 at their lowest to 1 at their highest. It must have some."""
@@ -88,6 +92,7 @@ class _StoredTrace(BaseModel):
 
 
 _MARKS, _NOTES = TypeAdapter(list[Mark]), TypeAdapter(list[Note])
+_INTERVALS = TypeAdapter(list[Interval], config=ConfigDict(allow_inf_nan=False))
 
 
 def load_annotations(folder: Path) -> Annotations:
@@ -101,6 +106,7 @@ def load_annotations(folder: Path) -> Annotations:
             problems.append(str(error))
             return []
 
+    readable(load_intervals)
     return Annotations(readable(load_marks), readable(load_traces), readable(load_notes), problems)
 
 
@@ -115,6 +121,33 @@ def load_marks(folder: Path) -> list[Mark]:
 def save_marks(folder: Path, marks: Iterable[Mark]) -> None:
     """Replace a session's marks."""
     _save_rows(folder / MARKS_FILE, sorted(marks))
+
+
+def load_intervals(folder: Path) -> list[Interval]:
+    """The intervals that reviewers have named."""
+    intervals = _load_rows(folder / INTERVALS_FILE, _INTERVALS)
+    if not all(interval.start < interval.end for interval in intervals):
+        raise _damaged(folder / INTERVALS_FILE)
+    return intervals
+
+
+def save_intervals(folder: Path, intervals: Iterable[Interval]) -> None:
+    """Replace a session's named intervals."""
+    _save_rows(folder / INTERVALS_FILE, sorted(intervals, key=lambda interval: interval.start))
+
+
+def check_interval(interval: Interval, duration: float) -> Interval:
+    """An interval as it is stored for a session of this length, or raise `LabError`."""
+    if not 0 < len(name := " ".join(storable(interval.name).split())) <= MAX_TEXT_LENGTH:
+        remedy = f"Write 1 to {MAX_TEXT_LENGTH} characters."
+        raise LabError("The interval's name is empty or too long.", remedy)
+    start, end = max(interval.start, 0), min(interval.end, duration)
+    if not start < end:
+        raise LabError(
+            f"The interval “{name}” holds nothing of the session.",
+            f"Give a start and a later end, between 0 and {duration:.0f} s.",
+        )
+    return Interval(name, start, end, interval.baseline)
 
 
 def load_notes(folder: Path) -> list[Note]:
@@ -179,7 +212,7 @@ def _load_rows[T](path: Path, rows: TypeAdapter[list[T]]) -> list[T]:
         raise _damaged(path) from None
 
 
-def _save_rows(path: Path, rows: Iterable[Mark | Note]) -> None:
+def _save_rows(path: Path, rows: Iterable[Mark | Note | Interval]) -> None:
     write_text(path, json.dumps([row._asdict() for row in rows], indent=2, ensure_ascii=False))
 
 

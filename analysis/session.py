@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
@@ -10,13 +11,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from acquisition.events import Event
-from acquisition.markers import marker_events
+from acquisition.markers import Interval, marker_events
 from acquisition.segments import Timeline
 from acquisition.storage import session_reader as reader
 from acquisition.storage.checksums import sound_file
 from acquisition.storage.inclusion import SessionEntry
 from acquisition.storage.session import FACE_VIDEO, GAME_VIDEO, SESSION_FILE, GameTrack, VideoTrack
-from acquisition.storage.study_folder import StudyFolder, find_session, video_may_leave
+from acquisition.storage.study_folder import (
+    StudyFolder,
+    find_session,
+    study_around,
+    video_may_leave,
+)
 from acquisition.stream_set import StreamSet
 from acquisition.streams import Floats, Stream
 from analysis.annotations import (
@@ -25,13 +31,17 @@ from analysis.annotations import (
     Mark,
     Note,
     Trace,
+    check_interval,
     load_annotations,
+    load_intervals,
     load_marks,
     load_notes,
     load_traces,
+    save_intervals,
     save_marks,
     save_trace,
 )
+from analysis.reaction_lag import without_lag
 from analysis.self_alignment.corrections import Alignment
 from analysis.self_alignment.keeping import alignment_of, known_alignment
 from analysis.signals.cache import SignalCache
@@ -155,8 +165,11 @@ class Session:
 
     @cached_property
     def timeline(self) -> Timeline:
-        """Its phases, stages, attempts and breaks."""
-        return Timeline(self.info, self.log, self.game_track)
+        """Its phases, stages, attempts, intervals and breaks."""
+        named: list[Interval] = []
+        with suppress(LabError):  # it can still be reviewed; `state` and `annotations` tell
+            named = self.intervals()
+        return Timeline(self.info, self.log, self.game_track, named)
 
     @cached_property
     def streams(self) -> StreamSet:
@@ -214,10 +227,26 @@ class Session:
         stored = load_marks(self.folder)
         save_marks(self.folder, [kept for kept in stored if self.alignment.mark(kept) != mark])
 
+    def intervals(self) -> list[Interval]:
+        """The intervals that a reviewer has named, as they are now."""
+        return list(map(self._moved, load_intervals(self.folder)))
+
+    def add_interval(self, interval: Interval) -> None:
+        """Name an interval, in place of any of that name. A baseline takes over from the last."""
+        new = self._moved(check_interval(interval, self.duration), back=True)
+        others = [kept for kept in load_intervals(self.folder) if kept.name != new.name]
+        others = [kept._replace(baseline=kept.baseline and not new.baseline) for kept in others]
+        self._save_intervals([*others, new])
+
+    def remove_interval(self, interval: Interval) -> None:
+        """Delete one of `intervals`."""
+        stored = load_intervals(self.folder)
+        self._save_intervals([kept for kept in stored if self._moved(kept) != interval])
+
     def traces(self, dimension: str | None = AROUSAL) -> list[Trace]:
-        """The continuous annotations of one dimension, or with None of all, as they are now."""
-        traces = map(self.alignment.trace, load_traces(self.folder))
-        return [trace for trace in traces if dimension in (None, trace.dimension)]
+        """The annotations of one dimension, or with None of all, less each rater's reaction lag."""
+        traces = load_traces(self.folder)
+        return [self._timely(trace) for trace in traces if dimension in (None, trace.dimension)]
 
     def save_trace(self, trace: Trace) -> None:
         """Store a trace, replacing what was saved of it before."""
@@ -231,7 +260,7 @@ class Session:
         """Its marks, traces and notes for showing, with any damaged file named instead."""
         added = load_annotations(self.folder)
         marks = list(map(self.alignment.mark, added.marks))
-        return added._replace(marks=marks, traces=list(map(self.alignment.trace, added.traces)))
+        return added._replace(marks=marks, traces=list(map(self._timely, added.traces)))
 
     def derived(self, progress: Progress = silent) -> Signals:
         """The measures derived from its streams, computed only if no current copy is kept."""
@@ -245,7 +274,7 @@ class Session:
 
     def state(self) -> str:
         """Changes whenever anything does that its measures are made from."""
-        return self._cache().key
+        return self._cache().key + repr(load_intervals(self.folder))
 
     def quality(self, progress: Progress = silent) -> Quality:
         """How good its signals were during play."""
@@ -258,6 +287,21 @@ class Session:
     @cached_property
     def _uncorrected(self) -> Self:
         return type(self)(self.entry, corrected=False)
+
+    def _moved(self, interval: Interval, *, back: bool = False) -> Interval:
+        """Like a mark, an interval stays on the samples that it was drawn over."""
+        start, end, _ = self.alignment.mark(Mark(interval.start, interval.end), back=back)
+        return interval._replace(start=start, end=end)
+
+    def _save_intervals(self, intervals: list[Interval]) -> None:
+        save_intervals(self.folder, intervals)
+        vars(self).pop("timeline", None)
+
+    def _timely(self, trace: Trace) -> Trace:
+        study, kinds = study_around(self.folder), self.info.rules.about.key_events
+        settings = (study.definition() if study else self.definition).annotation
+        events = np.array([event.time for event in self.log if event.name in kinds])
+        return without_lag(self.alignment.trace(trace), self.game_track.time, events, settings)
 
     def _cache(self) -> SignalCache:
         prefix = "" if self._corrected else "uncorrected-"

@@ -72,6 +72,9 @@ class AnnotationSettings(Section):
     dimension: Key = "arousal"
     title: str
     instructions: str
+    estimate_lag: bool = True
+    lag_seconds: float = Field(0, ge=0, le=10)
+    """The reaction lag that is taken off a trace, unless its own is estimated."""
 
 
 class ParticipantText(Section):

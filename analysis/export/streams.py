@@ -110,7 +110,8 @@ def describe_trace(trace: Trace) -> str:
     """What was annotated, and by whom."""
     who = "the participant" if trace.by_participant else trace.rater
     ending = "" if trace.complete else ", who did not watch to the end"
-    return f"{trace.dimension.capitalize()}, annotated by {who}{ending}"
+    lag = f", less a reaction lag of {trace.lag:.2f} s" * bool(trace.lag)
+    return f"{trace.dimension.capitalize()}, annotated by {who}{ending}{lag}"
 
 
 def _annotation(trace: Trace) -> Stream:

@@ -8,6 +8,7 @@ from analysis.measures.contrasts import Contrast
 from analysis.measures.responses import Response
 from analysis.measures.study import PERIODS, PlaySummary, Pooled, PooledLevel, StudySignals
 from analysis.signals.derive import MEASURES, measure_title
+from analysis.statistics.curves import SHIFTS
 from analysis.statistics.differences import ALPHA, FEWEST
 from protocol.games import EVENTS, GAMES
 
@@ -148,6 +149,32 @@ def settings_facts(result: StudySignals) -> list[str]:
         )
         for name, section in sections.items()
     ]
+
+
+def methods_facts(result: StudySignals) -> list[str]:
+    """Sentences on the statistics for a paper's methods, from the settings that were used."""
+    settings, facts = result.definition.responses, []
+    if any(pooled.responses for pooled in result.pooled):
+        facts += [
+            f"Responses to {'isolated ' * settings.isolated}events were estimated from "
+            f"{settings.before:g} s before to {settings.after:g} s after them, relative to the "
+            "time before, by a regression on cubic splines that separates overlapping responses.",
+            "Participants were weighted by their usable events. Each whole curve was tested "
+            f"against {SHIFTS} circular shifts of the events, by its largest standardised "
+            "deviation, with Holm's correction for the measures around each event.",
+        ]
+    pairings = {
+        own.difference.paired for own in result.contrasts if math.isfinite(own.difference.p)
+    }
+    if pairings:
+        tests = " and ".join(
+            "paired t tests" if own else "Welch's t tests" for own in sorted(pairings)
+        )
+        facts.append(
+            f"Participants' means were compared by two-sided {tests}, with 95% intervals, "
+            "Hedges' g and Holm's correction within conditions, ratings, phases and stages."
+        )
+    return [*facts, f"Fewer than {FEWEST} participants are shown one by one, without an interval."]
 
 
 def _within(contrast: Contrast, form: str) -> str:

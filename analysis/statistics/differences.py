@@ -73,9 +73,7 @@ def _variances(samples: Sequence[np.ndarray]) -> list[float]:
 
 def corrected(p: Sequence[float]) -> list[float]:
     """Holm's correction. A NaN stands for a test that was not made, and does not count."""
-    values = np.array(p, float)
-    if (made := np.isfinite(values)).sum() > 1:
-        from statsmodels.stats.multitest import multipletests
-
-        values[made] = multipletests(values[made], ALPHA, "holm")[1]
-    return [*map(float, values)]
+    values = np.array(p, float)  # statsmodels' version collects garbage at every call
+    rising = values.argsort()[: np.isfinite(values).sum()]
+    values[rising] = np.maximum.accumulate(values[rising] * np.arange(len(rising), 0, -1))
+    return [*map(float, values.clip(max=1))]

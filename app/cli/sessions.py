@@ -3,14 +3,17 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from acquisition.markers import Interval
 from acquisition.storage.backup import back_up
 from acquisition.storage.holdings import any_damaged
 from acquisition.storage.study_folder import SessionEntry, StudyFolder
-from analysis.annotations import add_note, check_note
-from analysis.formatting import date, scores
+from analysis.annotations import add_note, check_interval, check_note
+from analysis.formatting import clock, date, scores
+from analysis.session import Session
 from analysis.study import Study
 from app.cli.terminal import print_table, progress_bar, tell
 from protocol.errors import LabError, explain
+from protocol.typed_numbers import readings
 
 _ALL = "all"
 _COLUMNS = (
@@ -61,6 +64,26 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar=("SESSION", "TEXT"),
         help="add a note to this session",
     )
+    for option, purpose in (
+        ("--interval", "name an interval"),
+        ("--baseline", "name the baseline"),
+    ):
+        add(
+            option,
+            action="append",
+            default=[],
+            nargs=4,
+            metavar=("SESSION", "NAME", "START", "END"),
+            help=f"{purpose} of this session, in seconds or minutes:seconds on its clock",
+        )
+    add(
+        "--remove-interval",
+        action="append",
+        default=[],
+        nargs=2,
+        metavar=("SESSION", "NAME"),
+        help="remove a named interval or baseline",
+    )
     add(
         "--allow-video",
         action="append",
@@ -84,6 +107,9 @@ def sessions(options: Namespace) -> int:
         try:
             for text, made in session.notes():
                 print(f"Note on {session.folder.name}, {date(made)}: {' '.join(text.split())}")
+            for name, start, end, baseline in session.intervals():
+                kind = "Baseline" if baseline else "Interval"
+                print(f"{kind} of {session.folder.name}, {clock(start)} to {clock(end)}: {name}")
         except LabError as error:
             left_out.append(error)
     tell(map(str, left_out) if listed or left_out else ["The study has no session yet."])
@@ -107,6 +133,12 @@ def _choose(study: StudyFolder, options: Namespace) -> None:
     excluded |= {find(name).folder: True for name in options.pilot}
     notes = [(find(name).folder, check_note(text)) for name, text in options.note]
     videos = [find(name) for name in options.allow_video if name != _ALL]
+    named = [
+        _named(Session(find(name)), label, start, end, baseline)
+        for baseline, given in ((False, options.interval), (True, options.baseline))
+        for name, label, start, end in given
+    ]
+    unnamed = [_existing(Session(find(name)), label) for name, label in options.remove_interval]
     if both := excluded.keys() & included:
         raise LabError(f"{min(both).name} cannot be both included and excluded.", "Name it once.")
     if (options.exclude and not options.reason.strip()) or (options.reason and not excluded):
@@ -128,11 +160,37 @@ def _choose(study: StudyFolder, options: Namespace) -> None:
             study.confirm_video(session.folder)
     for folder, text in notes:
         add_note(folder, text)
-    for folder, _ in notes:
+    for changed, interval in unnamed:
+        changed.remove_interval(interval)
+    for changed, interval in named:
+        changed.add_interval(interval)
+    for folder in {folder for folder, _ in notes} | {own.folder for own, _ in named + unnamed}:
         try:
             back_up(study, folder)
         except (LabError, OSError) as error:
-            tell([f"The note is saved, but not in the second copy. {explain(error)}"])
+            tell([f"The change is saved, but not in the second copy. {explain(error)}"])
+
+
+def _named(
+    session: Session, name: str, start: str, end: str, baseline: bool
+) -> tuple[Session, Interval]:
+    interval = Interval(name, _seconds(start), _seconds(end), baseline)
+    return session, check_interval(interval, session.duration)
+
+
+def _existing(session: Session, name: str) -> tuple[Session, Interval]:
+    if found := [interval for interval in session.intervals() if interval.name == name]:
+        return session, found[0]
+    raise LabError(
+        f"{session.folder.name} has no interval “{name}”.", "`toadstool sessions STUDY` lists them."
+    )
+
+
+def _seconds(text: str) -> float:
+    parts = [readings(part) for part in text.split(":")]
+    if len(parts) > 3 or any(len(numbers) != 1 or numbers[0] < 0 for numbers in parts):
+        raise LabError(f"“{text}” is not one clear time.", "Write it as 90, 1:30 or 0:01:30.")
+    return float(sum(numbers[0] * 60**place for place, numbers in enumerate(reversed(parts))))
 
 
 def _row(study: StudyFolder, session: SessionEntry) -> list[str]:

@@ -171,6 +171,8 @@ _ANNOTATION = (
         partial(Paragraphs, 6),
         "{up} and {down} stand for English words for more and less of what they rate.",
     ),
+    Field("estimate_lag", "Estimate each rater's reaction lag, and take it off", Tick),
+    Field("lag_seconds", "Lag in seconds", Number, "Taken off wherever none is estimated."),
 )
 _TEXTS = {
     "yes": "Agreeing",
