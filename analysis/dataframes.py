@@ -72,6 +72,7 @@ def signals_table(timeline: Timeline, signals: Signals) -> pd.DataFrame:
     table[inside(signals.time, timeline.break_spans)] = np.nan
     table.attrs = {"units": {name: signals.unit(name) for name in table.columns}}
     table.attrs["sources"] = dict(signals.sources)
+    table.attrs["settings"] = signals.provenance.settings.model_dump()
     return table
 
 

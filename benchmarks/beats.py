@@ -30,6 +30,7 @@ from analysis.signals.heart import Cycles
 from analysis.signals.pulse_amplitude import published_stages
 from analysis.signals.quality import find_motion
 from protocol.errors import LabError
+from protocol.study import SignalSettings
 
 DATA = Path(__file__).parents[2] / "shared" / "data"
 TOLERANCE = 0.15
@@ -50,7 +51,9 @@ def play_of(data: Path, participant: str) -> tuple[Streams, Span]:
 
 def default_cycles(streams: Streams, span: Span) -> Cycles:
     """The default recipe, with no marks."""
-    motion = find_motion([streams["acc"]] if "acc" in streams else [])
+    motion = find_motion(
+        [streams["acc"]] if "acc" in streams else [], SignalSettings().motion_threshold
+    )
     beats = find_beats(pulse_wave(streams["bvp"]))
     return Cycles.of_beats(beats, motion.moved, as_spans())
 

@@ -115,12 +115,18 @@ class ScreenSettings(Section):
         return bool(0.2126 * red + 0.7152 * green + 0.0722 * blue < 0.179)
 
 
+type EdaMethod = Literal["median", "highpass"]
+
+
 class SignalSettings(Section):
     """Where the derived measures come from. Changes apply to recorded sessions too."""
 
     heart_source: Literal["auto", "ecg", "intervals", "pulse", "device"] = "auto"
     role: str = Field("", max_length=100)
     """The device that is taken for every kind of signal that it has."""
+    motion_threshold: float = Field(0.08, ge=0.01, le=10)
+    """The RMS acceleration within a second, in g, above which a wrist counts as moving."""
+    eda_method: EdaMethod = "median"
 
 
 class MarkerKey(Section):

@@ -59,9 +59,14 @@ def motion(acceleration: Floats) -> float:
 
     Gravity gives the scale, so the sensor's unit does not matter.
     """
-    axes = acceleration.reshape(len(acceleration), -1)
-    gravity = np.median(np.linalg.norm(axes, axis=1))
-    return float(np.sqrt(axes.var(axis=0).sum()) / gravity) if gravity > 0 else np.nan
+    return float(motions(acceleration.reshape(1, len(acceleration), -1))[0])
+
+
+def motions(pieces: Floats) -> Floats:
+    """The `motion` of each piece, given as pieces by samples by axes."""
+    gravity = np.median(np.linalg.norm(pieces, axis=2), axis=1)
+    rms: Floats = np.sqrt(pieces.var(axis=1).sum(axis=1)) / np.where(gravity > 0, gravity, np.nan)
+    return rms
 
 
 def in_contact(conductance: Floats, spec: StreamSpec) -> bool:

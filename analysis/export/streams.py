@@ -58,12 +58,13 @@ class MeasureColumns:
         self.time = signals.time
         self.units: dict[str, str] = {}
         self.sources: dict[str, str] = {}
-        for name in SERIES:
+        for name in signals.series():
             source, unit = signals.sources.get(name), signals.unit(name)
             heading = f"{name}_{unit}" if unit == UNCALIBRATED else name
             self.units[heading] = unit if source else ""
             how = f"from {session.neutral(source)}; empty where masked" if source else "no source"
             self.sources[heading] = f"{MEASURES[name].title}: {how}."
+            self.sources[heading] += f" {signals.method}" * bool(source and name in SERIES)
         if self._published:
             self.units[_PUBLISHED] = ""
             self.sources[_PUBLISHED] = "The Toadstool paper’s recipe, in play. It masks nothing."
@@ -71,7 +72,7 @@ class MeasureColumns:
     def at(self, times: Floats) -> dict[str, Floats]:
         """Each measure at these times; NaN where it is masked."""
         series = self._signals.at(times)
-        columns = [series[name] for name in SERIES]
+        columns = list(series.values())
         if self._published:
             columns.append(self._published(times))
         return dict(zip(self.units, columns, strict=True))

@@ -135,7 +135,7 @@ def _cycles(time: Floats, wave: Floats) -> Floats:
     rises = _rises(slope, (len(time) - 1) / (time[-1] - time[0]))
     if len(rises) <= _SHORTEST_RUN:
         return np.empty((0, 5))
-    places = _between_samples(slope, rises)
+    places = between_samples(slope, rises)
     beats = np.interp(places, samples, time)
     intervals = np.diff(beats)
 
@@ -144,7 +144,7 @@ def _cycles(time: Floats, wave: Floats) -> Floats:
     upper = (_CYCLE >= 0) & (_CYCLE <= 0.5)
     height = shapes[:, upper].max(axis=1) - shapes[:, _CYCLE <= 0].min(axis=1)
     climb = _CYCLE[upper][shapes[:, upper].argmax(axis=1)] * intervals
-    even = (height < _usual(height) * _MOST_UNEVEN) & (height > _usual(height) / _MOST_UNEVEN)
+    even = (height < usual(height) * _MOST_UNEVEN) & (height > usual(height) / _MOST_UNEVEN)
     clear = regular(intervals) & (_likeness(slopes) >= _LEAST_LIKENESS) & even
     return np.column_stack([beats[:-1], beats[1:], height, climb, _in_runs(clear)])
 
@@ -162,13 +162,13 @@ def _ecg_cycles(time: Floats, lead: Floats, rate: float) -> Floats:
         peaks = ()
     if len(peaks) <= _SHORTEST_RUN:
         return np.empty((0, 5))
-    beats = np.interp(_between_samples(wave, peaks), np.arange(len(time)), time)
+    beats = np.interp(between_samples(wave, peaks), np.arange(len(time)), time)
     alike = _likeness(np.interp(beats[:, None] + _COMPLEX, time, wave)) >= _LEAST_LIKENESS
     clear = _in_runs(regular(np.diff(beats)) & alike[:-1] & alike[1:])
     return np.column_stack([beats[:-1], beats[1:], *np.full((2, len(clear)), np.nan), clear])
 
 
-def _between_samples(wave: Floats, peaks: Ints) -> Floats:
+def between_samples(wave: Floats, peaks: Ints) -> Floats:
     """Where the parabola through each peak and its neighbours is highest."""
     before, top, after = wave[peaks - 1], wave[peaks], wave[peaks + 1]
     vertex = (before - after) / (2 * np.minimum(before - 2 * top + after, -1e-300))
@@ -179,7 +179,7 @@ def _between_samples(wave: Floats, peaks: Ints) -> Floats:
 def _likeness(shapes: Floats) -> Floats:
     """The correlation of each row with its neighbours' usual one."""
     shapes = _unit(shapes - shapes.mean(axis=1, keepdims=True))
-    likeness: Floats = (shapes * _unit(_usual(shapes))).sum(axis=1)
+    likeness: Floats = (shapes * _unit(usual(shapes))).sum(axis=1)
     return likeness
 
 
@@ -214,14 +214,14 @@ def _rises(slope: Floats, rate: float) -> Ints:
 
 def regular(intervals: Floats) -> NDArray[np.bool_]:
     """Which of these consecutive intervals, in seconds, a heart could have made."""
-    irregularity = np.abs(intervals / _usual(intervals).clip(min=1e-9) - 1)
+    irregularity = np.abs(intervals / usual(intervals).clip(min=1e-9) - 1)
     possible = (intervals >= SHORTEST_INTERVAL) & (intervals <= LONGEST_INTERVAL)
-    steady = (irregularity <= _MOST_IRREGULAR) & (_usual(irregularity) <= _MOST_IRREGULAR / 2)
+    steady = (irregularity <= _MOST_IRREGULAR) & (usual(irregularity) <= _MOST_IRREGULAR / 2)
     believable: NDArray[np.bool_] = possible & steady
     return believable
 
 
-def _usual(values: Floats) -> Floats:
+def usual(values: Floats) -> Floats:
     """The running median over neighbouring beats."""
     from scipy.ndimage import median_filter
 

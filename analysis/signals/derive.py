@@ -12,10 +12,12 @@ from acquisition.segments import Timeline
 from acquisition.spans import Spans, as_spans, inside, outside, touching, union, without
 from acquisition.stream_set import StreamSet
 from acquisition.streams import Floats, SignalKind, Stream, StreamSpec
-from analysis.signals.eda import Conductance, split_eda
+from analysis.signals.eda import EDA_METHODS, Conductance, split_eda
 from analysis.signals.heart import Cycles
+from analysis.signals.optional import Reading, optional_series
 from analysis.signals.pulse_amplitude import published_changes, pulse_amplitude
 from analysis.signals.quality import Quality
+from analysis.signals.sampling import RATE as RATE
 from analysis.signals.sampling import broken_line, uncovered, values_at
 from analysis.signals.sources import HEART_SOURCES, Sources, eda_unit, in_words
 from protocol.errors import LabError
@@ -24,8 +26,6 @@ from protocol.study import SignalSettings
 
 type Recipe = Literal["default", "toadstool"]
 
-RATE = 4
-"""Rows a second in every series."""
 MAX_HOURS = 100
 _HEART_KINDS: tuple[SignalKind, ...] = ("ecg", "ibi", "ppg", "hr")
 
@@ -37,20 +37,27 @@ class Measure(NamedTuple):
     unit: str
     series: str
     """The series on whose usable time it rests."""
+    optional: bool = False
+    """Whether it goes unmentioned where it has no value."""
 
 
 MEASURES = {
     "heart_rate": Measure("Heart rate", "bpm", "heart_rate"),
     "rmssd": Measure("Variability (RMSSD)", "ms", "heart_rate"),
     "sdnn": Measure("Variability (SDNN)", "ms", "heart_rate"),
+    "lf_power": Measure("Low-frequency variability", "ms²", "heart_rate", optional=True),
+    "hf_power": Measure("High-frequency variability", "ms²", "heart_rate", optional=True),
     "amplitude": Measure("Pulse amplitude", "", "amplitude"),
     "eda_tonic": Measure("Tonic EDA", "{eda}", "eda_tonic"),
     "eda_phasic": Measure("Phasic EDA", "{eda}", "eda_phasic"),
     "response_rate": Measure("EDA responses", "per minute", "eda_phasic"),
     "response_size": Measure("EDA response size", "{eda}", "eda_phasic"),
+    "skin_temperature": Measure("Skin temperature", "°C", "skin_temperature", optional=True),
+    "pupil_size": Measure("Pupil size", "mm", "pupil_size", optional=True),
+    "breathing_rate": Measure("Breathing rate", "per minute", "breathing_rate", optional=True),
 }
 SERIES = ("heart_rate", "rmssd", "amplitude", "eda_tonic", "eda_phasic")
-"""The measures that have a value at each moment."""
+"""The measures that have a value at each moment, and a column in every session."""
 
 
 def measure_title(name: str, unit: str) -> str:
@@ -65,6 +72,9 @@ class Provenance(BaseModel):
     wave: StreamSpec | None
     """The channel of the pulse wave that `Signals.wave` and `Signals.published` are of."""
     eda_unit: str
+    optional: dict[str, str]
+    """The unit of each row of `Signals.optional`, by its measure."""
+    settings: SignalSettings
     quality: Quality
     notices: list[str]
 
@@ -90,6 +100,8 @@ class Signals:
     published: Floats
     """Rows of (time, the published amplitude from then on)."""
     eda: Conductance
+    optional: Floats
+    """A row at `time` for each further series that was recorded."""
 
     @property
     def sources(self) -> dict[str, str]:
@@ -108,18 +120,28 @@ class Signals:
 
     def unit(self, name: str) -> str:
         """A measure's unit; empty if it has none."""
-        return MEASURES[name].unit.format(eda=self.provenance.eda_unit)
+        usual = MEASURES[name].unit.format(eda=self.provenance.eda_unit)
+        return self.provenance.optional.get(name, usual)
+
+    @property
+    def method(self) -> str:
+        """The study's settings that they rest on, as a sentence."""
+        settings = self.provenance.settings
+        return (
+            f"A wrist counts as moving above {settings.motion_threshold:g} g, "
+            f"and EDA is split by {EDA_METHODS[settings.eda_method]}."
+        )
 
     def title(self, name: str) -> str:
         """A measure's title with its unit."""
         return measure_title(name, self.unit(name))
 
     def series(self, recipe: Recipe = "default") -> dict[str, Floats]:
-        """Each of `SERIES` at `time`."""
+        """Each of `SERIES`, and each optional one that was recorded, at `time`."""
         return self._series if recipe == "default" else self._published_series
 
     def at(self, times: Floats, recipe: Recipe = "default") -> dict[str, Floats]:
-        """Each of `SERIES` at any times. The published amplitude is defined for play only."""
+        """The `series` at any times. The published amplitude is defined for play only."""
         marked = touching(times, times, self.marks)
 
         def between_rows(values: Floats) -> Floats:
@@ -136,7 +158,7 @@ class Signals:
             "amplitude": amplitude,
             "eda_tonic": between_rows(self.eda.tonic),
             "eda_phasic": between_rows(self.eda.phasic),
-        }
+        } | dict(zip(self.provenance.optional, map(between_rows, self.optional), strict=True))
 
     def published_at(self, times: Floats) -> Floats:
         """The published amplitude, which masks nothing; NaN only where no wave was recorded."""
@@ -177,7 +199,8 @@ def derive(
     # Without a beat in play, the scale comes from the whole recording.
     in_play = any(part.cycles and part.cycles.within(play).any() for part in pulse)
     scale = play if in_play else outside(breaks)
-    conductance = split_eda(eda, time, moved, marks)
+    conductance = split_eda(eda, time, moved, marks, settings.eda_method)
+    optional = optional_series(sources, time, marks)
     cycles = Cycles.joined([(part.cycles, part.stream.covered()) for part in heart if part.cycles])
     device_rate = _device_rate([part.stream for part in heart if not part.cycles], time, marks)
     rate, during = device_rate if len(device_rate) else cycles.heart_rate(time), inside(time, play)
@@ -189,7 +212,7 @@ def derive(
         contact=share_of(play, conductance.contact) if eda else None,
     )
     return Signals(
-        _provenance(sources, conductance, quality),
+        _provenance(sources, conductance, optional, quality),
         time,
         play,
         breaks,
@@ -200,6 +223,7 @@ def derive(
         broken_line(pulse[0].waves if pulse else []),
         published,
         conductance,
+        np.reshape([reading.values for reading in optional], (-1, len(time))),
     )
 
 
@@ -226,7 +250,9 @@ def _device_rate(parts: list[Stream], time: Floats, marks: Spans) -> Floats:
     return rate
 
 
-def _provenance(sources: Sources, conductance: Conductance, quality: Quality) -> Provenance:
+def _provenance(
+    sources: Sources, conductance: Conductance, optional: list[Reading], quality: Quality
+) -> Provenance:
     heart, pulse, eda = sources.heart, sources.pulse, sources.eda
     beats = [part for part in heart if part.cycles]
     clear = [part.stream for part in pulse if len(part.usable)]
@@ -234,12 +260,13 @@ def _provenance(sources: Sources, conductance: Conductance, quality: Quality) ->
         "heart_rate": [in_words(HEART_SOURCES[part.method], part.stream) for part in heart],
         "amplitude": [in_words(HEART_SOURCES["pulse"], stream) for stream in clear],
         "eda_tonic": [in_words("skin conductance", part) for part in eda],
-    }
+    } | {reading.name: [reading.source] for reading in optional}
     by_series["eda_phasic"] = by_series["eda_tonic"]
     said = {
         name: ", or else ".join(dict.fromkeys(by_series[measure.series]))
         for name, measure in MEASURES.items()
-        if by_series[measure.series] and (beats or name not in ("rmssd", "sdnn"))
+        if by_series.get(measure.series)
+        and (beats or measure.series != "heart_rate" or name == "heart_rate")
     }
     motion, notices = sources.motion(sources.role), sources.notices
     if (pulse or eda) and not len(motion.recorded):
@@ -255,9 +282,15 @@ def _provenance(sources: Sources, conductance: Conductance, quality: Quality) ->
     if np.isnan(conductance.tonic).all():
         why = "too short, masked or without skin contact" if eda else "missing"
         notices.append(f"Skin conductance is {why}.")
-    unit = eda_unit(eda[0].spec) if eda else "µS"
-    wave = pulse[0].stream.spec if pulse else None
-    return Provenance(sources=said, wave=wave, eda_unit=unit, quality=quality, notices=notices)
+    return Provenance(
+        sources=said,
+        wave=pulse[0].stream.spec if pulse else None,
+        eda_unit=eda_unit(eda[0].spec) if eda else "µS",
+        optional={reading.name: reading.unit for reading in optional},
+        settings=sources.settings,
+        quality=quality,
+        notices=notices,
+    )
 
 
 def published_at(bvp: Stream, play: tuple[float, float], times: Floats) -> Floats:

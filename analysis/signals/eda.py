@@ -1,6 +1,6 @@
 """Tonic and phasic skin conductance, and its responses. Times are on the session clock.
 
-Running medians do the splitting: unlike a high-pass filter, they neither spread a jolt over its
+By default running medians do the splitting: unlike a high-pass filter, they neither spread a jolt over its
 surroundings nor put a dip before each response.
 """
 
@@ -13,7 +13,13 @@ from acquisition.quality import measures
 from acquisition.spans import Spans, as_spans, runs, touching, union
 from acquisition.streams import Floats, Stream
 from analysis.signals.sampling import sample_rate, unbroken_stretches
+from protocol.study import EdaMethod
 
+EDA_METHODS: dict[EdaMethod, str] = {
+    "median": "a 20 s running median",
+    "highpass": "a 0.05 Hz Butterworth filter",
+}
+"""What tells the tonic level from the phasic part."""
 _TONIC_WINDOW = 20.0  # seconds
 _SPIKE_WINDOW = 1.0
 _SMOOTHING = 0.25
@@ -36,7 +42,9 @@ class Conductance:
     """When the electrodes touched the skin."""
 
 
-def split_eda(parts: list[Stream], times: Floats, motion: Spans, marks: Spans) -> Conductance:
+def split_eda(
+    parts: list[Stream], times: Floats, motion: Spans, marks: Spans, method: EdaMethod
+) -> Conductance:
     """Split `parts`, of one channel and unit, at increasing `times`, leaving the spans out.
 
     Each part counts where those before it have no values.
@@ -52,7 +60,7 @@ def split_eda(parts: list[Stream], times: Floats, motion: Spans, marks: Spans) -
                 if stop - first < _SHORTEST_STRETCH * sample_rate(eda):
                     continue
                 own = time[first:stop]
-                smooth, level = _smooth_and_level(values[first:stop], sample_rate(eda))
+                smooth, level = _smooth_and_level(values[first:stop], sample_rate(eda), method)
                 rows = slice(times.searchsorted(own[0]), times.searchsorted(own[-1], "right"))
                 tonic[rows] = np.interp(times[rows], own, level)
                 phasic[rows] = np.interp(times[rows], own, smooth - level)
@@ -74,11 +82,15 @@ def _on_skin(values: Floats, eda: Stream) -> NDArray[np.bool_]:
     return np.repeat(contact, list(map(len, pieces))) & (values >= least)
 
 
-def _smooth_and_level(values: Floats, rate: float) -> tuple[Floats, Floats]:
+def _smooth_and_level(values: Floats, rate: float, method: EdaMethod) -> tuple[Floats, Floats]:
     from scipy.ndimage import gaussian_filter1d, median_filter
+    from scipy.signal import butter, sosfiltfilt
 
     spikeless = median_filter(values, round(_SPIKE_WINDOW * rate) | 1, mode="mirror")
     smooth = gaussian_filter1d(spikeless, _SMOOTHING * rate, mode="nearest")
+    if method == "highpass":
+        low = butter(2, 1 / _TONIC_WINDOW, fs=rate, output="sos")
+        return smooth, sosfiltfilt(low, smooth, padlen=len(smooth) - 1)
     return smooth, median_filter(smooth, round(_TONIC_WINDOW * rate) | 1, mode="nearest")
 
 

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+import numpy as np
 from pydantic import BaseModel, Field
 
 from acquisition.quality import measures
@@ -34,17 +35,16 @@ class Motion(NamedTuple):
     moved: Spans
 
 
-def find_motion(parts: list[Stream]) -> Motion:
-    """Judge the parts of one device's acceleration, second by second."""
+def find_motion(parts: list[Stream], threshold: float) -> Motion:
+    """Judge the parts of one device's acceleration, second by second, against so many g."""
     recorded, moved = [], []
     for acc in parts:
         if acc.is_text or (size := round(sample_rate(acc))) < _FEWEST_SAMPLES:
             continue
         for time, values in unbroken_stretches(acc):
             recorded.append((time[0], time[-1]))
-            moved += [
-                (time[first], time[min(first + size, len(time) - 1)])
-                for first in range(0, len(time), size)
-                if measures.motion(values[first : first + size + 1]) > measures.STILL
-            ]
-    return Motion(union([as_spans(recorded)]), union([as_spans(moved)]))
+            seconds = np.arange(0, len(time), size)[:, None] + np.arange(size + 1)
+            seconds = seconds.clip(max=len(time) - 1)
+            shaken = measures.motions(values.reshape(len(time), -1)[seconds]) > threshold
+            moved.append(time[seconds[shaken][:, [0, -1]]])
+    return Motion(union([as_spans(recorded)]), union(moved))

@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 from acquisition.streams import Floats, Stream
 from analysis.annotations import Trace
 
+RATE = 4
+"""Rows a second in every series."""
 _IRREGULAR_SILENCE = 5.0
 """Seconds between two samples of an irregular stream beyond which it counts as silent."""
 _PIECE_SECONDS, _MARGIN_SECONDS = 1200, 60
@@ -60,6 +62,18 @@ def values_at(stream: Stream, times: Floats) -> Floats:
         return np.full(len(times), np.nan)
     values: Floats = np.interp(times, stream.time, stream.values)
     return np.where(uncovered(stream, times), np.nan, values)
+
+
+def in_rows(stream: Stream, rows: Floats, masked: NDArray[np.bool_] | bool = False) -> Floats:
+    """One channel at `RATE`: the mean around each row, if half of the samples there are usable."""
+    values = np.where(masked | ~np.isfinite(stream.values), np.nan, stream.values)
+    if len(values) < 2 or np.median(np.diff(stream.time)) > 0.5 / RATE:
+        return values_at(replace(stream, values=values), rows)
+    edges = stream.time.searchsorted(np.r_[rows, rows[-1] + 1 / RATE] - 0.5 / RATE)
+    total = np.diff(np.r_[0, np.nancumsum(values, dtype=float)][edges])
+    count = np.diff(np.r_[0, np.cumsum(np.isfinite(values))][edges])
+    means: Floats = total / np.where(count >= np.maximum(np.diff(edges) / 2, 1), count, np.nan)
+    return means
 
 
 def trace_at(trace: Trace, times: Floats) -> Floats:

@@ -46,9 +46,11 @@ class Sources:
     def __init__(
         self, streams: StreamSet, play: Spans, marks: Spans, settings: SignalSettings
     ) -> None:
-        self._streams, self._play, self._marks, self._settings = streams, play, marks, settings
+        self._streams, self._play, self._marks, self.settings = streams, play, marks, settings
         self.notices: list[str] = []
-        self.motion = cache(lambda role: find_motion(streams.of_kind("acc", role)))
+        self.motion = cache(
+            lambda role: find_motion(streams.of_kind("acc", role), settings.motion_threshold)
+        )
         """A device's own motion, by its role."""
         wristbands = self._roles("ppg")
         self.role = self._main(wristbands, "ppg")
@@ -75,13 +77,13 @@ class Sources:
     @cached_property
     def heart(self) -> list[HeartSource]:
         """The source of heart rate, then whatever stands in where that was not recorded."""
-        found, wanted = list(self._heart_sources()), self._settings.heart_source
+        found, wanted = list(self._heart_sources()), self.settings.heart_source
         if wanted != "auto":
             found = [source for source in found if source.method == wanted]
             missing = f"The study takes heart rate from {HEART_SOURCES[wanted]}; there is none."
             self.notices += [missing] * (not found)
         found = [source for source in found if len(source.usable)]
-        named = [source for source in found if source.stream.spec.role == self._settings.role]
+        named = [source for source in found if source.stream.spec.role == self.settings.role]
         offers = [list(parts) for _, parts in groupby(named or found, _origin)]
         seconds = [self._seconds([part.usable for part in parts]) for parts in offers]
         for parts, given in zip(offers, seconds, strict=True):
@@ -96,9 +98,7 @@ class Sources:
     @cached_property
     def eda(self) -> list[Stream]:
         """The parts of one device's skin conductance that share a unit."""
-        roles = [role for role in self._roles("eda") if role not in self._others]
-        streams = self._streams.of_kind("eda", self._main(roles, "eda"))
-        parts = [channel for part in streams for channel in channels(part)[:1]]
+        parts = [channel for part in self.parts("eda") for channel in channels(part)[:1]]
         units = [eda_unit(part.spec) for part in parts]
         self.notices += [
             f"Part of the skin conductance is left out: its unit ({unit or 'none'}) differs."
@@ -106,6 +106,11 @@ class Sources:
             if unit != units[0]
         ]
         return [part for part, unit in zip(parts, units, strict=True) if unit == units[0]]
+
+    def parts(self, kind: SignalKind) -> list[Stream]:
+        """The streams of that kind from the one device that is taken for it."""
+        roles = [role for role in self._roles(kind) if role not in self._others]
+        return self._streams.of_kind(kind, self._main(roles, kind)) if roles else []
 
     def _heart_sources(self) -> Iterator[HeartSource]:
         """All that there are, in the order of `HEART_SOURCES`."""
@@ -131,7 +136,7 @@ class Sources:
             own.append(HeartSource("device", rate, None, without(rate.covered(), self._marks), []))
         for source in own:  # what a device made of a wave is no better than that wave
             alone = without(source.usable, self._wave_recorded(source.stream))
-            yield replace(source, usable=alone) if self._settings.heart_source == "auto" else source
+            yield replace(source, usable=alone) if self.settings.heart_source == "auto" else source
 
     def _wave_recorded(self, beside: Stream) -> Spans:
         parts = [part.stream for part in self.pulse if part.waves]
@@ -149,8 +154,8 @@ class Sources:
 
     def _main(self, roles: list[str], kind: SignalKind) -> str:
         """The study's choice; else the wristband, unless another covers much more."""
-        if self._settings.role in roles:
-            return self._settings.role
+        if self.settings.role in roles:
+            return self.settings.role
         seconds = {
             role: self._seconds([part.covered() for part in self._streams.of_kind(kind, role)])
             for role in sorted(roles, key=lambda role: role != WRISTBAND)

@@ -6,6 +6,7 @@ import numpy as np
 
 from acquisition.spans import Spans, inside, union
 from analysis.signals.derive import MEASURES, RATE, Recipe, Signals, usable_share
+from analysis.signals.spectrum import BANDS, band_power
 
 AROUND_EVENTS = ("heart_rate", "amplitude", "eda_phasic")
 
@@ -38,10 +39,12 @@ def measures_of(signals: Signals, spans: Spans, recipe: Recipe = "default") -> d
         "response_rate": 60 * RATE * len(rises) / max(len(known["eda_phasic"]), 1),
         "response_size": rises.mean() if len(rises) else np.nan,
     }
-    return {
-        name: Measured(
-            float(found[name]) if len(known[measure.series]) >= _LEAST_SECONDS * RATE else np.nan,
-            usable_share(rows[measure.series]),
-        )
-        for name, measure in MEASURES.items()
-    }
+    measured = dict.fromkeys(MEASURES, Measured(np.nan, 0.0))
+    for name, measure in MEASURES.items():
+        if name in BANDS:
+            measured[name] = Measured(*band_power(signals.cycles, spans, BANDS[name]))
+        elif measure.series in rows:
+            enough = len(known[measure.series]) >= _LEAST_SECONDS * RATE
+            value = float(found[name]) if enough else np.nan
+            measured[name] = Measured(value, usable_share(rows[measure.series]))
+    return measured

@@ -141,6 +141,7 @@ _HEART_SOURCES = {
     "pulse": "The pulse wave",
     "device": "The device's own rate",
 }
+_EDA_METHODS = {"median": "A 20 s running median", "highpass": "A high-pass filter at 0.05 Hz"}
 _SIGNALS = (
     Field("heart_source", "Heart rate from", partial(Pick, _HEART_SOURCES)),
     Field(
@@ -148,6 +149,13 @@ _SIGNALS = (
         "Preferred device",
         hint="Its role, for when two have one signal. Empty for the better.",
     ),
+    Field(
+        "motion_threshold",
+        "Motion threshold (g)",
+        Number,
+        "A wrist that shakes more within a second counts as moving. The usual value is 0.08.",
+    ),
+    Field("eda_method", "Split EDA with", partial(Pick, _EDA_METHODS)),
 )
 _RESPONSES = (
     Field(
