@@ -23,7 +23,7 @@ from analysis.measures.responses import Response
 from analysis.measures.study import PERIODS, PlaySummary, Pooled, StudySignals
 from analysis.measures.wording import contrast_sentence, response_sentence, settings_facts
 from analysis.session import Session
-from analysis.signals.derive import Recipe
+from analysis.signals.derive import MEASURES, SERIES, Recipe
 from analysis.signals.heart import BeatState
 from analysis.text_files import as_text, new_or_empty, write_rows
 from protocol.progress import Progress, shares, silent
@@ -90,6 +90,12 @@ def save_tables(
     """Write every table into a new or empty folder, whole or not at all."""
     out = new_or_empty(out)
     sessions = list({summary.entry.folder: summary for summary in result.summaries}.values())
+    recorded = [
+        name
+        for name, measure in MEASURES.items()
+        if name in SERIES
+        or (name == measure.series and any(own.levels[name].source for own in sessions))
+    ]
     with noted_folder(study, "signal tables", out, [own.entry for own in sessions]) as folder:
         notes = [*settings_facts(result), *all_notices(result)]
         _append(folder, [*_short_tables(result), ("notices", {"notice": notes})])
@@ -99,7 +105,7 @@ def save_tables(
                 write_rows(folder / f"{file}.csv", [columns, *(_cells(columns, r) for r in rows)])
         for summary, own in shares(sessions, progress):
             own(0, f"Writing the tables of participant {summary.participant}")
-            _append(folder, _long_tables(summary, result.recipe))
+            _append(folder, _long_tables(summary, result.recipe, recorded))
     return out
 
 
@@ -127,7 +133,9 @@ def _short_tables(result: StudySignals) -> Iterator[tuple[str, Columns]]:
             yield "study_responses", everyone | curve | which | events
 
 
-def _long_tables(summary: PlaySummary, recipe: Recipe) -> Iterator[tuple[str, Columns]]:
+def _long_tables(
+    summary: PlaySummary, recipe: Recipe, recorded: list[str]
+) -> Iterator[tuple[str, Columns]]:
     session = Session(summary.entry).for_recipe(recipe)
     signals, phases = session.derived(), session.timeline.phases
 
@@ -141,7 +149,8 @@ def _long_tables(summary: PlaySummary, recipe: Recipe) -> Iterator[tuple[str, Co
             "active": inside(times, spans_of(phases)),
         }
 
-    series, unit = signals.series(recipe), signals.unit("eda_tonic")
+    series = dict.fromkeys(recorded, np.full(len(signals.time), np.nan)) | signals.series(recipe)
+    unit = signals.unit("eda_tonic")
     changes = {f"{name}_change": series[name] - summary.levels[name].baseline for name in series}
     yield (
         "signals",

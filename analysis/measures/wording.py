@@ -48,6 +48,8 @@ def participant_rows(summary: PlaySummary) -> list[list[str]]:
     """One participant's play beside their baseline."""
     rows = [["Measure", "Baseline", "Play", "Change", "Baseline usable", "Play usable"]]
     for name, level in summary.levels.items():
+        if MEASURES[name].optional and math.isnan(level.baseline) and math.isnan(level.play):
+            continue
         change = _number(level.change, "+")
         change += f" ({level.percent:+.0f}%)" if math.isfinite(level.percent) else ""
         shares = (level.baseline_usable, level.play_usable)
@@ -63,6 +65,7 @@ def study_rows(pooled: Pooled) -> list[list[str]]:
     return [["Measure", *(f"{period.capitalize()} (95% interval)" for period in PERIODS)]] + [
         [measure_title(name, pooled.units[name]), *(_mean(level, k) for k in range(len(PERIODS)))]
         for name, level in pooled.levels.items()
+        if level.count.any() or not MEASURES[name].optional
     ]
 
 

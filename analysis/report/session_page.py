@@ -17,7 +17,7 @@ from analysis.report.templates import render
 from analysis.results import reported_answers, scored_blocks
 from analysis.self_alignment.wording import describe
 from analysis.session import Session
-from analysis.signals.derive import SERIES, Signals
+from analysis.signals.derive import Signals
 from analysis.signals.summary import Measured, measures_of
 from protocol.errors import LabError
 from protocol.stages import FRAME_RATE
@@ -110,7 +110,7 @@ def session_page(session: Session, study: StudyDefinition) -> tuple[str, PageSum
             for notice in dict.fromkeys([*session.info.notices, *notices])
         ],
         signals=signals,
-        measured=[name for name in SERIES if signals and name in signals.sources],
+        measured=[name for name in signals.series() if name in signals.sources] if signals else [],
         phases=_phase_rows(session, signals),
         deviations=deviations,
         faults=faults,

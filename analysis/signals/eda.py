@@ -1,7 +1,7 @@
 """Tonic and phasic skin conductance, and its responses. Times are on the session clock.
 
-By default running medians do the splitting: unlike a high-pass filter, they neither spread a jolt over its
-surroundings nor put a dip before each response.
+By default running medians do the splitting: unlike a high-pass filter, they neither spread a jolt
+over its surroundings nor put a dip before each response.
 """
 
 from dataclasses import dataclass

@@ -88,7 +88,8 @@ def test_breaths_are_counted(study, rate):
     time, noise = clock(25), np.random.default_rng(0).normal(0, 0.2, SECONDS * 25)
     chest = np.sin(2 * np.pi * rate / 60 * time + np.sin(time / 7)) + time / 50 + noise
     found = in_play(derived(study, belt(chest)))["breathing_rate"]
-    assert found == pytest.approx((rate, 1), rel=0.03)
+    assert found.value == pytest.approx(rate, rel=0.03)
+    assert found.usable > 0.9
 
 
 @pytest.mark.parametrize("shape", [np.asarray, np.cumsum, np.zeros_like])
