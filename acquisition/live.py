@@ -15,11 +15,13 @@ from acquisition.streams import Floats, StreamSpec
 
 KEPT_SECONDS = 300
 _MAX_VALUES = 200_000  # per stream, so that a fast, wide stream keeps less
+_LEAST_SECONDS = 5
+_RATE_SECONDS, _RATE_STRETCHES = 2, 10
 
 
 @dataclass(frozen=True)
 class Window:
-    """The recent samples of one numeric stream."""
+    """The recent samples of one stream."""
 
     spec: StreamSpec
     time: Floats
@@ -31,13 +33,22 @@ class _Ring:
 
     def __init__(self, spec: StreamSpec, shape: tuple[int, ...]) -> None:
         rows = max(spec.nominal_rate, 10) * KEPT_SECONDS
-        self.capacity = int(min(rows, _MAX_VALUES / np.prod(shape)))
+        most = max(_MAX_VALUES / np.prod(shape), _LEAST_SECONDS * spec.nominal_rate)
+        self.capacity = int(min(rows, most))
         self.time = np.empty(2 * self.capacity)
         self.values = np.empty((2 * self.capacity, *shape))
         self.size = 0
+        self.rates: deque[float] = deque(maxlen=_RATE_STRETCHES)
+        """Samples a second in each of the latest stretches between two arrivals."""
+        self._since, self._count = np.nan, 0
 
-    def add(self, block: Block) -> None:
-        values = block.values[-self.capacity :]
+    def add(self, block: Block, values: Floats) -> None:
+        self._count += len(values)
+        if not block.arrival - self._since < _RATE_SECONDS:
+            if self.size:
+                self.rates.append(self._count / (block.arrival - self._since))
+            self._since, self._count = block.arrival, 0
+        values = values[-self.capacity :]
         if self.size + len(values) > len(self.time):
             for array in (self.time, self.values):
                 array[: self.capacity] = array[self.size - self.capacity : self.size]
@@ -63,6 +74,8 @@ class Live:
         """Every stream seen so far. Replaced, never changed, so it is safe to iterate."""
         self.arrivals: dict[str, float] = {}
         """When each stream last delivered."""
+        self.texts: dict[str, str] = {}
+        """The latest sample of each stream of text, whose windows hold ones."""
         self.last_frame: Frame | None = None
         self._rings: dict[str, _Ring] = {}
         self._frame_times: deque[float] = deque(maxlen=60)
@@ -76,10 +89,12 @@ class Live:
             if self.specs.get(name) != block.spec:
                 self.specs = self.specs | {name: block.spec}
                 self._rings.pop(name, None)
-            if block.values.dtype.kind not in "OU" and len(block.values):
+            if len(values := block.values):
+                if values.dtype.kind in "OU":
+                    self.texts[name], values = ", ".join(values[-1:].flat), np.ones(values.shape)
                 if name not in self._rings:
-                    self._rings[name] = _Ring(block.spec, block.values.shape[1:])
-                self._rings[name].add(block)
+                    self._rings[name] = _Ring(block.spec, values.shape[1:])
+                self._rings[name].add(block, values)
 
     def frame(self, frame: Frame) -> None:
         """Remember the latest picture."""
@@ -99,13 +114,23 @@ class Live:
             self.last_frame = None
             self._frame_times.clear()
 
-    def window(self, name: str, seconds: float) -> Window | None:
-        """A copy of a stream's last `seconds`, or None if it has never delivered numbers."""
+    def window(self, name: str, seconds: float, columns: list[int] | None = None) -> Window | None:
+        """A copy of a stream's last `seconds`, or of some `columns`; None if it had none."""
         with self._lock:
             if (ring := self._rings.get(name)) is None:
                 return None
             rows = slice(np.searchsorted(ring.time[: ring.size], now() - seconds), ring.size)
-            return Window(self.specs[name], ring.time[rows].copy(), ring.values[rows].copy())
+            if columns is None:
+                values = ring.values[rows].copy()
+            else:
+                values = ring.values.reshape(len(ring.time), -1)[rows].take(columns, 1, mode="clip")
+            return Window(self.specs[name], ring.time[rows].copy(), values)
+
+    def rate(self, name: str) -> float | None:
+        """The samples that usually arrive in a second, which one stall or gap does not change."""
+        with self._lock:
+            rates = list(ring.rates) if (ring := self._rings.get(name)) else []
+        return float(np.median(rates)) if len(rates) >= 3 else None
 
     def camera_rate(self) -> float | None:
         """Frames a second over the last 60 frames, or None before there are ten."""

@@ -96,7 +96,7 @@ class Timeline:
         named: Iterable[Interval] = (),
     ) -> None:
         """`named` are the intervals that a reviewer has added to those that markers bound."""
-        self._info, self._events, self._game, self._named = info, events, game, list(named)
+        self.info, self._events, self._game, self._named = info, events, game, list(named)
 
     def segments(self, level: Level) -> list[Segment]:
         """The phases, stages, attempts or intervals."""
@@ -133,16 +133,16 @@ class Timeline:
         bounds: dict[str, list[float]] = {}
         for event in self._events:
             if event.name == "phase_start":
-                bounds.setdefault(event.detail, [event.time, self._info.duration])
+                bounds.setdefault(event.detail, [event.time, self.info.duration])
             elif event.name == "phase_end" and event.detail in bounds:
                 bounds[event.detail][1] = event.time  # an extended phase has a second end
         for earlier, later in pairwise(bounds.values()):
             earlier[1] = min(earlier[1], later[0])
-        planned = {phase.key: phase for phase in self._info.phases}
+        planned = {phase.key: phase for phase in self.info.phases}
         return [
             self._phase(planned.get(key) or PlannedPhase(name=key, kind="", title=key), start, end)
             for key, (start, end) in bounds.items()
-        ] or [self._phase(WHOLE_RECORDING, 0, self._info.duration)]
+        ] or [self._phase(WHOLE_RECORDING, 0, self.info.duration)]
 
     @cached_property
     def play(self) -> list[Segment]:
@@ -160,7 +160,7 @@ class Timeline:
         before play; else the intervals named "baseline"."""
         if chosen := [interval for interval in self._named if interval.baseline]:
             return self._intervals(chosen)
-        if any(phase.baseline for phase in self._info.phases):
+        if any(phase.baseline for phase in self.info.phases):
             return [segment for segment in self.phases if segment.phase.baseline]
         until = self.play[0].start if self.play else np.inf
         rests = [segment for segment in self.phases if segment.phase.kind == "rest"]
@@ -180,7 +180,7 @@ class Timeline:
     @cached_property
     def attempts(self) -> list[Segment]:
         """Every attempt at a stage, in practice too."""
-        kinds = self._info.rules.about.events
+        kinds = self.info.rules.about.events
         endings = {name for name, kind in kinds.items() if kind.ends_attempt}
         deaths = [event.frame + 1 for event in self._events if event.name in endings]
         return [attempt for stage in self.stages for attempt in self._attempts(stage, deaths)]
@@ -204,19 +204,19 @@ class Timeline:
             elif event.name in ("phase_start", "phase_end") and "resumed" in begun:
                 cause = begun.pop("resumed")  # a crash can lose the end of a pause
                 breaks.append(Break(cause.time, event.time, cause.name, cause.detail))
-        end = self._info.duration
+        end = self.info.duration
         breaks += [Break(cause.time, end, cause.name, cause.detail) for cause in begun.values()]
         return sorted(logged for logged in breaks if logged.end > logged.start)
 
     def _frame_gaps(self) -> Iterator[tuple[float, float]]:
-        for block in () if self._game.estimated else self._info.blocks:
+        for block in () if self._game.estimated else self.info.blocks:
             time = self._game.time[block.frames.start : block.frames.stop]
             for frame in np.flatnonzero(np.diff(time) > LONGEST_HITCH):
                 yield float(time[frame]) + 1 / FRAME_RATE, float(time[frame + 1])
 
     def _phase(self, phase: PlannedPhase, start: float, end: float) -> Segment:
         spans = without(as_spans([start, end]), self.break_spans)
-        block = next((block for block in self._info.blocks if block.phase == phase.key), None)
+        block = next((block for block in self.info.blocks if block.phase == phase.key), None)
         if block is None:
             return Segment("phase", phase, start, end, spans)
         if not self._game.estimated:  # loading the game, or counting down, is not play

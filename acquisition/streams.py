@@ -1,5 +1,6 @@
 """Streams of samples: what they are, how they were stamped, and their aligned form."""
 
+import re
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -8,6 +9,8 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field
 
 from acquisition.spans import Spans, as_spans, runs, without
+from protocol.roles import WRISTBAND as WRISTBAND
+from protocol.roles import role_title
 
 type Floats = NDArray[np.float64]
 type Ints = NDArray[np.int64]
@@ -33,8 +36,10 @@ KINDS: dict[SignalKind, str] = {
     "other": "",
 }
 """What people call each kind of signal, in the order in which streams are shown."""
-WRISTBAND = "wristband"
-"""The role of the main device, whose streams have the `USUAL_NAMES`."""
+CONTINUOUS: tuple[SignalKind, ...] = (
+    "ppg", "ecg", "eda", "acc", "temp", "gaze", "pupil", "respiration"
+)  # fmt: skip
+"""The kinds whose silence is a loss, whether or not they declare a rate."""
 USUAL_NAMES: dict[str, SignalKind] = {
     "bvp": "ppg",
     "eda": "eda",
@@ -47,8 +52,10 @@ _OTHER_TYPES: dict[str, SignalKind] = {
     "bvp": "ppg",
     "gsr": "eda",
     "ekg": "ecg",
+    **dict.fromkeys(("eyetracking", "eyetracker", "eye tracking", "eye tracker"), "gaze"),
     **dict.fromkeys(("marker", "event", "events", "trigger", "triggers", "stim"), "markers"),
 }
+_BOOKKEEPING = re.compile(r"trig|status|valid|confidence|time|counter|marker", re.IGNORECASE)
 _IRREGULAR_SILENCE = 5.0
 """Seconds between two samples of an irregular stream beyond which it counts as silent."""
 
@@ -103,8 +110,22 @@ class StreamSpec(BaseModel):
     @property
     def title(self) -> str:
         """What people call it."""
-        usual = self.name in USUAL_NAMES and KINDS[self.kind]
-        return usual or ("Battery" if self.name == "battery" else self.name.replace("_", " "))
+        own = self.name.removeprefix(f"{self.role}_") if self.role != WRISTBAND else self.name
+        usual = "Battery" if own == "battery" else own in USUAL_NAMES and KINDS[self.kind]
+        if own == self.name:
+            return usual or own.replace("_", " ")
+        return f"{role_title(self.role)}: {usual or KINDS[self.kind] or own.replace('_', ' ')}"
+
+    @property
+    def is_battery(self) -> bool:
+        """Whether it is a device's charge."""
+        return self.name in ("battery", f"{self.role}_battery")
+
+    @property
+    def measuring(self) -> NDArray[np.bool_]:
+        """Which channels measure something, unlike a trigger line or a validity flag."""
+        own = np.array([not _BOOKKEEPING.search(name) for name in self.channels or [""]])
+        return own if own.any() else ~own
 
     @property
     def units(self) -> tuple[str, ...]:
@@ -176,11 +197,15 @@ class Stream:
         return self.values.dtype.kind in "OU"
 
     def has_value(self) -> NDArray[np.bool_]:
-        """Which samples are text, or have a number in any channel."""
+        """Which samples are text, or have a number in any channel that measures."""
         if self.is_text:
             return np.ones(len(self.time), bool)
-        known = np.isfinite(self.values)
-        return np.asarray(known if known.ndim == 1 else known.any(axis=1))
+        values = self.values if self.values.ndim > 1 else self.values[:, None]
+        first, *others = np.flatnonzero(np.resize(self.spec.measuring, values.shape[1]))
+        known: NDArray[np.bool_] = np.isfinite(values[:, first])
+        for column in others:  # only where it is needed, since an amplifier's values are many
+            known[~known] = np.isfinite(values[~known, column])
+        return known
 
     def covered(self) -> Spans:
         """From the first to the last sample of each stretch that has values and no gap."""

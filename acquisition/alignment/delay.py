@@ -35,7 +35,7 @@ class LiveWithMotion(Live):
     def samples(self, block: Block) -> None:
         """Remember a block."""
         super().samples(block)
-        if block.spec.name == "acc":
+        if block.spec.kind == "acc":
             with self._lock:
                 if self._blocks and self._blocks[-1].spec != block.spec:
                     self._blocks.clear()

@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 
 from acquisition.live import Live
+from acquisition.quality.streams import stream_verdicts
 from acquisition.quality.verdict import Verdict
 from acquisition.quality.wristband import wristband_verdicts
 
@@ -14,7 +15,7 @@ def assess(
 ) -> list[Verdict]:
     """Judge the last few minutes. `camera_rate` is the rate wanted, or None for no camera."""
     with np.errstate(invalid="ignore", over="ignore"):  # a sensor may send NaN or infinity
-        verdicts = wristband_verdicts(live)
+        verdicts = wristband_verdicts(live) + stream_verdicts(live)
     if camera_rate is not None:
         from acquisition.quality.picture import camera_verdicts
 

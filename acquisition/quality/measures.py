@@ -1,4 +1,4 @@
-"""What the wristband's signals say about their own quality, a few seconds at a time."""
+"""What the body's signals say about their own quality, a few seconds at a time."""
 
 from collections.abc import Iterator
 
@@ -52,6 +52,29 @@ def pulse_rate(wave: Floats, rate: float) -> float | None:
     lag = peaks[likeness[peaks] >= 0.75 * best][0]  # not its multiples, which are as alike
     before, at, after = likeness[lag - 1 : lag + 2]
     return float(60 * rate / (lag + (before - after) / (2 * (before - 2 * at + after))))
+
+
+def ecg_rate(lead: Floats, rate: float) -> float | None:
+    """Beats a minute in one span of an ECG; None unless its QRS complexes come evenly."""
+    if lead.ndim > 1:
+        lead = lead[:, 0]
+    if rate < 50 or not np.isfinite(lead).all():
+        return None
+    slope = np.diff(lead)
+    frequency = np.fft.rfftfreq(2 * len(slope), 1 / rate)
+    band = frequency**4 / np.sqrt((frequency**8 + 8**8) * (1 + (frequency / 18) ** 16))
+    slope = np.fft.irfft(np.fft.rfft(slope - slope.mean(), 2 * len(slope)) * band)[: len(slope)]
+    energy = np.convolve(slope**2, np.hanning(round(0.2 * rate)), "same")
+    # Most stretches of 2 s hold a beat, and few an artefact.
+    usual = np.median([part.max() for part in np.array_split(energy, SPAN // 2)])
+    onsets = np.flatnonzero(np.diff((energy > 0.3 * usual).astype(int)) > 0) / rate
+    intervals = np.diff(onsets)
+    if len(intervals) < 4:
+        return None
+    middle = float(np.median(intervals))
+    even = intervals[np.abs(intervals / middle - 1) < 0.25]
+    regular = even.sum() > 0.5 * SPAN and len(even) > 0.6 * len(intervals)
+    return 60 / float(even.mean()) if regular and _SLOWEST <= 60 / middle <= _FASTEST else None
 
 
 def motion(acceleration: Floats) -> float:

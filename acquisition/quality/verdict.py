@@ -13,3 +13,5 @@ class Verdict:
     level: Literal["good", "warn", "fail", "unknown"]
     message: str
     remedy: str = ""
+    role: str = ""
+    """The device that is at fault, and raises an alarm, while this fails."""

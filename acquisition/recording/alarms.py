@@ -1,10 +1,13 @@
 """Turns the state of the devices, the disks and the clock into device states and alarms."""
 
 import time
+from collections.abc import Iterable
 
 from acquisition.clock import host_less, now
 from acquisition.devices.base import Device
+from acquisition.devices.link import Link
 from acquisition.game.messages import GameStatus
+from acquisition.quality import Verdict
 from acquisition.recording import records
 from acquisition.recording.checks import Checks
 from acquisition.recording.recorder import Recorder, Tap
@@ -18,8 +21,10 @@ _SLOW_DISK = 1.0
 _SHOWN_FOR = 10.0  # how long an alarm about a passing event stays up
 
 
-def sensor_view(device: Device, tap: Tap, recorder: Recorder) -> DeviceView:
-    """A wristband is well only while every regular stream of it is fresh."""
+def sensor_view(
+    device: Link, tap: Tap, recorder: Recorder, verdicts: Iterable[Verdict] = ()
+) -> DeviceView:
+    """A sensor is well only while every regular stream of it is fresh, and none fails its check."""
     health, live, journal = device.health(), recorder.live, recorder.journal
     if not tap.streams:
         message = health.message or "No data yet."
@@ -33,10 +38,15 @@ def sensor_view(device: Device, tap: Tap, recorder: Recorder) -> DeviceView:
     }
     silent = [name for name, wait in allowed.items() if now() - live.arrivals[name] > wait]
     if silent or health.state in ("lost", "unavailable"):
-        stalled = f"No {', '.join(silent).upper()} samples are arriving."
+        names = ", ".join(name.removeprefix(f"{device.role.role}_") for name in silent)
+        stalled = f"No {names.upper()} samples are arriving."
         message = stalled if health.state == "connected" else health.message or stalled
         remedy = health.remedy or "Bring it into range, and check that it is on and charged."
         return DeviceView(device.name, "fault", message, remedy)
+    for verdict in verdicts:
+        if verdict.level == "fail" and verdict.role == device.role.role:
+            message = f"{verdict.title}: " * (len(tap.streams) > 1) + verdict.message
+            return DeviceView(device.name, "fault", message, verdict.remedy)
     skipped = f" {health.malformed} unreadable packets were skipped." if health.malformed else ""
     stored = journal and all(
         now() - journal.stored_at.get(records.SAMPLES + name, -1e9) < wait

@@ -101,11 +101,13 @@ class Equipment:
             for device in self._inputs
             if device.state in ("fault", "waiting")
         ]
-        return silent + [verdict for verdict in self.checks.verdicts if verdict.level == "fail"]
+        verdicts = self.checks.verdicts
+        return silent + [found for found in verdicts if found.level == "fail" and not found.role]
 
     def update(self, kind: PhaseKind) -> None:
         """Look at everything once, during a phase of this kind."""
-        sensors = [sensor_view(sensor, tap, self.recorder) for sensor, tap in self._taps]
+        verdicts = self.checks.verdicts
+        sensors = [sensor_view(sensor, tap, self.recorder, verdicts) for sensor, tap in self._taps]
         camera = [camera_view(self._camera, self.recorder)] if self._camera else []
         game = controller_view(self.game.status)
         self._inputs = sensors + camera

@@ -6,7 +6,7 @@ from acquisition.events import Event
 from acquisition.recording import records
 from acquisition.storage.journal import Record
 from acquisition.storage.session import SessionData
-from acquisition.streams import Floats
+from acquisition.streams import WRISTBAND, Floats
 
 
 def last_heartbeat(last: dict[str, Record]) -> records.Heartbeat | None:
@@ -40,7 +40,8 @@ def describe_break(
 def describe_losses(session: SessionData, beat: records.Heartbeat | None) -> list[str]:
     """Interruptions, gaps and dropped data."""
     notices = [event.detail for event in session.events if event.name == "interrupted"]
-    if not any(len(stream.time) for stream in session.streams.values()):
+    worn = any(role.role == WRISTBAND for role in session.study.devices.all_roles)
+    if worn and not any(stream.spec.role == WRISTBAND for stream in session.streams.values()):
         notices.append("No wristband data were recorded.")
     for stream in session.streams.values():
         if count := len(stream.gaps):

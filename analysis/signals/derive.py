@@ -191,7 +191,7 @@ def derive(
     breaks = union([as_spans([(pause.start, pause.end) for pause in timeline.breaks])])
     progress(0.1, "Finding beats")
     sources = Sources(streams, play, marks, settings)
-    motion, covered = sources.motion(sources.role), coverage(streams, play)
+    motion, covered = sources.motion(sources.role), coverage(streams, play, timeline.info.quality)
     streams.forget("acc")
     heart, pulse, eda = sources.heart, sources.pulse, sources.eda
     progress(0.8, "Splitting skin conductance")

@@ -37,6 +37,7 @@ def parse(arguments: list[str]) -> Namespace:
     command("demo", "window:demo", "open the application with simulated devices")
     doctor = command("doctor", "doctor:doctor", "check that this computer is ready for a session")
     doctor.add_argument("study", type=Path, nargs="?", metavar="STUDY", help="check for this study")
+    _pilot(doctor)
     launcher = command("launcher", "window:launcher", "add an icon to the system's applications")
     launcher.add_argument("--remove", action="store_true", help="take it away again")
     _record(command("record", "record:record", "run one session from the terminal", "study"))
@@ -103,6 +104,20 @@ def _custody(command: Callable[..., ArgumentParser]) -> None:
     add = command("history", "custody:history", "list who did what, and when", "study").add_argument
     add("--participant", metavar="ID", help="only what concerns this participant")
     add("--csv", type=Path, metavar="FILE", help="write it as a table")
+
+
+def _pilot(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("a pilot").add_argument
+    add("--pilot", action="store_true", help="record two minutes of play, measure and delete them")
+    add(
+        "--diagnostics",
+        type=Path,
+        metavar="FILE",
+        help="save its figures, with no signal values, pictures or names",
+    )
+    add("--play-seconds", type=_seconds, metavar="N", help="let it last this long")
+    add("--headless", action="store_true", help="let a program play; no delay is measured then")
+    add("--simulate", action="store_true", help="try it on simulated devices")
 
 
 def _record(parser: ArgumentParser) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from PySide6.QtCore import Qt, QTimer
+from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QDialog, QListWidget, QStackedWidget, QWidget
 
 from app.devices.delay_dialog import DelayDialog
@@ -10,6 +11,7 @@ from app.devices.joypad_dialog import JoypadDialog
 from app.devices.panels import CameraPanel, RolePanel
 from app.devices.shelf import DemoShelf, Shelf
 from app.jobs import Background
+from app.session.displays import usual_arrangement
 from app.widgets import (
     Banner,
     EmptyState,
@@ -22,7 +24,7 @@ from app.widgets import (
     show_error,
 )
 from protocol.errors import LabError
-from protocol.study import DeviceSettings
+from protocol.study import StudyDefinition
 
 _DEMO = "These devices are simulated, and nothing is remembered."
 _STATES = {"live": "receiving", "unknown": "waiting", "warn": "in trouble", "fail": "not working"}
@@ -31,8 +33,9 @@ _STATES = {"live": "receiving", "unknown": "waiting", "warn": "in trouble", "fai
 class DevicesDialog(QDialog):
     """Show it only while no session holds the devices. It finishes once it has let go of them."""
 
-    def __init__(self, settings: DeviceSettings, simulate: bool, parent: QWidget | None) -> None:
+    def __init__(self, study: StudyDefinition, simulate: bool, parent: QWidget | None) -> None:
         super().__init__(parent)
+        self._study, self._simulate, settings = study, simulate, study.devices
         self.setWindowTitle("Devices")
         self._shelf = DemoShelf(settings) if simulate else Shelf(settings)
         self._worker = Background(self)
@@ -44,6 +47,7 @@ class DevicesDialog(QDialog):
         self.camera = CameraPanel(self._shelf, self._worker)
         self.joypad_button = button("Set up the joypad…", lambda: _open(JoypadDialog(self)))
         self.delay_button = button("Measure its delay…", self._measure_delay)
+        self.pilot_button = button("Save and run a pilot…", self._pilot)
         self.save_button = primary_button("Done" if simulate else "Save", self._save)
         self._footnote = label("" if simulate else "Remembered on this computer.", "muted")
         self._lay_out(simulate)
@@ -92,8 +96,8 @@ class DevicesDialog(QDialog):
         body = row(left, card(column(previews)), right, spacing=12)
         body.setStretch(1, 1)
         cancel = button("Cancel", self.reject)
-        actions = (self.joypad_button, self.delay_button, None, self._footnote, cancel)
-        layout = column(body, row(*actions, self.save_button), spacing=12)
+        actions = (self.joypad_button, self.delay_button, self.pilot_button, None, self._footnote)
+        layout = column(body, row(*actions, cancel, self.save_button), spacing=12)
         layout.setStretch(0, 1)
         if simulate:
             layout.insertWidget(0, Banner("info", _DEMO))
@@ -116,12 +120,38 @@ class DevicesDialog(QDialog):
         if unit := panel.sensor.unit:
             _open(DelayDialog(panel.trial.live, unit.label, self))
 
-    def _save(self) -> None:
+    def _pilot(self) -> None:
+        """The pilot runs in a process of its own, which needs the devices and their choice."""
+
+        def begin() -> None:
+            from app.devices.pilot_dialog import PilotDialog
+
+            screen = usual_arrangement(simulated=self._simulate).screen(self)
+            display = QGuiApplication.screens().index(screen) if screen else None
+            self.setEnabled(True)
+            pilot = PilotDialog(self._study, display, self._simulate, self)
+            pilot.finished.connect(self._take_back)
+            _open(pilot)
+
+        if self._remember():
+            self.setEnabled(False)
+            self._let_go(begin)
+
+    def _take_back(self) -> None:
+        self.camera.connect_unit()
+        for panel in self.panels:
+            panel.connect_unit()
+
+    def _remember(self) -> bool:
         try:
             self._shelf.save({panel.role: panel.unit for panel in self.panels}, self.camera.address)
         except (LabError, OSError) as error:
             show_error(self, error)
-        else:
+            return False
+        return True
+
+    def _save(self) -> None:
+        if self._remember():
             self.accept()
 
 

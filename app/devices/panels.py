@@ -6,7 +6,9 @@ from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QComboBox, QWidget
 
 from acquisition.devices.link import Link
+from acquisition.quality import Verdict
 from acquisition.quality.picture import camera_verdicts
+from acquisition.quality.streams import stream_verdicts
 from app.devices.shelf import Shelf
 from app.devices.trial import StatusLine, Trial
 from app.devices.unit_list import UnitList
@@ -32,6 +34,8 @@ class RolePanel(UnitList):
         super().__init__(role.title, empty, label(route, "small", wrap=True))
         self.role, self._shelf = role, shelf
         self.trial = Trial(worker)
+        self._checker = Background(self)
+        self._trouble: Verdict | None = None
         self.status = StatusLine()
         self.caveats = label(role="small", wrap=True)
         self._stage = column()
@@ -60,7 +64,14 @@ class RolePanel(UnitList):
 
     def refresh(self) -> None:
         """Show the present state."""
-        self.status.say(*self.trial.state())
+        level, text = self.trial.state()
+        if level == "live" and (found := self._trouble):
+            level, text = found.level, f"{found.title}: {found.message} {found.remedy}"
+        self.status.say(level, text)
+        if not self._checker.busy:
+            self._checker.run(
+                partial(stream_verdicts, self.trial.live), self._judge, lambda _: None
+            )
         specs = self.trial.live.specs.values()
         caveats = [
             f"{spec.title}: {spec.note}"
@@ -73,6 +84,10 @@ class RolePanel(UnitList):
             caveats.append(f"With none ticked, a session takes {self.sensor.unit.label}.")
         self.caveats.setText("\n".join(caveats))
         self.caveats.setVisible(bool(caveats))
+
+    def _judge(self, verdicts: list[Verdict]) -> None:
+        bad = (found for level in ("fail", "warn") for found in verdicts if found.level == level)
+        self._trouble = next(bad, None)
 
 
 class CameraPanel(QWidget):
@@ -145,4 +160,9 @@ class CameraPanel(QWidget):
 
     def _pick(self, address: str) -> None:
         self.address, self._absent = address, "No picture yet."
-        self.trial.switch(self._shelf.camera(address))
+        self.connect_unit()
+
+    def connect_unit(self) -> None:
+        """Open the camera afresh, if there is one."""
+        if self.address and self._shelf.settings.camera:
+            self.trial.switch(self._shelf.camera(self.address))

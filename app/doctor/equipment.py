@@ -17,6 +17,7 @@ from acquisition.game.process import GameProcess
 from acquisition.machine import home
 from acquisition.quality import Verdict
 from acquisition.quality.picture import camera_verdicts
+from acquisition.quality.streams import stream_verdicts
 from acquisition.recording.alarms import camera_view, controller_view, sensor_view
 from acquisition.recording.recorder import Recorder, Tap
 from acquisition.recording.view import DeviceView
@@ -26,6 +27,7 @@ from protocol.study import DeviceSettings, StudyDefinition
 
 _DEVICE_SECONDS = 20.0
 _GAME_SECONDS = 60.0
+_SIGNAL_SECONDS = 5.0
 _FRAMES = 30
 _PICTURE_SECONDS = 2.0  # time for the exposure, and with it the rate, to settle
 
@@ -86,13 +88,16 @@ def sensors(devices: list[Link]) -> list[Verdict]:
             opened.enter_context(closing(device)).open(tap)
         # A driver names a remedy once its first search has failed.
         _wait(lambda: all(t.streams or d.health().remedy for d, t in taps), _DEVICE_SECONDS)
-        views = [sensor_view(device, tap, recorder) for device, tap in taps]
+        live = recorder.live
+        _wait(lambda: all(v.level != "unknown" for v in stream_verdicts(live)), _SIGNAL_SECONDS)
+        verdicts = stream_verdicts(live)
+        views = [sensor_view(device, tap, recorder, verdicts) for device, tap in taps]
     return [
         Verdict(view.name, device.role.title, "good", f"{device.unit.label} delivers data.")
         if view.state == "live" and device.unit
         else _failing(view, device.role.title)
         for view, device in zip(views, devices, strict=True)
-    ]
+    ] + [verdict for verdict in verdicts if verdict.level == "warn"]
 
 
 def _failing(view: DeviceView, title: str = "") -> Verdict:

@@ -2,8 +2,8 @@
 
 import math
 
-from PySide6.QtCore import QObject, QRect, Qt, QTimer, Signal
-from PySide6.QtGui import QColor, QHideEvent, QImage, QPainter, QPaintEvent, QShowEvent
+from PySide6.QtCore import QObject, QPointF, QRect, Qt, QTimer, Signal
+from PySide6.QtGui import QColor, QHideEvent, QImage, QPainter, QPaintEvent, QPen, QShowEvent
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from acquisition.clock import now
@@ -14,6 +14,8 @@ from app.theme import DARK
 
 _LONGEST_TICK = 0.25
 """After a longer stall, in seconds, a replay goes on from where it was."""
+_GAZE_SECONDS, _TRAIL_SECONDS = 0.05, 0.4
+GAZE_COLOUR = "#ff4dff"
 
 
 class ReplayPlayer(QObject):
@@ -74,7 +76,7 @@ class VideoPane(QWidget):
 
     def __init__(self, video: Video) -> None:
         super().__init__()
-        self._path, self.times, self._game = video
+        self._path, self.times, self._game, self._gaze = video
         self.index = -1
         """The frame on screen, or -1."""
         self.image = QImage()
@@ -154,3 +156,21 @@ class VideoPane(QWidget):
             crisp = self._game and target.height() >= 2 * self.image.height()
             painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, not crisp)
             painter.drawImage(target, self.image)
+            self._draw_gaze(painter, target)
+
+    def _draw_gaze(self, painter: QPainter, picture: QRect) -> None:
+        """A ring where the eyes were at this frame, and a line along their way there."""
+        time = float(self.times[self.index])
+        if not (self._gaze and len(latest := self._gaze.before(time, _GAZE_SECONDS))):
+            return
+        trail = self._gaze.before(time, _TRAIL_SECONDS)
+        points = [
+            QPointF(picture.x() + x * picture.width(), picture.y() + y * picture.height())
+            for x, y in [*trail[:: len(trail) // 30 + 1], latest[-1]]
+        ]
+        radius = picture.height() / 20
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        for colour, width in (("black", 4), (GAZE_COLOUR, 2)):
+            painter.setPen(QPen(QColor(colour), width))
+            painter.drawPolyline(points)
+            painter.drawEllipse(points[-1], radius, radius)

@@ -17,6 +17,7 @@ from analysis.annotations import Annotations, Note, add_note
 from analysis.export import export_study
 from analysis.export.options import ExportOptions
 from analysis.formatting import count
+from analysis.gaze import GazeTrack, gaze_on_game
 from analysis.import_choices import ImportChoices, Survey
 from analysis.overview import timeline_events
 from analysis.session import Session
@@ -52,6 +53,7 @@ class Video(NamedTuple):
     path: Path
     times: Floats
     is_game: bool
+    gaze: GazeTrack | None = None
 
 
 class OpenedSession(NamedTuple):
@@ -117,9 +119,11 @@ def open_session(entry: SessionEntry) -> OpenedSession:
     """Read all that review needs. A damaged video or annotation does not keep it closed."""
     session = Session(entry)
     added = session.annotations()
-    return OpenedSession(
-        session, videos_of(session, added.problems), timeline_events(session), added
-    )
+    videos = [
+        video._replace(gaze=gaze_on_game(session)) if video.is_game else video
+        for video in videos_of(session, added.problems)
+    ]
+    return OpenedSession(session, videos, timeline_events(session), added)
 
 
 def back_up_annotations(folder: Path) -> None:

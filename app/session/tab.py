@@ -165,11 +165,11 @@ class SessionTab(QStackedWidget):
         from app.devices.dialog import DevicesDialog
 
         try:
-            settings = self._study.definition().devices
+            definition = self._study.definition()
         except (LabError, OSError):
             self._show_start_page()  # which names the mistake
             return
-        dialog = DevicesDialog(settings, self._simulate, self)
+        dialog = DevicesDialog(definition, self._simulate, self)
         dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         if then:
             dialog.finished.connect(lambda _: then())

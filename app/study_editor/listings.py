@@ -12,6 +12,7 @@ from protocol.design import Condition
 from protocol.forms import CHOSEN, PICTORIAL, SCORABLE, ConsentItem, Question, ScoreRule
 from protocol.games import MARIO
 from protocol.phases import PHASE_KINDS, Phase, takes
+from protocol.roles import DRIVERS, LSL_STREAM, DeviceRole
 from protocol.study import MarkerKey
 from protocol.study_draft import Values
 
@@ -276,4 +277,29 @@ MARKERS = Listing(
     (Field("label", "Label"), Field("key", "Key", Number, "A digit from 1 to 9.")),
     lambda marker: f"{marker['label']} (key {marker['key']})",
     _new_marker,
+)
+_STREAMED = when("driver", LSL_STREAM)
+ROLES = Listing(
+    "roles",
+    "device",
+    DeviceRole,
+    (
+        Field("role", "Role", hint="Such as chest, eyes or eeg. Its streams' names start with it."),
+        Field("driver", "Driver", partial(Pick, DRIVERS)),
+        Field(
+            "name",
+            "Name",
+            hint="An LSL stream's name, or a part of another unit's. If exactly one has it, it is "
+            "taken without asking. Empty to pick in Devices.",
+        ),
+        Field("type", "Type", hint="Such as ECG, EEG or Gaze. Empty for any.", applies=_STREAMED),
+        Field("channels", "Channels", Number, "Empty for any number.", _STREAMED),
+        Field("rate", "Samples a second", Number, "Empty for any rate.", _STREAMED),
+        Field("audio", "It may carry sound", Tick, "The consent form must say so.", _STREAMED),
+    ),
+    lambda device: device["role"],
+    lambda roles, _: {
+        "role": unused("device", (other["role"] for other in roles)),
+        "driver": LSL_STREAM,
+    },
 )

@@ -8,9 +8,10 @@ from app.study_editor.entries import Entries, Listing
 from app.study_editor.fields import Field, FieldRows
 from app.study_editor.form_picker import FormPicker
 from app.study_editor.inputs import Lines, Number, Paragraphs, Pick, Tick, Words
-from app.study_editor.listings import CONDITIONS, CONSENT_ITEMS, MARKERS, PHASES, RULES, when
+from app.study_editor.listings import CONDITIONS, CONSENT_ITEMS, MARKERS, PHASES, ROLES, RULES, when
 from protocol.games import GAMES
 from protocol.outline import describe_design
+from protocol.roles import NO_WRISTBAND
 from protocol.section import Place
 from protocol.study import ParticipantText, StudyDefinition
 from protocol.wristbands import WRISTBANDS
@@ -117,9 +118,7 @@ _GAME = (
 _SCOPES = {"machine": "On this computer", "link": "On its subnet", "site": "On the whole site"}
 _FILMED = when("camera", True)
 _DEVICES = (
-    Field(
-        "wristband", "Wristband", partial(Pick, WRISTBANDS), "Used until one is picked in Devices."
-    ),
+    Field("wristband", "Wristband", partial(Pick, WRISTBANDS | {NO_WRISTBAND: "None"})),
     Field("camera", "Record face video", Tick, "Without it, consent is not asked for video."),
     Field("camera_width", "Width in pixels", Number, applies=_FILMED),
     Field("camera_height", "Height in pixels", Number, applies=_FILMED),
@@ -252,6 +251,12 @@ TOPICS = (
         _GAME,
     ),
     Topic("Devices", "The units themselves are picked on each computer.", ("devices",), _DEVICES),
+    Topic(
+        "Further devices",
+        "A strap, an eye tracker, an amplifier. Only what is listed here is recorded.",
+        ("devices",),
+        ROLES,
+    ),
     Topic(
         "Signals",
         "Where the measures come from. A change applies to recorded sessions too.",

@@ -15,7 +15,7 @@ from acquisition.devices.lsl.link import LslLink
 from acquisition.devices.lsl.reader import Reader
 from acquisition.devices.signals import LISTENING, variant
 from acquisition.devices.wristbands.lsl import LslWristband
-from acquisition.streams import StreamSpec
+from acquisition.streams import CONTINUOUS, StreamSpec, kind_declared
 from protocol.roles import LSL_STREAM
 from protocol.study import DeviceSettings
 
@@ -78,10 +78,11 @@ class LslStream(LslLink):
         return [advert.name, advert.type, advert.source, advert.host, shape]
 
     def _check(self, unit: Unit) -> None:
-        """A stream without a rate, such as markers, is well before its first sample."""
+        """A stream of markers or the like is well before its first sample."""
         super()._check(unit)
         for reader in self._readers.values():
-            if reader.description and not reader.advert.rate and not self._announced:
+            sporadic = not (reader.advert.rate or kind_declared(reader.advert.type) in CONTINUOUS)
+            if reader.description and sporadic and not self._announced:
                 self._announced = True
                 self._sink.event(LISTENING, self.role.role, now())
                 if not self._outputs:

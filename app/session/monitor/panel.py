@@ -12,11 +12,10 @@ from acquisition.recording.view import SessionView
 from analysis.formatting import clock
 from app.session.monitor.picture import PictureView
 from app.session.monitor.plots import LivePlots
-from app.session.monitor.states import State, StateList
+from app.session.monitor.states import StateList, verdict_states
 from app.widgets import card, column, label, row, scrolling
 from protocol.study import StudyDefinition
 
-_WORST_FIRST = ("fail", "warn", "good", "unknown")
 _STALE_SECONDS = 2
 
 
@@ -33,7 +32,7 @@ class Monitor(QWidget):
         names = (game.stage_word.capitalize(), f"{game.death_word.capitalize()}s", "Score", "Left")
         self.figures = {name: label("–", "strong") for name in names}
         figures = row(
-            *(column(label(name, "small"), each, spacing=0) for name, each in self.figures.items())
+            *(column(label(name, "small"), part, spacing=0) for name, part in self.figures.items())
         )
         verdicts = scrolling(column(self.verdicts))
         quality = card(column(label("Signal quality", "heading"), verdicts))
@@ -53,12 +52,7 @@ class Monitor(QWidget):
 
     def display(self, view: SessionView) -> None:
         """Show a view. The plots keep their own time."""
-        self.verdicts.display(
-            [
-                State(each.level, each.title, each.message, each.remedy)
-                for each in sorted(view.verdicts, key=lambda each: _WORST_FIRST.index(each.level))
-            ]
-        )
+        self.verdicts.display(verdict_states(view.verdicts))
         frame = self._live.last_frame
         if view.consent and not view.consent.video:
             self.camera.display(None, "The participant declined video. The camera is closed.")

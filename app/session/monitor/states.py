@@ -1,12 +1,15 @@
 """Lists of devices and of quality verdicts, each with its state and its remedy."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QWidget
 
+from acquisition.quality import Verdict
 from app.widgets import StatusDot, column, label, row
+
+_WORST_FIRST = ("fail", "warn", "good", "unknown")
 
 
 class State(NamedTuple):
@@ -16,6 +19,12 @@ class State(NamedTuple):
     title: str
     message: str
     remedy: str = ""
+
+
+def verdict_states(verdicts: Iterable[Verdict]) -> list[State]:
+    """Their rows, the worst first."""
+    ordered = sorted(verdicts, key=lambda verdict: _WORST_FIRST.index(verdict.level))
+    return [State(found.level, found.title, found.message, found.remedy) for found in ordered]
 
 
 class StateList(QWidget):
@@ -36,10 +45,10 @@ class StateList(QWidget):
         while len(self._rows) < len(states):
             self._rows.append(_Row())
             self._column.insertWidget(len(self._rows) - 1, self._rows[-1])
-        for index, each in enumerate(self._rows):
-            each.setVisible(index < len(states))
+        for index, part in enumerate(self._rows):
+            part.setVisible(index < len(states))
             if index < len(states):
-                each.display(states[index])
+                part.display(states[index])
 
 
 class _Row(QWidget):
@@ -49,8 +58,8 @@ class _Row(QWidget):
         self._title = label(role="strong", wrap=True)
         self._message = label(role="small", wrap=True)
         self._remedy = label(role="remedy", wrap=True)
-        for each in (self._title, self._message, self._remedy):
-            each.setMinimumWidth(1)
+        for part in (self._title, self._message, self._remedy):
+            part.setMinimumWidth(1)
         layout = row(self._dot, column(self._title, self._message, self._remedy, spacing=0))
         layout.setAlignment(self._dot, Qt.AlignmentFlag.AlignTop)
         self.setLayout(layout)

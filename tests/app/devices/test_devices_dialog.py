@@ -8,6 +8,7 @@ from app.devices.delay_dialog import DelayDialog
 from app.devices.dialog import DevicesDialog
 from app.devices.unit_list import UnitList
 from protocol.roles import DeviceRole
+from protocol.study_file import parse_study
 from tests.devices import SETTINGS, new_id, outlet, pulsing
 
 pytestmark = pytest.mark.xdist_group("lsl")
@@ -25,7 +26,11 @@ def show(qtbot, wait):
     dialogs = []
 
     def show(settings, *, simulate):
-        dialogs.append(dialog := DevicesDialog(settings, simulate, None))
+        dialogs.append(
+            dialog := DevicesDialog(
+                parse_study("").model_copy(update={"devices": settings}), simulate, None
+            )
+        )
         dialog.show()
         return dialog
 

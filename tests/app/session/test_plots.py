@@ -35,7 +35,7 @@ def test_curves_really_paint_even_around_missing_values(qtbot):
     live, wave = Live(), np.sin(np.arange(640) / 9)
     wave[100] = np.nan
     feed(live, "bvp", 64, wave)
-    feed(live, "acc", 32, np.column_stack([wave, wave + 3, wave - 3]))
+    feed(live, "acc", 32, np.column_stack([wave, wave + 3, wave - 3]), channels=tuple("xyz"))
     shown = plotted(qtbot, live)
     plots = shown.plots
     curves = theme.colours().curves
@@ -91,3 +91,32 @@ def test_plots_follow_a_change_of_theme(qtbot, qapp, monkeypatch):
         theme.apply(qapp)
         qapp.processEvents()
         assert shown.plots["bvp"].canvas.backgroundBrush().color().name() == expected.card
+
+
+def test_every_role_is_plotted_by_unit_and_a_wide_stream_a_few_channels_at_a_time(qtbot):
+    live, random = Live(), np.random.default_rng(0)
+    feed(live, "bvp", 64, [0, 1])
+    feed(live, "temp", 4, [32, 33])
+    eyes = {"channels": ("x", "y", "pupil"), "channel_units": ("px", "px", "mm"), "unit": ""}
+    feed(live, "eyes_t", 1200, np.full((9000, 3), np.nan), role="eyes", kind="gaze", **eyes)
+    scalp = tuple(f"E{number}" for number in range(1, 65))
+    feed(live, "eeg_b", 1000, random.normal(size=(5000, 64)), role="eeg", channels=scalp)
+    shown = plotted(qtbot, live)
+    plots = shown.plots
+
+    def visible():
+        return [name for name, plot in plots.items() if plot.isVisible()]
+
+    assert visible() == ["bvp", "eeg_b", "eyes_t"]
+    assert plots["eyes_t"].latest.text() == "no numbers"
+    shown.tabs.setCurrentIndex(3)
+    assert [plots[name].title.text() for name in visible()] == [
+        "Eyes: Gaze, px (x, y)",
+        "Eyes: Gaze, mm (pupil)",
+    ]
+    shown.tabs.setCurrentIndex(2)
+    eeg = plots["eeg_b"]
+    qtbot.waitUntil(lambda: len(eeg.canvas.drawn) == 16)
+    eeg.first.setValue(99)
+    qtbot.waitUntil(lambda: eeg.title.text() == "EEG: b, u (49–64 of 64)")
+    assert max(len(curve.x) for curve in eeg.canvas.drawn) <= 700

@@ -63,7 +63,12 @@ def test_every_key_of_a_study_has_a_field_and_stands_in_the_default_file():
     for name, table in parse_study("").model_dump().items():
         for key in table if isinstance(table, dict) and table else [0]:
             assert any(topic.holds((name, key)) for topic in TOPICS), (name, key)
-            assert key in written.get(name, [key]) or key in (0, "items", *Form.model_fields)
+            assert key in written.get(name, [key]) or key in (
+                0,
+                "items",
+                "roles",
+                *Form.model_fields,
+            )
     listings = [topic.content for topic in TOPICS if isinstance(topic.content, Listing)]
     for listing in (*listings, QUESTIONS, SCORES):
         keys = set(listing.model.model_fields)
@@ -353,3 +358,22 @@ def test_a_whole_experiment_is_built_by_keyboard(desk, file):
     assert (total.key, total.value) == ("enjoyment", 6)
     text = file.read_text(encoding="utf-8")
     assert all(line.partition("# ")[2] in text for line in default_text().splitlines())
+
+
+def test_devices_are_added_as_roles(desk):
+    desk.edit()
+    desk.turn("Further devices")
+    desk.click("Add")
+    desk.fill("Role", "eeg")
+    desk.fill("Name", "BioSemi")
+    desk.fill("Channels", "64")
+    desk.click("Add")
+    desk.fill("Role", "chest")
+    desk.fill("Type", "ECG")
+    desk.field("Driver").load("ble-hr")
+    assert desk.field("Type") is None
+    assert [role.model_dump(exclude_defaults=True) for role in desk.save().devices.all_roles] == [
+        {"role": "wristband", "driver": "lsl"},
+        {"role": "eeg", "driver": "lsl-stream", "name": "BioSemi", "channels": 64},
+        {"role": "chest", "driver": "ble-hr"},
+    ]
