@@ -171,7 +171,9 @@ def standardised(stream: Stream, *, split: bool = True) -> list[Stream]:
         part = replace(stream, spec=variant(spec, kind=kind))
         if len(chosen := [n for n, own in enumerate(kinds) if own == kind]) < len(kinds):
             units = [spec.units[n] for n in chosen]
-            part.values = stream.values[:, chosen if len(chosen) > 1 else chosen[0]]
+            adjacent = slice(chosen[0], chosen[-1] + 1)  # a view, as an amplifier's hour is large
+            several = adjacent if chosen[-1] - chosen[0] < len(chosen) else chosen
+            part.values = stream.values[:, several if len(chosen) > 1 else chosen[0]]
             part.spec = variant(
                 part.spec,
                 name=f"{spec.name}_{kind}" if parts else spec.name,

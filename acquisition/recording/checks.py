@@ -6,6 +6,7 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 
+import numpy.ma  # noqa: F401 (the first median would load it, and hold the camera up meanwhile)
 from wakepy import keep
 
 from acquisition.clock import now
