@@ -71,8 +71,9 @@ def report_on(
     for role in session.study.devices.all_roles:
         own = [stream for stream in session.streams.values() if stream.spec.role == role.role]
         streams = [_stream_figures(stream, play) for stream in own]
+        beats_only = not any(stream.spec.nominal_rate for stream in own)
         for stream, figures in zip(own, streams, strict=True):
-            verdicts += _stream_verdicts(stream, figures)
+            verdicts += _stream_verdicts(stream, figures, beats_only=beats_only)
         lag = _lag_figures(clocks.get(role.role))
         if motion := next((stream for stream in own if stream.spec.kind == "acc"), None):
             verdicts += [_lag_verdict(role, lag, motion)] * bool(lag or role.role == WRISTBAND)
@@ -109,15 +110,16 @@ def _stream_figures(stream: Stream, play: Spans) -> Figures:
     }
 
 
-def _stream_verdicts(stream: Stream, figures: Figures) -> Iterator[Verdict]:
+def _stream_verdicts(stream: Stream, figures: Figures, *, beats_only: bool) -> Iterator[Verdict]:
     spec, fit = stream.spec, stream.fit
     if spec.is_battery:
         return
     samples = count(len(stream.time), "sample")
-    if not (spec.nominal_rate or spec.kind in CONTINUOUS):
+    steady = spec.nominal_rate or spec.kind in CONTINUOUS
+    if not (steady or (beats_only and spec.kind in ("hr", "ibi"))):
         yield Verdict("loss", spec.title, "good", f"{samples}; it has no rate to judge loss by.")
         return
-    share = figures["share_of_play"]
+    share, lost = figures["share_of_play"], f"{fit.lost_samples:,} lost in " * bool(steady)
     level = _level(fit.lost_samples / (len(stream.time) + fit.lost_samples), *_LOSS)
     if level == "good" and (len(stream.gaps) or share < 0.75):
         level = "warn"
@@ -126,7 +128,7 @@ def _stream_verdicts(stream: Stream, figures: Figures) -> Iterator[Verdict]:
         "loss",
         spec.title,
         level,
-        f"Loss: {fit.lost_samples:,} lost in {count(len(stream.gaps), 'gap')}, {samples} stored. "
+        f"Loss: {lost}{count(len(stream.gaps), 'gap')}, {samples} stored. "
         f"It has values for {share:.0%} of play.",
         "Move it nearer to its receiver, and check its contact." * (level != "good"),
     )
@@ -137,7 +139,7 @@ def _stream_verdicts(stream: Stream, figures: Figures) -> Iterator[Verdict]:
             "clock",
             spec.title,
             "warn" if odd else "good",
-            f"Clock fit: {fit.fitted_rate:.3f} a second ({fit.drift_ppm:+.0f} ppm) in "
+            f"Clock fit: {fit.fitted_rate:.3f} a second ({fit.drift_ppm:+z.0f} ppm) in "
             f"{count(fit.segments, 'piece')}; 99% of its stamps are within "
             f"{figures['residual_p99_ms']:.1f} ms of it.",
             "Check its link, and the rate that its program is set to." * odd,

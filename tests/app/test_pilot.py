@@ -6,9 +6,11 @@ import numpy as np
 import pytest
 from PySide6.QtWidgets import QFileDialog
 
+from acquisition.devices.signals import E4
 from acquisition.devices.simulators.e4_server import SimulatedE4Server
 from acquisition.storage.session_reader import load_session, ram_blocks
 from acquisition.storage.session_writer import write_session
+from acquisition.streams import Stream
 from app.devices.dialog import DevicesDialog
 from app.devices.pilot_dialog import PilotDialog
 from app.doctor.findings import report_on
@@ -71,6 +73,16 @@ def test_the_delay_and_losses_are_reported_and_the_figures_ignore_signal_values(
     losses = {found.title: found.level for found in report.verdicts if found.key == "loss"}
     assert (losses["Pulse (BVP)"], losses["Acceleration"]) == ("fail", "good")
     assert report.figures["game"]["skipped"] == 2
+
+
+def test_a_strap_that_fell_silent_for_most_of_play_fails(study):
+    (study.path / "study.toml").write_text("devices.wristband = 'ble-hr'")
+    folder, _, _ = jolted_session(study, worn=False)
+    session, ram = load_session(folder), list(ram_blocks(folder))
+    session.streams["hr"] = Stream(E4["hr"], np.arange(60.0), np.full(60, 70.0))
+    write_session(folder, session, ram)
+    report = report_on(folder, [], simulated=False, by_program=True)
+    assert [found.level for found in report.verdicts if found.key == "loss"] == ["fail"]
 
 
 def test_a_cancelled_pilot_leaves_nothing(private_home):
