@@ -6,7 +6,7 @@ from pathlib import Path
 import platformdirs
 from pydantic import BaseModel, ValidationError
 
-from acquisition.storage.files import write_text
+from acquisition.storage.files import read_bytes, write_text
 
 
 def home() -> Path:
@@ -21,7 +21,7 @@ def home() -> Path:
 def recall[T: BaseModel](name: str, model: type[T]) -> T:
     """The settings remembered under `name`, or the model's defaults."""
     try:
-        return model.model_validate_json((home() / f"{name}.json").read_bytes())
+        return model.model_validate_json(read_bytes(home() / f"{name}.json"))
     except (FileNotFoundError, ValidationError):
         return model()
 

@@ -29,7 +29,7 @@ from acquisition.storage.session import SessionData
 from acquisition.storage.session_reader import load_session
 from acquisition.storage.study_folder import StudyFolder
 from analysis.verify import verify_session
-from tests.running import COMMAND, until
+from tests.running import COMMAND, interpreter, until
 
 PLAY_SECONDS = 3
 VICTIMS = ("recorder", "game", "both")
@@ -95,9 +95,7 @@ def trial(folder: Path, seed: int) -> Trial:
 def _kill(process: subprocess.Popen, victim: str) -> float:
     doomed = []
     with suppress(psutil.Error):
-        recorder = psutil.Process(process.pid)
-        # In a virtual environment on Windows, python.exe only starts the real interpreter.
-        recorder = next((c for c in recorder.children() if "record" in c.cmdline()), recorder)
+        recorder = interpreter(process)
         doomed += [recorder] * (victim != "game")
         if victim != "recorder":
             doomed += [each for each in recorder.children() if "spawn_main" in str(each.cmdline())]

@@ -1,9 +1,13 @@
 """Real sessions for tests and benchmarks: in this process, or through the command line."""
 
+import os
+import signal
 import subprocess
 import sys
 import time
 from pathlib import Path
+
+import psutil
 
 from acquisition.devices.rig import assemble
 from acquisition.game.process import GameProcess
@@ -12,12 +16,35 @@ from protocol.forms import Consent, Signature
 
 COMMAND = [sys.executable, str(Path(__file__).parents[1] / "main.py")]
 SIGNATURE = Signature(typed="Signed In Ink")
+OWN_CONSOLE = {"creationflags": subprocess.CREATE_NO_WINDOW} if os.name == "nt" else {}
+_CTRL_C = """
+import ctypes, sys
+windows = ctypes.windll.kernel32
+windows.FreeConsole()
+assert windows.AttachConsole(int(sys.argv[1]))
+windows.SetConsoleCtrlHandler(None, True)
+assert windows.GenerateConsoleCtrlEvent(0, 0)
+"""
 
 
 def toadstool(*arguments, **options):
     command = [*COMMAND, *map(str, arguments)]
     options.setdefault("input", "")
     return subprocess.run(command, capture_output=True, text=True, check=False, **options)
+
+
+def interpreter(child):
+    """The process that runs a `Popen`'s Python. On Windows, a virtual environment's starts it."""
+    first = psutil.Process(child.pid)
+    return next((p for p in first.children() if p.cmdline()[1:] == first.cmdline()[1:]), first)
+
+
+def press_ctrl_c(child):
+    """On Windows the key reaches a whole console, so start the child with `OWN_CONSOLE`."""
+    if os.name == "nt":
+        subprocess.run([sys.executable, "-c", _CTRL_C, str(child.pid)], check=True)
+    else:
+        child.send_signal(signal.SIGINT)
 
 
 def until(condition, seconds=60):

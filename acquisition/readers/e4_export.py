@@ -1,7 +1,6 @@
 """Reading the CSV files that E4 Connect exports, and those that our Toadstool export writes."""
 
 import re
-import tempfile
 from array import array
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,6 +11,7 @@ import numpy as np
 from acquisition.devices.signals import E4, variant
 from acquisition.readers.archives import unpacked_files
 from acquisition.readers.csv_file import CsvFile, unix_time
+from acquisition.storage.files import scratch_folder
 from acquisition.streams import ClockFit, Floats, Stream, StreamSpec
 from protocol.errors import LabError
 from protocol.progress import Progress, silent
@@ -56,8 +56,8 @@ def e4_part(path: Path) -> str | None:
 
 def read_e4_export(path: Path) -> E4Export:
     """Read the one export in a folder or zip archive, at any depth."""
-    with tempfile.TemporaryDirectory() as scratch:
-        files = list(filter(e4_part, unpacked_files(path, Path(scratch))))
+    with scratch_folder() as scratch:
+        files = list(filter(e4_part, unpacked_files(path, scratch)))
         if len(folders := {file.parent for file in files}) != 1:
             raise LabError(
                 f"{path} holds {len(folders) or 'no'} E4 exports.",

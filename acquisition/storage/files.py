@@ -1,9 +1,11 @@
 """Files and folders that appear whole or not at all."""
 
 import errno
+import logging
 import os
 import shutil
 import stat
+import tempfile
 import time
 import uuid
 from collections.abc import Callable, Iterator
@@ -44,7 +46,12 @@ def _sync_folder(folder: Path) -> None:
 
 def move(source: Path, target: Path) -> Path:
     """Rename a file or a folder on one disk. A file replaces the one at `target`."""
-    return patiently(lambda: source.replace(target))
+    try:
+        return patiently(lambda: source.replace(target))
+    except OSError as error:
+        if source.name.startswith(PARTIAL):  # a name that users have never seen
+            error.filename = str(target)
+        raise
 
 
 @contextmanager
@@ -64,16 +71,32 @@ def whole_file(path: Path) -> Iterator[Path]:
 @contextmanager
 def whole_folder(path: Path, temporary: Path | None = None) -> Iterator[Path]:
     """Yield a temporary folder that becomes `path` (absent or empty) if the block succeeds."""
-    temporary = temporary or temporary_beside(path)
-    temporary.mkdir(parents=True)
-    try:
-        yield temporary
+    with scratch_folder(temporary or temporary_beside(path)) as new:
+        yield new
         if path.exists():
             patiently(Path.rmdir, path)
-        move(temporary, path)
+        move(new, path)
         _sync_folder(path.parent)
+
+
+@contextmanager
+def scratch_folder(path: Path | None = None, mode: int = 0o777) -> Iterator[Path]:
+    """Yield a new folder, by default a private one, and remove it afterwards if that can be."""
+    if path:
+        path.mkdir(mode, parents=True)
+    folder = path or Path(tempfile.mkdtemp())
+    try:
+        yield folder
     finally:
-        shutil.rmtree(temporary, ignore_errors=True)
+        try:
+            remove_leftover(folder)
+        except OSError:
+            logging.getLogger(__name__).exception("A temporary folder could not be removed")
+
+
+def read_bytes(path: Path) -> bytes:
+    """Read a file that another process may be replacing, during which Windows refuses readers."""
+    return patiently(Path.read_bytes, path)
 
 
 def write_text(path: Path, text: str) -> None:

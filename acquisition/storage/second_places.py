@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from acquisition.machine import recall, remember
 from acquisition.storage.checksums import CHECKSUM_FILE, sealed_sums
-from acquisition.storage.files import write_text
+from acquisition.storage.files import read_bytes, write_text
 from acquisition.storage.history import join_history, read_history
 from acquisition.storage.holdings import STUDY_FILE, search
 from acquisition.storage.registry import Registry
@@ -133,7 +133,7 @@ def send_records(study: Path, registry: Registry, location: Path) -> None:
 
 def _stored_registry(location: Path) -> Registry | None:
     try:
-        return Registry.model_validate_json((location / REGISTRY_FILE).read_bytes())
+        return Registry.model_validate_json(read_bytes(location / REGISTRY_FILE))
     except (OSError, ValidationError):
         return None
 

@@ -20,7 +20,7 @@ from filelock import FileLock, Timeout
 
 from acquisition.storage.checksums import VIDEOS, damage, missing_files, sound_file
 from acquisition.storage.earlier_formats import Stored, lift_registry
-from acquisition.storage.files import is_writable, patiently, remove_file, write_text
+from acquisition.storage.files import is_writable, patiently, read_bytes, remove_file, write_text
 from acquisition.storage.history import Act, Deed, add_acts, read_history
 from acquisition.storage.holdings import REPORTS as REPORTS
 from acquisition.storage.holdings import STUDY_FILE as STUDY_FILE
@@ -117,13 +117,13 @@ class StudyFolder:
                     for name in (STUDY_FILE, REGISTRY_FILE, SPARE_REGISTRY, *_LOCKS):
                         remove_file(path / name)
                     if not had_folder:
-                        path.rmdir()
+                        patiently(Path.rmdir, path)
             raise
 
     def text(self) -> str:
         """The study file as it is now."""
         try:
-            return (self.path / STUDY_FILE).read_text(encoding="utf-8-sig")
+            return patiently(lambda: (self.path / STUDY_FILE).read_text(encoding="utf-8-sig"))
         except UnicodeDecodeError:
             raise LabError(f"{STUDY_FILE} is not UTF-8 text.", "Save it again as UTF-8.") from None
 
@@ -146,7 +146,7 @@ class StudyFolder:
         texts, found, unreadable = [], [], False
         for path in paths:
             try:
-                if (text := patiently(Path.read_bytes, path)) not in texts:
+                if (text := read_bytes(path)) not in texts:
                     texts.append(text)
                     stored = lift_registry(dict(json.loads(text)), path, self._stored_infos)
                     found.append(Registry.model_validate(stored))

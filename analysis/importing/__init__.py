@@ -4,7 +4,6 @@ from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from acquisition.busy import refuse_while_recording
 from acquisition.readers.archives import unpacked_files
@@ -12,7 +11,7 @@ from acquisition.storage.backup import back_up
 from acquisition.storage.session_reader import read_info
 from acquisition.storage.study_folder import StudyFolder, check_id
 from analysis.import_choices import ImportChoices, StreamTaken, Survey
-from analysis.importing.batch import HIDDEN, Batch, open_batch
+from analysis.importing.batch import Batch, import_scratch, open_batch
 from analysis.importing.formats import FORMATS, find_recordings
 from analysis.importing.recording import UNDATED, FoundRecording
 from analysis.importing.wearers import Devices
@@ -113,13 +112,11 @@ def survey(
     choices, markers = choices.over(study), Counter[str]()
     streams: dict[tuple[str, str], StreamTaken] = {}
     wearers: dict[str, str] = {}
-    with TemporaryDirectory(prefix=HIDDEN, dir=study.path, ignore_cleanup_errors=True) as scratch:
+    with import_scratch(study) as scratch:
         files = [
             file
             for path in sorted(paths)
-            for file in unpacked_files(
-                path.expanduser(), Path(scratch), silent, [], _SURVEYED_BYTES
-            )
+            for file in unpacked_files(path.expanduser(), scratch, silent, [], _SURVEYED_BYTES)
         ]
         found = [one for one in find_recordings(files) if one.declares]
         for done, one in enumerate(found):

@@ -1,14 +1,13 @@
 """One import's sessions, built in a hidden folder and moved into the study only when all are."""
 
-import shutil
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from acquisition.storage.checksums import REPAIR, damage, replace_sealed, seal
-from acquisition.storage.files import PARTIAL, move, remove_leftover
+from acquisition.storage.files import PARTIAL, move, remove_leftover, scratch_folder
 from acquisition.storage.registry import KnownSession, PlayPrint
 from acquisition.storage.session import SESSION_FILE, SessionData, SessionInfo
 from acquisition.storage.session_reader import load_session, ram_blocks
@@ -21,7 +20,7 @@ from analysis.replay import Presses, Replayed, Replayer
 from protocol.errors import LabError
 from protocol.progress import Progress
 
-HIDDEN = f"{PARTIAL}import-"
+_HIDDEN = f"{PARTIAL}import-"
 _SUFFIX = "-imported"
 _OVERLAP, _LONGEST_PAUSE, _LONGEST_WEARING = 10, 30 * 60, 48 * 3600
 """Seconds within which one participant's recordings are pieces of one wearing."""
@@ -289,11 +288,12 @@ class Batch:
 @contextmanager
 def open_batch(study: StudyFolder) -> Iterator[Batch]:
     """A batch that leaves nothing behind but what it commits. Hold the study's lock."""
-    for leftover in study.path.glob(f"{HIDDEN}*"):  # from an import that was killed
+    for leftover in study.path.glob(f"{_HIDDEN}*"):  # from an import that was killed
         remove_leftover(leftover)
-    scratch = study.path / f"{HIDDEN}{uuid.uuid4().hex[:8]}"
-    scratch.mkdir()
-    try:
+    with import_scratch(study) as scratch:
         yield Batch(study, scratch)
-    finally:
-        shutil.rmtree(scratch, ignore_errors=True)
+
+
+def import_scratch(study: StudyFolder) -> AbstractContextManager[Path]:
+    """A folder inside the study, which the next import removes if this one is killed."""
+    return scratch_folder(study.path / f"{_HIDDEN}{uuid.uuid4().hex[:8]}")

@@ -12,7 +12,7 @@ from zipfile import BadZipFile
 
 import numpy as np
 
-from acquisition.storage.files import whole_file
+from acquisition.storage.files import read_bytes, whole_file
 from protocol.errors import LabError
 
 METRICS = "metrics.jsonl"
@@ -86,7 +86,7 @@ def save_arrays(path: Path, record: Any) -> None:
 def load_arrays[T](path: Path, kind: Callable[..., T]) -> T | None:
     """The reverse of `save_arrays`; None if there is no such file."""
     try:
-        with np.load(io.BytesIO(path.read_bytes())) as saved:
+        with np.load(io.BytesIO(read_bytes(path))) as saved:
             return kind(**saved)
     except FileNotFoundError:
         return None

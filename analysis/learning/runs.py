@@ -18,7 +18,7 @@ from filelock import FileLock, Timeout
 from pydantic import BaseModel, ValidationError, model_validator
 
 from acquisition.busy import refuse_while_recording
-from acquisition.storage.files import remove_file, remove_folder, sweep, write_text
+from acquisition.storage.files import read_bytes, remove_file, remove_folder, sweep, write_text
 from acquisition.storage.session import DERIVED
 from acquisition.storage.study_folder import StudyFolder
 from analysis.learning.run_files import DEVICE, METRICS, Metrics, save_arrays
@@ -134,7 +134,7 @@ class Run:
     def device(self) -> str:
         """What it last trained on, with the remedy for an unused GPU. Empty without a network."""
         file = self.folder / DEVICE
-        return file.read_text("utf-8") if file.exists() else ""
+        return read_bytes(file).decode() if file.exists() else ""
 
     def derived(self, session: Path) -> Path:
         """Where this run keeps what it derives from one session, so that withdrawal removes it."""
@@ -209,7 +209,7 @@ class Run:
     def _read(self) -> RunInfo:
         file = self.folder / RUN_FILE
         try:
-            return RunInfo.model_validate_json(file.read_text("utf-8-sig", "replace"))
+            return RunInfo.model_validate_json(read_bytes(file).decode("utf-8-sig", "replace"))
         except FileNotFoundError:
             raise LabError(f"There is no run at {self.folder}.", "Check its name.") from None
         except ValidationError as error:

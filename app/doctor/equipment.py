@@ -3,8 +3,6 @@
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from acquisition.clock import now
 from acquisition.devices.base import Device
@@ -21,6 +19,7 @@ from acquisition.quality.streams import stream_verdicts
 from acquisition.recording.alarms import camera_view, controller_view, sensor_view
 from acquisition.recording.recorder import Recorder, Tap
 from acquisition.recording.view import DeviceView
+from acquisition.storage.files import scratch_folder, temporary_beside
 from analysis.formatting import count
 from protocol.errors import LabError
 from protocol.study import DeviceSettings, StudyDefinition
@@ -35,9 +34,9 @@ _PICTURE_SECONDS = 2.0  # time for the exposure, and with it the rate, to settle
 def game(study: StudyDefinition) -> list[Verdict]:
     """Play half a second in the game's own process, which also sees the joypads."""
     process = GameProcess(study.game, study.text, display=None, player=bytes(_FRAMES))
-    with TemporaryDirectory(dir=home()) as folder, closing(process):
+    with scratch_folder(temporary_beside(home() / "doctor")) as folder, closing(process):
         process.start()
-        process.order(Orders(PlayPlan(Path(folder, "journal"), now(), _GAME_SECONDS)))
+        process.order(Orders(PlayPlan(folder / "journal", now(), _GAME_SECONDS)))
         _wait(lambda: process.status.state in ("finished", "dead"), _GAME_SECONDS)
         status = process.status
     if status.frames < _FRAMES:

@@ -1,8 +1,6 @@
 import json
 import os
-import signal
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -10,7 +8,7 @@ import pytest
 from acquisition.devices.simulators.e4_server import SimulatedE4Server
 from acquisition.storage.session_reader import load_session
 from benchmarks import full_session
-from tests.running import COMMAND, toadstool
+from tests.running import COMMAND, OWN_CONSOLE, press_ctrl_c, toadstool
 from tests.synthetic import make_session
 
 SIMULATED = ("--participant", "7", "--headless", "--simulate")
@@ -86,6 +84,17 @@ def test_a_person_runs_a_real_session_from_the_terminal(study):
     assert info.frames and (info.visit, info.operator) == (2, "Op")
 
 
+def test_redirected_output_names_a_folder_in_any_script(tmp_path):
+    folder = tmp_path / "Пользователь 参加者"
+    as_installed = os.environ | {"PYTHONUTF8": "0", "TOADSTOOL_HOME": str(folder / "home")}
+    options = {"env": as_installed, "encoding": "utf-8"}
+    session = folder_of(
+        toadstool("record", folder / "s", *SIMULATED, "--play-seconds", 1, **options)
+    )
+    assert load_session(session).info.outcome == "completed"
+    assert str(folder / "none") in toadstool("recover", folder / "none", **options).stderr
+
+
 def test_a_console_that_lacks_the_letters_of_an_id_is_no_failure(study):
     make_session(study, "参加者", frames=0, video=False)
     western = os.environ | {"PYTHONIOENCODING": "ascii"}
@@ -99,14 +108,15 @@ def test_an_export_with_33_samples_still_gives_a_session(data, tmp_path):
     assert load_session(folder_of(result)).info.outcome == "completed"
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
-@pytest.mark.parametrize(("sent", "outcome"), [("SIGINT", "aborted"), ("SIGKILL", "interrupted")])
-def test_a_stopped_recording_is_kept(tmp_path, sent, outcome):
+@pytest.mark.parametrize(
+    ("stop", "outcome"), [(press_ctrl_c, "aborted"), (subprocess.Popen.kill, "interrupted")]
+)
+def test_a_stopped_recording_is_kept(tmp_path, stop, outcome):
     study = tmp_path / "study"
     command = [*COMMAND, "record", study, *SIMULATED, "--play-seconds", "60"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, **OWN_CONSOLE) as process:
         assert process.stdout.readline() == "play started\n"
-        process.send_signal(signal.Signals[sent])
+        stop(process)
         process.wait()
     assert toadstool("recover", study).returncode == 0
     (folder,) = study.glob("participant-*")

@@ -2,7 +2,6 @@
 
 import math
 import multiprocessing
-import tempfile
 import time
 from contextlib import suppress
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ from pathlib import Path
 
 from distributed import Event, Queue, get_worker
 
+from acquisition.storage.files import scratch_folder, temporary_beside
 from analysis.learning.learner import RunTask
 from analysis.learning.runs import Results
 from protocol.errors import LabError
@@ -68,8 +68,8 @@ def train_stint(stint: TrainingStint) -> tuple[Results | None, Files]:
                 raise Cancelled
 
     multiprocessing.current_process().daemon = False  # as Dask starts it, it may have no children
-    with tempfile.TemporaryDirectory(dir=worker.local_directory) as temporary:
-        folder, results = Path(temporary), None
+    with scratch_folder(temporary_beside(Path(worker.local_directory, "run")), 0o700) as folder:
+        results = None
         for name, content in stint.files.items():
             (folder / name).write_bytes(content)
         with suppress(Cancelled):

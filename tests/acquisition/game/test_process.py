@@ -22,6 +22,7 @@ from acquisition.game.process import GameProcess
 from protocol.errors import LabError
 from protocol.stages import GameRules
 from protocol.study_file import parse_study
+from tests.running import interpreter
 from tests.virtual_joypad import RemoteJoypad
 
 TEXT = parse_study("").text
@@ -179,13 +180,12 @@ time.sleep(120)
 """
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="python.exe only starts the real interpreter")
 def test_the_game_outlasts_a_frozen_parent_but_not_a_dead_one(journal, collect):
     with subprocess.Popen([sys.executable, "-c", _PARENT, journal], stdout=subprocess.PIPE) as run:
         try:
             pid, pygame_in_parent = run.stdout.readline().split()
             child = psutil.Process(int(pid))
-            psutil.Process(run.pid).suspend()
+            interpreter(run).suspend()
             frozen = now()
             time.sleep(2)
         finally:

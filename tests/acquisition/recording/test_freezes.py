@@ -7,11 +7,10 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
-import psutil
 import pytest
 
 from acquisition.storage.session_reader import load_session
-from tests.running import COMMAND, details
+from tests.running import COMMAND, details, interpreter
 
 pytestmark = pytest.mark.xdist_group("lsl")
 
@@ -49,7 +48,7 @@ def running(command):
     """Yields the command's processes, once it has printed a line, and later holds its session."""
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as child:
         child.stdout.readline()
-        first = psutil.Process(child.pid)
+        first = interpreter(child)
         child.everything = [first, *first.children(recursive=True)]
         yield child
         child.session = load_session(Path(child.stdout.read().strip()))
@@ -78,7 +77,6 @@ def test_a_frozen_computer_uses_up_no_play_and_comes_back_paused(study):
     assert any("froze or slept for 3 s" in fault for fault in details(session, "fault"))
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="python.exe only starts the real interpreter")
 def test_what_is_played_while_only_the_recorder_is_frozen_is_made_up_for(study):
     with playing(study) as child:
         freeze(child.everything[:1], 1.5)
