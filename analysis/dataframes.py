@@ -13,8 +13,9 @@ from acquisition.segments import Segment, Timeline, segment_at
 from acquisition.spans import inside
 from acquisition.storage.session import GameTrack
 from acquisition.stream_set import StreamSet
-from acquisition.streams import KINDS, SignalKind, Stream
+from acquisition.streams import KINDS, Floats, SignalKind, Stream
 from analysis.cells import LEVELS, describe_segment
+from analysis.facial_features import FacialFeatures
 from analysis.signals.derive import Signals
 from protocol.errors import LabError
 from protocol.games.engine import RAM_BYTES, Engine
@@ -35,6 +36,19 @@ def segments_table(timeline: Timeline) -> pd.DataFrame:
     """The phases, then the stages, then the attempts."""
     segments = (segment for level in LEVELS for segment in timeline.segments(level))
     return table_of(map(describe_segment, segments), _SEGMENT_COLUMNS)
+
+
+def features_table(features: FacialFeatures | None, frame_times: Floats) -> pd.DataFrame:
+    """Facial features, after the number of their video frame."""
+    if features is None:
+        raise LabError(
+            "The session has no facial features that may be used.",
+            "Attach them with `toadstool import FILE STUDY --attach SESSION`. They need consent "
+            "to video.",
+        )
+    columns = dict(zip(features.names, features.values.T, strict=True))
+    time = pd.Index(frame_times[features.frame], name="time")
+    return pd.DataFrame({"video_frame": features.frame} | columns, index=time)
 
 
 def stream_table(streams: StreamSet, wanted: str, role: str | None) -> pd.DataFrame:

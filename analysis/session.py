@@ -14,9 +14,16 @@ from acquisition.events import Event
 from acquisition.markers import Interval, marker_events
 from acquisition.segments import Timeline
 from acquisition.storage import session_reader as reader
-from acquisition.storage.checksums import sound_file
+from acquisition.storage.checksums import sealed_sums, sound_file
 from acquisition.storage.inclusion import SessionEntry
-from acquisition.storage.session import FACE_VIDEO, GAME_VIDEO, SESSION_FILE, GameTrack, VideoTrack
+from acquisition.storage.session import (
+    FACE_FEATURES,
+    FACE_VIDEO,
+    GAME_VIDEO,
+    SESSION_FILE,
+    GameTrack,
+    VideoTrack,
+)
 from acquisition.storage.study_folder import (
     StudyFolder,
     find_session,
@@ -41,6 +48,7 @@ from analysis.annotations import (
     save_marks,
     save_trace,
 )
+from analysis.facial_features import FacialFeatures
 from analysis.reaction_lag import without_lag
 from analysis.self_alignment.corrections import Alignment
 from analysis.self_alignment.keeping import alignment_of, known_alignment
@@ -103,6 +111,12 @@ class Session:
         from analysis.dataframes import game_table
 
         return game_table(self.timeline, self.game_track, engine_of(self.info.rules), self.ram())
+
+    def facial_features(self) -> "DataFrame":
+        """What OpenFace or py-feat found, indexed by its video frame's time; NaN without a face."""
+        from analysis.dataframes import features_table
+
+        return features_table(self.face_features(), self.face_track.time)
 
     def events(self) -> "DataFrame":
         """A row per event, with the phase and condition in which it happened."""
@@ -213,6 +227,17 @@ class Session:
         allowed = video_may_leave(self.entry) if for_sharing else self.info.consent.video
         filmed = allowed and len(self.face_track.time)
         return sound_file(self.folder, FACE_VIDEO) if filmed else None
+
+    @property
+    def has_face_features(self) -> bool:
+        """Whether facial features are attached, and its face video may leave the study."""
+        return FACE_FEATURES in sealed_sums(self.folder) and video_may_leave(self.entry)
+
+    def face_features(self) -> FacialFeatures | None:
+        """Those features, if it `has_face_features`."""
+        if not self.has_face_features:
+            return None
+        return FacialFeatures.load(sound_file(self.folder, FACE_FEATURES))
 
     def marks(self) -> list[Mark]:
         """The stretches that a reviewer has marked as bad, as they are now."""

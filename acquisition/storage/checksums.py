@@ -14,12 +14,18 @@ from pathlib import Path
 
 from acquisition.machine import home
 from acquisition.storage.files import move, remove_file, whole_file, write_text
-from acquisition.storage.session import FACE_VIDEO, GAME_VIDEO, LOG_FILE, SESSION_FILE
+from acquisition.storage.session import (
+    FACE_FEATURES,
+    FACE_VIDEO,
+    GAME_VIDEO,
+    LOG_FILE,
+    SESSION_FILE,
+)
 from protocol.errors import LabError
 
 CHECKSUM_FILE = "checksums.sha256"
 VIDEOS = (GAME_VIDEO, FACE_VIDEO)
-SEALED = (SESSION_FILE, *VIDEOS, LOG_FILE)
+SEALED = (SESSION_FILE, *VIDEOS, LOG_FILE, FACE_FEATURES)
 REPAIR = (
     "Repair it from the second copy, in the Recordings tab or with "
     "`toadstool repair STUDY`, or put it back from a backup."

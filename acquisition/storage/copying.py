@@ -17,7 +17,7 @@ from acquisition.storage.files import whole_folder, write_text
 from acquisition.storage.holdings import UNFINISHED_MARKER
 from acquisition.storage.identities import documents
 from acquisition.storage.registry import Registry
-from acquisition.storage.session import FACE_VIDEO, SESSION_FILE
+from acquisition.storage.session import FACE_FILES, SESSION_FILE
 from acquisition.storage.session_reader import read_info
 from protocol.errors import LabError
 
@@ -88,7 +88,7 @@ def _copy_sealed(source: Path, target: Path, video: bool, leads: bool) -> list[s
             new, old = parts_of(source), parts_of(target)
             fuller, level = new > old and offered[SESSION_FILE] in valid[SESSION_FILE], new == old
     for name in (*SEALED[1:], SESSION_FILE):
-        if not valid[name] or (name == FACE_VIDEO and not video):
+        if not valid[name] or (name in FACE_FILES and not video):
             continue
         held, wins = _digest(target / name), fuller or (leads and level and name == SESSION_FILE)
         if held != offered[name] in valid[name] and (wins or held not in valid[name]):

@@ -28,7 +28,7 @@ from acquisition.storage.identities import (
 )
 from acquisition.storage.registry import Registry, Use, Withdrawal
 from acquisition.storage.second_places import SecondPlaces, hold_for_absent_copies, keeper_of
-from acquisition.storage.session import DERIVED, FACE_VIDEO, SESSION_FILE, VideoTrack
+from acquisition.storage.session import DERIVED, FACE_FILES, FACE_VIDEO, SESSION_FILE, VideoTrack
 from acquisition.storage.session_reader import load_session, ram_blocks, read_info
 from acquisition.storage.session_writer import write_session
 from acquisition.storage.study_folder import COPY_LOCK, StudyFolder
@@ -153,7 +153,7 @@ def list_remains(
             for held in sessions_under(root, registry)
             for withdrawal in withdrawals
             if held.falls_under(withdrawal)
-            and (not withdrawal.video_only or (held.folder / FACE_VIDEO).exists())
+            and (not withdrawal.video_only or _video_files(held.folder))
         ]
         remains += [form for form in documents(root) if is_withdrawn_form(form, theirs)]
         keeper = keeper_of(root)
@@ -175,20 +175,21 @@ def _verdict(held: Identified, root: Path, registry: Registry) -> tuple[bool, bo
 
 
 def _has_video(folder: Path) -> bool:
-    if FACE_VIDEO in sealed_sums(folder) or _video_files(folder):
+    if sealed_sums(folder).keys() & FACE_FILES or _video_files(folder):
         return True
     return not damage(folder, [SESSION_FILE]) and read_info(folder).consent.video
 
 
 def _video_files(folder: Path) -> list[Path]:
-    """The face video, with any copy of it that someone has made beside it."""
-    return list(folder.glob(f"*{Path(FACE_VIDEO).stem}*.mkv"))
+    """The face video and its features, with any copy that someone has made beside them."""
+    return [file for name in FACE_FILES for file in folder.glob("*" + name.replace(".", "*."))]
 
 
 def _remove_video(video: Path) -> None:
     """A damaged `session.h5` is left as it is, since writing it anew would hide the damage."""
     folder = video.parent
-    unseal(folder, FACE_VIDEO)
+    for name in FACE_FILES:
+        unseal(folder, name)
     for file in _video_files(folder):
         remove_file(file)
     remove_folder(folder / DERIVED)

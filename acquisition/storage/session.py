@@ -19,6 +19,9 @@ from protocol.study import Phase, StudyDefinition
 
 SESSION_FILE = "session.h5"
 FACE_VIDEO = "face.mkv"
+FACE_FEATURES = "face-features.npy"
+FACE_FILES = (FACE_VIDEO, FACE_FEATURES)
+"""What consent to video covers."""
 GAME_VIDEO = "game.mkv"
 LOG_FILE = "session.log"
 DERIVED = "derived"

@@ -30,7 +30,14 @@ from acquisition.storage.inclusion import list_sessions
 from acquisition.storage.permissions import make_private_folder, share_new_files
 from acquisition.storage.registry import Inclusion, Registry, Withdrawal
 from acquisition.storage.second_places import SecondPlaces, kept_registry, send_records, survey
-from acquisition.storage.session import FACE_VIDEO, LOG_FILE, SESSION_FILE, SessionInfo, new_id
+from acquisition.storage.session import (
+    FACE_FEATURES,
+    FACE_VIDEO,
+    LOG_FILE,
+    SESSION_FILE,
+    SessionInfo,
+    new_id,
+)
 from acquisition.storage.session_reader import read_info, session_file
 from acquisition.storage.whereabouts import KEEPER_FILE, REGISTRY_FILE, SPARE_REGISTRY
 from protocol.errors import LabError
@@ -272,6 +279,7 @@ class StudyFolder:
         for entry, own in shares(self.sessions(left_out), progress):
             own(0, f"Checking {entry.folder.name}")
             kept = [name for name in VIDEOS if name != FACE_VIDEO or entry.info.consent.video]
+            kept += [FACE_FEATURES] * entry.info.consent.video
             needed = [SESSION_FILE, *(name for name in (*kept, LOG_FILE) if name in videos)]
             if problems := damage(entry.folder, needed):
                 _leave_out(damaged(entry.folder, self.path, problems), left_out)

@@ -63,6 +63,17 @@ def _typed_in(sessions: list["ExportedSession"]) -> list[TypedText]:
     ]
 
 
+def _write_face_features(exported: "ExportedSession", folder: Path) -> None:
+    """They go only where the face video goes."""
+    from analysis.session import Session
+
+    if exported.face and (session := Session(exported.entry)).has_face_features:
+        table = session.facial_features()
+        table.insert(0, "unix_time", table.index + session.info.start_unix)
+        folder.mkdir(exist_ok=True)
+        table.to_csv(folder / f"{exported.name}.csv", lineterminator="\n")
+
+
 def export_study(
     study: "StudyFolder", out: Path, options: ExportOptions, progress: Progress = silent
 ) -> Exported:
@@ -89,6 +100,8 @@ def export_study(
     filmed = [exported.entry for exported in sessions if exported.face]
     with noted_folder(study, f"{options.format} export", out, entries, filmed) as temporary:
         notices += write(sessions, temporary, options, part(progress, _CHECKING, 1))
+        for exported in sessions:
+            _write_face_features(exported, temporary / "face-features")
         if typed and options.include_free_text:
             (notes := temporary / chosen.notes_file).parent.mkdir(exist_ok=True)
             write_rows(notes, [TypedText._fields, *typed])

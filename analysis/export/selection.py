@@ -12,7 +12,13 @@ from pathlib import Path
 from acquisition.storage.holdings import LeftOut
 from acquisition.storage.inclusion import SessionEntry
 from acquisition.storage.registry import Registry
-from acquisition.storage.session import FACE_VIDEO, GAME_VIDEO, SessionInfo, StoredAnswer
+from acquisition.storage.session import (
+    FACE_FEATURES,
+    FACE_VIDEO,
+    GAME_VIDEO,
+    SessionInfo,
+    StoredAnswer,
+)
 from acquisition.storage.study_folder import StudyFolder
 from analysis.cores import Work, map_on_cores
 from analysis.export.formats import FORMATS, Format
@@ -95,7 +101,7 @@ def select(
     form, left_out = FORMATS[options.format], list[LabError]()
     pictures = options.frames_of if options.format == "frames" else "face"
     faces = form.holds_faces and pictures != "game"
-    videos = [FACE_VIDEO] * faces + [GAME_VIDEO] * (pictures != "face")
+    videos = [FACE_VIDEO, FACE_FEATURES] * faces + [GAME_VIDEO] * (pictures != "face")
     listed = [session.entry for session in Study(study).all_sessions(left_out, videos, progress)]
     included, notices = _of_its_game([entry for entry in listed if entry.included], form)
     wanted = [entry for entry in included if options.include_simulated or not entry.info.simulated]

@@ -1,17 +1,20 @@
-"""Adding a wristband's own recording to a session that was recorded beside it."""
+"""Adding to a session what a wristband recorded beside it, or what was found in its face video."""
 
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 
 from acquisition.devices.signals import BUTTON, variant
 from acquisition.events import Event
 from acquisition.segments import Timeline
-from acquisition.storage.session import GameTrack, SessionData
+from acquisition.storage.inclusion import SessionEntry
+from acquisition.storage.session import FACE_FEATURES, GameTrack, SessionData, new_id
 from acquisition.stream_set import StreamSet
 from acquisition.streams import WRISTBAND, Floats, Stamps, Stream
+from analysis.facial_features import FacialFeatures
 from analysis.importing.recording import Recording
 from analysis.self_alignment.corrections import ATTACHED, DeviceClock, Shift, retimed
 from analysis.self_alignment.search import ClockSearch
@@ -23,6 +26,8 @@ MAX_CLOCK_ERROR = 120.0
 MAX_LONE_CORRECTION = 10.0
 """The same when only one tag matches, which is more easily chance."""
 _TOLERANCE = 0.75
+_UNREAD_FRAMES = 2
+"""How many frames at its end a program may miss of a video."""
 
 
 def attach_recording(session: SessionData, recording: Recording) -> list[str]:
@@ -85,6 +90,42 @@ def attach_recording(session: SessionData, recording: Recording) -> list[str]:
     ]
     info.notices += notices
     return notices
+
+
+def require_face_video(entry: SessionEntry) -> None:
+    """Refuse facial features unless the session's face video may be used."""
+    name = entry.folder.name
+    if entry.video_on_hold:
+        raise LabError(
+            f"The face video of {name} is on hold, and facial features are face data too.",
+            "Allow the video first, in the Recordings tab or with `toadstool sessions "
+            f"STUDY --allow-video {name}`.",
+        )
+    if not entry.video_allowed:
+        why = "none was recorded, or consent to it was not given or was withdrawn"
+        why = "the participant has since refused video" if entry.video_refused_later else why
+        raise LabError(
+            f"{name} has no face video that may be used: {why}.",
+            "Check the session. Facial features need consent to video; without it, delete them.",
+        )
+
+
+def attach_features(
+    session: SessionData, name: str, features: FacialFeatures, folder: Path
+) -> None:
+    """Store the features in `folder`, if they end where the session's face video does."""
+    frames, reached = len(session.video.time), int(features.frame[-1]) + 1
+    step = int(np.gcd.reduce(np.diff(features.frame), initial=0))  # py-feat can skip frames
+    if not 0 <= frames - reached <= max(step - 1, 0) + _UNREAD_FRAMES:
+        raise LabError(
+            f"{name} runs to frame {reached:,}, but the session's face video has {frames:,} "
+            "frames. It is of another video, or of one that was cut or changed in rate.",
+            "Run OpenFace or py-feat on the whole of this session's face.mkv.",
+        )
+    features.save(folder / FACE_FEATURES)
+    if any(source.startswith("features:") for source in session.info.sources):
+        session.info.notices.append("The earlier facial features were replaced.")
+    session.info.sources.append(f"features:{new_id()}")  # so that older copies give way to it
 
 
 def match_tags(tags: Floats, marks: Floats) -> Floats:

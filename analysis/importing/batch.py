@@ -12,7 +12,7 @@ from acquisition.storage.registry import KnownSession, PlayPrint
 from acquisition.storage.session import SESSION_FILE, SessionData, SessionInfo
 from acquisition.storage.session_reader import load_session, ram_blocks
 from acquisition.storage.study_folder import MAX_ID_LENGTH, StudyFolder, check_id
-from analysis.importing.attach import attach_recording
+from analysis.importing.attach import attach_features, attach_recording, require_face_video
 from analysis.importing.game import add_games
 from analysis.importing.recording import Recording, SourceGame
 from analysis.importing.sessions import add_continuation, add_parts, begin_session, store
@@ -58,6 +58,11 @@ class Batch:
     ) -> None:
         """Stage a new session, or what an earlier import of the same recording lacked."""
         prints, stated = recording.fingerprints(), bool(participant) or recording.identified
+        if recording.features:
+            raise LabError(
+                f"{name} holds facial features, which belong to a session's face video.",
+                "Attach it to that session, in the import dialog or with --attach SESSION.",
+            )
         if not prints:
             raise LabError(
                 f"{name} has no presses, samples or video. {' '.join(recording.notices)}",
@@ -95,7 +100,7 @@ class Batch:
     def attach(
         self, name: str, recording: Recording, existing: Path, participant: str | None
     ) -> None:
-        """Stage a session of the study with a wristband recording added."""
+        """Stage a session of the study with a wristband recording or facial features added."""
         existing = existing.parent if existing.name == SESSION_FILE else existing
         places = (existing.expanduser().resolve(), self._study.path / existing)
         if (folder := next((each for each in places if each in self._known), None)) is None:
@@ -109,6 +114,12 @@ class Batch:
                 f"{folder.name} belongs to participant {info.participant}, not {participant}.",
                 "Check which session the recording belongs to.",
             )
+        if recording.features:
+            require_face_video(next(e for e in self._study.sessions([]) if e.folder == folder))
+            with self._revising(name, folder) as (session, staged):
+                attach_features(session, name, recording.features, staged)
+                session.info.notices += recording.notices
+            return
         if set(prints) != {"signals"}:
             raise LabError(
                 f"{name} is not just a wristband recording.",

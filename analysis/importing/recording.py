@@ -16,6 +16,7 @@ from acquisition.devices.signals import BUTTON
 from acquisition.events import Event
 from acquisition.storage.session import PlannedPhase, StoredAnswer
 from acquisition.streams import ClockFit, Floats, Stream, StreamSpec
+from analysis.facial_features import FacialFeatures
 from protocol.forms import Answer
 from protocol.progress import Progress
 from protocol.stages import GameRules
@@ -87,6 +88,8 @@ class Recording:
     games: list[SourceGame] = field(default_factory=list)
     videos: list[FaceVideo] = field(default_factory=list)
     """Like `games`, in order of time."""
+    features: FacialFeatures | None = None
+    """Of the video of the session that it is to be attached to."""
     answers: dict[str, Answer] = field(default_factory=dict)
     """To the study's `[questionnaire]`, by key."""
     form_answers: list[StoredAnswer] = field(default_factory=list)

@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 
+from analysis.facial_features import PREFIX, meaning_of
 from analysis.measures.observations import (
     TABLES,
     Observations,
     RowsTable,
     answer_columns,
+    face_columns,
     table_of_observations,
 )
 from analysis.signals.derive import MEASURES
@@ -53,6 +55,9 @@ def codebook(sessions: Sequence[Observations], definition: StudyDefinition) -> R
         unit = " or ".join(dict.fromkeys(session.units[name] for session in sessions))
         meanings[name] = unit, f"{measure.title}, over the usable part of the active time"
         meanings[f"{name}_usable"] = "share", f"How much of the active time {name} rests on"
+    for name in face_columns(sessions):
+        unit, what = meaning_of(name.removeprefix(PREFIX)) or ("share", "")
+        meanings[name] = unit, f"Mean {what}" if what else "How much of the time shows the face"
     forms = {p.name: definition.form_of(p) for p in definition.phases if p.kind == "questionnaire"}
     for (phase, key), name in answer_columns(sessions).items():
         form = forms.get(phase, definition.questionnaire)
@@ -61,7 +66,10 @@ def codebook(sessions: Sequence[Observations], definition: StudyDefinition) -> R
             codes = enumerate(question.choices if question.kind == "likert" else (), 1)
             meanings[name] = "", "; ".join([question.text, *(f"{n} = {word}" for n, word in codes)])
     answers = list(answer_columns(sessions).values())
-    columns = {by: table_of_observations([], by).columns + answers for by in TABLES}
+    columns = {
+        by: table_of_observations([], by).columns + face_columns(sessions, by) + answers
+        for by in TABLES
+    }
     rows = [
         {"column": name, "unit": unit, "meaning": meaning}
         | {"tables": " ".join(by for by in TABLES if name in columns[by])}

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from acquisition.storage.inclusion import SessionEntry
 from acquisition.storage.session import PlannedPhase, SessionInfo, StoredAnswer
 from analysis.cells import LEVELS, Row
+from analysis.facial_features import PREFIX
 from analysis.signals.derive import MEASURES
 from protocol.errors import LabError
 
@@ -73,7 +74,13 @@ def table_of_observations(sessions: Sequence[Observations], by: str) -> RowsTabl
         whose |= {"simulated": info.simulated, "eda_unit": session.units["eda_tonic"]}
         whose |= lasting | given[None]
         rows += [whose | given[row["condition"]] | row for row in session.rows[by]]
-    return RowsTable([*_COLUMNS[by].split(), *names.values()], rows)
+    return RowsTable([*_COLUMNS[by].split(), *face_columns(sessions, by), *names.values()], rows)
+
+
+def face_columns(sessions: Sequence[Observations], by: str = "phase") -> list[str]:
+    """The measures of those facial features that any of the sessions has."""
+    names = (name for own in sessions for row in own.rows[by][:1] for name in row)
+    return sorted({name for name in names if name.startswith(PREFIX)})
 
 
 def answers_of(info: SessionInfo) -> Iterator[tuple[PlannedPhase, StoredAnswer]]:
@@ -91,5 +98,5 @@ def answer_columns(sessions: Sequence[Observations]) -> dict[tuple[str, str], st
         (phase.name, answer.key) for own in sessions for phase, answer in answers_of(own.entry.info)
     )
     uses = Counter([key for _, key in asked] + " ".join(_COLUMNS.values()).split())
-    uses.update(("level", "kind", "end"))
+    uses.update(("level", "kind", "end", *face_columns(sessions)))
     return {(phase, key): key if uses[key] == 1 else f"{phase}.{key}" for phase, key in asked}

@@ -71,7 +71,7 @@ def session_measures(
 ) -> SessionMeasures:
     """Computed only if no current copy is kept."""
     session = session.for_recipe(recipe)
-    key = repr((session.state(), recipe, settings, MEASURES))
+    key = repr((session.state(), recipe, settings, MEASURES, session.has_face_features))
     path = session.folder / DERIVED / f"measures-{recipe}.json"
     if kept := recalled(path, key, SessionMeasures):
         return kept
@@ -107,6 +107,9 @@ def _rows(session: Session, level: Level, recipe: Recipe) -> list[Row]:
         for name, (value, usable) in measures_of(signals, segment.spans, recipe).items():
             row |= {name: value, f"{name}_usable": usable}
         rows.append(row)
+    if features := session.face_features():
+        means = features.measures(session.face_track.time, [segment.spans for segment in segments])
+        rows = [row | own for row, own in zip(rows, means, strict=True)]
     if level == "attempt" and segments:
         last = session.ram_at([segment.frames[-1] for segment in segments])
         for row, x in zip(

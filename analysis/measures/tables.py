@@ -18,7 +18,7 @@ from analysis.cells import Row
 from analysis.measures.codebook import codebook
 from analysis.measures.contrasts import Contrast
 from analysis.measures.labels import labels_of, per_second
-from analysis.measures.observations import TABLES, RowsTable
+from analysis.measures.observations import TABLES, RowsTable, face_columns
 from analysis.measures.responses import Response
 from analysis.measures.study import PERIODS, PlaySummary, Pooled, StudySignals
 from analysis.measures.wording import contrast_sentence, response_sentence, settings_facts
@@ -96,7 +96,8 @@ def save_tables(
         if name in SERIES
         or (name == measure.series and any(own.levels[name].source for own in sessions))
     ]
-    with noted_folder(study, "signal tables", out, [own.entry for own in sessions]) as folder:
+    faces = [own.entry for own in result.sessions if face_columns([own])]
+    with noted_folder(study, "signal tables", out, [s.entry for s in sessions], faces) as folder:
         notes = [*settings_facts(result), *all_notices(result)]
         _append(folder, [*_short_tables(result), ("notices", {"notice": notes})])
         for file, name in _FILES.items():

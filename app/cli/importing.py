@@ -21,7 +21,12 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.set_defaults(run="importing:import_")
     add = parser.add_argument
     add("--participant", metavar="ID", help="store it under this ID")
-    add("--attach", type=Path, metavar="SESSION", help="add a wristband's own recording to SESSION")
+    add(
+        "--attach",
+        type=Path,
+        metavar="SESSION",
+        help="add signals or facial features to SESSION",
+    )
     add("--list", action="store_true", help="only show what each stream would be taken for")
     for option, form, text in (
         (

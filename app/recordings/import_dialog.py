@@ -143,7 +143,7 @@ class ImportDialog(FieldsDialog):
             row(*self._interval_row),
             row(label("Participant ID"), self.participant, self._start_label, self.start),
             self.attach,
-            label("Attach what a wristband stored in its own memory during a session.", "small"),
+            label("Attach a wristband's own recording, or facial features of the video.", "small"),
         )
         self.finished.connect(self._stop_looking)
         self._take(sources)

@@ -3,7 +3,15 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from analysis.importing.formats import beat_intervals, e4, embraceplus, emotibit, toadstool, xdf
+from analysis.importing.formats import (
+    beat_intervals,
+    e4,
+    embraceplus,
+    emotibit,
+    face_tables,
+    toadstool,
+    xdf,
+)
 from analysis.importing.recording import FoundRecording
 
 FORMATS: dict[str, Callable[[list[Path]], list[FoundRecording]]] = {
@@ -12,6 +20,7 @@ FORMATS: dict[str, Callable[[list[Path]], list[FoundRecording]]] = {
     "an E4 Connect export": e4.find,
     "EmbracePlus Avro files": embraceplus.find,
     "an XDF file": xdf.find,
+    "facial features from OpenFace or py-feat": face_tables.find,
     "a text file of beat intervals": beat_intervals.find,
 }
 
