@@ -9,6 +9,8 @@ BREAKS = {"paused": "resumed", "frozen": "unfrozen", "interrupted": "recording_r
 """Events at which the protocol stands still, and those at which it goes on."""
 FAULTS = ("fault", "clock_step", "video_dropped")
 MARKERS = ("marker", "note", "wristband_button")
+SAME_WEARER, OTHER_WEARER = "wearer_confirmed", "wearer_denied"
+"""The events that answer a stream's `doubt`, which is their detail."""
 
 DEVIATIONS = (
     "skipped",

@@ -66,6 +66,10 @@ def kind_declared(content_type: str) -> SignalKind:
     return next((kind for kind in KINDS if kind == declared), _OTHER_TYPES.get(declared, "other"))
 
 
+OTHER_CLOCK = "clock"
+"""The `doubt` of a stream that nothing ties to the others' clock."""
+
+
 class StreamSpec(BaseModel):
     """What a stream is."""
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
@@ -10,7 +11,7 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from acquisition.events import Event
+from acquisition.events import OTHER_WEARER, Event
 from acquisition.markers import Interval, marker_events
 from acquisition.segments import Timeline
 from acquisition.storage import session_reader as reader
@@ -31,7 +32,7 @@ from acquisition.storage.study_folder import (
     video_may_leave,
 )
 from acquisition.stream_set import StreamSet
-from acquisition.streams import Floats, Stream
+from acquisition.streams import OTHER_CLOCK, Floats, Stream
 from analysis.annotations import (
     AROUSAL,
     Annotations,
@@ -55,6 +56,7 @@ from analysis.self_alignment.keeping import alignment_of, known_alignment
 from analysis.signals.cache import SignalCache
 from analysis.signals.derive import Recipe, Signals, derive
 from analysis.signals.quality import Quality
+from analysis.wearer_answers import WearerQuestion, as_answered, wearer_answers
 from protocol.errors import LabError
 from protocol.games.engine import engine_of
 from protocol.progress import Progress, silent
@@ -188,11 +190,26 @@ class Session:
     @cached_property
     def streams(self) -> StreamSet:
         """Its signals, by kind."""
+        specs = as_answered(reader.read_specs(self._file), self.folder)
 
         def read(name: str) -> Stream:
-            return self.alignment.stream(reader.read_stream(self._file, name))
+            stored = replace(reader.read_stream(self._file, name), spec=specs[name])
+            return self.alignment.stream(stored)
 
-        return StreamSet(reader.read_specs(self._file), read, lambda: self.timeline.of_interest)
+        return StreamSet(specs, read, lambda: self.timeline.of_interest)
+
+    def wearer_questions(self) -> list[WearerQuestion]:
+        """The sources that came back and were not confirmed during it, as they are now."""
+        asked: dict[str, WearerQuestion] = {}
+        for name, spec in reader.read_specs(self._file).items():
+            if spec.doubt not in ("", OTHER_CLOCK):
+                events = reader.read_events(self._file)
+                answers = {event.detail: False for event in events if event.name == OTHER_WEARER}
+                same = (answers | wearer_answers(self.folder)).get(spec.doubt)
+                start = float(reader.read_stream(self._file, name).time[0])
+                new = WearerQuestion(spec.doubt, [], spec.source, start, same)
+                asked.setdefault(spec.doubt, new).streams.append(name)
+        return list(asked.values())
 
     def raw_stream(self, name: str) -> Stream:
         """One stored stream with its raw stamps and residuals, read anew at each call."""
@@ -330,7 +347,8 @@ class Session:
 
     def _cache(self) -> SignalCache:
         prefix = "" if self._corrected else "uncorrected-"
-        return SignalCache(self.folder, self.marks(), self.alignment.key, prefix)
+        changes = self.alignment.key + repr(wearer_answers(self.folder))
+        return SignalCache(self.folder, self.marks(), changes, prefix)
 
     @property
     def _file(self) -> Path:

@@ -10,6 +10,7 @@ from acquisition.busy import announce_recording
 from acquisition.clock import now
 from acquisition.devices.rig import Rig
 from acquisition.error_log import explain_and_log
+from acquisition.events import OTHER_WEARER, SAME_WEARER
 from acquisition.game.process import GameProcess
 from acquisition.machine import home
 from acquisition.recording.equipment import Equipment
@@ -21,7 +22,6 @@ from acquisition.recording.room import prove_room
 from acquisition.recording.roster import PlannedVisit, enrol, note_refusal, plan_visit
 from acquisition.recording.steps import Steps
 from acquisition.recording.view import Alarm, SessionView
-from acquisition.recording.wearers import OTHER_WEARER, SAME_WEARER
 from acquisition.storage.session import new_id
 from acquisition.storage.study_folder import StudyFolder, check_id
 from acquisition.storage.unfinished import SessionHeader, Unfinished

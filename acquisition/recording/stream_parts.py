@@ -11,8 +11,9 @@ import numpy as np
 from acquisition.alignment import align
 from acquisition.devices.declared import standardised
 from acquisition.devices.signals import variant
+from acquisition.events import OTHER_WEARER, SAME_WEARER
 from acquisition.recording import records
-from acquisition.recording.wearers import OTHER_WEARER, SAME_WEARER, read_answers
+from acquisition.recording.wearers import read_answers
 from acquisition.storage.earlier_formats import lift_stream
 from acquisition.storage.journal import Record, read_records
 from acquisition.streams import WRISTBAND, Floats, Stream, StreamSpec

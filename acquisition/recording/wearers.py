@@ -4,12 +4,10 @@ import json
 import threading
 from pathlib import Path
 
+from acquisition.events import OTHER_WEARER, SAME_WEARER
 from acquisition.recording import records
 from acquisition.recording.view import Alarm
 from acquisition.storage.journal import last_records, read_records
-
-SAME_WEARER, OTHER_WEARER = "wearer_confirmed", "wearer_denied"
-"""The events that answer a stream's `doubt`, which is their detail."""
 
 
 def read_answers(journal: Path) -> dict[str, str]:

@@ -18,6 +18,8 @@ type Stored = dict[str, Any]
 
 _PART = re.compile(r"(?P<name>.+?)(_part\d+|_live|_earlier|_\d+)+")
 _DECLARED_TYPE = re.compile(r"LSL stream “.*” (?:of type “|\()(.*?)[”)][.,]")
+_SPREAD = re.compile(r"(spread evenly over \d+ stage changes)\.$")
+_UNLESS_JOLTS = r"\1, wherever the wrist's jolts give no better answer."
 _TAKEN_UP = re.compile(r"It was taken up again at (-?[\d.]+) s\.$")
 
 
@@ -39,6 +41,7 @@ def lift_info(info: Stored, study: Stored, events: Callable[[], list[Event]]) ->
         "phases": phases,
         "blocks": [block] if scorecard.get("frames") else [],
         "form_answers": lift_answers(info.get("answers", {}), study),
+        "notices": [_SPREAD.sub(_UNLESS_JOLTS, notice) for notice in info.get("notices", [])],
         "abort_reason": "".join(reasons[:1]),
         "quality": {
             key: share for key, share in info.get("quality", {}).items() if key == "complete"

@@ -409,6 +409,13 @@ def find_session(path: Path) -> SessionEntry:
     return replace(list_sessions({folder: info}, registry)[0], listed_alone=True)
 
 
+def note_about(folder: Path, action: Deed, how: str) -> None:
+    """Add a reviewer's change of a session to the history of the study that it lies in, if any."""
+    if study := study_around(folder):
+        whose = (find_session(folder).info.participant,)
+        study.note(Act(action=action, participants=whose, details=f"{folder.name}, {how}"))
+
+
 def video_may_leave(entry: SessionEntry) -> bool:
     """`video_allowed`, for which a session that was listed alone needs the later ones read."""
     if entry.video_allowed and entry.listed_alone and (study := study_around(entry.folder)):

@@ -25,12 +25,16 @@ _NAMED = {
     ),
 }
 """Where drivers, of every version, put a computer's name or a device's address."""
-_PATH = re.compile(r"(?:\b[A-Za-z]:[\\/]|\\\\|(?<![^\s'\"“(])/[^\s/]+/).*", re.DOTALL)
-"""From where a path starts. It may name a user or a server, and nothing says where it ends."""
 _HANDED_OVER = "operator_changed"
 _IS_NAME = re.compile(r"[^\W\d_]{2}")
-_BEFORE_TYPED = {"skipped": ": ", "ended_early": ": ", "aborted": ": ", "override": " Reason: "}
-"""Events whose detail ends in the operator's words, and what comes just before those."""
+_HARMLESS = (
+    *("extended", "countdown", "cue", "marker", "wristband_button"),
+    *("paused", "frozen", "unfrozen", "clock_step", "video_dropped", "frames_skipped"),
+)
+"""Events whose detail may leave the study, as the game's may. Any other could name someone."""
+_CUT_SHORT = ("skipped", "ended_early", "aborted")
+_TYPED = ("note", "override", *_CUT_SHORT)
+"""Events whose detail may hold the operator's words, and leaves only on request."""
 
 
 def neutral_label(key: str, kind: str, name: str) -> str:
@@ -92,7 +96,10 @@ class SharedSession:
     @cached_property
     def log(self) -> list[Event]:
         """Its events. A note that is left out keeps its time."""
-        return [event._replace(detail=self._detail(event)) for event in self._session.log]
+        return [
+            event._replace(detail=self._typed(typed) or plain)
+            for event, plain, typed in self._details()
+        ]
 
     @cached_property
     def streams(self) -> list[Stream]:
@@ -116,7 +123,7 @@ class SharedSession:
     def typed_texts(self) -> Iterator[tuple[str, str]]:
         """What leaves the study only on request: what each text is, and the text."""
         session = self._session
-        texts = [(event.name, _split(event)[1]) for event in session.log]
+        texts = [(event.name, typed) for event, _, typed in self._details()]
         texts += [("marked_bad", mark.reason) for mark in session.marks()]
         texts += [("later_note", note.text) for note in session.notes()]
         texts = [(what, self._unnamed(text)) for what, text in texts]
@@ -144,14 +151,20 @@ class SharedSession:
     def _typed(self, text: str) -> str:
         return self._unnamed(text) if text and self._free_text else ""
 
-    def _detail(self, event: Event) -> str:
-        if event.frame >= 0 or event.name in ("phase_start", "phase_end"):
-            return event.detail
-        if event.name == _HANDED_OVER:
-            return neutral_label(self._key, "operator", event.detail)
-        written, typed = _split(event)
-        parts = self.neutral(_PATH.sub("…", written)), self._typed(typed)
-        return _BEFORE_TYPED.get(event.name, "").join(filter(None, parts))
+    def _details(self) -> Iterator[tuple[Event, str, str]]:
+        """Each event, the detail that it always has, and the one that it has on request."""
+        phase = ""
+        for event in self._session.log:
+            phase, plain = event.detail if event.name == "phase_start" else phase, ""
+            if event.frame >= 0 or event.name in ("phase_start", "phase_end"):
+                plain = event.detail
+            elif event.name in _HARMLESS:
+                plain = self.neutral(event.detail)
+            elif event.name in _CUT_SHORT:
+                plain = phase
+            elif event.name == _HANDED_OVER:
+                plain = neutral_label(self._key, "operator", event.detail)
+            yield event, plain, event.detail * (event.name in _TYPED and event.detail != plain)
 
     def _stream(self, stream: Stream) -> Stream:
         spec, values = stream.spec, stream.values
@@ -165,13 +178,3 @@ class SharedSession:
         return replace(
             stream, spec=spec.model_copy(update=neutral | {"channels": channels}), values=values
         )
-
-
-def _split(event: Event) -> tuple[str, str]:
-    """The part of an event's detail that the application wrote, and the part that was typed."""
-    if event.name == "note":
-        return "", event.detail
-    if event.name not in _BEFORE_TYPED:
-        return event.detail, ""
-    written, _, typed = event.detail.partition(_BEFORE_TYPED[event.name])
-    return written, typed

@@ -15,15 +15,13 @@ from acquisition.devices.signals import variant
 from acquisition.events import Event
 from acquisition.markers import marker_events
 from acquisition.storage.study_folder import MAX_ID_LENGTH, check_id
-from acquisition.streams import USUAL_NAMES, WRISTBAND, SignalKind, Stream, StreamSpec
+from acquisition.streams import OTHER_CLOCK, USUAL_NAMES, WRISTBAND, SignalKind, Stream, StreamSpec
 from analysis.import_choices import ImportChoices, StreamChoice, StreamTaken
 from analysis.importing.recording import Recording, SourceStream, button_presses, source_print
 from analysis.importing.stamps import fitted
 from analysis.text_files import unused
 from protocol.errors import LabError
 
-OTHER_CLOCK = "clock"
-"""The `doubt` of a stream that nothing ties to the others' clock."""
 _BODY: tuple[SignalKind, ...] = ("ppg", "eda", "ibi", "hr", "ecg")
 """A person has one of each, so two devices with the same may be on two people. The device that
 has the earliest of them is the wristband."""

@@ -21,6 +21,7 @@ from analysis.report.templates import SESSION_PAGE, STUDY_PAGE
 from analysis.self_alignment.keeping import choices
 from analysis.session import Session
 from analysis.study import Study
+from analysis.wearer_answers import WEARERS_FILE
 from protocol.errors import LabError
 from protocol.progress import Progress, part, silent
 from protocol.study import StudyDefinition
@@ -128,7 +129,7 @@ def _made(reports: Path) -> dict[str, tuple[str, PageSummary]]:
 
 def _fingerprint(session: Session, maker: str) -> str:
     entry = session.entry
-    sources = SESSION_FILE, MARKS_FILE, NOTES_FILE, TRACE_FILES
+    sources = SESSION_FILE, MARKS_FILE, NOTES_FILE, TRACE_FILES, WEARERS_FILE
     files = [(file.name, file.stat()) for name in sources for file in session.folder.glob(name)]
     versions = sorted((name, status.st_size, status.st_mtime_ns) for name, status in files)
     parts = (

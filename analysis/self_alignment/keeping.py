@@ -16,6 +16,7 @@ from acquisition.machine import home
 from acquisition.storage.checksums import sealed_sums, sound_file
 from acquisition.storage.files import write_text
 from acquisition.storage.session import SESSION_FILE, SessionInfo
+from acquisition.storage.study_folder import note_about
 from analysis.self_alignment.corrections import GAME, MOST_DRIFT_PPM, MOST_OFFSET, Alignment, Shift
 from protocol.errors import LabError
 from protocol.stages import FRAME_RATE
@@ -77,12 +78,14 @@ def choices(folder: Path) -> str:
 
 def undo(folder: Path, info: SessionInfo) -> None:
     """Go back to the devices' own times, and to the even spreading of lost frames."""
-    _choose(folder, _Choice(undone=[*with_clocks(folder, info).clocks, GAME]))
+    _choose(
+        folder, _Choice(undone=[*with_clocks(folder, info).clocks, GAME]), "all corrections undone"
+    )
 
 
 def use_found(folder: Path) -> None:
     """Drop what a reviewer has undone or set."""
-    _choose(folder, _Choice())
+    _choose(folder, _Choice(), "as the jolts give")
 
 
 def set_by_hand(
@@ -101,7 +104,8 @@ def set_by_hand(
             f"Give at most {MOST_OFFSET:,} s and {MOST_DRIFT_PPM:,} ppm, either way.",
         )
     by_hand = alignment.by_hand | {name: Shift(offset=offset, drift_ppm=drift_ppm)}
-    _choose(folder, _Choice(by_hand=by_hand, undone=alignment.undone))
+    how = f"by hand, {offset:+.3f} s and {drift_ppm:+g} ppm for {name}"
+    _choose(folder, _Choice(by_hand=by_hand, undone=alignment.undone), how)
 
 
 def _search(folder: Path, info: SessionInfo) -> Alignment:
@@ -138,7 +142,8 @@ def _choices(folder: Path) -> list[_Choice]:
     return sorted(made, key=lambda choice: choice.made_unix)
 
 
-def _choose(folder: Path, choice: _Choice) -> None:
+def _choose(folder: Path, choice: _Choice, how: str) -> None:
     earlier = _choices(folder)  # another computer's clock may have been ahead
     choice.made_unix = max([time.time(), *(made.made_unix + 1e-3 for made in earlier)])
     write_text(folder / CHOICES_FILE, _CHOICES.dump_json([*earlier, choice], indent=2).decode())
+    note_about(folder, "realigned", how)

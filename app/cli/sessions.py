@@ -11,6 +11,7 @@ from analysis.annotations import add_note, check_interval, check_note
 from analysis.formatting import clock, date, scores
 from analysis.session import Session
 from analysis.study import Study
+from analysis.wearer_answers import WearerQuestion, answer_wearer
 from app.cli.terminal import print_table, progress_bar, tell
 from protocol.errors import LabError, explain
 from protocol.typed_numbers import readings
@@ -84,6 +85,15 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar=("SESSION", "NAME"),
         help="remove a named interval or baseline",
     )
+    for option, who in (("--same-wearer", "the participant"), ("--other-wearer", "someone else")):
+        add(
+            option,
+            action="append",
+            default=[],
+            nargs=2,
+            metavar=("SESSION", "STREAM"),
+            help=f"say that {who} wore the source that came back as this stream",
+        )
     add(
         "--allow-video",
         action="append",
@@ -110,6 +120,8 @@ def sessions(options: Namespace) -> int:
             for name, start, end, baseline in session.intervals():
                 kind = "Baseline" if baseline else "Interval"
                 print(f"{kind} of {session.folder.name}, {clock(start)} to {clock(end)}: {name}")
+            for question in session.wearer_questions():
+                print(f"{session.folder.name}: {question}")
         except LabError as error:
             left_out.append(error)
     tell(map(str, left_out) if listed or left_out else ["The study has no session yet."])
@@ -139,6 +151,11 @@ def _choose(study: StudyFolder, options: Namespace) -> None:
         for name, label, start, end in given
     ]
     unnamed = [_existing(Session(find(name)), label) for name, label in options.remove_interval]
+    wearers = [
+        (find(name).folder, _question(Session(find(name)), stream), same)
+        for same, given in ((True, options.same_wearer), (False, options.other_wearer))
+        for name, stream in given
+    ]
     if both := excluded.keys() & included:
         raise LabError(f"{min(both).name} cannot be both included and excluded.", "Name it once.")
     if (options.exclude and not options.reason.strip()) or (options.reason and not excluded):
@@ -164,7 +181,11 @@ def _choose(study: StudyFolder, options: Namespace) -> None:
         changed.remove_interval(interval)
     for changed, interval in named:
         changed.add_interval(interval)
-    for folder in {folder for folder, _ in notes} | {own.folder for own, _ in named + unnamed}:
+    for answer in wearers:
+        answer_wearer(*answer)
+    for folder in {change[0] for change in (*notes, *wearers)} | {
+        own.folder for own, _ in named + unnamed
+    }:
         try:
             back_up(study, folder)
         except (LabError, OSError) as error:
@@ -191,6 +212,15 @@ def _seconds(text: str) -> float:
     if len(parts) > 3 or any(len(numbers) != 1 or numbers[0] < 0 for numbers in parts):
         raise LabError(f"“{text}” is not one clear time.", "Write it as 90, 1:30 or 0:01:30.")
     return float(sum(numbers[0] * 60**place for place, numbers in enumerate(reversed(parts))))
+
+
+def _question(session: Session, stream: str) -> WearerQuestion:
+    if found := [asked for asked in session.wearer_questions() if stream in asked.streams]:
+        return found[0]
+    raise LabError(
+        f"{session.folder.name} has no stream “{stream}” whose wearer is in doubt.",
+        "`toadstool sessions STUDY` lists them.",
+    )
 
 
 def _row(study: StudyFolder, session: SessionEntry) -> list[str]:

@@ -21,7 +21,7 @@ from app.outcome import Outcome
 from app.places import open_outside
 from app.recordings import work
 from app.recordings.details import SessionDetails
-from app.recordings.dialogs import ask_exclusion, ask_note, ask_rater
+from app.recordings.dialogs import ask_exclusion, ask_note, ask_rater, ask_wearer
 from app.recordings.export_dialog import ExportDialog
 from app.recordings.import_dialog import ImportDialog
 from app.recordings.quality_filler import QualityFiller
@@ -77,6 +77,7 @@ class Browser(QWidget):
             (details.include.clicked, self._include),
             (details.exclude.clicked, self._ask_exclusion),
             (details.note.clicked, self._ask_note),
+            (details.wearer.clicked, self._ask_wearer),
             (details.allow_video.clicked, self._ask_video),
         ):
             trigger.connect(partial(self._with_session, action))
@@ -128,7 +129,7 @@ class Browser(QWidget):
             self.table.setFocus()
 
     def _show_nothing(self, title: str, text: str) -> None:
-        self.table.show_listing(work.Listing([], {}, {}, {}))
+        self.table.show_listing(work.Listing([], {}, {}, {}, {}))
         self.empty.title.setText(title)
         self.empty.text.setText(text)
         self._pages.setCurrentWidget(self.empty)
@@ -178,6 +179,10 @@ class Browser(QWidget):
     def _ask_note(self, session: SessionEntry) -> None:
         save = partial(self._change, "Saving the note", work.note, session)
         ask_note(self, session.info.participant, save)
+
+    def _ask_wearer(self, session: SessionEntry) -> None:
+        save = partial(self._change, "Saving the answer", work.wearer, session)
+        ask_wearer(self, self.details.questions[session.folder], save)
 
     def _ask_video(self, session: SessionEntry) -> None:
         confirm(

@@ -10,6 +10,8 @@ from acquisition.storage.study_folder import SessionEntry
 from analysis.formatting import count, date, name_title, phase_title, progress_made, share
 from analysis.self_alignment.keeping import known_alignment
 from analysis.self_alignment.wording import describe
+from analysis.session import Session
+from analysis.wearer_answers import WearerQuestion
 from app.controls import named
 from app.jobs import Background
 from app.recordings.alignment_dialog import AlignmentDialog
@@ -29,6 +31,7 @@ class SessionDetails(QWidget):
         self._session: SessionEntry | None = None
         self._paragraphs: list[str] = []
         self._alignments: dict[Path, str] = {}
+        self.questions: dict[Path, list[WearerQuestion]] = {}
         self.title = label("", "heading", wrap=True)
         self.text = named(QPlainTextEdit(readOnly=True, tabChangesFocus=True), "Details")
         self.review = primary_button("Review")
@@ -38,6 +41,7 @@ class SessionDetails(QWidget):
         self.exclude = button("Exclude…")
         self.note = button("Add a note…")
         self.allow_video = button("Allow the video to be exported…")
+        self.wearer = button("Confirm the wearer…")
         self.verify = button("Verify")
         self.folder = button("Open folder")
         self.withdraw = button("Withdraw", role="danger")
@@ -51,6 +55,7 @@ class SessionDetails(QWidget):
             self.text,
             row(self.include, self.exclude, self.note),
             self.allow_video,
+            self.wearer,
             row(self.verify, self.folder, self.withdraw),
         )
         self.setLayout(column(card(contents)))
@@ -69,6 +74,9 @@ class SessionDetails(QWidget):
         self._paragraphs = text
         self._show_text()
         self._read_alignment()
+        if session and not working:  # Windows deletes no file that is being read
+            asked = partial(self._show_questions, session.folder)
+            self._reader.run(Session(session).wearer_questions, asked, str)
         self.review.setEnabled(bool(session))
         self.annotate.setEnabled(
             bool(session and (session.info.frames or session.info.consent.video))
@@ -77,6 +85,7 @@ class SessionDetails(QWidget):
         self.exclude.setVisible(not session or session.exclusion not in ("pilot", "operator"))
         self.allow_video.setVisible(bool(session and session.video_on_hold))
         self.folder.setEnabled(bool(entry))
+        self.wearer.setEnabled(not working)
         self.verify.setEnabled(bool(entry) and not working)
         for change in (self.include, self.exclude, self.note, self.allow_video, self.align):
             change.setEnabled(bool(session) and not working)
@@ -91,6 +100,10 @@ class SessionDetails(QWidget):
             show = partial(self._show_alignment, session.folder)
             self._reader.run(partial(_alignment_in_words, session), show, show)
 
+    def _show_questions(self, folder: Path, questions: list[WearerQuestion]) -> None:
+        self.questions[folder] = questions
+        self._show_text()
+
     def _show_alignment(self, folder: Path, words: str) -> None:
         self._alignments[folder] = words
         self._show_text()
@@ -98,7 +111,9 @@ class SessionDetails(QWidget):
     def _show_text(self) -> None:
         *paragraphs, last = self._paragraphs
         aligned = self._alignments.get(self._session.folder) if self._session else ""
-        text = "\n\n".join(filter(None, [*paragraphs, aligned, last]))
+        asked = self.questions.get(self._session.folder, []) if self._session else []
+        self.wearer.setVisible(bool(asked))
+        text = "\n\n".join(filter(None, [*map(str, asked), *paragraphs, aligned, last]))
         if text != self.text.toPlainText():  # or the reader would lose their place
             self.text.setPlainText(text)
 

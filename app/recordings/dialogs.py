@@ -14,7 +14,8 @@ from PySide6.QtWidgets import (
 
 from acquisition.storage.study_folder import MAX_REASON
 from analysis.annotations import AROUSAL, MAX_TEXT_LENGTH
-from analysis.formatting import name_title
+from analysis.formatting import clock, name_title
+from analysis.wearer_answers import WearerQuestion
 from app.controls import named
 from app.widgets import Item, button, column, label, primary_button, row
 from protocol.forms import MAX_TEXT
@@ -87,6 +88,23 @@ def ask_exclusion(
     changes = reason.textChanged, pilot.toggled
     dialog.go_only_if(lambda: reason.text().strip() or pilot.isChecked(), *changes)
     dialog.ask(reason, lambda: on_answer(reason.text(), pilot.isChecked()))
+
+
+def ask_wearer(
+    parent: QWidget,
+    questions: list[WearerQuestion],
+    on_answer: Callable[[WearerQuestion, bool], object],
+) -> None:
+    """Ask who wore one of the sources that came back."""
+    dialog = FieldsDialog(parent, "Who wore the source that came back?", "Save the answer")
+    part, who = named(QComboBox(), "Part"), named(QComboBox(), "Wearer")
+    part.addItems([f"{asked.source}, from {clock(asked.start)}" for asked in questions])
+    who.addItems(["Someone else", "The participant"])
+    who.setCurrentIndex(-1)
+    effect = "That part is analysed and exported only if it was the participant."
+    dialog.fill(label(effect, "muted", wrap=True), label("Part"), part, label("Wearer"), who)
+    dialog.go_only_if(who.currentText, who.currentIndexChanged)
+    dialog.ask(who, lambda: on_answer(questions[part.currentIndex()], bool(who.currentIndex())))
 
 
 def ask_note(parent: QWidget, participant: str, on_answer: Callable[[str], object]) -> None:

@@ -86,6 +86,7 @@ def _cells(entry: Entry, listing: Listing) -> list[Cell]:
         known = {"Participant": entry.folder.name, "Outcome": entry.trouble.capitalize()}
         return [Cell(known.get(heading, ""), colour="fail") for heading in HEADINGS]
     info = entry.info
+    duration = listing.durations.get(entry.folder, info.duration)
     outcome = info.outcome.capitalize() + ", simulated" * info.simulated
     usual = info.outcome in ("completed", "imported") and not info.simulated
     return [
@@ -95,7 +96,7 @@ def _cells(entry: Entry, listing: Listing) -> list[Cell]:
         _consent(entry),
         Cell(info.rules.name.capitalize()),
         Cell(scores(info), info.score if info.frames else -1),
-        Cell(clock(info.duration), info.duration),
+        Cell(clock(duration), duration),
         _quality(entry.folder, listing),
         Cell(outcome + ", video missing", colour="fail")
         if entry.folder in listing.problems
@@ -139,7 +140,7 @@ class SessionTable(QTableView):
 
     def __init__(self) -> None:
         super().__init__()
-        self.listing = Listing([], {}, {}, {})
+        self.listing = Listing([], {}, {}, {}, {})
         self._rows: list[tuple[Entry, list[Cell]]] = []
         self._words: list[str] = []
         self._model = _Model(self)

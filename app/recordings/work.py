@@ -11,6 +11,7 @@ from acquisition.busy import refuse_while_recording
 from acquisition.events import Event
 from acquisition.storage.backup import back_up
 from acquisition.storage.holdings import LeftOut
+from acquisition.storage.session import DERIVED
 from acquisition.storage.study_folder import SessionEntry, StudyFolder, study_around
 from acquisition.streams import Floats
 from analysis.annotations import Annotations, Note, add_note
@@ -19,10 +20,13 @@ from analysis.export.options import ExportOptions
 from analysis.formatting import count
 from analysis.gaze import GazeTrack, gaze_on_game
 from analysis.import_choices import ImportChoices, Survey
+from analysis.measures.keeping import keep, recalled
 from analysis.overview import timeline_events
+from analysis.self_alignment.keeping import known_alignment
 from analysis.session import Session
 from analysis.signals.quality import Quality
 from analysis.study import Study
+from analysis.wearer_answers import WearerQuestion, answer_wearer
 from app.outcome import Outcome
 from protocol.errors import LabError, explain
 from protocol.progress import Progress, part
@@ -40,6 +44,8 @@ class Listing(NamedTuple):
     notes: dict[Path, list[Note]]
     problems: dict[Path, LeftOut]
     """Of the entries that are left out, and of sessions that lack a video."""
+    durations: dict[Path, float]
+    """As corrected, where the alignment is known."""
 
     @property
     def sessions(self) -> list[SessionEntry]:
@@ -72,14 +78,26 @@ def list_sessions(study: StudyFolder) -> Listing:
     found = {error.folder: error for error in left_out if isinstance(error, LeftOut)}
     problems = dict(sorted(found.items()))
     entries = problems | {session.folder: session.entry for session in sessions}
-    listing = Listing(list(entries.values()), {}, {}, problems)
+    listing = Listing(list(entries.values()), {}, {}, problems, {})
     for session in sessions:
         with suppress(LabError):  # review names a damaged file
             listing.notes[session.folder] = session.notes()
         with suppress(LabError):
             if quality := session.known_quality():
                 listing.qualities[session.folder] = quality
+            if known_alignment(session.folder, session.info):
+                listing.durations[session.folder] = _duration(session)
     return listing
+
+
+def _duration(session: Session) -> float:
+    """A corrected one is kept, since every stream must be read for it."""
+    path, key = session.folder / DERIVED / "duration.json", session.alignment.model_dump_json()
+    if not session.alignment.key:
+        return session.info.duration
+    if (kept := recalled(path, key, float)) is None:
+        keep(path, key, kept := float(session.duration))
+    return kept
 
 
 def rate_quality(entry: SessionEntry, progress: Progress) -> Quality:
@@ -238,6 +256,18 @@ def note(study: StudyFolder, session: SessionEntry, text: str) -> Outcome:
     except (LabError, OSError) as error:
         return Outcome("The note is saved, but not in the second copy", [explain(error)], "warn")
     return Outcome(f"The note is saved with {session.folder.name}")
+
+
+def wearer(
+    study: StudyFolder, session: SessionEntry, question: WearerQuestion, same: bool
+) -> Outcome:
+    """Say who wore a source that came back, in a session and in its second copy."""
+    answer_wearer(session.folder, question, same)
+    try:
+        back_up(study, session.folder)
+    except (LabError, OSError) as error:
+        return Outcome("The answer is saved, but not in the second copy", [explain(error)], "warn")
+    return Outcome("The answer is saved", [str(question._replace(same=same))])
 
 
 def allow_video(study: StudyFolder, session: SessionEntry) -> Outcome:

@@ -37,5 +37,5 @@ def test_only_a_confirmed_wearer_is_analysed_and_the_question_outlives_a_crash(s
     assert stored == {"ibi": [0.6, 0.7], "ibi_part2": [0.9], "ibi_part3": [0.8]}
     (analysed,) = StreamSet.of(session.streams, np.empty((0, 2))).of_kind("ibi")
     assert analysed.values.tolist() == [0.6, 0.7]
-    assert sum("not analysed" in notice for notice in session.info.notices) == 2
+    assert sum("wearer" in notice for notice in session.info.notices) == 2
     assert any("timestamps" in fault for fault in details(session, "fault"))

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from acquisition.storage.files import write_text
+from acquisition.storage.history import read_history
 from acquisition.storage.session_reader import load_session
 from acquisition.storage.study_folder import StudyFolder
 from analysis.annotations import Mark, Trace, save_marks, save_trace
@@ -17,6 +18,7 @@ from analysis.report import write_reports
 from analysis.self_alignment import keeping, search
 from analysis.session import Session
 from app.cli import main
+from app.recordings.work import list_sessions
 from protocol.errors import LabError
 from tests.sources import START, write_e4
 from tests.wrists import PIPE, STAGES, jolted_session
@@ -148,3 +150,13 @@ def test_a_colleague_s_later_choice_comes_with_a_merge(study, tmp_path):
     keeping.set_by_hand(other / folder.name, info, -1.5)
     assert main(["merge", str(other), str(study.path)]) == 0
     assert Session.open(folder).stream("eda").index[0] == 0.5
+
+
+def test_a_choice_is_in_the_history_and_in_the_listed_duration(study):
+    folder, _, _ = jolted_session(study, late=2, imported=True)
+    stored = Session.open(folder)
+    last = stored.as_stored().streams.best("acc").time[-1]
+    keeping.set_by_hand(folder, stored.info, 500)
+    assert read_history(study.path)[-1].details.startswith(f"{folder.name}, by hand, +500.000 s")
+    for _ in "computed", "kept":
+        assert list_sessions(study).durations[folder] == pytest.approx(last + 500, abs=0.5)
