@@ -12,6 +12,7 @@ import numpy as np
 
 from acquisition.events import Event
 from acquisition.game.log import PlayedGame, collect_game
+from acquisition.machine import home
 from acquisition.quality import note_coverage
 from acquisition.recording import records
 from acquisition.recording.losses import describe_break, describe_losses, last_heartbeat
@@ -114,8 +115,9 @@ def _assemble(
     last = last_records(journal)
     beat = last_heartbeat(last)
     names = [name.removeprefix(records.SPEC) for name in last if name.startswith(records.SPEC)]
-    roomy = last and shutil.disk_usage(journal.parent).free > 3 * journal.stat().st_size
-    scratch = journal.parent if roomy else folder  # the study may be on a slow share
+    # The study may be on a slow share. Windows cannot remove a folder that holds a mapped file.
+    roomy = last and shutil.disk_usage(home()).free > 3 * journal.stat().st_size
+    scratch = home() if roomy else folder.parent
     streams, changes = collect_streams(journal, names, game.track.time, scratch)
     events = lift_events(records.read_events(journal)) + game.events
     phases = plan_phases(header.schedule)
