@@ -29,7 +29,8 @@ def test_a_real_session_imports_exactly_and_exports_as_it_came(data, tmp_path, s
     session_file = given / "participant_0_session.json"
     session_file.write_text(json.dumps(json.loads(session_file.read_bytes()) | {"score": 900}))
     imported = import_source(given, study)
-    assert len(imported.notices) == 2, "only of the frame times and their alignment"
+    told = [notice for notice in imported.notices if notice.startswith("participant_0")]
+    assert len(told) == 1, "only of the frame times; the others are of their alignment"
     expected = json.loads((data / "toadstool" / "expected.json").read_bytes())["participant_0"]
     passed, figures = accuracy(imported.sessions[0], expected)
     assert passed, figures
