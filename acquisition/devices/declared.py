@@ -14,7 +14,7 @@ from acquisition.streams import Floats, SignalKind, Stamps, Stream, kind_declare
 _WORDS: dict[SignalKind, str] = {
     "other": r"time ?stamps?|time|counter|index|sequence|packet|quality|ambient|contact|battery"
     r"|gyro\w*|mag|magnet\w*|scr|hrv|impedance|eeg|emg|eog|nirs|audio|video",
-    "ibi": r"r ?r ?i?|rrinterval\w*|ibi|ppi|nn|inter ?beat|(?:beat|pp) intervals?",
+    "ibi": r"r ?r ?i?|r ?rinterval\w*|ibi|ppi|nn|inter ?beat|(?:beat|pp) intervals?",
     "hr": r"hr|bpm|(?:heart|pulse) ?rate",
     "ecg": r"ecg|ekg|electrocardio\w*",
     "ppg": r"ppg|bvp|pleth\w*|photopleth\w*",
