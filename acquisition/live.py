@@ -20,7 +20,7 @@ _RATE_SECONDS, _RATE_STRETCHES = 2, 10
 
 
 @dataclass(frozen=True)
-class Window:
+class RecentSamples:
     """The recent samples of one stream."""
 
     spec: StreamSpec
@@ -114,7 +114,9 @@ class Live:
             self.last_frame = None
             self._frame_times.clear()
 
-    def window(self, name: str, seconds: float, columns: list[int] | None = None) -> Window | None:
+    def window(
+        self, name: str, seconds: float, columns: list[int] | None = None
+    ) -> RecentSamples | None:
         """A copy of a stream's last `seconds`, or of some `columns`; None if it had none."""
         with self._lock:
             if (ring := self._rings.get(name)) is None:
@@ -124,7 +126,7 @@ class Live:
                 values = ring.values[rows].copy()
             else:
                 values = ring.values.reshape(len(ring.time), -1)[rows].take(columns, 1, mode="clip")
-            return Window(self.specs[name], ring.time[rows].copy(), values)
+            return RecentSamples(self.specs[name], ring.time[rows].copy(), values)
 
     def rate(self, name: str) -> float | None:
         """The samples that usually arrive in a second, which one stall or gap does not change."""

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from acquisition.clock import now
-from acquisition.live import Live, Window
+from acquisition.live import Live, RecentSamples
 from acquisition.quality.verdict import Verdict
 from acquisition.streams import CONTINUOUS, WRISTBAND, StreamSpec
 
@@ -76,7 +76,7 @@ def _judge(live: Live, spec: StreamSpec) -> Verdict:
 
 
 def _dead_and_clipped(
-    window: Window, known: NDArray[np.bool_]
+    window: RecentSamples, known: NDArray[np.bool_]
 ) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
     values, measuring = window.values.reshape(known.shape), window.spec.measuring
     low, high = np.fmin.reduce(values), np.fmax.reduce(values)

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from acquisition.live import Live, Window
+from acquisition.live import Live, RecentSamples
 from acquisition.quality import measures
 from acquisition.quality.measures import SPAN
 from acquisition.quality.verdict import Verdict
@@ -40,7 +40,7 @@ class _Worn:
             return partial(Verdict, key, title)
         return partial(Verdict, f"{self._role}:{key}", f"{role_title(self._role)}: {title}")
 
-    def window(self, kind: SignalKind, seconds: float) -> Window | None:
+    def window(self, kind: SignalKind, seconds: float) -> RecentSamples | None:
         return self.live.window(self.specs[kind].name, seconds) if kind in self.specs else None
 
 
@@ -69,7 +69,7 @@ def _has(worn: _Worn, kind: SignalKind) -> bool:
     return kind in worn.specs and worn.specs[kind].nominal_rate > 0
 
 
-def _recent(worn: _Worn, kind: SignalKind, seconds: float, least: float) -> Window | None:
+def _recent(worn: _Worn, kind: SignalKind, seconds: float, least: float) -> RecentSamples | None:
     """A regular stream's last `seconds`, if they hold at least `least` seconds of samples."""
     # The newest samples are still waiting for their packet to fill.
     window = worn.window(kind, seconds + 2) if _has(worn, kind) else None

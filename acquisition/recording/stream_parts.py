@@ -28,7 +28,8 @@ def collect_streams(
     the most samples in play, or else the latest, keeps the name, unless its wearer is in doubt.
     """
     start, end = (frame_times[0], frame_times[-1]) if len(frame_times) else (math.inf, math.inf)
-    streams, notices = {}, []
+    streams: dict[str, Stream] = {}
+    notices = []
     answers = read_answers(journal)
     for name in names:
         parts = _parts(journal, name, answers, scratch)[::-1]

@@ -45,7 +45,7 @@ class Batch:
         self.definition = study.definition()
         self.notices: list[str] = []
         self._study, self._registry = study, study.registry(with_second_copy=True)
-        self._known = {each.folder: each.info for each in study.sessions([])}
+        self._known = {entry.folder: entry.info for entry in study.sessions([])}
         self._staged: list[_Staged] = []
 
     @property
@@ -103,7 +103,7 @@ class Batch:
         """Stage a session of the study with a wristband recording or facial features added."""
         existing = existing.parent if existing.name == SESSION_FILE else existing
         places = (existing.expanduser().resolve(), self._study.path / existing)
-        if (folder := next((each for each in places if each in self._known), None)) is None:
+        if (folder := next((place for place in places if place in self._known), None)) is None:
             raise LabError(
                 f"{existing} is not a finished session of {self._study.path}.",
                 "Name one of that study's session folders.",

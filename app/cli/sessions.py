@@ -183,9 +183,8 @@ def _choose(study: StudyFolder, options: Namespace) -> None:
         changed.add_interval(interval)
     for answer in wearers:
         answer_wearer(*answer)
-    for folder in {change[0] for change in (*notes, *wearers)} | {
-        own.folder for own, _ in named + unnamed
-    }:
+    annotated = {folder for folder, _ in notes} | {answer[0] for answer in wearers}
+    for folder in annotated | {changed.folder for changed, _ in named + unnamed}:
         try:
             back_up(study, folder)
         except (LabError, OSError) as error:

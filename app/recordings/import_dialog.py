@@ -202,8 +202,8 @@ class ImportDialog(FieldsDialog):
             box.setCurrentIndex(min(number, box.count() - 1))
         for widget in (self.table, self._start_label, self.start):
             widget.setVisible(bool(found.streams))
-        for widget in self._interval_row:
-            widget.setVisible(bool(found.markers))
+        for control in self._interval_row:
+            control.setVisible(bool(found.markers))
         for field in (self.start, self.interval, *[self.participant] * bool(found.wearers)):
             field.clear()
         for wearer in self.table.wearers.values():

@@ -21,7 +21,7 @@ QListView::item { padding: 6px 4px; }
 
 
 @dataclass(frozen=True)
-class Listing:
+class EntryList:
     """How a list of tables is shown."""
 
     key: str
@@ -48,7 +48,7 @@ class Entries(QWidget):
 
     edited = Signal()
 
-    def __init__(self, listing: Listing) -> None:
+    def __init__(self, listing: EntryList) -> None:
         super().__init__()
         self._listing, noun = listing, listing.noun
         self._scope = Scope({})

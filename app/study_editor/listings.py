@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
 
-from app.study_editor.entries import Listing
+from app.study_editor.entries import EntryList
 from app.study_editor.fields import Field, Scope
 from app.study_editor.inputs import Lines, Number, Numbers, Paragraphs, Pick, Tick, Ticks, Words
 from protocol.design import Condition
@@ -65,7 +65,7 @@ _CHANGED_RULES = (
     replace(_after_last, make=partial(Pick, {"": "Unchanged"} | _AFTER_LAST)),
     *_numbers,
 )
-CONDITIONS = Listing(
+CONDITIONS = EntryList(
     "conditions",
     "condition",
     Condition,
@@ -154,7 +154,7 @@ _PHASE = (
     ),
     *_CHANGED_RULES,
 )
-PHASES = Listing(
+PHASES = EntryList(
     "phases",
     "phase",
     Phase,
@@ -193,7 +193,7 @@ _ANSWERS = {
 _KEY = Field(
     "key", "Key", hint="Answers are stored under it. Change it only if the meaning changes."
 )
-QUESTIONS = Listing(
+QUESTIONS = EntryList(
     "questions",
     "question",
     Question,
@@ -235,7 +235,7 @@ def _reverse_only_items(score: Values) -> None:
     ] or None
 
 
-SCORES = Listing(
+SCORES = EntryList(
     "scores",
     "score",
     ScoreRule,
@@ -248,7 +248,7 @@ SCORES = Listing(
     lambda score: score["key"],
     lambda scores, _: {"key": unused("score", (score["key"] for score in scores)), "items": []},
 )
-CONSENT_ITEMS = Listing(
+CONSENT_ITEMS = EntryList(
     "items",
     "consent item",
     ConsentItem,
@@ -270,7 +270,7 @@ def _new_marker(markers: list[Values], picked: int) -> Values:
     }
 
 
-MARKERS = Listing(
+MARKERS = EntryList(
     "markers",
     "marker",
     MarkerKey,
@@ -279,7 +279,7 @@ MARKERS = Listing(
     _new_marker,
 )
 _STREAMED = when("driver", LSL_STREAM)
-ROLES = Listing(
+ROLES = EntryList(
     "roles",
     "device",
     DeviceRole,

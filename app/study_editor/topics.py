@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from app.study_editor.entries import Entries, Listing
+from app.study_editor.entries import Entries, EntryList
 from app.study_editor.fields import Field, FieldRows
 from app.study_editor.form_picker import FormPicker
 from app.study_editor.inputs import Lines, Number, Paragraphs, Pick, Tick, Words
@@ -24,20 +24,20 @@ class Topic:
     title: str
     summary: str
     table: Place
-    content: Sequence[Field] | Listing | None
+    content: Sequence[Field] | EntryList | None
     outcome: Callable[[StudyDefinition], list[str]] | None = None
     """Says what the study as edited amounts to."""
 
     def build(self) -> FieldRows | Entries | FormPicker:
         """The widget that edits it."""
-        if isinstance(self.content, Listing):
+        if isinstance(self.content, EntryList):
             return Entries(self.content)
         return FieldRows(self.content) if self.content else FormPicker()
 
     def holds(self, place: Place) -> bool:
         """Whether the value at this place is edited here."""
         table, within = place[: len(self.table)], place[len(self.table) :]
-        if isinstance(self.content, Listing):
+        if isinstance(self.content, EntryList):
             return table == self.table and within[:1] == (self.content.key,)
         if self.content is None:
             return place[0] in ("questionnaire", "forms")

@@ -19,7 +19,7 @@ _DRIFT = 30e-6  # as of a common crystal
 _SHORTEST_TICK = 0.008
 
 
-class _Model(NamedTuple):
+class _SimulatedKind(NamedTuple):
     type: str
     words: str
     """A pattern for the roles and names that mean it."""
@@ -37,15 +37,17 @@ def _cues(time: Floats) -> NDArray[Any]:
 _EYES = {"x": "normalized", "y": "normalized", "pupil": "mm"}
 _SCALP = dict.fromkeys(wearer.ELECTRODES, "microvolts")
 _MODELS = (
-    _Model("Markers", "marker|trigger|event", 0.2, 0, {"marker": ""}, _cues),
-    _Model("EEG", "eeg", 500, 0.032, _SCALP, wearer.eeg),
-    _Model("Gaze", "gaze|eye|tobii", 120, 0.008, _EYES, wearer.eyes),
-    _Model("Pupil", "pupil", 120, 0.008, {"pupil": "mm"}, lambda time: wearer.eyes(time)[:, 2]),
-    _Model("Respiration", "resp|breath", 25, 0.2, {"belt": "a.u."}, wearer.breath),
-    _Model("ECG", "ecg|ekg|chest|heart", 130, 73 / 130, {"ecg": "microvolts"}, wearer.ecg),
-    _Model("EDA", "eda|gsr|skin", 32, 0.125, {"eda": "µS"}, wearer.eda),
-    _Model("PPG", "ppg|bvp|pulse", 64, 0.125, {"ppg": "a.u."}, wearer.bvp),
-    _Model("Signal", "", 100, 0.05, {"signal": ""}, lambda time: wearer.eeg(time)[:, 0]),
+    _SimulatedKind("Markers", "marker|trigger|event", 0.2, 0, {"marker": ""}, _cues),
+    _SimulatedKind("EEG", "eeg", 500, 0.032, _SCALP, wearer.eeg),
+    _SimulatedKind("Gaze", "gaze|eye|tobii", 120, 0.008, _EYES, wearer.eyes),
+    _SimulatedKind(
+        "Pupil", "pupil", 120, 0.008, {"pupil": "mm"}, lambda time: wearer.eyes(time)[:, 2]
+    ),
+    _SimulatedKind("Respiration", "resp|breath", 25, 0.2, {"belt": "a.u."}, wearer.breath),
+    _SimulatedKind("ECG", "ecg|ekg|chest|heart", 130, 73 / 130, {"ecg": "microvolts"}, wearer.ecg),
+    _SimulatedKind("EDA", "eda|gsr|skin", 32, 0.125, {"eda": "µS"}, wearer.eda),
+    _SimulatedKind("PPG", "ppg|bvp|pulse", 64, 0.125, {"ppg": "a.u."}, wearer.bvp),
+    _SimulatedKind("Signal", "", 100, 0.05, {"signal": ""}, lambda time: wearer.eeg(time)[:, 0]),
 )
 
 

@@ -9,7 +9,7 @@ from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QApplication, QComboBox
 
 from app.session.participant.forms import FormPage
-from app.study_editor.entries import Entries, Listing
+from app.study_editor.entries import Entries, EntryList
 from app.study_editor.form_picker import HEADING
 from app.study_editor.listings import QUESTIONS, SCORES
 from app.study_editor.topics import TOPICS
@@ -69,7 +69,7 @@ def test_every_key_of_a_study_has_a_field_and_stands_in_the_default_file():
                 "roles",
                 *Form.model_fields,
             )
-    listings = [topic.content for topic in TOPICS if isinstance(topic.content, Listing)]
+    listings = [topic.content for topic in TOPICS if isinstance(topic.content, EntryList)]
     for listing in (*listings, QUESTIONS, SCORES):
         keys = set(listing.model.model_fields)
         keys |= {f"game.{key}" for key in RuleChanges.model_fields if "game" in keys}
