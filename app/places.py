@@ -50,12 +50,19 @@ def choose_file(parent: QWidget, title: str, kind: str, chosen: Callable[[Path],
     dialog.ask(lambda paths: chosen(paths[0]))
 
 
-def choose_new_file(parent: QWidget, title: str, name: str, save: Callable[[Path], object]) -> None:
-    """Ask where to save, proposing `name`, whose suffix says what kind of file it is."""
-    suffix = Path(name).suffix
-    dialog = _Chooser(parent, title, f"{suffix[1:].upper()} files (*{suffix})")
+def choose_new_file(
+    parent: QWidget, title: str, name: str, save: Callable[[Path], object], *others: str
+) -> None:
+    """Ask where to save, proposing `name`, whose suffix says what kind of file it is.
+
+    `others` are the suffixes of further kinds to choose from.
+    """
+    suffixes = Path(name).suffix, *others
+    kinds = {f"{suffix[1:].upper()} files (*{suffix})": suffix for suffix in suffixes}
+    dialog = _Chooser(parent, title, ";;".join(kinds))
     dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
-    dialog.setDefaultSuffix(suffix)
+    dialog.setDefaultSuffix(suffixes[0])
+    dialog.filterSelected.connect(lambda kind: dialog.setDefaultSuffix(kinds[kind]))
     dialog.selectFile(name)
     dialog.ask(lambda paths: save(paths[0]))
 

@@ -10,7 +10,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QGuiApplication, QIcon, QPalette
 from PySide6.QtWidgets import QApplication, QWidget
 
-from analysis.colours import CURVE_COLOURS
+from analysis.colours import CURVE_COLOURS, DARK_CURVE_COLOURS
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ DARK = Colours(
     accent_tint="#22314e",
     warn_tint="#3f3318",
     fail_tint="#4a2325",
-    curves=("#ff8073", "#5cb8f5", "#46cfa3", "#f0b040", "#d696d8", "#a0a8b6"),
+    curves=DARK_CURVE_COLOURS,
 )
 
 _SCHEMES = {"light": Qt.ColorScheme.Light, "dark": Qt.ColorScheme.Dark}

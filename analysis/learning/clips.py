@@ -110,9 +110,9 @@ def _panel(clip: Clip) -> Picture:
     from matplotlib.backends.backend_agg import FigureCanvasAgg
     from matplotlib.figure import Figure
 
-    from analysis.report.drawing import COLOURS, report_style, shortened
+    from analysis.figures.drawing import COLOURS, figure_style, shortened
 
-    with report_style():
+    with figure_style():
         figure = Figure((_PANEL / _DPI, _HEIGHT / _DPI), _DPI)
         canvas, axes = FigureCanvasAgg(figure), figure.add_axes(_PLOT)
         figure.text(0.03, 0.97, shortened(clip.title, 200), va="top", weight="bold", wrap=True)

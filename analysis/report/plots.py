@@ -12,9 +12,9 @@ from acquisition.segments import Segment
 from acquisition.spans import Spans, as_spans, runs, touching
 from acquisition.streams import Floats, Stream
 from analysis.annotations import Annotations, mark_spans
+from analysis.figures.drawing import COLOURS, SHADES, outline, shortened, stacked, svg
 from analysis.formatting import phase_title
 from analysis.overview import DEPARTURES, PlotLine, PlotRow, stream_rows, trace_rows
-from analysis.report.drawing import COLOURS, SHADES, outline, shortened, stacked, svg
 from analysis.session import Session
 from analysis.signals.derive import Signals
 from protocol.games.base import Game
@@ -71,7 +71,9 @@ def residuals(session: Session, stored: list[Stream]) -> Markup | None:
     figure, panels = stacked([0.6] * len(fitted), _MINUTES)
     for panel, (stream, seconds) in zip(panels, fitted, strict=True):
         panel.set_title(shortened(f"{stream.spec.name}: stamp less aligned time, ms"))
-        panel.plot(*outline(stream.time, 1000 * seconds, stream.gaps), color=COLOURS["blue"])
+        panel.plot(
+            *outline(stream.time / 60, 1000 * seconds, stream.gaps / 60), color=COLOURS["blue"]
+        )
     for panel in panels:
         _shade_breaks(panel, session)
     return svg(figure)
@@ -168,7 +170,7 @@ def _events(rows: dict[str, tuple[list[float], str]], panel: Axes) -> None:
 def _signal(row: PlotRow, marks: Spans, panel: Axes) -> None:
     panel.set_title(shortened(row.title))
     drawn = [
-        panel.plot(*outline(line.time, line.values, line.breaks), color=colour)[0]
+        panel.plot(*outline(line.time / 60, line.values, line.breaks / 60), color=colour)[0]
         for line, colour in zip(row.lines, _PALETTE, strict=False)
     ]
     if any(names := [shortened(line.name, 8) for line in row.lines]):

@@ -10,9 +10,9 @@ from acquisition.events import FAULTS, MARKERS, Event
 from acquisition.segments import Break, Segment
 from acquisition.storage.session import PlannedPhase
 from acquisition.streams import KINDS, Floats
+from analysis.figures.drawing import figure_style
 from analysis.overview import DEPARTURES, timeline_events
 from analysis.report import plots
-from analysis.report.drawing import report_style
 from analysis.report.templates import render
 from analysis.results import reported_answers, scored_blocks
 from analysis.self_alignment.wording import describe
@@ -92,7 +92,7 @@ def session_page(session: Session, study: StudyDefinition) -> tuple[str, PageSum
         estimated=session.game_track.estimated,
         unconfirmed=bool(session.info.frames) and not session.alignment.confirmed,
     )
-    with report_style():
+    with figure_style():
         figures = {
             "timeline": plots.timeline(session, events, signals, added),
             "residuals": plots.residuals(session, stored),

@@ -10,8 +10,8 @@ from markupsafe import Markup
 from acquisition.storage.registry import Registry
 from acquisition.storage.session import PlannedPhase, SessionInfo
 from acquisition.storage.study_folder import SessionEntry
+from analysis.figures.drawing import figure_style
 from analysis.report import plots
-from analysis.report.drawing import report_style
 from analysis.report.session_page import PageSummary
 from analysis.report.templates import render
 from analysis.results import ReportedAnswer, ScoredBlock, reported_answers, scored_blocks
@@ -98,7 +98,7 @@ def _leaderboards(study: StudyDefinition, sessions: list[ReportedSession]) -> li
         ranked = [
             (ranks.setdefault(played[1].points, n), played) for n, played in enumerate(real, 1)
         ]
-        with report_style():
+        with figure_style():
             boards.append(Leaderboard(title, ranked, simulated, plots.scores(points)))
     return boards
 

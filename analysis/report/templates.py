@@ -8,7 +8,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from acquisition.spans import seconds_in
 from analysis import formatting
-from analysis.report.drawing import SHADES
+from analysis.colours import DARK_CURVE_COLOURS
+from analysis.figures.drawing import SHADES
 
 STUDY_PAGE = "index.html"
 SESSION_PAGE = "report-{}.html"
@@ -46,7 +47,7 @@ def _environment() -> Environment:
         event_text=formatting.event_text,
         stream_title=formatting.stream_title,
     )
-    environment.globals.update(shades=SHADES, study_page=STUDY_PAGE)
+    environment.globals.update(shades=SHADES, dark_curves=DARK_CURVE_COLOURS, study_page=STUDY_PAGE)
     return environment
 
 

@@ -50,10 +50,10 @@ class AffectResultsView(RunsView):
         self.who.activated.connect(self._show_participant)
         self.tabs.setCornerWidget(self.who)
         self.scores, self.about = TextTable("Scores"), label(wrap=True)
-        self.training = Plot("Training RMSE", "Epoch")
-        self.validation = Plot("Validation RMSE, % of ZeroR's", "Epoch")
-        self.over_time = Plot("Held-out predictions", "Session time, minutes", zoom=True)
-        self.gallery, self.stages = Gallery(), Plot("Mean by stage type")
+        self.training = Plot("Training RMSE", "Epoch", "RMSE")
+        self.validation = Plot("Validation RMSE, % of ZeroR's", "Epoch", "% of ZeroR's RMSE")
+        self.over_time = Plot("Held-out predictions", "Session time, minutes", "Label", zoom=True)
+        self.gallery, self.stages = Gallery(), Plot("Mean by stage type", "Stage type", "Label")
         self.events: dict[str, Plot] = {}
         self._events = row(spacing=14)
         self._add_page("Scores", self.scores, self.about, label(_HOW_TO_READ, "small", wrap=True))
@@ -146,7 +146,9 @@ class AffectResultsView(RunsView):
             self.stages.show_curves(*curves.by_stage(breakdown))
             for title in breakdown.events:
                 if title not in self.events:
-                    self.events[title] = Plot(title, "Seconds after the event")
+                    self.events[title] = Plot(
+                        title, "Seconds after the event", "Change of the label"
+                    )
                     self._events.addWidget(self.events[title])
             for title, plot in self.events.items():
                 plot.setVisible(title in breakdown.events)

@@ -33,6 +33,7 @@ from app.training.table import TextTable
 from app.widgets import button, column, label, row
 
 _POINTS = 300
+_Y_TITLES = {"reward": "Reward", "cleared": "% of episodes"}
 _ABOUT_SUMMARY = (
     "Means over seeds, ± their 95% interval, of each run's last episodes, or of all while it has "
     "fewer. The reward is the game's alone. Emotion mattered only if it beats its constant control."
@@ -99,7 +100,9 @@ class AgentResultsView(RunsView):
         self.exporting.succeeded.connect(
             lambda out: self.exporting.say(f"The results are in {out}.", made=out)
         )
-        self.plots = {measure: Plot(title, "Episode") for measure, title in MEASURES.items()}
+        self.plots = {
+            name: Plot(title, "Episode", _Y_TITLES[name]) for name, title in MEASURES.items()
+        }
         self.plots["cleared"].title.setText("Finish rate, %")
         self.plots["cleared"].y_range = 0, 100
         self.plots["cleared"].share_legend()

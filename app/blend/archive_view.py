@@ -1,16 +1,19 @@
 """A search's cells and its best trajectory: over the stage's map, or as score against time."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QImage, QPainter, QPaintEvent, QPen, QPolygonF
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
+from analysis.colours import BLUE
+from analysis.figures.chart import Chart
 from analysis.learning.blend.mario import STATUS_BAR, TILE
 from analysis.learning.blend.results import SearchOutcome
-from app.plot import Curve, Plot
-from app.widgets import column, label
+from app.plot import Curve, Plot, save_button
+from app.widgets import column, label, row
 
 _GAP = 6
 _VISITS = 4, 16
@@ -35,6 +38,8 @@ class StageMap(QWidget):
         self.setAccessibleName("The archive on a map of the stage")
         self.setMinimumHeight(80)
         self.image = QImage()
+        self.chart = Chart("The archive", "Pixels along the stage", "Pixels from the top")
+        """The search without the scenery, for saving."""
         self.dots: list[QPolygonF] = []
         self._best: list[QPolygonF] = []
 
@@ -51,6 +56,11 @@ class StageMap(QWidget):
         ]
         leaps = np.flatnonzero(np.abs(np.diff(found.path, axis=0)).max(axis=1) > 4 * TILE) + 1
         self._best = [_polygon(part) for part in np.split(found.path + middle, leaps)]
+        spots = np.unique(found.spots, axis=0)
+        cells = Curve("Cells", spots[:, 0], spots[:, 1], BLUE, dot_size=3)
+        path = np.insert(found.path.astype(float), leaps, np.nan, axis=0)
+        curves = [cells, Curve("Best trajectory", path[:, 0], path[:, 1])]
+        self.chart = replace(self.chart, curves=curves, y_range=(height + STATUS_BAR, 0))
         self.update()
 
     def paintEvent(self, event: QPaintEvent) -> None:
@@ -95,8 +105,12 @@ class ArchiveView(QStackedWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.map, self.plot = StageMap(), Plot("Score", "Game time, seconds")
-        page, layout = QWidget(), column(self.map, label(_KEY, "small", wrap=True), spacing=4)
+        self.map, self.plot = StageMap(), Plot("Score", "Game time, seconds", "Score")
+        under = row(
+            label(_KEY, "small", wrap=True), save_button(lambda: [[self.map.chart]], "quiet")
+        )
+        under.setStretch(0, 1)
+        page, layout = QWidget(), column(self.map, under, spacing=4)
         layout.setStretch(0, 1)
         page.setLayout(layout)
         self.addWidget(page)

@@ -95,7 +95,7 @@ class SearchResultsView(RunsView):
         self.against = named(QComboBox(), "Against")
         self.against.addItems(["Along the best trajectory", "Through the search"])
         self.against.activated.connect(self._load_curves)
-        self.plots = {name: Plot(title, "Seconds") for name, title in REWARDS.items()}
+        self.plots = {name: Plot(title, "Seconds", "Reward") for name, title in REWARDS.items()}
         for plot in self.plots.values():
             plot.share_legend()
         self._legend = label(wrap=True)

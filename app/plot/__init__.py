@@ -2,27 +2,33 @@
 
 import html
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 from PySide6.QtCore import QEvent, Qt
 from PySide6.QtGui import QKeyEvent, QShowEvent
 from PySide6.QtWidgets import QLabel, QSizePolicy, QWidget
 
+from analysis.colours import GREY
+from analysis.figures.chart import Chart, Curve
 from app.jobs import in_turn
-from app.plot.canvas import GREY, Canvas, Curve
+from app.plot.canvas import Canvas, colour_of
+from app.plot.saving import save_button
 from app.plot.shading import Shading
-from app.widgets import column, label
+from app.widgets import column, label, row
 
-__all__ = ["GREY", "Canvas", "Curve", "Plot", "Shading"]
+__all__ = ["GREY", "Canvas", "Curve", "Plot", "Shading", "colour_of", "save_button"]
 
+_MOST_LABELS = 32
 _FEW = 10
 """With fewer epochs or episodes than this, the axis would mark fractions of one."""
 _KEYS = "Scroll, or press + and −, to zoom. Drag, or press ← and →, to move. 0 shows everything."
 
 
 class Plot(QWidget):
-    """A canvas under a title and a legend. With `zoom`, the mouse and `_KEYS` move along x.
+    """A canvas under a title, a legend and Save. With `zoom`, the mouse and `_KEYS` move along x.
 
     A page of canvases would block the window, so each is made and drawn in turn, once it is seen.
     """
@@ -31,9 +37,9 @@ class Plot(QWidget):
         self,
         title: str,
         x_title: str = "",
+        y_title: str = "",
         *,
         zoom: bool = False,
-        x_range: tuple[float, float] | None = None,
     ) -> None:
         super().__init__()
         self.curves: Sequence[Curve] = ()
@@ -41,18 +47,25 @@ class Plot(QWidget):
         """A change shows with the next curves."""
         self.y_range: tuple[float, float] | None = None
         """Likewise. Without it, the axis fits the curves."""
-        self._zoom, self._x_range = zoom, x_range
-        self._categories: Sequence[str] = ()
+        self._zoom = zoom
+        self._chart = Chart(title, y_title=y_title)
         self._shares_legend = False
         self._stale = True
         self.title = label(title, "strong", wrap=True)
         self.legend = QLabel(textFormat=Qt.TextFormat.RichText, wordWrap=True)
         self._place = column()
-        place = QWidget()
+        self.place = place = QWidget()
         place.setLayout(self._place)
         place.setMinimumSize(120, 90)
         place.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
-        layout = column(self.title, self.legend, place, spacing=2)
+        self.caption = label(wrap=True)
+        self.caption.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self.save = save_button(lambda: [[self.chart]], "quiet")
+        self.save.setStyleSheet("padding: 1px 6px; min-height: 0")
+        heading = row(self.title, self.save)
+        heading.setStretch(0, 1)
+        heading.setAlignment(self.save, Qt.AlignmentFlag.AlignTop)
+        layout = column(heading, self.legend, place, self.caption, spacing=2)
         layout.setStretch(2, 1)
         self.setLayout(layout)
         if zoom:
@@ -64,22 +77,41 @@ class Plot(QWidget):
     @cached_property
     def canvas(self) -> Canvas:
         """Where the curves are drawn."""
-        canvas = Canvas("bold", axis_width=52)
+        canvas = Canvas("bold", axis_width=66 if self._chart.y_title else 52)
         canvas.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
         if self._zoom:
             canvas.setMouseEnabled(True, False)
             canvas.getPlotItem().showButtons()
-        if self._x_range:
-            canvas.setXRange(*self._x_range, padding=0.02)
         for side in ("left", "bottom"):
             canvas.getAxis(side).enableAutoSIPrefix(False)
             canvas.getAxis(side).setStyle(maxTickLevel=1, maxTextLevel=1)
         self._place.addWidget(canvas)
         return canvas
 
+    @classmethod
+    def of(cls, chart: Chart) -> Self:
+        """A plot that shows this."""
+        plot = cls(chart.title, chart.x_title)
+        plot._chart, plot.y_range = chart, chart.y_range
+        plot.show_curves(chart.curves, chart.categories)
+        return plot
+
+    @property
+    def chart(self) -> Chart:
+        """What it shows now, over the stretch that it has been zoomed to."""
+        shown = self.canvas.viewRange()[0] if self._zoom else self._chart.x_range
+        return replace(
+            self._chart,
+            title=self.title.text(),
+            x_title=self.x_title,
+            curves=self.curves,
+            x_range=shown,
+            y_range=self.y_range,
+        )
+
     def show_curves(self, curves: Sequence[Curve], categories: Sequence[str] = ()) -> None:
         """Replace what is drawn. `categories` name the places 0, 1, … along x."""
-        self.curves, self._categories = curves, categories
+        self.curves, self._chart = curves, replace(self._chart, categories=categories)
         self._renew()
 
     def shade(self, shadings: Sequence[Shading]) -> None:
@@ -116,13 +148,17 @@ class Plot(QWidget):
     def _renew(self) -> None:
         keys = []
         for curve in self.curves:
-            if curve.name:
-                mark = "■" if curve.bar_width else "- -" if curve.dashed else "━"
+            if curve.in_legend:
+                mark = "- -" if curve.dashed else "●" if curve.dot_size else "━"
+                mark = "■" if curve.bar_width else mark
                 words = html.escape(f" {curve.name}").replace(" ", "&nbsp;")
-                colour = curve.paint().name()
+                colour = colour_of(curve).name()
                 keys.append(f"<b style='color: {colour}; white-space: pre'>{mark}</b>{words}")
         self.legend.setText(" &nbsp; ".join(keys))
         self.legend.setVisible(bool(keys) and not self._shares_legend)
+        self.caption.setText(self._chart.caption)
+        self.caption.setHidden(not self._chart.caption)
+        self.save.setEnabled(bool(self.curves))
         self._stale = True
         if self.isVisible():
             in_turn(self, self._draw)
@@ -130,18 +166,23 @@ class Plot(QWidget):
     def _draw(self) -> None:
         if not (self._stale and self.isVisible()):
             return
-        self._stale, canvas = False, self.canvas
+        self._stale, canvas, chart = False, self.canvas, self._chart
         canvas.setAccessibleName(self.title.text())
         canvas.getAxis("left").setStyle(showValues=bool(self.curves))
-        ticks = [list(enumerate(self._categories))] if self._categories else None
+        names = list(enumerate(chart.categories))
+        ticks = [names[:: 1 + (len(names) - 1) // _MOST_LABELS]] if names else None
         canvas.getAxis("bottom").setTicks(ticks)
         places = np.concatenate([[], *(np.asarray(curve.x) for curve in self.curves)])
         counted = len(places) and np.ptp(places) < _FEW and not (places % 1).any()
         canvas.getAxis("bottom").setTickSpacing(levels=[(1, 0)] if counted else None)
-        if self.x_title:
-            canvas.setLabel("bottom", html.escape(self.x_title))
+        for side, title in (("bottom", self.x_title), ("left", chart.y_title)):
+            if title:
+                canvas.setLabel(side, html.escape(title))
+        if chart.x_range:
+            canvas.setXRange(*chart.x_range, padding=0.02)
         if self.y_range:
             canvas.setYRange(*self.y_range)
+        canvas.zero = chart.zero
         canvas.show_curves(
             [curve for curve in self.curves if np.isfinite(np.asarray(curve.y)).any()]
         )

@@ -1,52 +1,32 @@
 """The surface on which every screen draws its curves, in the theme's colours."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
 import pyqtgraph as pg
-from numpy.typing import ArrayLike
 from PySide6.QtCore import QEvent, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QFontMetrics, QPainter
 
+from acquisition.spans import runs
 from acquisition.streams import Floats
+from analysis.figures.chart import Curve
 from app.plot.shading import Shading
 from app.theme import Colours, colours
 
-GREY = 5
-"""The colour for a baseline."""
 _BOLD_POINTS = 500
 """Qt draws wide smooth lines slowly, so longer curves are thin."""
 _THINNED = {"autoDownsampleFactor": 1, "dynamicRangeLimit": None}
 """For items that the canvas may cut and thin to what is in view."""
 
 
-@dataclass(frozen=True)
-class Curve:
-    """A line that breaks at each NaN. One without a name is not in the legend."""
-
-    name: str
-    x: ArrayLike
-    y: ArrayLike
-    colour: int = 0
-    """An index into the theme's curve colours, which wraps round."""
-    dashed: bool = False
-    band: tuple[ArrayLike, ArrayLike] | None = None
-    """Its lower and upper edge."""
-    bar_width: float = 0
-    """If not 0, it is drawn as bars."""
-    dot_size: int = 0
-    """If not 0, it is drawn as dots of so many pixels."""
-    gaps: Floats = field(default_factory=lambda: np.empty((0, 2)))
-    """Rows of start and end along x. The line breaks there too."""
-
-    def paint(self, alpha: int = 255) -> QColor:
-        """Its colour in the theme that is in force."""
-        palette = colours().curves
-        colour = QColor(palette[self.colour % len(palette)])
-        colour.setAlpha(alpha)
-        return colour
+def colour_of(curve: Curve, alpha: int = 255) -> QColor:
+    """A curve's colour in the theme that is in force."""
+    palette = colours().curves
+    colour = QColor(palette[curve.colour % len(palette)])
+    colour.setAlpha(alpha)
+    return colour
 
 
 class _ValueAxis(pg.AxisItem):  # type: ignore[misc]
@@ -67,6 +47,8 @@ class Canvas(pg.PlotWidget):  # type: ignore[misc]
 
     drawn: Sequence[Curve] = ()
     shadings: Sequence[Shading] = ()
+    zero = ""
+    """The axes on which a line marks zero, from the next curves on."""
     _theme: Colours | None = None
 
     def __init__(self, line: Literal["fine", "smooth", "bold"], axis_width: int) -> None:
@@ -84,7 +66,10 @@ class Canvas(pg.PlotWidget):  # type: ignore[misc]
         """Replace what is drawn."""
         self.drawn = curves
         self.clear()
-        self._items = [self._add(curve) for curve in curves]
+        for axis in self.zero:
+            pen = pg.mkPen(colours().muted, style=Qt.PenStyle.DashLine)
+            self.addItem(pg.InfiniteLine(0, 90 * (axis == "x"), pen), ignoreBounds=True)
+        self._items = [self._add(curve) for curve in _faint_ones_joined(curves)]
 
     def move_lines(self, curves: Sequence[Curve]) -> None:
         """Like `show_curves`, but quicker, for lines that differ only in their points."""
@@ -124,19 +109,15 @@ class Canvas(pg.PlotWidget):  # type: ignore[misc]
             self.getAxis(side).setTextPen(theme.muted)
 
     def _add(self, curve: Curve) -> Any:
-        x, colour = np.asarray(curve.x, float), curve.paint()
+        x, colour = np.asarray(curve.x, float), colour_of(curve, 100 if curve.faint else 255)
         if curve.bar_width:
             y = np.asarray(curve.y, float)
             bars = pg.BarGraphItem(x=x, height=y, width=curve.bar_width, brush=colour, pen=colour)
             self.addItem(bars)
             return bars
         if curve.band is not None:
-            band = np.asarray(curve.band, float)
-            known = np.isfinite(band).all(axis=0)
-            edges = [pg.PlotCurveItem(x[known], edge[known], pen=None) for edge in band]
-            for item in (*edges, pg.FillBetweenItem(*edges, brush=curve.paint(50))):
-                self.addItem(item)
-        bold = self._line == "bold" and len(x) < _BOLD_POINTS
+            self._add_band(curve, x, np.asarray(curve.band, float))
+        bold = self._line == "bold" and len(x) < _BOLD_POINTS and not curve.faint
         style = Qt.PenStyle.DashLine if curve.dashed else Qt.PenStyle.SolidLine
         pen = pg.mkPen(colour, width=2 * self.devicePixelRatioF() if bold else 1, style=style)
         if size := curve.dot_size or 6 * (bold and len(x) == 1):
@@ -145,10 +126,36 @@ class Canvas(pg.PlotWidget):  # type: ignore[misc]
         elif self._line == "fine":
             line = pg.PlotDataItem(pen=pen, **_THINNED)
         else:
-            line = pg.PlotCurveItem(pen=pen, antialias=bold or self._line == "smooth")
+            line = pg.PlotCurveItem(
+                pen=pen, antialias=bold or curve.faint or self._line == "smooth"
+            )
         self.addItem(line)
         _set_points(line, curve)
         return line
+
+    def _add_band(self, curve: Curve, x: Floats, band: Floats) -> None:
+        known = np.isfinite(band).all(axis=0)
+        if curve.dot_size:
+            pen = pg.mkPen(colour_of(curve), width=2 * self.devicePixelRatioF())
+            ends = x[known].repeat(2), band.T[known].ravel()
+            self.addItem(pg.PlotCurveItem(*ends, connect="pairs", pen=pen))
+            return
+        for first, last in runs(known):
+            edges = [pg.PlotCurveItem(x[first:last], e[first:last], pen=None) for e in band]
+            for item in (*edges, pg.FillBetweenItem(*edges, brush=colour_of(curve, 50))):
+                self.addItem(item)
+
+
+def _faint_ones_joined(curves: Sequence[Curve]) -> list[Curve]:
+    """Hundreds of items would be slow to make, so those that look alike become one."""
+    alike: dict[tuple[int, int], list[Curve]] = {}
+    for curve in (curve for curve in curves if curve.faint):
+        alike.setdefault((curve.colour, curve.dot_size), []).append(curve)
+    joined = []
+    for own in alike.values():
+        x, y = np.concatenate([np.c_[np.array([c.x, c.y]), [np.nan] * 2] for c in own], axis=1)
+        joined.append(replace(own[0], x=x, y=y))
+    return joined + [curve for curve in curves if not curve.faint]
 
 
 def _set_points(line: pg.PlotDataItem | pg.PlotCurveItem, curve: Curve) -> None:

@@ -1,5 +1,7 @@
 """Signals, phases, events, marks and the playhead on one zoomable session clock."""
 
+from dataclasses import replace
+
 from PySide6.QtCore import QEvent, QRectF, Qt, Signal
 from PySide6.QtGui import (
     QHelpEvent,
@@ -15,6 +17,7 @@ from acquisition.events import Event
 from acquisition.segments import Timeline
 from acquisition.spans import Spans
 from analysis.annotations import Mark
+from analysis.figures.chart import ChartRows
 from analysis.formatting import BREAK_TITLES, clock, event_text
 from app.plot import Curve, Shading
 from app.recordings.timeline_rows import AXIS_WIDTH, Lane, SignalRow
@@ -31,7 +34,7 @@ class TimelineView(QWidget):
 
     def __init__(self, timeline: Timeline, events: list[Event], start: float, end: float) -> None:
         super().__init__()
-        self.lane = lane = Lane(timeline.phases, events)
+        self.lane = lane = Lane(timeline, events)
         self.rows: dict[str, SignalRow] = {}
         self.position = start
         self.marks: list[Mark] = []
@@ -93,6 +96,16 @@ class TimelineView(QWidget):
         elif round(before) != round(after := self.lane.x_of(position)):
             for x in (min(max(before, 0), self.width()), after):
                 self.glass.update(round(x) - 1, 0, 4, self.height())
+
+    def charts(self) -> ChartRows:
+        """The stretch in view, for saving."""
+        breaks = [(BREAK_TITLES[part.cause], part.start, part.end) for part in self.breaks]
+        tinted = breaks + [("Bad stretch", mark.start, mark.end) for mark in self.marks]
+        charts = [replace(row.chart(), stretches=tinted) for row in self.rows.values()]
+        return [
+            [replace(chart, x_title="Session time, seconds", x_range=self.lane.span)]
+            for chart in (self.lane.chart(), *charts)
+        ]
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self.glass.resize(self.size())

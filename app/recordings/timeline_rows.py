@@ -1,4 +1,4 @@
-"""The rows of a timeline: a lane with the clock, phases and events, then a plot per signal."""
+"""The rows of a timeline: a lane with the clock, segments and events, then a plot per signal."""
 
 import math
 from dataclasses import replace
@@ -9,11 +9,12 @@ from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen, QPixmap
 from PySide6.QtWidgets import QWidget
 
 from acquisition.events import FAULTS, MARKERS, Event
-from acquisition.segments import Segment
+from acquisition.segments import Timeline
 from acquisition.spans import Spans
+from analysis.figures.chart import Chart
 from analysis.formatting import clock, phase_title
 from analysis.overview import DEPARTURES
-from app.plot import Canvas, Curve, Shading
+from app.plot import Canvas, Curve, Shading, colour_of
 from app.theme import colours
 from protocol.games import EVENTS
 
@@ -24,20 +25,55 @@ _STEPS = (0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1800, 3600)
 _TICK_PIXELS = 80
 TROUBLE = (*FAULTS, *DEPARTURES)
 
+type Bar = tuple[str, float, float]
+"""A title, a start and an end."""
+
 
 class Lane(QWidget):
     """Draws the stretch `span` of a session, in seconds on the session clock."""
 
-    def __init__(self, phases: list[Segment], events: list[Event]) -> None:
+    def __init__(self, timeline: Timeline, events: list[Event]) -> None:
         super().__init__()
         self.span = (0.0, 1.0)
-        self._phases = [(phase_title(part.phase), part.start, part.end) for part in phases]
+        self.bars: dict[str, list[Bar]] = {}
         self._events = events
         self._times = np.array([event.time for event in events])
         self._line = self.fontMetrics().height() + 2
         self._drawn_for: object = None
         self._drawn = QPixmap()
-        self.setFixedHeight(3 * self._line + 4)
+        self.show_segments(timeline)
+
+    def show_segments(self, timeline: Timeline) -> None:
+        """Give a line to the phases, and to the stages and intervals if there are any."""
+        bars = {
+            "Phases": [(phase_title(part.phase), part.start, part.end) for part in timeline.phases],
+            "Stages": [(part.name, part.start, part.end) for part in timeline.segments("stage")],
+            "Intervals": [(part.name, part.start, part.end) for part in timeline.intervals],
+        }
+        self.bars, self._drawn_for = {title: own for title, own in bars.items() if own}, None
+        self.setFixedHeight((len(self.bars) + 2) * self._line + 4)
+        self.update()
+
+    def chart(self) -> Chart:
+        """Its key events and markers over its stages, or else its phases, for saving."""
+        times: dict[str, list[float]] = {}
+        for event in self.events_between(*self.span):
+            if event.name in MARKERS:
+                times.setdefault("Markers", []).append(event.time)
+            elif event.name in EVENTS and EVENTS[event.name].role != "other":
+                times.setdefault(EVENTS[event.name].plural, []).append(event.time)
+        curves = [
+            Curve(name, own, [level] * len(own), level, dot_size=4)
+            for level, (name, own) in enumerate(times.items())
+        ]
+        bars = "Stages" if "Stages" in self.bars else "Phases"
+        return Chart(
+            f"{bars} and events",
+            curves=curves,
+            y_range=(-0.6, len(times) + 0.4),
+            levels=list(times) or [""],
+            stretches=self.bars.get(bars, []),
+        )
 
     def x_of(self, time: float) -> float:
         """The pixel column of a time."""
@@ -66,11 +102,12 @@ class Lane(QWidget):
             with QPainter(self._drawn) as painter:
                 painter.setFont(self.font())
                 painter.setPen(QColor(colours().text))
-                for line, title in enumerate(("Session time", "Phases", "Events"), 1):
+                for line, title in enumerate(("Session time", *self.bars, "Events"), 1):
                     painter.drawText(6, line * self._line - 3, title)
                 painter.setClipRect(self.rect().adjusted(AXIS_WIDTH, 0, 0, 0))
                 self._draw_clock(painter)
-                self._draw_phases(painter)
+                for line, bars in enumerate(self.bars.values(), 1):
+                    self._draw_bars(painter, line, bars)
                 self._draw_events(painter)
         with QPainter(self) as painter:
             painter.drawPixmap(0, 0, self._drawn)
@@ -87,16 +124,18 @@ class Lane(QWidget):
             if x + 4 + self.fontMetrics().horizontalAdvance(text) <= self.width():
                 painter.drawText(QPointF(x + 4, self._line - 4), text)
 
-    def _draw_phases(self, painter: QPainter) -> None:
-        for title, start, end in self._phases:
+    def _draw_bars(self, painter: QPainter, line: int, bars: list[Bar]) -> None:
+        theme = colours()
+        for title, start, end in bars:
             left, right = max(self.x_of(start), AXIS_WIDTH), min(self.x_of(end), self.width())
             if right > left:
-                box = QRectF(left, self._line + 1, max(right - left - 1, 1), self._line)
-                painter.fillRect(box, QColor(colours().accent_tint))
-                painter.setPen(QColor(colours().text))
-                room = int(box.width()) - 8
+                box = QRectF(left, line * self._line + 1, max(right - left - 1, 1), self._line - 1)
+                painter.fillRect(box, QColor(theme.accent_tint if line % 2 else theme.border))
+                painter.setPen(QColor(theme.text))
+                room = int(box.width()) - 3
                 text = self.fontMetrics().elidedText(title, Qt.TextElideMode.ElideRight, room)
-                painter.drawText(box.adjusted(5, 0, 0, 0), Qt.AlignmentFlag.AlignVCenter, text)
+                if len(text.rstrip("…")) >= min(len(title), 3):
+                    painter.drawText(box.adjusted(2, 0, 0, 0), Qt.AlignmentFlag.AlignVCenter, text)
 
     def _draw_events(self, painter: QPainter) -> None:
         theme = colours()
@@ -105,7 +144,7 @@ class Lane(QWidget):
         signs = {name: roles[kind.role] for name, kind in EVENTS.items() if kind.role in roles}
         signs |= dict.fromkeys(TROUBLE, ("warning", theme.warn))
         signs |= dict.fromkeys(MARKERS, ("diamond", theme.accent))
-        y = 2.5 * self._line + 2
+        y = (len(self.bars) + 1.5) * self._line + 2
         plain = ("tick", theme.unknown)
         places = {
             (round(self.x_of(event.time)), signs.get(event.name, plain))
@@ -147,6 +186,10 @@ class SignalRow(Canvas):
         self.show_curves([replace(curve, colour=colour) for colour, curve in coloured])
         self.shade([Shading("gap", gaps, "Gap")])
 
+    def chart(self) -> Chart:
+        """Its lines, for saving."""
+        return Chart(self.title, curves=self.drawn)
+
     def drawForeground(self, painter: QPainter, rect: QRectF) -> None:
         super().drawForeground(painter, rect)
         theme = colours()
@@ -162,6 +205,6 @@ class SignalRow(Canvas):
             if curve.name:
                 box = QRectF(left, 1, metrics.horizontalAdvance(curve.name) + 10, metrics.height())
                 painter.fillRect(box, shade)
-                painter.setPen(curve.paint())
+                painter.setPen(colour_of(curve))
                 painter.drawText(box, Qt.AlignmentFlag.AlignCenter, curve.name)
                 left += box.width()

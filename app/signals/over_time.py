@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QWidget
 from analysis.measures.study import PlaySummary
 from analysis.signals.steps import RecipeStep
 from app.controls import keyed
-from app.plot import Curve
+from app.plot import Curve, save_button
 from app.recordings.timeline import TimelineView
 from app.signals.work import SessionPlots
 from app.widgets import EmptyState, Item, clear, column, label, row
@@ -25,6 +25,7 @@ class OverTime(QWidget):
         super().__init__()
         self.timeline: TimelineView | None = None
         self._body = column()
+        self.save = save_button(lambda: self.timeline.charts() if self.timeline else [])
         text = label(caption, "muted", wrap=True)
         top = row(
             text,
@@ -34,6 +35,7 @@ class OverTime(QWidget):
             keyed("−", "-", "Zoom out", lambda: self._zoom(0.5)),
             keyed("+", "+", "Zoom in", lambda: self._zoom(2)),
             keyed("All", "0", "Show the whole session", lambda: self._zoom(1e-9)),
+            self.save,
         )
         top.setStretch(0, 1)
         layout = column(top, self._body)
@@ -73,6 +75,7 @@ class OverTime(QWidget):
 
     def _replace(self, content: QWidget) -> None:
         clear(self._body)
+        self.save.setEnabled(isinstance(content, TimelineView))
         self._body.addWidget(content)
 
     def _move(self, share: float) -> None:

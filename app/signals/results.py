@@ -3,13 +3,17 @@
 from collections.abc import Callable
 from functools import partial
 
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QHeaderView, QListWidget, QTabWidget, QWidget
 
+from acquisition.storage.inclusion import SessionEntry
+from analysis.figures.results import ABOUT_RESPONSES, response_charts
 from analysis.measures import wording
-from analysis.measures.study import PlaySummary, StudySignals
+from analysis.measures.study import PlaySummary, Pooled, StudySignals
 from app.controls import named
 from app.jobs import Background
-from app.signals.events import EventPlots
+from app.plot.panels import Panels
+from app.signals.comparisons import Comparisons
 from app.signals.over_time import OverTime, measure_rows
 from app.signals.work import SessionPlots, load_plots
 from app.training.table import TextTable
@@ -18,6 +22,10 @@ from app.widgets import Banner, column, label, row, scrolling
 _ABOUT = (
     "Means over the usable part of each phase. Practice, pauses and stretches spoiled by motion, "
     "gaps or marks are left out, never filled in. A low pulse amplitude is read as high arousal."
+)
+_NO_RESPONSES = (
+    "No such event has enough usable signal around it. Choose another event or a shorter window "
+    "above, or take all events instead of the isolated ones."
 )
 
 
@@ -43,19 +51,28 @@ class SignalResults(QWidget):
         self.relative = QCheckBox("Relative to baseline")
         self.measures = OverTime("Lines break where a stretch is masked.", self.relative)
         self.steps = OverTime("Each step from the recorded wave to the label.")
-        self.events = EventPlots()
+        self.comparisons, self.events = Comparisons(result.contrasts), Panels(170)
+        self._about_events = label("", "muted", wrap=True)
+        over = row(self._about_events, self.events.save)
+        over.setStretch(0, 1)
+        over.setAlignment(self.events.save, Qt.AlignmentFlag.AlignTop)
+        self.around = scrolling(around := column(over, self.events))
+        around.setStretch(1, 1)
         self.views = QTabWidget()
         self.facts, about = label("", wrap=True), label(_ABOUT, "muted", wrap=True)
         summary = column(about, self.table, self.facts, self.notices, None)
         for title, view in (
             ("Summary", scrolling(summary)),
-            ("Around events", self.events),
+            ("Comparisons", self.comparisons),
+            ("Around events", self.around),
             ("Over time", self.measures),
             ("Amplitude steps", self.steps),
         ):
             view.setContentsMargins(0, 8, 0, 0)
             self.views.addTab(view, title)
-        summary.setContentsMargins(0, 8, 0, 0)
+        for page in (summary, around):
+            page.setContentsMargins(0, 8, 4, 0)
+        self._undrawn[self.comparisons] = self.comparisons.show_factor
         self.setLayout(row(self.people, self.views, spacing=12))
 
         self.people.currentRowChanged.connect(self._show_chosen)
@@ -76,6 +93,14 @@ class SignalResults(QWidget):
         return self._loader.busy
 
     @property
+    def shown(self) -> list[SessionEntry]:
+        """The sessions that the view on screen may rest on."""
+        if (chosen := self._chosen) and self.people.isEnabled():
+            return [chosen.entry]
+        entries = [session.entry for session in self.result.sessions]
+        return [entry for entry in entries if not entry.info.simulated] or entries
+
+    @property
     def _chosen(self) -> PlaySummary | None:
         number = self.people.currentRow() - len(self.result.pooled)
         return self.result.summaries[number] if number >= 0 else None
@@ -84,12 +109,17 @@ class SignalResults(QWidget):
         chosen, self._plots = self._chosen, None
         if chosen:
             rows, notices = wording.participant_rows(chosen), chosen.notices
-            self.events.show_responses(chosen.responses)
+            whose: Pooled | PlaySummary = chosen
         else:
             pooled = self.result.pooled[self.people.currentRow()]
             rows, notices = wording.study_rows(pooled), self.result.excluded + pooled.notices
-            self.events.show_responses(pooled.responses)
-        self.facts.setText("\n".join(wording.participant_facts(chosen) if chosen else []))
+            whose = pooled
+        self._undrawn[self.around] = partial(self._show_responses, whose)
+        for page in (self.measures, self.steps):
+            self._undrawn.pop(page, None)
+        self._draw_view()
+        facts = wording.participant_facts(chosen) if chosen else []
+        self.facts.setText("\n".join(facts + wording.settings_facts(self.result)))
         self.table.show_cells(rows[0], rows[1:])
         header = self.table.horizontalHeader().sizeHint().height()
         self.table.setFixedHeight(header + self.table.verticalHeader().length() + 4)
@@ -119,13 +149,19 @@ class SignalResults(QWidget):
             self._say("The session cannot be read", plots)
         else:
             self._plots = plots
-            self._undrawn = {self.measures: self._show_measures, self.steps: self._show_steps}
+            self._undrawn |= {self.measures: self._show_measures, self.steps: self._show_steps}
             self._draw_view()
 
     def _draw_view(self) -> None:
-        """Time plots are slow to make, so each page's wait until it is turned to."""
+        """Plots are slow to make, so each page's wait until it is turned to."""
+        self.people.setDisabled(self.views.currentWidget() is self.comparisons)
         if draw := self._undrawn.pop(self.views.currentWidget(), None):
             draw()
+
+    def _show_responses(self, whose: Pooled | PlaySummary) -> None:
+        rows = response_charts(whose, self.result)
+        self._about_events.setText(ABOUT_RESPONSES if rows else _NO_RESPONSES)
+        self.events.show_charts(rows)
 
     def _show_steps(self) -> None:
         if self._plots and self._plots.steps:

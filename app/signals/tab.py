@@ -7,12 +7,15 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QComboBox, QStackedWidget, QWidget
 
 from acquisition.storage.study_folder import StudyFolder
+from acquisition.storage.uses import note_use
+from analysis.figures.saving import FigureOrigin
 from analysis.text_files import unused_path
 from app.controls import bind, named
 from app.job_strip import JobStrip
 from app.outcome import Outcome
 from app.places import choose_folder
 from app.signals import work
+from app.signals.event_choice import EventChoice
 from app.signals.results import SignalResults
 from app.widgets import EmptyState, button, column, discard, label, primary_button, row
 
@@ -50,6 +53,7 @@ class SignalsTab(QWidget):
         self._outdated = False
         """Whether the job under way was started for something else."""
         self._choice = "", 0
+        self.event_choice = EventChoice()
 
         self.recipe = named(QComboBox(), "Pulse amplitude recipe")
         for name, (title, _) in _RECIPES.items():
@@ -57,7 +61,9 @@ class SignalsTab(QWidget):
         self._about = label("", "muted", wrap=True)
         self.save = button("Save tables…", self._ask_to_save)
         self._controls = QWidget()
-        controls = row(label("Pulse amplitude"), self.recipe, self._about, self.save)
+        controls = row(
+            label("Pulse amplitude"), self.recipe, self._about, self.event_choice, self.save
+        )
         controls.setStretch(2, 1)
         self._controls.setLayout(controls)
         self.again = primary_button("Try again", self.refresh)
@@ -71,9 +77,11 @@ class SignalsTab(QWidget):
         self.setLayout(layout)
 
         self.recipe.currentIndexChanged.connect(self.refresh)
+        self.event_choice.changed.connect(self.refresh)
         self.activity.ended.connect(self._ended)
         bind(self, "F5", self.refresh)
         self._say(_NO_STUDY)
+        self._show_controls()
 
     @property
     def busy(self) -> bool:
@@ -83,6 +91,7 @@ class SignalsTab(QWidget):
     def set_study(self, study: StudyFolder | None, *, demo: bool) -> None:
         """Show this study."""
         self._study, self._demo = study, demo
+        self.event_choice.reset()
         self._start_over()
 
     def set_recording(self, active: bool) -> None:
@@ -96,13 +105,14 @@ class SignalsTab(QWidget):
         self.refresh()
 
     def refresh(self) -> None:
-        """Derive the signals again if the sessions, their marks or the recipe have changed."""
+        """Derive the signals again if the sessions, their marks or the choices here have changed."""
         recipe, study = self.recipe.currentData(), self._study
         self._about.setText(_RECIPES[recipe][1])
         saving = self.busy and self.results is not None
         if self._recording or saving or not study or not self.isVisible():
             return
-        wanted = recipe, work.study_state(study)
+        changes = dict(self.event_choice.changes)
+        wanted = recipe, work.study_state(study), changes
         if wanted == self._wanted:
             return
         self._drop()
@@ -112,7 +122,7 @@ class SignalsTab(QWidget):
         self._say(_WORKING)
         if not self.busy:
             self._wanted = wanted
-            job = partial(work.analyse, study, recipe)
+            job = partial(work.analyse, study, recipe, changes)
             self.activity.start("Deriving the signals", job)
 
     def _start_over(self) -> None:
@@ -144,13 +154,29 @@ class SignalsTab(QWidget):
         elif isinstance(outcome, work.Analysed):
             self.activity.clear()
             self.results = SignalResults(outcome.result, self._choice)
+            self.event_choice.show_used(outcome.result.definition.responses, outcome.events)
+            self.results.views.currentChanged.connect(self._show_controls)
+            self._show_controls()
             self._pages.addWidget(self.results)
             self._pages.setCurrentWidget(self.results)
         elif self.results is None:
             self._wanted = None
             self._say(_STOPPED)
         self.save.setEnabled(self.results is not None)
-        self.recipe.setEnabled(True)
+        self._controls.setEnabled(True)
+
+    def _show_controls(self) -> None:
+        """The choice of events takes the place of the recipe's description while it matters."""
+        around = bool(self.results and self.results.views.currentWidget() is self.results.around)
+        self.event_choice.setVisible(around)
+        self._about.setMaximumHeight(0 if around else self.height())
+
+    def figure_origin(self) -> FigureOrigin:
+        """See `ShowsRecordings`."""
+        assert self._study and self.results
+        entries = self.results.shown
+        note = partial(note_use, self._study, "figure", sessions=entries)
+        return FigureOrigin(note, any(entry.info.simulated for entry in entries))
 
     def _ask_to_save(self) -> None:
         choose_folder(self, "Save the tables in", self.save_in)
@@ -162,5 +188,4 @@ class SignalsTab(QWidget):
             out = unused_path(place, stem)
             job = partial(work.save, self._study, self.results.result, out)
             self.activity.start("Saving the tables", job)
-            self.save.setEnabled(False)
-            self.recipe.setEnabled(False)
+            self._controls.setEnabled(False)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from acquisition.events import Event
+from acquisition.events import MARKERS, Event
 from acquisition.segments import Timeline
 from acquisition.storage.inclusion import SessionEntry
 from acquisition.storage.session import SESSION_FILE
@@ -11,13 +11,18 @@ from acquisition.storage.study_folder import StudyFolder
 from analysis.annotations import MARKS_FILE, Mark
 from analysis.measures.study import StudySignals, analyse_study
 from analysis.measures.tables import save_tables
+from analysis.measures.wording import event_title
 from analysis.self_alignment.keeping import choices
 from analysis.session import Session
 from analysis.signals.derive import Recipe, Signals
 from analysis.signals.steps import RecipeStep, amplitude_steps
 from app.outcome import Outcome
 from protocol.errors import LabError
+from protocol.games import EVENTS
 from protocol.progress import Progress
+
+_SESSIONS_SEARCHED, _MOST_LISTED = 8, 200
+"""For the list of events. Any other can be typed."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,6 +30,8 @@ class Analysed(Outcome):
     """The outcome of `analyse`."""
 
     result: StudySignals
+    events: dict[str, str]
+    """The titles of the events to choose from, by name."""
 
 
 @dataclass(frozen=True)
@@ -49,9 +56,22 @@ def study_state(study: StudyFolder) -> object:
         return str(error)
 
 
-def analyse(study: StudyFolder, recipe: Recipe, progress: Progress) -> Outcome:
-    """Sum up the whole study."""
-    return Analysed("The signals are ready", result=analyse_study(study, recipe, None, progress))
+def analyse(
+    study: StudyFolder, recipe: Recipe, changes: dict[str, object], progress: Progress
+) -> Outcome:
+    """Sum up the whole study, with these changes to its settings for responses."""
+    responses = study.definition().responses.changed(**changes)
+    result = analyse_study(study, recipe, None, progress, responses)
+    events = {}
+    for entry in (session.entry for session in result.sessions[-_SESSIONS_SEARCHED:]):
+        kinds = entry.info.rules.about.events
+        for event in Session(entry).log:
+            if event.name == "marker" and event.detail.strip():
+                events[event.detail] = event.detail
+            elif event.name in (*kinds, *MARKERS):
+                events[event.name] = event_title(event.name)
+    listed = sorted(events.items(), key=lambda item: (item[0] not in EVENTS, item[1]))
+    return Analysed("The signals are ready", result=result, events=dict(listed[:_MOST_LISTED]))
 
 
 def save(study: StudyFolder, result: StudySignals, out: Path, progress: Progress) -> Outcome:

@@ -33,7 +33,7 @@ class Playback(QWidget):
         self.control.succeeded.connect(self._done)
         self.control.changed.connect(self._update)
         self.picture = named(PictureView(QImage.Format.Format_RGB888), "The game")
-        self.plot = Plot("Arousal", "Seconds")
+        self.plot = Plot("Arousal", "Seconds", "Arousal")
         self.plot.y_range = 0, 1
         self.play = button("Play", self.toggle)
         self.play.setMinimumWidth(84)

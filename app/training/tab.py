@@ -1,13 +1,15 @@
 """The frame and the layout of a tab that trains."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLayout, QSplitter, QStackedWidget, QTabWidget, QWidget
 
 from acquisition.storage.study_folder import StudyFolder
+from analysis.figures.saving import FigureOrigin
 from analysis.learning.extra import can_train, how_to_install
-from analysis.learning.runs import SIMULATED, RunEntry
+from analysis.learning.runs import SIMULATED, RunEntry, note_results
 from app.job_strip import JobStrip
 from app.jobs import Background
 from app.training.run_form import RunForm
@@ -54,6 +56,11 @@ class RunsView(QWidget):
     def follow(self) -> None:
         """Add what the running ones have done since the last call."""
         raise NotImplementedError
+
+    def figure_origin(self) -> FigureOrigin:
+        """See `ShowsRecordings`."""
+        simulated = any(info.simulated for _, info in self.entries)
+        return FigureOrigin(partial(note_results, entries=self.entries), simulated)
 
     def _add_page(self, title: str, *items: Item) -> PageOrReason:
         self.tabs.addTab(page := PageOrReason(column(*items)), title)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from acquisition.storage.files import whole_folder
-from analysis.colours import CURVE_COLOURS
+from analysis.figures.chart import Chart, Curve, range_around
 from analysis.learning.agents import tables
 from analysis.learning.agents.results import (
     MEASURES,
@@ -117,28 +117,23 @@ def _curves(named: Named, axis: CurveAxis) -> Rows:
 
 
 def _draw(page: Named, window: int, axis: CurveAxis, stem: Path) -> None:
-    from analysis.report.drawing import report_style, shortened, stacked
+    from analysis.figures.drawing import figure_of, figure_style, shortened
 
-    with report_style():
-        figure, panels = stacked([2.6, 2.6], axis.capitalize())
-        for panel, (measure, heading) in zip(panels, MEASURES.items(), strict=True):
-            scale, bands = 100 if measure == "cleared" else 1, []
-            for (title, condition), colour in zip(page, CURVE_COLOURS, strict=False):
-                x, found = condition.curve(measure, window, _CURVE_POINTS, axis)
-                label = f"{shortened(title, 80)} (n = {len(condition.seeds)})"
-                panel.plot(x, found.mean * scale, color=colour, linewidth=1.4, label=label)
-                bands.append((x, found.low * scale, found.high * scale, colour))
-            low, high = panel.get_ylim()  # with few seeds, an interval would dwarf the curves
-            room = (high - low) / 4
-            panel.set_ylim((-2, 102) if scale == 100 else (low - room, high + room))
-            panel.locator_params(axis="y", nbins=7)
-            for x, lower, upper, colour in bands:
-                panel.fill_between(x, lower, upper, color=colour, alpha=0.15, linewidth=0)
-            unit = ", %" * (scale == 100)
-            banded = ", 95% interval" * any(len(condition.seeds) > 1 for _, condition in page)
-            panel.set_title(f"{heading}{unit}: mean of the last {window:,} episodes{banded}")
-        panels[-1].legend(loc="upper left", bbox_to_anchor=(0, -0.2), ncols=2)
+    rows = []
+    for measure, heading in MEASURES.items():
+        scale, curves = 100 if measure == "cleared" else 1, []
+        for colour, (title, condition) in enumerate(page):
+            x, found = condition.curve(measure, window, _CURVE_POINTS, axis)
+            name = f"{shortened(title, 68)} (n = {len(condition.seeds)})"
+            band = found.low * scale, found.high * scale
+            curves.append(Curve(name, x, found.mean * scale, colour, band=band))
+        edges = [edge for curve in curves for edge in curve.band or ()]
+        shown = (-2, 102) if scale == 100 else range_around([curve.y for curve in curves], edges)
+        y_title = heading + ", %" * (scale == 100)
+        banded = ", 95% interval" * any(len(condition.seeds) > 1 for _, condition in page)
+        title = f"{y_title}: mean of the last {window:,} episodes{banded}"
+        rows.append([Chart(title, axis.capitalize(), y_title, curves, y_range=shown)])
+    with figure_style():
+        figure = figure_of(rows)
         for suffix in (".png", ".svg"):
-            figure.savefig(
-                stem.with_suffix(suffix), dpi=150, bbox_inches="tight", transparent=False
-            )
+            figure.savefig(stem.with_suffix(suffix), dpi=150, transparent=False)

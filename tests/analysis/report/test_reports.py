@@ -23,9 +23,9 @@ from acquisition.storage.session_writer import write_session
 from acquisition.storage.withdrawal import withdraw
 from acquisition.streams import Stamps, Stream, StreamSpec
 from analysis.annotations import Mark, Trace, add_note, save_marks, save_trace
+from analysis.figures.drawing import SHADES
 from analysis.formatting import share
 from analysis.report import write_reports
-from analysis.report.drawing import SHADES
 from analysis.session import Session
 from app.cli import main
 from protocol.errors import LabError
@@ -161,7 +161,7 @@ def test_a_pause_is_shown_and_counts_in_no_figure(tmp_path):
     assert "Active play 0:40" in page.text
     assert "Order of conditions: hard, easy. Operator: Op" in page.text
     assert page.rows["frames"][1][4:] == ["16.7", "3"]
-    assert f"fill: {SHADES['break']}" in page.source
+    assert f"fill: var(--curve-5, {SHADES['break']})" in page.source
     assert "Toadstool recipe" not in page.text
 
 

@@ -44,8 +44,11 @@ def test_a_study_from_summary_to_saved_tables(qtbot, tab, study, tmp_path):
     assert tab.busy
     results = settle(qtbot, tab)
     assert set(names(results)) == {"Whole study", "Participant 1", "Participant <b>2"}
-    assert "of 2 participants" in results.events.plots["life_lost", "eda_phasic"].title.text()
-    assert ("flag_reached", "eda_phasic") not in results.events.plots
+    results.views.setCurrentWidget(results.around)
+    (charts,) = results.events.rows
+    assert all(chart.title.startswith("Deaths") for chart in charts)
+    assert "12 events of 2 participants" in charts[-1].title
+    assert [curve.name[12:] for curve in charts[-1].curves if curve.faint] == ["1", "<b>2"]
 
     results.people.setCurrentRow(names(results).index("Participant <b>2"))
     settle(qtbot, tab)
