@@ -85,9 +85,9 @@ def figure_of(rows: ChartRows, *, captions: bool = True) -> Figure:
     """Charts side by side and one below the other. Call it within `figure_style`."""
     across = max(map(len, rows))
     stack = across == 1 and len(rows) > 2
-    width = _WIDTH if stack or across > 1 or len(rows[0][0].categories) > 12 else 7
+    width = _WIDTH if stack or across > 1 or not captions or rows[0][0].categories[12:] else 7
     captioned = captions and any(chart.caption for row in rows for chart in row)
-    height = 1.6 if stack and not captioned else 3.1 + 0.8 * captioned
+    height = 1.6 if stack and not (captioned or rows[0][0].categories) else 3.1 + 0.8 * captioned
     figure = Figure((width, height * len(rows)), layout="constrained")
     grid = figure.add_gridspec(len(rows), across)
     for down, row in enumerate(rows):

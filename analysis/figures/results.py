@@ -13,9 +13,10 @@ from analysis.formatting import count
 from analysis.measures.contrasts import Contrast
 from analysis.measures.responses import Response
 from analysis.measures.study import PlaySummary, Pooled, StudySignals
-from analysis.measures.wording import event_title, response_basis, response_sentence
+from analysis.measures.wording import FACTOR_TITLES, event_title, response_basis, response_sentence
 from analysis.signals.derive import MEASURES
 from analysis.statistics.differences import ALPHA, FEWEST
+from protocol.games import GAMES
 
 ABOUT_RESPONSES = (
     "Change from the seconds before the event. A band is a 95% interval for the whole curve at "
@@ -75,6 +76,16 @@ def _on_one_scale(charts: list[Chart]) -> list[Chart]:
     rest = [edge for curve in curves for edge in (curve.y, *(curve.band or ()))]
     scale = range_around([0, *(curve.y for curve in firm)], rest)
     return [replace(chart, y_range=scale) for chart in charts]
+
+
+def contrast_families(contrasts: list[Contrast]) -> dict[str, list[Contrast]]:
+    """Those that are corrected together, by their title."""
+    families: dict[str, list[Contrast]] = {}
+    games = len({contrast.game for contrast in contrasts}) > 1
+    for contrast in contrasts:
+        title = FACTOR_TITLES[contrast.by] + f", {GAMES[contrast.game].title}" * games
+        families.setdefault(title, []).append(contrast)
+    return families
 
 
 def tally(family: list[Contrast]) -> str:

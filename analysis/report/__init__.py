@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from contextlib import suppress
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
@@ -9,12 +10,13 @@ from pathlib import Path
 from pydantic import TypeAdapter
 
 from acquisition.busy import refuse_while_recording
-from acquisition.storage.files import remove_file, sweep, write_text
+from acquisition.storage.files import remove_file, remove_folder, sweep, write_text
 from acquisition.storage.holdings import LeftOut
 from acquisition.storage.session import SESSION_FILE
 from acquisition.storage.study_folder import REPORTS, SessionEntry, StudyFolder
 from analysis.annotations import MARKS_FILE, NOTES_FILE, TRACE_FILES
 from analysis.cores import map_on_cores
+from analysis.measures.study import StudySignals, analyse_study
 from analysis.report.session_page import PageSummary, session_page
 from analysis.report.study_page import ReportedSession, study_page
 from analysis.report.templates import SESSION_PAGE, STUDY_PAGE
@@ -26,6 +28,8 @@ from protocol.errors import LabError
 from protocol.progress import Progress, part, silent
 from protocol.study import StudyDefinition
 
+_PAGES = 0.8
+"""The share of the work that the sessions' pages are."""
 _MADE_FILE = ".made.json"
 _MADE = TypeAdapter(dict[str, tuple[str, PageSummary]])
 """By page: the fingerprint of what it was made from, and the session's summary."""
@@ -80,7 +84,7 @@ def _update(
         if fingerprint == prints.get(name) and (reports / name).exists()
     }
     stale = {name: session.entry for name, session in sessions.items() if name not in made}
-    pages = map_on_cores(partial(_page, definition), list(stale.values()), progress, _doing)
+    pages = map_on_cores(partial(_page, definition), list(stale.values()), part(progress, 0, _PAGES), _doing)
     try:
         for name, result in zip(stale, pages, strict=True):
             if isinstance(result, LabError):
@@ -97,13 +101,28 @@ def _update(
         for name in sessions
         if name in made
     ]
-    progress(1, "Report on the study")
+    result = _results(study, part(progress, _PAGES, 0.95)) if reported else None
+    progress(0.95, "Report on the study")
     problems = [
-        str(error).replace(f"{study.path}{os.sep}", "")
+        str(error)
         for error in left_out
         if not (isinstance(error, LeftOut) and error.trouble == "withdrawn")
     ]
-    write_text(reports / STUDY_PAGE, study_page(definition, study.registry(), reported, problems))
+    problems = [
+        problem.replace(f"{study.path}{os.sep}", "")
+        for problem in dict.fromkeys(problems + (result.problems if result else []))
+    ]
+    text = study_page(definition, study.registry(), reported, result, problems)
+    if not (reports / _MADE_FILE).exists():  # the analysis made the folder anew after a withdrawal
+        remove_folder(reports)
+    write_text(reports / STUDY_PAGE, text)
+
+
+def _results(study: StudyFolder, progress: Progress) -> StudySignals | None:
+    """None if no included session can be analysed. The sessions' pages say why."""
+    with suppress(LabError):
+        return analyse_study(study, progress=progress)
+    return None
 
 
 def _doing(entry: SessionEntry) -> str:

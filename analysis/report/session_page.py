@@ -36,6 +36,12 @@ class PageSummary(BaseModel):
     estimated: bool
     unconfirmed: bool
     """Whether the wristband's alignment to the game is."""
+    alignment: list[str]
+    sources: dict[str, str]
+    method: str
+    """The settings of its signals, as a sentence."""
+    version: str
+    """Of the application that recorded or imported it."""
 
 
 class PhaseRow(NamedTuple):
@@ -91,6 +97,10 @@ def session_page(session: Session, study: StudyDefinition) -> tuple[str, PageSum
         marks=len(added.marks),
         estimated=session.game_track.estimated,
         unconfirmed=bool(session.info.frames) and not session.alignment.confirmed,
+        alignment=describe(session.alignment, session.info),
+        sources=signals.sources if signals else {},
+        method=signals.method if signals else "",
+        version=session.versions.get("toadstool-lab", ""),
     )
     with figure_style():
         figures = {
@@ -118,7 +128,7 @@ def session_page(session: Session, study: StudyDefinition) -> tuple[str, PageSum
         stored=stored,
         gaps=sorted(gaps, key=lambda gap: gap[0] - gap[1]),
         paces=paces,
-        alignment=describe(session.alignment, session.info),
+        alignment=summary.alignment,
         blocks=scored_blocks(session.info, study),
         added=added,
         markers=[event for event in events if event.name in (*MARKERS, "coaching_ended")],

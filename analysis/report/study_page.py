@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection
+from itertools import dropwhile
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,12 @@ from acquisition.storage.registry import Registry
 from acquisition.storage.session import PlannedPhase, SessionInfo
 from acquisition.storage.study_folder import SessionEntry
 from analysis.figures.drawing import figure_style
-from analysis.report import plots
+from analysis.report import findings, plots
+from analysis.report.flow import participant_flow
+from analysis.report.methods import methods_paragraph
+from analysis.measures.study import StudySignals
+from analysis.measures.wording import settings_facts
+from analysis.figures.results import ABOUT_RESPONSES
 from analysis.report.session_page import PageSummary
 from analysis.report.templates import render
 from analysis.results import ReportedAnswer, ScoredBlock, reported_answers, scored_blocks
@@ -55,15 +61,18 @@ class AnswerTable(NamedTuple):
     spreads: dict[str, tuple[str, str]]
     """The question, and how it was answered."""
     rows: list[tuple[ReportedSession, dict[str, ReportedAnswer]]]
+    of_sample: bool
+    """Whether they were given before any play, and so describe who took part."""
 
 
 def study_page(
-    study: StudyDefinition, registry: Registry, sessions: list[ReportedSession], problems: list[str]
+    study: StudyDefinition, registry: Registry, sessions: list[ReportedSession], result: StudySignals | None, problems: list[str],
 ) -> str:
     """The study's page, which links to those of the sessions."""
     real = [session for session in sessions if not session.entry.info.simulated]
     included = [session for session in real if session.entry.included]
     orders = {session.entry.info.participant: session.entry.info.order for session in included}
+    shares = dict.fromkeys(key for session in sessions for key in session.summary.quality)
     return render(
         "study.html",
         study=study,
@@ -74,11 +83,40 @@ def study_page(
         hours=sum(sum(session.summary.play_seconds.values()) for session in included) / 3600,
         orders=sorted(Counter(filter(None, orders.values())).items()),
         boards=_leaderboards(study, sessions),
-        shares=list(dict.fromkeys(key for session in sessions for key in session.summary.quality)),
+        shares=list(shares),
+        quality=[(title, own) for title in shares if (own := _quality(included, title))],
+        flow=participant_flow(registry, [session.entry for session in real]),
+        included=included,
+        results=result and _results(result, sessions),
         deviations=sum((Counter(session.summary.deviations) for session in real), Counter[str]()),
         forms=_answer_tables(study, included),
         problems=problems,
     )
+
+
+def _quality(sessions: list[ReportedSession], title: str) -> list[float]:
+    """The median of a share, its lowest and its highest; nothing if no session has it."""
+    shares = [own.summary.quality[title] for own in sessions if title in own.summary.quality]
+    return np.percentile(shares, [50, 0, 100]).tolist() if shares else []
+
+
+def _results(result: StudySignals, sessions: list[ReportedSession]) -> dict[str, object]:
+    simulated = any(pooled.simulated for pooled in result.pooled)
+    analysed = {own.entry.folder for own in result.sessions}
+    taken = [
+        (session.entry.info, session.summary)
+        for session in sessions
+        if session.entry.folder in analysed and session.entry.info.simulated == simulated
+    ]
+    return {
+        "simulated": simulated,
+        "comparisons": findings.comparisons(result),
+        "levels": findings.levels(result),
+        "responses": findings.responses(result),
+        "about_responses": ABOUT_RESPONSES,
+        "methods": methods_paragraph(result, taken) if taken else "",
+        "settings": settings_facts(result),
+    }
 
 
 def _leaderboards(study: StudyDefinition, sessions: list[ReportedSession]) -> list[Leaderboard]:
@@ -105,9 +143,14 @@ def _leaderboards(study: StudyDefinition, sessions: list[ReportedSession]) -> li
 
 def _answer_tables(study: StudyDefinition, included: list[ReportedSession]) -> list[AnswerTable]:
     groups: dict[Occasion, list[tuple[ReportedSession, list[ReportedAnswer]]]] = {}
+    after_play = set()
     for session in included:
-        for phase, answers in reported_answers(session.entry.info, study):
-            groups.setdefault(_occasion(session.entry.info, phase), []).append((session, answers))
+        info = session.entry.info
+        later = {phase.key for phase in dropwhile(lambda phase: not phase.is_play, info.phases)}
+        for phase, answers in reported_answers(info, study):
+            groups.setdefault(occasion := _occasion(info, phase), []).append((session, answers))
+            if phase.key in later or phase.condition:
+                after_play.add(occasion)
     tables = []
     for occasion, title in _titles(groups, study).items():
         given: dict[str, list[ReportedAnswer]] = {}
@@ -119,7 +162,7 @@ def _answer_tables(study: StudyDefinition, included: list[ReportedSession]) -> l
         spreads = {
             heading: (answers[0].asked, _spread(answers)) for heading, answers in given.items()
         }
-        tables.append(AnswerTable(title, spreads, rows))
+        tables.append(AnswerTable(title, spreads, rows, occasion not in after_play))
     return tables
 
 

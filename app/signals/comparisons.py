@@ -4,7 +4,7 @@ import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QComboBox, QStackedWidget, QWidget
 
-from analysis.figures.results import differences_chart, people_chart, tally
+from analysis.figures.results import contrast_families, differences_chart, people_chart, tally
 from analysis.measures.contrasts import Contrast
 from analysis.measures.wording import FACTOR_TITLES, contrast_rows, contrast_sentence
 from app.controls import named
@@ -26,11 +26,7 @@ class Comparisons(QStackedWidget):
     def __init__(self, contrasts: list[Contrast]) -> None:
         super().__init__()
         self.listed: list[Contrast] = []
-        self._families: dict[str, list[Contrast]] = {}
-        games = len({contrast.game for contrast in contrasts}) > 1
-        for contrast in contrasts:
-            title = FACTOR_TITLES[contrast.by] + f", {GAMES[contrast.game].title}" * games
-            self._families.setdefault(title, []).append(contrast)
+        self._families = contrast_families(contrasts)
         self.factor, self.measure = named(QComboBox(), "Compare"), named(QComboBox(), "Measure")
         self.measure.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
         self.factor.addItems(list(self._families))

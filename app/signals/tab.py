@@ -105,7 +105,7 @@ class SignalsTab(QWidget):
         self.refresh()
 
     def refresh(self) -> None:
-        """Derive the signals again if the sessions, their marks or the choices here have changed."""
+        """Derive the signals again if the sessions, their marks or any choice has changed."""
         recipe, study = self.recipe.currentData(), self._study
         self._about.setText(_RECIPES[recipe][1])
         saving = self.busy and self.results is not None

@@ -1,5 +1,6 @@
 import re
 import shutil
+from importlib.metadata import version
 from dataclasses import replace
 from html.parser import HTMLParser
 from urllib.parse import unquote
@@ -164,6 +165,17 @@ def test_a_pause_is_shown_and_counts_in_no_figure(tmp_path):
     assert f"fill: var(--curve-5, {SHADES['break']})" in page.source
     assert "Toadstool recipe" not in page.text
 
+    index = Page(study.path / "reports" / "index.html")
+    sections = list(index.rows)
+    assert sections[:3] == ["flow", "sample", "sessions"]
+    assert sections[-2:] == ["leaderboard", "methods"]
+    compared = next(row for row in index.rows["results"] if row[:1] == ["Heart rate, bpm"])
+    assert compared[1:3] == ["hard − easy", "1"]
+    assert float(compared[3]) == pytest.approx(BPM["hard"] - BPM["easy"], abs=3)
+    assert "Heart rate: each participant" in index.text
+    assert "The conditions easy and hard were varied within participants" in index.text
+    assert f"SciPy {version('scipy')}" in index.text
+
 
 def test_a_freeze_that_no_event_names_is_a_deviation_and_no_play(study):
     def freeze(session):
@@ -191,12 +203,18 @@ def test_the_studys_figures_keep_conditions_and_visits_apart(tmp_path):
     study.exclude(pilot, pilot=True)
     page = Page(write_reports(study))
     assert re.findall("<h3>(Visit.*)</h3>", page.source) == [
-        *(f"Visit {visit} · {condition}" for visit in "12" for condition in ("easy", "hard")),
         "Visit 1 · About you",
         *(f"Visit {n} · Rating · {condition}" for n in "12" for condition in ("easy", "hard")),
+        *(f"Visit {visit} · {condition}" for visit in "12" for condition in ("easy", "hard")),
     ]
     assert [row[1] for row in page.rows["leaderboard"] if row] == ["1", "2", "1", "2", "2", "2"]
-    assert page.rows["sessions"][-2:] == [["easy, hard", "1"], ["hard, easy", "1"]]
+    assert page.rows["sample"][-2:] == [["easy, hard", "1"], ["hard, easy", "1"]]
+    assert page.rows["flow"][2:6] == [
+        ["Took part", "3", ""],
+        ["Withdrew", "0", ""],
+        ["Excluded: pilot", "1", "3"],
+        ["Included", "2", ""],
+    ]
     low, high = sorted(
         answer.value
         for folder in (first, second)
@@ -279,7 +297,7 @@ def test_the_leaderboard_ranks_real_included_sessions_by_the_studys_points(study
         ["3", "low", "200", "5,000"],
         ["robot Simulated", "9,000", "–", "9"],
     ]
-    assert ["How old are you?", "median 30, from 20 to 70"] in page.rows["participants"]
+    assert ["How old are you?", "median 30, from 20 to 70"] in page.rows["sample"]
     assert page.rows["sessions"][-1][0] == "tie-b Excluded Alignment unconfirmed retake"
 
     rules = study.text().replace("clear_points = 1000", "clear_points = 900")
@@ -354,7 +372,7 @@ def test_nothing_outlives_a_withdrawal_during_the_run(study):
     bare_session(study, "a"), bare_session(study, "b")
 
     def withdraw_halfway(share, text):
-        if share == 0.5:
+        if share == 0.4:
             withdraw(study, "a")
 
     with pytest.raises(LabError, match="withdrawal"):
