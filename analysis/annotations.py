@@ -7,14 +7,14 @@ clock as stored; `Session` corrects them. Callers follow a change with `storage.
 import json
 import uuid
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from time import time as unix_now
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel, ConfigDict, FiniteFloat, TypeAdapter
+from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, TypeAdapter
 
 from acquisition.markers import Interval
 from acquisition.storage.files import remove_file, write_text
@@ -27,6 +27,8 @@ INTERVALS_FILE = "intervals.json"
 NOTES_FILE = "notes.json"
 TRACE_FILES = "trace-*.json"
 AROUSAL = "arousal"
+MAX_LAG = 10
+"""Seconds."""
 MAX_TEXT_LENGTH = 200
 """The most characters that the window takes for a rater's name or a mark's reason."""
 
@@ -65,6 +67,8 @@ class Trace:
     """What was rated: arousal, valence or whatever else the study names."""
     lag: float = 0
     """The seconds of reaction that `Session` has taken off `time`."""
+    given_lag: float | None = None
+    """The lag that a reviewer has set, in place of an estimate or the study's."""
 
     def scaled(self) -> Floats:
         """Its values from 0 at their lowest to 1 at their highest. It must have some."""
@@ -78,6 +82,7 @@ class Annotations(NamedTuple):
     marks: list[Mark]
     traces: list[Trace]
     notes: list[Note]
+    intervals: list[Interval]
     problems: list[str]
 
 
@@ -87,6 +92,7 @@ class _StoredTrace(BaseModel):
     by_participant: bool
     complete: bool
     made_unix: FiniteFloat
+    given_lag: float | None = Field(None, ge=0, le=MAX_LAG)
     time: list[FiniteFloat]
     value: list[FiniteFloat]
 
@@ -106,8 +112,8 @@ def load_annotations(folder: Path) -> Annotations:
             problems.append(str(error))
             return []
 
-    readable(load_intervals)
-    return Annotations(readable(load_marks), readable(load_traces), readable(load_notes), problems)
+    marks, traces = readable(load_marks), readable(load_traces)
+    return Annotations(marks, traces, readable(load_notes), readable(load_intervals), problems)
 
 
 def load_marks(folder: Path) -> list[Mark]:
@@ -196,6 +202,11 @@ def save_trace(folder: Path, trace: Trace) -> None:
         **vars(trace) | {"time": trace.time.tolist(), "value": trace.value.tolist()}
     )
     write_text(_trace_path(folder, trace), stored.model_dump_json())
+
+
+def set_lag(folder: Path, trace: Trace, seconds: float | None) -> None:
+    """Give a trace its own reaction lag, or with None leave that to the study again."""
+    save_trace(folder, replace(_load_trace(_trace_path(folder, trace)), given_lag=seconds))
 
 
 def remove_trace(folder: Path, trace: Trace) -> None:

@@ -6,12 +6,17 @@ from typing import NamedTuple
 import numpy as np
 
 from acquisition.events import BREAKS, DEVIATIONS, Event
-from acquisition.spans import Spans, as_spans
+from acquisition.game.buttons import NAMES
+from acquisition.spans import Spans, as_spans, runs
+from acquisition.storage.session import GameTrack
 from acquisition.streams import Floats, Stream
 from analysis.annotations import Trace
 from analysis.formatting import name_title, phase_title, stream_title
 from analysis.results import reported_answers
 from analysis.session import Session
+from analysis.signals.derive import Signals
+from protocol.progress import Progress, silent
+from protocol.stages import FRAME_RATE
 
 DEPARTURES = (*DEVIATIONS, *BREAKS)
 """The events that are shown as deviations from the protocol."""
@@ -39,6 +44,8 @@ class PlotRow(NamedTuple):
     lines: list[PlotLine]
     gaps: Spans
     dots: bool = False
+    levels: bool = False
+    """Whether line number n lies at the height n, so that the axis names the lines."""
 
 
 def timeline_events(session: Session) -> list[Event]:
@@ -85,6 +92,32 @@ def stream_rows(stream: Stream) -> list[PlotRow]:
             title += f" ({MOST_LINES} of {len(lines)} channels)"
         rows.append(PlotRow(title, lines[:MOST_LINES], stream.gaps, dots))
     return rows
+
+
+def derived_rows(signals: Signals) -> dict[str, PlotRow]:
+    """A row for each measure that has any values, by its name."""
+    none = as_spans()
+    return {
+        name: PlotRow(signals.title(name), [PlotLine("", signals.time, values, none)], none)
+        for name, values in signals.series().items()
+        if np.isfinite(values).any()
+    }
+
+
+def derive_rows(session: Session, progress: Progress = silent) -> dict[str, PlotRow]:
+    """The same of a session, which takes seconds unless its signals are kept."""
+    return derived_rows(session.derived(progress))
+
+
+def button_row(track: GameTrack) -> PlotRow | None:
+    """A level for each button that was pressed, with a stroke for as long as it was held."""
+    lines: list[PlotLine] = []
+    for button, name in NAMES.items():
+        if len(held := runs(track.action & button > 0)):
+            start, end = track.time[held[:, 0]], track.time[held[:, 1] - 1] + 1 / FRAME_RATE
+            levels = np.tile([len(lines), len(lines), np.nan], len(held))
+            lines.append(PlotLine(name, np.c_[start, end, end].ravel(), levels, as_spans()))
+    return PlotRow("Buttons", lines, as_spans(), levels=True) if lines else None
 
 
 def trace_rows(traces: list[Trace]) -> list[PlotRow]:

@@ -27,8 +27,12 @@ def without_lag(trace: Trace, shown: Floats, events: Floats, settings: Annotatio
         return trace
     frames = np.arange(len(shown))
     rated, happened = (np.interp(times, shown, frames) for times in (trace.time, events))
-    found = _estimated(rated, trace.value, happened) if settings.estimate_lag else None
-    if not (lag := round(settings.lag_seconds * FRAME_RATE) if found is None else found):
+    given = trace.given_lag is not None
+    found = (
+        _estimated(rated, trace.value, happened) if settings.estimate_lag and not given else None
+    )
+    seconds = settings.lag_seconds if trace.given_lag is None else trace.given_lag
+    if not (lag := round(seconds * FRAME_RATE) if found is None else found):
         return trace
     time = np.interp(rated - lag, frames, shown)
     last = np.diff(time, append=np.inf) > 0

@@ -302,7 +302,8 @@ class Session:
         """Its marks, traces and notes for showing, with any damaged file named instead."""
         added = load_annotations(self.folder)
         marks = list(map(self.alignment.mark, added.marks))
-        return added._replace(marks=marks, traces=list(map(self._timely, added.traces)))
+        traces, named = map(self._timely, added.traces), map(self._moved, added.intervals)
+        return added._replace(marks=marks, traces=list(traces), intervals=list(named))
 
     def derived(self, progress: Progress = silent) -> Signals:
         """The measures derived from its streams, computed only if no current copy is kept."""

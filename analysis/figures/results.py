@@ -13,7 +13,7 @@ from analysis.formatting import count
 from analysis.measures.contrasts import Contrast
 from analysis.measures.responses import Response
 from analysis.measures.study import PlaySummary, Pooled, StudySignals
-from analysis.measures.wording import FACTOR_TITLES, event_title, response_basis, response_sentence
+from analysis.measures.wording import FACTOR_TITLES, event_title, response_sentence
 from analysis.signals.derive import MEASURES
 from analysis.statistics.differences import ALPHA, FEWEST
 from protocol.games import GAMES
@@ -59,7 +59,7 @@ def _response_chart(response: Response, people: list[PlaySummary]) -> Chart:
     mean = Curve("", offsets, curve.mean, colour, band=(curve.low, curve.high) if banded else None)
     title = f"{event_title(response.event)}: {MEASURES[response.measure].title}"
     return Chart(
-        f"{title} ({response_basis(response)})",
+        title,
         "Seconds after the event",
         _with_unit("Change", response.unit),
         [*own, mean],
@@ -106,11 +106,11 @@ def people_chart(contrast: Contrast) -> Chart:
     means = [fmean(side.values()) for side in sides]
     mean = Curve("", [0, 1], means, _colour(contrast.measure), dot_size=9 * (not found.paired))
     return Chart(
-        f"{contrast.title}: each participant and the mean" + _where(contrast),
+        f"{contrast.title}: each participant" + _where(contrast),
         _SIDES[contrast.by],
         _with_unit(contrast.title, contrast.unit),
         [*own, mean],
-        (-0.4, 1.4),
+        (-0.6, 1.6),
         range_around([curve.y for curve in own]),
         categories=[contrast.first, contrast.second],
     )
@@ -130,7 +130,7 @@ def differences_chart(chosen: Contrast, contrasts: Sequence[Contrast]) -> Chart:
     )
     shared = len({contrast.first for contrast in fellows}) == 1
     less = f" from {chosen.first}" * shared
-    interval = ", with its 95% interval" * bool(np.isfinite(band).any())
+    interval = ", 95% interval" * bool(np.isfinite(band).any())
     return Chart(
         f"{chosen.title}: difference{less}{interval}" + _where(chosen),
         _SIDES[chosen.by],

@@ -9,6 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from acquisition.storage.files import whole_file
+from acquisition.storage.inclusion import SessionEntry
+from acquisition.storage.study_folder import study_around
+from acquisition.storage.uses import note_use
 from analysis.figures.chart import Chart, ChartRows, Curve
 from analysis.text_files import write_rows
 from protocol.errors import LabError
@@ -25,6 +28,12 @@ class FigureOrigin(NamedTuple):
     note: Callable[[Path], object]
     """Notes a file among the study's uses, so that a withdrawal can list it."""
     simulated: bool
+
+
+def note_figure(entry: SessionEntry, path: Path) -> None:
+    """Note a figure of one session in its study, if it lies in one."""
+    if study := study_around(entry.folder):
+        note_use(study, "figure", path, [entry])
 
 
 def data_path(figure: Path) -> Path:

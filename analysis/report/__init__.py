@@ -14,7 +14,7 @@ from acquisition.storage.files import remove_file, remove_folder, sweep, write_t
 from acquisition.storage.holdings import LeftOut
 from acquisition.storage.session import SESSION_FILE
 from acquisition.storage.study_folder import REPORTS, SessionEntry, StudyFolder
-from analysis.annotations import MARKS_FILE, NOTES_FILE, TRACE_FILES
+from analysis.annotations import INTERVALS_FILE, MARKS_FILE, NOTES_FILE, TRACE_FILES
 from analysis.cores import map_on_cores
 from analysis.measures.study import StudySignals, analyse_study
 from analysis.report.session_page import PageSummary, session_page
@@ -84,7 +84,9 @@ def _update(
         if fingerprint == prints.get(name) and (reports / name).exists()
     }
     stale = {name: session.entry for name, session in sessions.items() if name not in made}
-    pages = map_on_cores(partial(_page, definition), list(stale.values()), part(progress, 0, _PAGES), _doing)
+    pages = map_on_cores(
+        partial(_page, definition), list(stale.values()), part(progress, 0, _PAGES), _doing
+    )
     try:
         for name, result in zip(stale, pages, strict=True):
             if isinstance(result, LabError):
@@ -148,7 +150,7 @@ def _made(reports: Path) -> dict[str, tuple[str, PageSummary]]:
 
 def _fingerprint(session: Session, maker: str) -> str:
     entry = session.entry
-    sources = SESSION_FILE, MARKS_FILE, NOTES_FILE, TRACE_FILES, WEARERS_FILE
+    sources = SESSION_FILE, INTERVALS_FILE, MARKS_FILE, NOTES_FILE, TRACE_FILES, WEARERS_FILE
     files = [(file.name, file.stat()) for name in sources for file in session.folder.glob(name)]
     versions = sorted((name, status.st_size, status.st_mtime_ns) for name, status in files)
     parts = (

@@ -14,7 +14,7 @@ from acquisition.streams import Floats, Stream
 from analysis.annotations import Annotations, mark_spans
 from analysis.figures.drawing import COLOURS, SHADES, outline, shortened, stacked, svg
 from analysis.formatting import phase_title
-from analysis.overview import DEPARTURES, PlotLine, PlotRow, stream_rows, trace_rows
+from analysis.overview import DEPARTURES, PlotRow, derived_rows, stream_rows, trace_rows
 from analysis.session import Session
 from analysis.signals.derive import Signals
 from protocol.games.base import Game
@@ -117,15 +117,11 @@ def scores(points: dict[str, int]) -> Markup | None:
 
 
 def _derived_rows(signals: Signals) -> list[PlotRow]:
-    series = signals.series()
+    rows = derived_rows(signals)
     return [
-        PlotRow(
-            f"{signals.title(name)}, from {signals.sources[name]}",
-            [PlotLine("", signals.time, series[name], as_spans())],
-            as_spans(),
-        )
+        rows[name]._replace(title=f"{rows[name].title}, from {signals.sources[name]}")
         for name in _DERIVED
-        if np.isfinite(series[name]).any()
+        if name in rows
     ]
 
 

@@ -12,12 +12,12 @@ from acquisition.storage.registry import Registry
 from acquisition.storage.session import PlannedPhase, SessionInfo
 from acquisition.storage.study_folder import SessionEntry
 from analysis.figures.drawing import figure_style
+from analysis.figures.results import ABOUT_RESPONSES
+from analysis.measures.study import StudySignals
+from analysis.measures.wording import settings_facts
 from analysis.report import findings, plots
 from analysis.report.flow import participant_flow
 from analysis.report.methods import methods_paragraph
-from analysis.measures.study import StudySignals
-from analysis.measures.wording import settings_facts
-from analysis.figures.results import ABOUT_RESPONSES
 from analysis.report.session_page import PageSummary
 from analysis.report.templates import render
 from analysis.results import ReportedAnswer, ScoredBlock, reported_answers, scored_blocks
@@ -66,7 +66,11 @@ class AnswerTable(NamedTuple):
 
 
 def study_page(
-    study: StudyDefinition, registry: Registry, sessions: list[ReportedSession], result: StudySignals | None, problems: list[str],
+    study: StudyDefinition,
+    registry: Registry,
+    sessions: list[ReportedSession],
+    result: StudySignals | None,
+    problems: list[str],
 ) -> str:
     """The study's page, which links to those of the sessions."""
     real = [session for session in sessions if not session.entry.info.simulated]

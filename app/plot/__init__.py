@@ -54,7 +54,7 @@ class Plot(QWidget):
         self.title = label(title, "strong", wrap=True)
         self.legend = QLabel(textFormat=Qt.TextFormat.RichText, wordWrap=True)
         self._place = column()
-        self.place = place = QWidget()
+        self._frame = place = QWidget()
         place.setLayout(self._place)
         place.setMinimumSize(120, 90)
         place.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
@@ -65,7 +65,7 @@ class Plot(QWidget):
         heading = row(self.title, self.save)
         heading.setStretch(0, 1)
         heading.setAlignment(self.save, Qt.AlignmentFlag.AlignTop)
-        layout = column(heading, self.legend, place, self.caption, spacing=2)
+        self._rows = layout = column(heading, self.legend, place, self.caption, spacing=2)
         layout.setStretch(2, 1)
         self.setLayout(layout)
         if zoom:
@@ -117,6 +117,12 @@ class Plot(QWidget):
     def shade(self, shadings: Sequence[Shading]) -> None:
         """Replace the shaded stretches."""
         self.canvas.shade(shadings)
+
+    def fix_height(self, pixels: int) -> None:
+        """Leave any spare room to the caption, so that plots side by side share their scale."""
+        self._frame.setFixedHeight(pixels)
+        self.caption.setAlignment(Qt.AlignmentFlag.AlignTop)
+        self._rows.setStretch(3, 1)
 
     def share_legend(self) -> None:
         """Show no legend, since another plot's stands for this one's curves too."""

@@ -13,9 +13,9 @@ _MANY_CATEGORIES = 8
 
 
 class Panels(QWidget):
-    """A grid of plots, each at least `height` pixels high. Its owner places `save`."""
+    """Plots that share its room, or are each `height` pixels high. Its owner places `save`."""
 
-    def __init__(self, height: int) -> None:
+    def __init__(self, height: int = 0) -> None:
         super().__init__()
         self.rows: ChartRows = []
         self.save = save_button(lambda: self.rows, text="Save figure…")
@@ -38,6 +38,7 @@ class Panels(QWidget):
     def _add(self, rows: ChartRows, chart: Chart, down: int, across: int) -> None:
         if rows is self.rows:
             plot = Plot.of(chart)
-            plot.place.setMinimumHeight(self._height)
+            if self._height:
+                plot.fix_height(self._height)
             self._grid.addWidget(plot, down, across)
-            self._grid.setColumnStretch(across, 3 if chart.categories[_MANY_CATEGORIES:] else 1)
+            self._grid.setColumnStretch(across, 5 if chart.categories[_MANY_CATEGORIES:] else 2)

@@ -7,13 +7,15 @@ from PySide6.QtWidgets import (
     QCheckBox,
     QComboBox,
     QDialog,
+    QDoubleSpinBox,
     QLineEdit,
     QPlainTextEdit,
     QWidget,
 )
 
+from acquisition.markers import Interval
 from acquisition.storage.study_folder import MAX_REASON
-from analysis.annotations import AROUSAL, MAX_TEXT_LENGTH
+from analysis.annotations import AROUSAL, MAX_LAG, MAX_TEXT_LENGTH, Trace
 from analysis.formatting import clock, name_title
 from analysis.wearer_answers import WearerQuestion
 from app.controls import named
@@ -60,6 +62,47 @@ def ask_mark_reason(parent: QWidget, stretch: str, on_answer: Callable[[str], ob
     reason = named(QLineEdit(maxLength=MAX_TEXT_LENGTH), "Reason (optional)")
     dialog.fill(label(reason.accessibleName()), reason)
     dialog.ask(reason, lambda: on_answer(reason.text().strip()))
+
+
+def ask_interval(
+    parent: QWidget, start: float, end: float, last: float, on_answer: Callable[[Interval], object]
+) -> None:
+    """Ask what a stretch is called. Its ends can be corrected, up to `last` seconds."""
+    dialog = FieldsDialog(parent, f"Name the interval {clock(start)} to {clock(end)}", "Save")
+    name = named(QLineEdit(maxLength=MAX_TEXT_LENGTH), "Name")
+    first, second = _seconds("From", start, last), _seconds("To", end, last)
+    baseline = QCheckBox("Make it this session's baseline")
+    ends = row(label("From"), first, label("to"), second, label("on the session clock"), None)
+    dialog.fill(label("Name"), name, ends, baseline)
+    changes = name.textChanged, first.valueChanged, second.valueChanged
+    dialog.go_only_if(lambda: name.text().strip() and first.value() < second.value(), *changes)
+
+    def answer() -> None:
+        on_answer(Interval(name.text(), first.value(), second.value(), baseline.isChecked()))
+
+    dialog.ask(name, answer)
+
+
+def ask_lag(parent: QWidget, trace: Trace, on_answer: Callable[[float | None], object]) -> None:
+    """Ask for a trace's reaction lag; None leaves it to the study."""
+    dialog = FieldsDialog(parent, f"Reaction lag of the trace by {trace.rater}", "Save")
+    seconds = _seconds("Reaction lag", trace.lag, MAX_LAG)
+    own = QCheckBox("Set it for this trace")
+    own.toggled.connect(seconds.setEnabled)
+    seconds.setEnabled(False)
+    own.setChecked(trace.given_lag is not None)
+    about = (
+        "The trace is read this much earlier than it was made. Unless you set the lag here, it is "
+        "estimated from the game's events, or else is the study's annotation.lag_seconds."
+    )
+    dialog.fill(label(about, "muted", wrap=True), row(own, seconds, None))
+    dialog.ask(own, lambda: on_answer(seconds.value() if own.isChecked() else None))
+
+
+def _seconds(name: str, value: float, most: float) -> QDoubleSpinBox:
+    box = named(QDoubleSpinBox(maximum=most, singleStep=0.1, suffix=" s"), name)
+    box.setValue(value)
+    return box
 
 
 def ask_rater(

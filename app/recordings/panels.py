@@ -1,4 +1,4 @@
-"""The lists beside the videos: a session's events, and its marks, traces and notes."""
+"""The lists beside the videos: a session's events, and what people have added to it."""
 
 from bisect import bisect_left, bisect_right
 
@@ -6,6 +6,7 @@ from PySide6.QtCore import QModelIndex, QStringListModel, Qt, Signal
 from PySide6.QtWidgets import QComboBox, QListView, QWidget
 
 from acquisition.events import BREAKS, MARKERS, Event
+from acquisition.markers import Interval
 from analysis.annotations import Annotations, Mark, Note, Trace
 from analysis.formatting import clock, date, event_text, name_title
 from app.controls import named
@@ -13,7 +14,7 @@ from app.recordings.timeline_rows import TROUBLE
 from app.widgets import button, column, label, row
 from protocol.games.base import Game
 
-type Annotation = Mark | Trace | Note
+type Annotation = Mark | Interval | Trace | Note
 
 _DECISIVE = ("setback", "success")
 _LAB_KINDS = {
@@ -94,55 +95,70 @@ class EventsPanel(QWidget):
 
 
 class AnnotationsPanel(QWidget):
-    """`chosen` carries where a mark or trace starts, and `removed` the item to remove."""
+    """`chosen` carries where a mark or trace starts; the other signals carry an item."""
 
     chosen = Signal(float)
     removed = Signal(object)
+    lag_wanted = Signal(object)
 
     def __init__(self) -> None:
         super().__init__()
         self._items: list[Annotation] = []
-        self.list = _Lines("Marks, traces and notes")
+        self.list = _Lines("Marks, intervals, traces and notes")
         self.list.picked.connect(self._go)
         self.list.selectionModel().selectionChanged.connect(self._selection_changed)
         self.remove = button("Remove", self._remove, "quiet")
         self.remove.setShortcut(Qt.Key.Key_Delete)
+        self.lag = button("Lag…", lambda: self.lag_wanted.emit(self._selected), "quiet")
+        self.lag.setToolTip("Set the selected trace's reaction lag")
         self._hint = label(
-            "None yet. To mark a bad stretch, press M at each end of it, or hold Shift and drag "
-            "over the signals. Analysis leaves marked stretches out.",
+            "None yet. Press M at each end of a bad stretch, or hold Shift and drag over it, and "
+            "analysis leaves it out. Press I at each end of an interval to name it, or to make it "
+            "the baseline.",
             "muted",
             wrap=True,
         )
         self._hint.setAlignment(Qt.AlignmentFlag.AlignTop)
-        heading = row(label("Marks, traces and notes", "strong"), None, self.remove)
+        heading = row(label("Annotations", "strong"), None, self.lag, self.remove)
         layout = column(heading, self.list, spacing=2)
         layout.addWidget(self._hint, 1)
         self.setLayout(layout)
 
     def show_items(self, added: Annotations) -> None:
         """List these."""
-        self._items = [*added.marks, *added.traces, *added.notes]
+        self._items = [*added.marks, *added.intervals, *added.traces, *added.notes]
         lines = list(map(_line, self._items))
         self.list.lines.setStringList(lines)
         self.list.setVisible(bool(lines))
         self._hint.setVisible(not lines)
+        self.lag.setVisible(bool(added.traces))
         self._selection_changed()
 
+    @property
+    def _selected(self) -> Annotation | None:
+        return next((self._items[index.row()] for index in self.list.selectedIndexes()), None)
+
     def _selection_changed(self) -> None:
-        self.remove.setEnabled(self.list.selectionModel().hasSelection())
+        self.remove.setEnabled(self._selected is not None)
+        self.lag.setEnabled(isinstance(self._selected, Trace))
 
     def _go(self, number: int) -> None:
         if not isinstance(item := self._items[number], Note):
-            self.chosen.emit(item.start if isinstance(item, Mark) else min(item.time, default=0.0))
+            self.chosen.emit(min(item.time, default=0.0) if isinstance(item, Trace) else item.start)
 
     def _remove(self) -> None:
-        self.removed.emit(self._items[self.list.selectedIndexes()[0].row()])
+        self.removed.emit(self._selected)
 
 
 def _line(item: Annotation) -> str:
     if isinstance(item, Mark):
         return f"{clock(item.start)}–{clock(item.end)}   {item.reason or 'Bad stretch'}"
+    if isinstance(item, Interval):
+        return (
+            f"{clock(item.start)}–{clock(item.end)}   {item.name}" + " (baseline)" * item.baseline
+        )
     if isinstance(item, Note):
         return f"Note: {' '.join(item.text.split())}"
     kind = f"{name_title(item.dimension)} trace" + ", unfinished" * (not item.complete)
-    return f"{kind}: {item.rater}, {date(item.made_unix)}"
+    lag = f"lag {item.lag:.2f} s" + " (set)" * (item.given_lag is not None)
+    return f"{kind}: {item.rater}, {lag}, {date(item.made_unix)}"

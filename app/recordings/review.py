@@ -5,17 +5,22 @@ from functools import partial
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QHideEvent
-from PySide6.QtWidgets import QMenu, QSizePolicy, QSplitter, QWidget
+from PySide6.QtWidgets import QSizePolicy, QSplitter, QWidget
 
-from analysis.annotations import Annotations, Mark, Note, remove_note, remove_trace
+from acquisition.markers import Interval
+from acquisition.segments import Timeline
+from analysis.annotations import Annotations, Mark, Note, Trace, remove_note, remove_trace, set_lag
+from analysis.colours import VIOLET
+from analysis.figures.saving import FigureOrigin, note_figure
 from analysis.formatting import clock, date
-from analysis.overview import PlotRow, stream_rows, trace_rows
+from analysis.overview import trace_rows
 from app.controls import bind, keyed
 from app.jobs import Background
-from app.plot import Curve
-from app.recordings.dialogs import ask_mark_reason
+from app.plot import save_button
+from app.recordings.dialogs import ask_interval, ask_lag, ask_mark_reason
 from app.recordings.panels import Annotation, AnnotationsPanel, EventsPanel
 from app.recordings.player import ReplayPlayer, VideoPane
+from app.recordings.signal_chooser import SignalChooser
 from app.recordings.timeline import TimelineView
 from app.recordings.transport import Transport
 from app.recordings.work import WRITER, OpenedSession, back_up_annotations
@@ -27,12 +32,10 @@ from app.widgets import (
     column,
     confirm,
     label,
-    literal,
     row,
     show_message,
 )
 
-_FIRST_ROWS = 4
 _HINT = "Click to seek, scroll to zoom, drag to pan, Shift+drag to mark a bad stretch"
 
 
@@ -58,6 +61,13 @@ class ReviewView(QWidget):
         self.annotations = AnnotationsPanel()
         self.transport = Transport(self.player, session, self.events)
         self.mark = keyed("Start bad stretch", "M", "Start or end a bad stretch", self._mark)
+        self.interval = keyed(
+            "Start interval",
+            "I",
+            "Start or end an interval to name",
+            partial(self._mark, naming=True),
+        )
+        self.signals = SignalChooser(session, self.timeline)
         self._lay_out(added.problems)
 
         self.player.moved.connect(self.timeline.set_position)
@@ -67,6 +77,7 @@ class ReviewView(QWidget):
             seeker.connect(self.player.seek)
         self.timeline.selected.connect(self._ask_reason)
         self.annotations.removed.connect(self._remove)
+        self.annotations.lag_wanted.connect(self._ask_lag)
         bind(self, "U", self._unmark)
         bind(self, "Esc", self._escape)
         bind(self, "=", lambda: self.timeline.zoom(2))
@@ -88,6 +99,7 @@ class ReviewView(QWidget):
             spacing=12,
         )
         heading.addWidget(hint, 1)
+        heading.addWidget(save_button(self.timeline.charts, text="Save figure…"))
         above = row()
         for pane in self.panes:
             above.addWidget(pane, 5)
@@ -98,10 +110,11 @@ class ReviewView(QWidget):
         controls = row(
             self.transport,
             self.mark,
+            self.interval,
             keyed("−", "-", "Zoom out", lambda: zoom(0.5)),
             keyed("+", "+", "Zoom in", lambda: zoom(2)),
             keyed("All", "0", "Show the whole session", lambda: zoom(1e-9)),
-            self._signals_button(),
+            self.signals,
             spacing=6,
         )
         splitter = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False, handleWidth=8)
@@ -115,53 +128,43 @@ class ReviewView(QWidget):
         whole.addWidget(splitter, 1)
         self.setLayout(whole)
 
-    def _signals_button(self) -> QWidget:
-        rows = [
-            (f"{name}/{number}" if number else name, plotted)
-            for name, stream in self._session.streams.joined().items()
-            for number, plotted in enumerate(stream_rows(stream))
-        ]
-        chooser = button("Signals")
-        self.signals = QMenu(chooser)
-        chooser.setMenu(self.signals)
-        chooser.setEnabled(bool(rows))
-        for number, (key, plotted) in enumerate(rows):
-            action = self.signals.addAction(literal(plotted.title))
-            action.setCheckable(True)
-            action.toggled.connect(partial(self._show_row, key, plotted, number))
-            action.setChecked(number < _FIRST_ROWS)
-        return chooser
-
-    def _show_row(self, key: str, plotted: PlotRow, colour: int, shown: bool) -> None:
-        self.timeline.remove_row(key)
-        if shown:
-            curves = [
-                Curve(name, time, values, gaps=breaks, dot_size=3 * plotted.dots)
-                for name, time, values, breaks in plotted.lines
-            ]
-            self.timeline.add_row(key, plotted.title, curves, colour, plotted.gaps)
-
     def _show_annotations(self, added: Annotations) -> None:
         for title in self._trace_titles:
             self.timeline.remove_row(title)
         rows = trace_rows(added.traces)
         self._trace_titles = [plotted.title for plotted in rows]
         for plotted in rows:
-            self._show_row(plotted.title, plotted, _FIRST_ROWS, True)
+            self.signals.show_row(plotted.title, plotted, VIOLET, True)
         self.timeline.marks = added.marks
         self.timeline.update()
         self.annotations.show_items(added)
 
-    def _set_anchor(self, anchor: float | None) -> None:
+    def _set_anchor(self, anchor: float | None, *, naming: bool = False) -> None:
         self.timeline.anchor = anchor
         self.timeline.update()
-        self.mark.setText("Start bad stretch" if anchor is None else "End bad stretch")
+        begun = anchor is not None
+        self.mark.setText("End bad stretch" if begun and not naming else "Start bad stretch")
+        self.interval.setText("End interval" if begun and naming else "Start interval")
 
-    def _mark(self) -> None:
+    def _mark(self, *, naming: bool = False) -> None:
         if self.timeline.anchor is None:
-            self._set_anchor(self.player.position)
+            self._set_anchor(self.player.position, naming=naming)
         else:
-            self._ask_reason(self.timeline.anchor, self.player.position)
+            ask = self._ask_name if naming else self._ask_reason
+            ask(self.timeline.anchor, self.player.position)
+
+    def _ask_name(self, *ends: float) -> None:
+        self._set_anchor(None)
+        self.player.pause()
+        save = partial(self._save, self._session.add_interval)
+        ask_interval(self, max(min(ends), 0), max(ends), self._session.duration, save)
+
+    def _ask_lag(self, trace: Trace) -> None:
+        ask_lag(self, trace, partial(self._save, partial(set_lag, self._folder, trace)))
+
+    def figure_origin(self) -> FigureOrigin:
+        """See `ShowsRecordings`."""
+        return FigureOrigin(partial(note_figure, self._session.entry), self._session.info.simulated)
 
     def _ask_reason(self, *ends: float) -> None:
         self._set_anchor(None)
@@ -182,6 +185,8 @@ class ReviewView(QWidget):
     def _remove(self, item: Annotation) -> None:
         if isinstance(item, Mark):
             self._save(self._session.remove_mark, item)
+        elif isinstance(item, Interval):
+            self._save(self._session.remove_interval, item)
         elif isinstance(item, Note):
             delete = partial(self._save, partial(remove_note, self._folder), item)
             confirm(self, "Delete this note?", item.text, "Delete note", delete)
@@ -191,12 +196,18 @@ class ReviewView(QWidget):
             confirm(self, question, "It cannot be brought back.", "Delete trace", delete)
 
     def _save[T](self, change: Callable[[T], None], item: T) -> None:
-        def save() -> Annotations:
+        def save() -> tuple[Annotations, Timeline]:
             change(item)
-            return self._session.annotations()
+            return self._session.annotations(), self._session.timeline
+
+        def show(saved: tuple[Annotations, Timeline]) -> None:
+            if saved[0].marks != self.timeline.marks:
+                self.signals.renew()
+            self._show_annotations(saved[0])
+            self.timeline.lane.show_segments(saved[1])
 
         failed = partial(show_message, self, "The change was not saved")
-        self._saver.run(save, self._show_annotations, failed)
+        self._saver.run(save, show, failed)
         self._saver.run(
             partial(back_up_annotations, self._folder),
             lambda _: None,

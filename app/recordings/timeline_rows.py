@@ -23,6 +23,7 @@ AXIS_WIDTH = 190
 _TITLE_WIDTH = 136
 _STEPS = (0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1800, 3600)
 _TICK_PIXELS = 80
+_LEVEL_PIXELS = 10
 TROUBLE = (*FAULTS, *DEPARTURES)
 
 type Bar = tuple[str, float, float]
@@ -172,6 +173,7 @@ class SignalRow(Canvas):
     def __init__(self, title: str, curves: list[Curve], first_colour: int, gaps: Spans) -> None:
         super().__init__("fine", AXIS_WIDTH)
         self.title = title
+        self._levels: list[str] = []
         self.setAccessibleName(title)
         self.setMinimumHeight(28)
         plot = self.getPlotItem()
@@ -186,9 +188,22 @@ class SignalRow(Canvas):
         self.show_curves([replace(curve, colour=colour) for colour, curve in coloured])
         self.shade([Shading("gap", gaps, "Gap")])
 
+    def name_levels(self) -> None:
+        """Let the axis name the lines, of which number n lies at the height n."""
+        self._levels = [curve.name for curve in self.drawn]
+        self.setDownsampling(ds=1, auto=False)
+        self.setYRange(-0.7, len(self._levels) - 0.3, padding=0)
+        self.setFixedHeight(_LEVEL_PIXELS * len(self._levels) + 8)
+        font = self.font()
+        font.setPixelSize(_LEVEL_PIXELS - 1)
+        self.getAxis("left").setTicks([list(enumerate(self._levels))])
+        self.getAxis("left").setStyle(tickFont=font, hideOverlappingLabels=False)
+        for line, curve in zip(self.listDataItems(), self.drawn, strict=True):
+            line.setPen(colour_of(curve), width=5)
+
     def chart(self) -> Chart:
         """Its lines, for saving."""
-        return Chart(self.title, curves=self.drawn)
+        return Chart(self.title, curves=self.drawn, levels=self._levels)
 
     def drawForeground(self, painter: QPainter, rect: QRectF) -> None:
         super().drawForeground(painter, rect)
@@ -202,7 +217,7 @@ class SignalRow(Canvas):
         left = AXIS_WIDTH + 2.0
         metrics = painter.fontMetrics()
         for curve in self.drawn:
-            if curve.name:
+            if curve.name and not self._levels:
                 box = QRectF(left, 1, metrics.horizontalAdvance(curve.name) + 10, metrics.height())
                 painter.fillRect(box, shade)
                 painter.setPen(colour_of(curve))

@@ -6,12 +6,11 @@ from PySide6.QtWidgets import QComboBox, QStackedWidget, QWidget
 
 from analysis.figures.results import contrast_families, differences_chart, people_chart, tally
 from analysis.measures.contrasts import Contrast
-from analysis.measures.wording import FACTOR_TITLES, contrast_rows, contrast_sentence
+from analysis.measures.wording import contrast_rows, contrast_sentence
 from app.controls import named
 from app.plot.panels import Panels
 from app.training.table import TextTable
 from app.widgets import EmptyState, column, label, row
-from protocol.games import GAMES
 
 _NOTHING = (
     "There is nothing to compare",
@@ -32,7 +31,7 @@ class Comparisons(QStackedWidget):
         self.factor.addItems(list(self._families))
         self.tally, self.sentence = label("", "muted", wrap=True), label("", "strong", wrap=True)
         self.sentence.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-        self.table, self.panels = TextTable("Contrasts"), Panels(150)
+        self.table, self.panels = TextTable("Contrasts"), Panels()
         self.table.setSelectionMode(TextTable.SelectionMode.SingleSelection)
         top = row(label("Compare"), self.factor, self.measure, self.tally, self.panels.save)
         top.setStretch(3, 1)

@@ -51,7 +51,7 @@ class SignalResults(QWidget):
         self.relative = QCheckBox("Relative to baseline")
         self.measures = OverTime("Lines break where a stretch is masked.", self.relative)
         self.steps = OverTime("Each step from the recorded wave to the label.")
-        self.comparisons, self.events = Comparisons(result.contrasts), Panels(170)
+        self.comparisons, self.events = Comparisons(result.contrasts), Panels(190)
         self._about_events = label("", "muted", wrap=True)
         over = row(self._about_events, self.events.save)
         over.setStretch(0, 1)

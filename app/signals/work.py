@@ -8,7 +8,7 @@ from acquisition.segments import Timeline
 from acquisition.storage.inclusion import SessionEntry
 from acquisition.storage.session import SESSION_FILE
 from acquisition.storage.study_folder import StudyFolder
-from analysis.annotations import MARKS_FILE, Mark
+from analysis.annotations import INTERVALS_FILE, MARKS_FILE, Mark
 from analysis.measures.study import StudySignals, analyse_study
 from analysis.measures.tables import save_tables
 from analysis.measures.wording import event_title
@@ -49,7 +49,8 @@ class SessionPlots:
 def study_state(study: StudyFolder) -> object:
     """Something that changes whenever the results would. It is false if there is no session."""
     try:
-        files = [f for name in (SESSION_FILE, MARKS_FILE) for f in study.path.glob(f"[!.]*/{name}")]
+        names = SESSION_FILE, MARKS_FILE, INTERVALS_FILE
+        files = [file for name in names for file in study.path.glob(f"[!.]*/{name}")]
         changed = {file: (file.stat().st_mtime_ns, choices(file.parent)) for file in files}
         return changed and (changed, study.registry().inclusion, study.definition())
     except (OSError, LabError) as error:  # the analysis meets it too, and explains it

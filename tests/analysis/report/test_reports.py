@@ -1,8 +1,8 @@
 import re
 import shutil
-from importlib.metadata import version
 from dataclasses import replace
 from html.parser import HTMLParser
+from importlib.metadata import version
 from urllib.parse import unquote
 
 import h5py

@@ -4,8 +4,9 @@ import pytest
 from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtGui import QColor
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QLabel, QLineEdit
+from PySide6.QtWidgets import QDoubleSpinBox, QLabel, QLineEdit
 
+from acquisition.game.buttons import RIGHT
 from acquisition.storage.session import GameTrack, VideoTrack
 from acquisition.streams import Stream, StreamSpec
 from analysis.annotations import Mark, Trace, load_marks, load_traces, save_marks, save_trace
@@ -131,7 +132,12 @@ def test_parts_are_one_row_and_each_unit_has_its_own(qtbot, show, add):
 
     add(edit=edit)
     rows = review(qtbot, show()).timeline.rows
-    assert [row.title for row in rows.values()] == ["Pulse (BVP), a.u.", "room, °C", "room, lx"]
+    assert [row.title for row in rows.values()][:4] == [
+        "Pulse (BVP), a.u.",
+        "room, °C",
+        "room, lx",
+        "Buttons",
+    ]
     assert rows["bvp"].drawn[0].x[[0, -1]] == pytest.approx([0, 18], abs=0.02)
 
 
@@ -195,12 +201,64 @@ def test_traces_are_drawn_and_can_be_deleted(qtbot, show, add):
     folder = add()
     save_trace(folder, Trace("<i>Rater", np.array([12.0, 15.0]), np.array([0.0, 5.0])))
     view = review(qtbot, show())
-    assert len(view.timeline.rows) == 5
+    title = "Arousal traces, each scaled to 0–1"
+    assert view.timeline.rows[title].drawn[0].x[-1] == pytest.approx(15, abs=0.02)
+    QTest.mouseClick(view.annotations.list.viewport(), LEFT, pos=QPoint(20, 8))
+    click(view.annotations.lag)
+    click_text(dialog(view), "Set it for this trace")
+    dialog(view).findChild(QDoubleSpinBox).setValue(1.5)
+    click_text(dialog(view), "Save")
+    lines = view.annotations.list.lines
+    qtbot.waitUntil(lambda: "lag 1.50 s (set)" in lines.stringList()[0], timeout=WAIT)
+    assert view.timeline.rows[title].drawn[0].x[-1] == pytest.approx(13.5, abs=0.02)
+    assert load_traces(folder)[0].time.tolist() == [12, 15]
+
     QTest.mouseClick(view.annotations.list.viewport(), LEFT, pos=QPoint(20, 8))
     click(view.annotations.remove)
     click_text(dialog(view), "Delete trace")
-    qtbot.waitUntil(lambda: len(view.timeline.rows) == 4, timeout=WAIT)
+    qtbot.waitUntil(lambda: title not in view.timeline.rows, timeout=WAIT)
     assert load_traces(folder) == []
+
+
+def test_a_named_interval_becomes_the_baseline(qtbot, show, add):
+    folder = add()
+    view = review(qtbot, show())
+    for time in (6, 2):
+        view.player.seek(time)
+        press(qtbot, view, Key.Key_I)
+    QTest.keyClicks(dialog(view).findChild(QLineEdit), "<b>quiet")
+    click_text(dialog(view), "Make it this session's baseline")
+    click_text(dialog(view), "Save")
+    qtbot.waitUntil(lambda: "Intervals" in view.timeline.lane.bars, timeout=WAIT)
+    (baseline,) = Session.open(folder).timeline.baseline
+    assert (baseline.name, baseline.start, baseline.end) == ("<b>quiet", 2, 6)
+    assert view.annotations.list.lines.stringList() == ["0:02–0:06   <b>quiet (baseline)"]
+
+    QTest.mouseClick(view.annotations.list.viewport(), LEFT, pos=QPoint(20, 8))
+    click(view.annotations.remove)
+    qtbot.waitUntil(lambda: "Intervals" not in view.timeline.lane.bars, timeout=WAIT)
+    assert Session.open(folder).intervals() == []
+
+
+def test_stages_buttons_and_measures_are_shown_and_measures_follow_marks(qtbot, show, add):
+    session = Session.open(add())
+    session.derived()
+    view = review(qtbot, show())
+    assert [name for name, *_ in view.timeline.lane.bars["Stages"]] == ["1-1"]
+    (right,) = (line for line in view.timeline.rows["/buttons"].drawn if line.name == "Right")
+    frames = np.count_nonzero(session.game_track.action & RIGHT)
+    assert np.sum(right.x[1::3] - right.x[::3]) == pytest.approx(frames / 60, abs=0.02)
+
+    def masked():
+        (line,) = view.timeline.rows["/eda_tonic"].drawn
+        return np.isnan(line.y[line.x.searchsorted(1)])
+
+    qtbot.waitUntil(lambda: not view.signals.loader.busy, timeout=WAIT)
+    view.signals.choices["/eda_tonic"].trigger()
+    assert not masked()
+    view.timeline.selected.emit(0.5, 1.5)
+    click_text(dialog(view), "Mark")
+    qtbot.waitUntil(lambda: bool(masked()), timeout=WAIT)
 
 
 def test_damaged_marks_and_video_do_not_keep_a_session_closed(qtbot, show, add):

@@ -1,12 +1,17 @@
 import numpy as np
+import pandas as pd
 import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFileDialog
 
 from acquisition.storage.withdrawal import withdraw
 from analysis.annotations import Mark, save_marks
+from analysis.figures.saving import data_path
 from analysis.session import Session
+from app.plot import Plot
+from app.plot.saving import FigureSaver
 from app.signals.tab import SignalsTab
+from benchmarks.planted import DEATH_MICROSIEMENS, HARDER_BPM, planted_study
 from tests.app.recordings.operating import WAIT, click, click_text, press
 from tests.awkward import stream_of
 from tests.physiology import add_session, pulse, skin, wrist
@@ -47,7 +52,7 @@ def test_a_study_from_summary_to_saved_tables(qtbot, tab, study, tmp_path):
     results.views.setCurrentWidget(results.around)
     (charts,) = results.events.rows
     assert all(chart.title.startswith("Deaths") for chart in charts)
-    assert "12 events of 2 participants" in charts[-1].title
+    assert "12 events of 2 participants" in charts[-1].caption
     assert [curve.name[12:] for curve in charts[-1].curves if curve.faint] == ["1", "<b>2"]
 
     results.people.setCurrentRow(names(results).index("Participant <b>2"))
@@ -85,6 +90,42 @@ def test_a_study_from_summary_to_saved_tables(qtbot, tab, study, tmp_path):
     assert tab.busy
     settle(qtbot, tab)
     assert "toadstool recipe" in (tmp_path / "study-signals" / "notices.csv").read_text("utf-8")
+
+
+def test_planted_effects_are_recovered_and_saved_from_the_window(qtbot, tab, tmp_path):
+    study = planted_study(tmp_path / "planted", people=8, minutes=2)
+    tab.set_study(study, demo=False)
+    tab.show()
+    results = settle(qtbot, tab)
+    results.views.setCurrentWidget(view := results.comparisons)
+    view.table.selectRow(0)
+    assert "bpm higher in hard than in easy, more than chance explains" in view.sentence.text()
+    ((people, differences),) = view.panels.rows
+    low, high = differences.curves[-1].band
+    assert low[0] < HARDER_BPM < high[0]
+    assert sum(curve.faint for curve in people.curves) == 8
+
+    results.views.setCurrentWidget(results.around)
+    assert all(len({chart.y_range for chart in row}) == 1 for row in results.events.rows)
+    choice = tab.event_choice
+    choice.events.activated.emit(choice.events.findText("Deaths"))
+    choice.after.setValue(10)
+    qtbot.waitUntil(lambda: tab.results is not results, timeout=WAIT)
+    results = settle(qtbot, tab)
+    ((_, skin),) = results.events.rows
+    assert skin.caption.startswith("Phasic EDA changed around deaths")
+    assert (skin.x_range, skin.y_title) == ((-5, 10), "Change, µS")
+
+    qtbot.waitUntil(lambda: len(results.events.findChildren(Plot)) == 2, timeout=WAIT)
+    results.events.findChildren(Plot)[1].save.click()
+    chooser = tab.findChild(QFileDialog)
+    chooser.selectFile(str(figure := tmp_path / "skin.pdf"))
+    chooser.accept()
+    qtbot.waitUntil(lambda: not tab.findChild(FigureSaver).strip.busy, timeout=WAIT)
+    data = pd.read_csv(data_path(figure))
+    assert data.y.max() == pytest.approx(DEATH_MICROSIEMENS, rel=0.4)
+    assert set(data["plot"]) == {"Deaths: Phasic EDA (simulated data)"}
+    assert str(figure) in [use.path for use in study.registry().uses if "3" in use.participants]
 
 
 def test_marks_and_withdrawals_show_when_the_tab_comes_back(qtbot, tab, study):
