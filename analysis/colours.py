@@ -6,3 +6,5 @@ DARK_CURVE_COLOURS = "#ff8073", "#5cb8f5", "#46cfa3", "#f0b040", "#d696d8", "#a0
 """The same on a dark ground."""
 RED, BLUE, GREEN, AMBER, VIOLET, GREY = range(6)
 """Their places. Grey is for baselines."""
+ROLE_COLOURS = {"success": GREEN, "setback": RED, "bonus": BLUE}
+"""Of a game's key events."""

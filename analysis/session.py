@@ -239,6 +239,10 @@ class Session:
         """The file with one picture per row of `game_track`."""
         return sound_file(self.folder, GAME_VIDEO) if self.info.frames else None
 
+    def game_video_stamps(self) -> Floats:
+        """The times by which that file knows its pictures, which no correction moves."""
+        return reader.read_game(self._file).time
+
     def face_video(self, *, for_sharing: bool) -> Path | None:
         """The file with one picture per row of `face_track`, if consent allows that use."""
         allowed = video_may_leave(self.entry) if for_sharing else self.info.consent.video

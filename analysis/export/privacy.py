@@ -75,6 +75,7 @@ class SharedSession:
         self.info = shared_info(session.info, key, free_text=free_text)
         self.timeline, self.derived = session.timeline, session.derived
         self.game_track, self.game_video = session.game_track, session.game_video
+        self.game_video_stamps = session.game_video_stamps
         self.duration, self.published_at = session.duration, session.published_at
         self.face_track = session.face_track if face else VideoTrack()
 

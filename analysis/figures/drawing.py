@@ -117,7 +117,18 @@ def _draw_chart(panel: Axes, chart: Chart, letters: int) -> None:
     drawn = [(_draw_curve(panel, curve), curve) for curve in chart.curves]
     named = [(mark, shortened(curve.name, 80)) for mark, curve in drawn if curve.in_legend]
     if named and not chart.levels:
-        panel.legend(*zip(*named, strict=True), fontsize=8, ncols=1 + len(named) // 4)
+        marks, words = zip(*named, strict=True)
+        if len(chart.title) + sum(len(name) + 6 for name in words) < letters:  # beside the title
+            panel.legend(
+                marks,
+                words,
+                ncols=len(words),
+                loc="lower right",
+                bbox_to_anchor=(1, 1),
+                borderaxespad=0,
+            )
+        else:
+            panel.legend(marks, words, fontsize=8)
     if names := chart.categories:
         step = 1 + (len(names) - 1) // _MOST_LABELS
         room = max(letters * step // len(names), 4)

@@ -75,6 +75,10 @@ def _in_view(curve: Curve, chart: Chart) -> Curve:
     x = np.asarray(curve.x, float)
     start, end = chart.x_range or (-np.inf, np.inf)
     kept = ~((x < start) | (x > end))
+    if not (curve.dot_size or curve.bar_width):  # a stroke that crosses an edge keeps both ends
+        crossing = ((x[:-1] < start) & (x[1:] > start)) | ((x[:-1] < end) & (x[1:] > end))
+        kept[:-1] |= crossing
+        kept[1:] |= crossing
     band = curve.band and (np.asarray(curve.band[0])[kept], np.asarray(curve.band[1])[kept])
     return replace(curve, x=x[kept], y=np.asarray(curve.y, float)[kept], band=band)
 

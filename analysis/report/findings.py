@@ -1,11 +1,13 @@
 """The results on the study's page: those of the Signals tab, as tables, sentences and figures."""
 
+from collections import defaultdict
+from dataclasses import replace
 from itertools import batched
 from typing import NamedTuple
 
 from markupsafe import Markup
 
-from analysis.figures.chart import ChartRows
+from analysis.figures.chart import Chart, ChartRows
 from analysis.figures.drawing import figure_of, figure_style, svg
 from analysis.figures.results import (
     contrast_families,
@@ -21,7 +23,7 @@ from analysis.statistics.differences import ALPHA
 
 _MAIN = ("heart_rate", "amplitude", "eda_tonic")
 """The measures whose phases and stages are drawn. The tables have them all."""
-_MOST_PANELS, _MOST_ROWS = 18, 6
+_MOST_PANELS, _MOST_ROWS, _FEW_STAGES = 18, 6, 8
 
 
 class Finding(NamedTuple):
@@ -70,8 +72,22 @@ def _charts(family: list[Contrast]) -> ChartRows:
     drawn = [own for own in family if by in ("condition", "rating") or own.measure in _MAIN]
     if by == "stage":
         firsts = {(own.measure, own.within): own for own in drawn}
-        return [[differences_chart(own, family)] for own in firsts.values()]
-    return list(batched(map(people_chart, drawn[:_MOST_PANELS]), 3, strict=False))
+        charts = [differences_chart(own, family) for own in firsts.values()]
+        charts = _alike(charts, [measure for measure, _ in firsts])
+        wide = any(chart.categories[_FEW_STAGES:] for chart in charts)
+        return list(batched(charts, 1 if wide else 2, strict=False))
+    drawn = drawn[:_MOST_PANELS]
+    charts = _alike([*map(people_chart, drawn)], [own.measure for own in drawn])
+    return list(batched(charts, 2 if len(charts) == 4 else 3, strict=False))
+
+
+def _alike(charts: list[Chart], measures: list[str]) -> list[Chart]:
+    """With one scale for those of one measure."""
+    ends: dict[str, list[float]] = defaultdict(list)
+    for chart, measure in zip(charts, measures, strict=True):
+        ends[measure] += chart.y_range or ()
+    pairs = zip(charts, measures, strict=True)
+    return [replace(chart, y_range=(min(ends[name]), max(ends[name]))) for chart, name in pairs]
 
 
 def _figure(rows: ChartRows) -> Markup | None:

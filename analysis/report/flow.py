@@ -17,8 +17,9 @@ class FlowStep(NamedTuple):
     """Whether they leave the study here."""
 
 
-def participant_flow(registry: Registry, real: list[SessionEntry]) -> list[FlowStep]:
-    """From the readable sessions that are not simulated. Each person who took part stands once."""
+def participant_flow(registry: Registry, entries: list[SessionEntry]) -> list[FlowStep]:
+    """From the readable sessions. Each real person who took part stands once."""
+    real = [entry for entry in entries if not entry.info.simulated]
     included = {entry.info.participant for entry in real if entry.included}
     reasons: dict[str, dict[str, None]] = defaultdict(dict)
     for entry in (entry for entry in real if entry.info.participant not in included):
@@ -32,7 +33,7 @@ def participant_flow(registry: Registry, real: list[SessionEntry]) -> list[FlowS
         for enrolment in registry.enrolments
         if not (enrolment.simulated or enrolment.refused_unix)
     }
-    if unread := enrolled - included - withdrawn - set(reasons):
+    if unread := enrolled - withdrawn - {entry.info.participant for entry in entries}:
         lost["Without a session that can be read"] = sorted(unread)
     took_part = len(included) + len(withdrawn) + sum(map(len, lost.values()))
     return [

@@ -64,7 +64,7 @@ def _signals(
 ) -> Iterator[str]:
     for name in ("heart_rate", "eda_tonic"):
         if sources := Counter(own.sources[name] for own in summaries if name in own.sources):
-            used = _listed(f"{source} ({count(n, 'session')})" for source, n in sources.items())
+            used = _listed(f"{source} in {count(n, 'session')}" for source, n in sources.items())
             yield f"{MEASURES[name].title} came from {used}."
     if played := [own for info, own in zip(infos, summaries, strict=True) if info.frames]:
         yield (

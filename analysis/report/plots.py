@@ -12,6 +12,7 @@ from acquisition.segments import Segment
 from acquisition.spans import Spans, as_spans, runs, touching
 from acquisition.streams import Floats, Stream
 from analysis.annotations import Annotations, mark_spans
+from analysis.colours import AMBER, CURVE_COLOURS, RED, ROLE_COLOURS, VIOLET
 from analysis.figures.drawing import COLOURS, SHADES, outline, shortened, stacked, svg
 from analysis.formatting import phase_title
 from analysis.overview import DEPARTURES, PlotRow, derived_rows, stream_rows, trace_rows
@@ -22,8 +23,6 @@ from protocol.games.base import Game
 MOST_STREAMS, MOST_BARS = 10, 40
 _MOST_LABELS = 9
 _MINUTES = "Minutes on the session clock"
-_PALETTE = tuple(COLOURS.values())
-_ROLES = {"success": "green", "setback": "red", "bonus": "blue"}
 _DERIVED = ("heart_rate", "amplitude")
 """The measures that a timeline draws."""
 
@@ -127,15 +126,15 @@ def _derived_rows(signals: Signals) -> list[PlotRow]:
 
 def _ticks(events: list[Event], game: Game) -> dict[str, tuple[list[float], str]]:
     """The minutes and the colour of each row of events. A marker's label has its own row."""
-    rows = {name: (kind.title, _ROLES[kind.role]) for name, kind in game.key_events.items()}
-    rows |= dict.fromkeys(MARKERS, ("Marker", "violet"))
-    rows |= dict.fromkeys(DEPARTURES, ("Deviation", "amber")) | {"fault": ("Fault", "red")}
+    rows = {name: (kind.title, ROLE_COLOURS[kind.role]) for name, kind in game.key_events.items()}
+    rows |= dict.fromkeys(MARKERS, ("Marker", VIOLET))
+    rows |= dict.fromkeys(DEPARTURES, ("Deviation", AMBER)) | {"fault": ("Fault", RED)}
     labels = {event.detail for event in events if event.name == "marker"}
     ticks: dict[str, tuple[list[float], str]] = {}
     for name, (title, colour) in rows.items():
         for event in (event for event in events if event.name == name):
             labelled = name == "marker" and event.detail and len(labels) <= _MOST_LABELS
-            row = ticks.setdefault(event.detail if labelled else title, ([], COLOURS[colour]))
+            row = ticks.setdefault(event.detail if labelled else title, ([], CURVE_COLOURS[colour]))
             row[0].append(event.time / 60)
     return ticks
 
@@ -167,7 +166,7 @@ def _signal(row: PlotRow, marks: Spans, panel: Axes) -> None:
     panel.set_title(shortened(row.title))
     drawn = [
         panel.plot(*outline(line.time / 60, line.values, line.breaks / 60), color=colour)[0]
-        for line, colour in zip(row.lines, _PALETTE, strict=False)
+        for line, colour in zip(row.lines, CURVE_COLOURS, strict=False)
     ]
     if any(names := [shortened(line.name, 8) for line in row.lines]):
         panel.legend(drawn, names, ncols=len(drawn), loc="lower right", bbox_to_anchor=(1, 0.9))

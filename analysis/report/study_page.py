@@ -89,7 +89,7 @@ def study_page(
         boards=_leaderboards(study, sessions),
         shares=list(shares),
         quality=[(title, own) for title in shares if (own := _quality(included, title))],
-        flow=participant_flow(registry, [session.entry for session in real]),
+        flow=participant_flow(registry, [session.entry for session in sessions]),
         included=included,
         results=result and _results(result, sessions),
         deviations=sum((Counter(session.summary.deviations) for session in real), Counter[str]()),

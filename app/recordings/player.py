@@ -76,7 +76,7 @@ class VideoPane(QWidget):
 
     def __init__(self, video: Video) -> None:
         super().__init__()
-        self._path, self.times, self._game, self._gaze = video
+        self._path, self.times, self._game, self._stamps, self._gaze = video
         self.index = -1
         """The frame on screen, or -1."""
         self.image = QImage()
@@ -115,7 +115,7 @@ class VideoPane(QWidget):
 
     def _decode(self, index: int) -> Picture:
         if self._reader is None:
-            self._reader = VideoReader(self._path, self.times)
+            self._reader = VideoReader(self._path, self._stamps)
         return self._reader.picture(index)
 
     def _present(self, index: int, picture: Picture | None, problem: str = "") -> None:

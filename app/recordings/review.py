@@ -106,11 +106,9 @@ class ReviewView(QWidget):
         if not self.panes:
             above.addWidget(EmptyState("No video", "This session has no game or face video."), 10)
         above.addWidget(self.events, 4)
-        above.addWidget(self.annotations, 4)
+        above.addLayout(column(self.annotations, row(self.mark, self.interval), spacing=4), 4)
         controls = row(
             self.transport,
-            self.mark,
-            self.interval,
             keyed("−", "-", "Zoom out", lambda: zoom(0.5)),
             keyed("+", "+", "Zoom in", lambda: zoom(2)),
             keyed("All", "0", "Show the whole session", lambda: zoom(1e-9)),

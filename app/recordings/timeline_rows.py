@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QWidget
 from acquisition.events import FAULTS, MARKERS, Event
 from acquisition.segments import Timeline
 from acquisition.spans import Spans
+from analysis.colours import ROLE_COLOURS, VIOLET
 from analysis.figures.chart import Chart
 from analysis.formatting import clock, phase_title
 from analysis.overview import DEPARTURES
@@ -57,22 +58,22 @@ class Lane(QWidget):
 
     def chart(self) -> Chart:
         """Its key events and markers over its stages, or else its phases, for saving."""
-        times: dict[str, list[float]] = {}
+        times: dict[tuple[str, int], list[float]] = {}
         for event in self.events_between(*self.span):
             if event.name in MARKERS:
-                times.setdefault("Markers", []).append(event.time)
-            elif event.name in EVENTS and EVENTS[event.name].role != "other":
-                times.setdefault(EVENTS[event.name].plural, []).append(event.time)
+                times.setdefault(("Markers", VIOLET), []).append(event.time)
+            elif event.name in EVENTS and (kind := EVENTS[event.name]).role in ROLE_COLOURS:
+                times.setdefault((kind.plural, ROLE_COLOURS[kind.role]), []).append(event.time)
         curves = [
-            Curve(name, own, [level] * len(own), level, dot_size=4)
-            for level, (name, own) in enumerate(times.items())
+            Curve(name, own, [level] * len(own), colour, dot_size=4)
+            for level, ((name, colour), own) in enumerate(times.items())
         ]
         bars = "Stages" if "Stages" in self.bars else "Phases"
         return Chart(
             f"{bars} and events",
             curves=curves,
             y_range=(-0.6, len(times) + 0.4),
-            levels=list(times) or [""],
+            levels=[name for name, _ in times] or [""],
             stretches=self.bars.get(bars, []),
         )
 

@@ -59,6 +59,8 @@ class Video(NamedTuple):
     path: Path
     times: Floats
     is_game: bool
+    stamps: Floats
+    """The same times as the file has them, before any correction."""
     gaze: GazeTrack | None = None
 
 
@@ -125,7 +127,8 @@ def videos_of(session: Session, problems: list[str] | None = None) -> list[Video
     ):
         try:
             if (path := find()) and len(track):
-                videos.append(Video(path, track, is_game))
+                stamps = session.game_video_stamps() if is_game else track
+                videos.append(Video(path, track, is_game, stamps))
         except LabError as error:
             if problems is None:
                 raise

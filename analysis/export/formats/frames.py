@@ -72,7 +72,7 @@ def _plan(
     size = options.frames_width, options.frames_height
     pictures, form = [], (*size, options.frames_colour, options.frames_file == "png")
     if options.frames_of != "face" and (video := session.game_video()):
-        pictures.append(Pictures("game", video, game, rows.game, *form))
+        pictures.append(Pictures("game", video, session.game_video_stamps(), rows.game, *form))
     if options.frames_of != "game" and exported.face:
         pictures.append(Pictures("face", exported.face, face, rows.face, *form))
     return session, rows, pictures

@@ -97,7 +97,7 @@ class Samples:
 def video_frames(session: Session, name: str, game_frames: Ints) -> tuple[Path, Floats, Ints]:
     """The "game" or "face" video, its frames' times, and its frames at these moments of play."""
     if name == "game":
-        video, times, frames = session.game_video(), session.game_track.time, game_frames
+        video, times, frames = session.game_video(), session.game_video_stamps(), game_frames
     else:
         video, times = session.face_video(for_sharing=True), session.face_track.time
         frames = face_frames(session)[game_frames]

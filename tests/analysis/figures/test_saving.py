@@ -55,6 +55,12 @@ def test_a_figure_that_is_refused_or_cancelled_leaves_the_last_as_it_was(tmp_pat
     assert [file.read_text() for file in tmp_path.iterdir()] == ["before"]
 
 
+def test_a_stroke_across_the_whole_view_is_kept(tmp_path):
+    held = Chart("B", curves=[Curve("", [-9, -5, 7, 9], [1, 2, 3, 4])], x_range=(0, 2))
+    table = data_path(save_figure([[held]], tmp_path / "a.svg")).read_text("utf-8")
+    assert [row["x"] for row in csv.DictReader(table.splitlines())] == ["-5.0", "7.0"]
+
+
 def test_a_wide_band_leaves_the_mean_a_third_of_the_scale():
     assert range_around([[0, 2, np.nan]], [[-60, 60]]) == pytest.approx((-2.3, 4.3))
     assert range_around([[0, 2]], [[-0.5, 2.5]]) == pytest.approx((-0.65, 2.65))

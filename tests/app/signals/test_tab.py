@@ -93,7 +93,7 @@ def test_a_study_from_summary_to_saved_tables(qtbot, tab, study, tmp_path):
 
 
 def test_planted_effects_are_recovered_and_saved_from_the_window(qtbot, tab, tmp_path):
-    study = planted_study(tmp_path / "planted", people=8, minutes=2)
+    study = planted_study(tmp_path / "planted")
     tab.set_study(study, demo=False)
     tab.show()
     results = settle(qtbot, tab)
@@ -103,7 +103,7 @@ def test_planted_effects_are_recovered_and_saved_from_the_window(qtbot, tab, tmp
     ((people, differences),) = view.panels.rows
     low, high = differences.curves[-1].band
     assert low[0] < HARDER_BPM < high[0]
-    assert sum(curve.faint for curve in people.curves) == 8
+    assert sum(curve.faint for curve in people.curves) == 24
 
     results.views.setCurrentWidget(results.around)
     assert all(len({chart.y_range for chart in row}) == 1 for row in results.events.rows)
