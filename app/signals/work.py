@@ -6,7 +6,7 @@ from pathlib import Path
 from acquisition.events import MARKERS, Event
 from acquisition.segments import Timeline
 from acquisition.storage.inclusion import SessionEntry
-from acquisition.storage.session import SESSION_FILE
+from acquisition.storage.session import FACE_FEATURES, SESSION_FILE
 from acquisition.storage.study_folder import StudyFolder
 from analysis.annotations import INTERVALS_FILE, MARKS_FILE, Mark
 from analysis.measures.study import StudySignals, analyse_study
@@ -16,6 +16,7 @@ from analysis.self_alignment.keeping import choices
 from analysis.session import Session
 from analysis.signals.derive import Recipe, Signals
 from analysis.signals.steps import RecipeStep, amplitude_steps
+from analysis.wearer_answers import WEARERS_FILE
 from app.outcome import Outcome
 from protocol.errors import LabError
 from protocol.games import EVENTS
@@ -49,7 +50,7 @@ class SessionPlots:
 def study_state(study: StudyFolder) -> object:
     """Something that changes whenever the results would. It is false if there is no session."""
     try:
-        names = SESSION_FILE, MARKS_FILE, INTERVALS_FILE
+        names = SESSION_FILE, MARKS_FILE, INTERVALS_FILE, WEARERS_FILE, FACE_FEATURES
         files = [file for name in names for file in study.path.glob(f"[!.]*/{name}")]
         changed = {file: (file.stat().st_mtime_ns, choices(file.parent)) for file in files}
         return changed and (changed, study.registry().inclusion, study.definition())

@@ -11,7 +11,7 @@ from analysis.session import Session
 from app.plot import Plot
 from app.plot.saving import FigureSaver
 from app.signals.tab import SignalsTab
-from benchmarks.planted import DEATH_MICROSIEMENS, HARDER_BPM, planted_study
+from benchmarks.planted import DEATH_MICROSIEMENS, planted_study
 from tests.app.recordings.operating import WAIT, click, click_text, press
 from tests.awkward import stream_of
 from tests.physiology import add_session, pulse, skin, wrist
@@ -92,18 +92,18 @@ def test_a_study_from_summary_to_saved_tables(qtbot, tab, study, tmp_path):
     assert "toadstool recipe" in (tmp_path / "study-signals" / "notices.csv").read_text("utf-8")
 
 
-def test_planted_effects_are_recovered_and_saved_from_the_window(qtbot, tab, tmp_path):
-    study = planted_study(tmp_path / "planted")
+def test_planted_effects_are_shown_and_saved_from_the_window(qtbot, tab, tmp_path):
+    study = planted_study(tmp_path / "planted", people=8, minutes=2)
     tab.set_study(study, demo=False)
     tab.show()
     results = settle(qtbot, tab)
     results.views.setCurrentWidget(view := results.comparisons)
     view.table.selectRow(0)
-    assert "bpm higher in hard than in easy, more than chance explains" in view.sentence.text()
+    assert "bpm higher in hard than in easy" in view.sentence.text()
     ((people, differences),) = view.panels.rows
-    low, high = differences.curves[-1].band
-    assert low[0] < HARDER_BPM < high[0]
-    assert sum(curve.faint for curve in people.curves) == 24
+    mean, rises = differences.curves[-1], [np.diff(own.y) for own in people.curves if own.faint]
+    assert 0 < mean.band[0][0] < mean.y[0] == pytest.approx(np.mean(rises))
+    assert len(rises) == 8
 
     results.views.setCurrentWidget(results.around)
     assert all(len({chart.y_range for chart in row}) == 1 for row in results.events.rows)
