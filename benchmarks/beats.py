@@ -13,6 +13,9 @@ other exports are scored whole, and played no part in that choice.
   HR error  the mean absolute difference in heart rate, beat by beat, where both have an interval
   vs HR.csv the same for 10 s means against Empatica's HR.csv, over everything usable, which
             also reaches what IBI.csv leaves out (HR.csv is itself smoothed and uncertain)
+  RMSSD     ours and Empatica's, over the very same pairs of intervals. `shared` is the root of the
+            mean product of the two series of changes: the part that errors of timing did not make,
+            as far as the two methods err independently
 """
 
 import argparse
@@ -25,7 +28,7 @@ import numpy as np
 from acquisition.readers.e4_export import read_e4_export
 from acquisition.spans import as_spans, touching
 from acquisition.streams import Floats, Stream
-from analysis.signals.beats import HR_WINDOW, find_beats, pulse_wave
+from analysis.signals.beats import HR_WINDOW, pulse_wave
 from analysis.signals.heart import Cycles
 from analysis.signals.pulse_amplitude import published_stages
 from analysis.signals.quality import find_motion
@@ -54,8 +57,7 @@ def default_cycles(streams: Streams, span: Span) -> Cycles:
     motion = find_motion(
         [streams["acc"]] if "acc" in streams else [], SignalSettings().motion_threshold
     )
-    beats = find_beats(pulse_wave(streams["bvp"]))
-    return Cycles.of_beats(beats, motion.moved, as_spans())
+    return Cycles.of_pulse(pulse_wave(streams["bvp"]), motion, as_spans())
 
 
 def published_cycles(streams: Streams, span: Span) -> Cycles:
@@ -101,7 +103,14 @@ def score(streams: Streams, span: Span, cycles: Cycles) -> dict[str, float]:
         "false": _mean(distance(judged, theirs) > TOLERANCE),
         "hr_error": _mean(error),
         "hr_csv": _against_hr(streams["hr"], span, cycles) if "hr" in streams else np.nan,
-    }
+    } | _variability(cycles.precise(), ends, intervals)
+
+
+def _variability(cycles: Cycles, ends: Floats, intervals: Floats) -> dict[str, float]:
+    ours, theirs = np.diff(cycles.at(cycles.interval, ends - intervals / 2)), np.diff(intervals)
+    both = np.isfinite(ours) & (np.abs(np.diff(ends) - intervals[1:]) < 0.02)
+    products = {"rmssd": ours**2, "their_rmssd": theirs**2, "shared": ours * theirs}
+    return {name: 1000 * max(_mean(rows[both]), 0) ** 0.5 for name, rows in products.items()}
 
 
 def _against_hr(hr: Stream, span: Span, cycles: Cycles) -> float:
@@ -155,6 +164,11 @@ def main() -> None:
                 "vs HR.csv {hr_csv:4.1f} bpm"
             )
             print(line.format(recipe, figures["usable"] / figures["covered"], **figures))
+            if recipe == "default":
+                line = (
+                    "{:13}RMSSD {rmssd:.0f} ms, Empatica's {their_rmssd:.0f}, shared {shared:.0f}"
+                )
+                print(line.format("", **figures))
 
 
 if __name__ == "__main__":

@@ -32,6 +32,9 @@ _LEAST_SHARE = 0.02
 _NEIGHBOURS = 11
 _MOST_IRREGULAR = 0.25
 """The share by which an interval may differ from its neighbours; half of it as a rule."""
+_MOST_WOBBLE = 0.4
+"""Times the cube of the interval, its usual change from beat to beat: 21 ms at 160 bpm, and 86 at
+100. A fast heart beats evenly, and the fast peaks of noise do not."""
 _LEAST_LIKENESS = 0.7
 """The correlation of a beat's slope with its neighbours' usual one."""
 _MOST_UNEVEN = 2.5
@@ -146,6 +149,8 @@ def _cycles(time: Floats, wave: Floats) -> Floats:
     climb = _CYCLE[upper][shapes[:, upper].argmax(axis=1)] * intervals
     even = (height < usual(height) * _MOST_UNEVEN) & (height > usual(height) / _MOST_UNEVEN)
     clear = regular(intervals) & (_likeness(slopes) >= _LEAST_LIKENESS) & even
+    wobble = usual(np.abs(np.diff(intervals, prepend=intervals[1])))
+    clear &= wobble <= _MOST_WOBBLE * usual(intervals) ** 3
     return np.column_stack([beats[:-1], beats[1:], height, climb, _in_runs(clear)])
 
 
@@ -178,8 +183,8 @@ def between_samples(wave: Floats, peaks: Ints) -> Floats:
 
 def _likeness(shapes: Floats) -> Floats:
     """The correlation of each row with its neighbours' usual one."""
-    shapes = _unit(shapes - shapes.mean(axis=1, keepdims=True))
-    likeness: Floats = (shapes * _unit(usual(shapes))).sum(axis=1)
+    shapes = unit_rows(shapes - shapes.mean(axis=1, keepdims=True))
+    likeness: Floats = (shapes * unit_rows(usual(shapes))).sum(axis=1)
     return likeness
 
 
@@ -229,7 +234,8 @@ def usual(values: Floats) -> Floats:
     return median
 
 
-def _unit(rows: Floats) -> Floats:
+def unit_rows(rows: Floats) -> Floats:
+    """Each row scaled to a length of 1."""
     scaled: Floats = rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-300)
     return scaled
 

@@ -20,7 +20,7 @@ from analysis.signals.quality import Quality
 from protocol.study import SignalSettings
 
 CACHE_FILE = "signals.npz"
-_METHOD = 4
+_METHOD = 5
 """Raise this whenever `derive` would give other numbers."""
 _PARTS = {"cycles": Cycles, "pulse": Cycles, "eda": Conductance}
 _ARRAYS = [field.name for field in fields(Signals) if field.name not in {"provenance", *_PARTS}]

@@ -154,7 +154,7 @@ class Signals:
         own = self.device_rate
         return {
             "heart_rate": between_rows(own) if len(own) else self.cycles.heart_rate(times),
-            "rmssd": self.cycles.variability(times, self.breaks),
+            "rmssd": self.precise.variability(times, self.breaks),
             "amplitude": amplitude,
             "eda_tonic": between_rows(self.eda.tonic),
             "eda_phasic": between_rows(self.eda.phasic),
@@ -169,6 +169,11 @@ class Signals:
     def beats(self) -> tuple[Floats, Floats]:
         """The time of each usable beat, and the seconds since the one before."""
         return self.cycles.end[self.cycles.usable], self.cycles.interval[self.cycles.usable]
+
+    @cached_property
+    def precise(self) -> Cycles:
+        """The `cycles` that variability rests on."""
+        return self.cycles.precise()
 
     @cached_property
     def _series(self) -> dict[str, Floats]:
@@ -208,7 +213,9 @@ def derive(
     quality = Quality(
         coverage=covered,
         pulse=usable_share(rate[during]) if any(map(streams.of_kind, _HEART_KINDS)) else None,
-        still=share_of(play, without(*motion)) if len(motion.recorded) else None,
+        still=share_of(play, without(motion.recorded, motion.moved))
+        if len(motion.recorded)
+        else None,
         contact=share_of(play, conductance.contact) if eda else None,
     )
     return Signals(

@@ -9,7 +9,9 @@ from numpy.typing import NDArray
 
 from acquisition.spans import Spans, as_spans, outside, touching
 from acquisition.streams import Floats, Stream
-from analysis.signals.beats import Beats, regular
+from analysis.signals.beats import Beats, Waves, find_beats, regular
+from analysis.signals.quality import Motion
+from analysis.signals.recovery import recovered
 from analysis.signals.sampling import numbers_only
 
 VARIABILITY_WINDOW = 60
@@ -31,6 +33,8 @@ class BeatState(IntEnum):
     UNCLEAR = 1
     MOTION = 2
     MARKED = 3
+    RECOVERED = 4
+    """Usable, but not timed well enough for variability."""
 
 
 @dataclass(frozen=True)
@@ -44,6 +48,16 @@ class Cycles:
     height: Floats
     """In the pulse wave's unit; NaN for any other source."""
     state: NDArray[np.uint8]
+
+    @classmethod
+    def of_pulse(cls, waves: Waves, motion: Motion, marks: Spans) -> Self:
+        """The beats in a pulse wave, with those that a second look recovers."""
+        beats = find_beats(waves)
+        cycles = cls.of_beats(beats, motion.moved, marks)
+        moved = cycles.state == BeatState.MOTION
+        again = recovered(beats, waves, cycles.usable, moved, motion.acceleration)
+        cycles.state[again & (cycles.state != BeatState.MARKED)] = BeatState.RECOVERED
+        return cycles
 
     @classmethod
     def of_beats(cls, beats: Beats, motion: Spans, marks: Spans) -> Self:
@@ -83,7 +97,12 @@ class Cycles:
     @property
     def usable(self) -> NDArray[np.bool_]:
         """Which cycles are not masked."""
-        return np.equal(self.state, BeatState.USABLE)
+        return np.isin(self.state, [BeatState.USABLE, BeatState.RECOVERED])
+
+    def precise(self) -> Self:
+        """With the recovered cycles masked, for variability."""
+        unclear = np.uint8(BeatState.UNCLEAR)
+        return replace(self, state=np.where(self.state == BeatState.RECOVERED, unclear, self.state))
 
     def within(self, spans: Spans) -> NDArray[np.bool_]:
         """Which cycles are usable and lie wholly in one of `spans`."""
@@ -105,7 +124,7 @@ class Cycles:
     def variability(self, times: Floats, breaks: Spans) -> Floats:
         """The RMSSD in ms of the minute around each time, leaving `breaks` out."""
         active = self.within(outside(breaks))
-        pairs, half = self._pairs(active), VARIABILITY_WINDOW / 2
+        pairs, half = self.pairs(active), VARIABILITY_WINDOW / 2
         total = np.r_[0, np.cumsum(np.diff(self.interval)[pairs] ** 2)]
         first = self.start[:-1][pairs].searchsorted(times - half)
         last = self.end[1:][pairs].searchsorted(times + half, "right")
@@ -117,7 +136,7 @@ class Cycles:
 
     def rmssd(self, spans: Spans) -> float:
         """The RMS change from one usable interval in `spans` to the very next, in ms."""
-        changes = np.diff(self.interval)[self._pairs(self.within(spans))]
+        changes = np.diff(self.interval)[self.pairs(self.within(spans))]
         enough = len(changes) >= _FEWEST_CHANGES
         return float(1000 * np.sqrt(np.mean(changes**2))) if enough else np.nan
 
@@ -126,7 +145,8 @@ class Cycles:
         intervals = self.interval[self.within(spans)]
         return float(1000 * intervals.std(ddof=1)) if len(intervals) > _FEWEST_CHANGES else np.nan
 
-    def _pairs(self, chosen: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    def pairs(self, chosen: NDArray[np.bool_]) -> NDArray[np.bool_]:
+        """For each cycle but the last, whether it and the very next are both `chosen`."""
         pairs: NDArray[np.bool_] = chosen[:-1] & chosen[1:] & (self.start[1:] == self.end[:-1])
         return pairs
 

@@ -33,18 +33,20 @@ class Motion(NamedTuple):
 
     recorded: Spans
     moved: Spans
+    acceleration: list[Stream]
 
 
 def find_motion(parts: list[Stream], threshold: float) -> Motion:
     """Judge the parts of one device's acceleration, second by second, against so many g."""
-    recorded, moved = [], []
+    recorded, moved, judged = [], [], []
     for acc in parts:
         if acc.is_text or (size := round(sample_rate(acc))) < _FEWEST_SAMPLES:
             continue
+        judged.append(acc)
         for time, values in unbroken_stretches(acc):
             recorded.append((time[0], time[-1]))
             seconds = np.arange(0, len(time), size)[:, None] + np.arange(size + 1)
             seconds = seconds.clip(max=len(time) - 1)
             shaken = measures.motions(values.reshape(len(time), -1)[seconds]) > threshold
             moved.append(time[seconds[shaken][:, [0, -1]]])
-    return Motion(union([as_spans(recorded)]), union(moved))
+    return Motion(union([as_spans(recorded)]), union(moved), judged)

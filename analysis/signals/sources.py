@@ -11,7 +11,7 @@ from acquisition.quality import measures
 from acquisition.spans import Spans, as_spans, overlap, seconds_in, union, without
 from acquisition.stream_set import StreamSet
 from acquisition.streams import WRISTBAND, SignalKind, Stream, StreamSpec
-from analysis.signals.beats import Waves, ecg_beats, find_beats, pulse_wave
+from analysis.signals.beats import Waves, ecg_beats, pulse_wave
 from analysis.signals.heart import Cycles
 from analysis.signals.quality import find_motion
 from analysis.signals.sampling import channels, numbers_only
@@ -64,12 +64,12 @@ class Sources:
     @cached_property
     def pulse(self) -> list[HeartSource]:
         """Each unlike part of the pulse wave, by its clearest channel."""
-        found, motion = [], self.motion(self.role).moved
+        found, motion = [], self.motion(self.role)
         for part in self._streams.of_kind("ppg", self.role):
             tried = []
             for channel in channels(part):
                 waves = pulse_wave(channel)
-                cycles = Cycles.of_beats(find_beats(waves), motion, self._marks)
+                cycles = Cycles.of_pulse(waves, motion, self._marks)
                 tried.append(_of_cycles("pulse", channel, cycles, waves))
             found += _clearest(tried)
         return found

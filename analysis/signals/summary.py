@@ -31,20 +31,24 @@ def measures_of(signals: Signals, spans: Spans, recipe: Recipe = "default") -> d
     active = inside(signals.time[near], spans)
     rows = {name: values[near][active] for name, values in signals.series(recipe).items()}
     known = {name: values[np.isfinite(values)] for name, values in rows.items()}
+    precise = signals.precise
     onset, _, rise = signals.eda.responses.T
     rises = rise[inside(onset, spans)]
     found = {name: values.mean() for name, values in known.items() if len(values)} | {
-        "rmssd": signals.cycles.rmssd(spans),
-        "sdnn": signals.cycles.sdnn(spans),
+        "rmssd": precise.rmssd(spans),
+        "sdnn": precise.sdnn(spans),
         "response_rate": 60 * RATE * len(rises) / max(len(known["eda_phasic"]), 1),
         "response_size": rises.mean() if len(rises) else np.nan,
     }
     measured = dict.fromkeys(MEASURES, Measured(np.nan, 0.0))
     for name, measure in MEASURES.items():
         if name in BANDS:
-            measured[name] = Measured(*band_power(signals.cycles, spans, BANDS[name]))
+            measured[name] = Measured(*band_power(precise, spans, BANDS[name]))
         elif measure.series in rows:
             enough = len(known[measure.series]) >= _LEAST_SECONDS * RATE
             value = float(found[name]) if enough else np.nan
             measured[name] = Measured(value, usable_share(rows[measure.series]))
+    share = usable_share(precise.heart_rate(signals.time[near][active]))
+    for name in ("rmssd", "sdnn"):
+        measured[name] = measured[name]._replace(usable=share)
     return measured

@@ -3,6 +3,7 @@ import pytest
 
 from acquisition.streams import Stream, StreamSpec
 from analysis.signals.beats import find_beats, heart_streams, pulse_wave
+from benchmarks import known_beats
 from benchmarks.beats import default_cycles, distance, play_of, published_cycles, score
 from tests import physiology, xdf_files
 from tests.awkward import cut, stream_of
@@ -65,6 +66,38 @@ def test_raw_light_readings_give_the_same_beats(rate):
     assert other.clear.sum() > 280
     assert distance(other.start[other.clear], one.start).max() < 0.005
     assert np.median(other.height) == pytest.approx(np.median(one.height), rel=0.02)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_pulse_lost_in_noise_gives_its_own_rate_or_none(seed):
+    weak = physiology.pulse(height=lambda time: 0.1 * seed)
+    weak.values += np.random.default_rng(seed).normal(size=len(weak.time))
+    cycles = default_cycles({"bvp": weak}, None)
+    assert not (np.abs(60 / cycles.interval[cycles.usable] - 72) > 20).any()
+
+
+@pytest.mark.parametrize(
+    ("kind", "least", "most"),
+    [
+        ("two humps", 0.95, 1),
+        ("restless", 0.5, 1),
+        ("walking", 0.45, 0.52),
+        ("slipping", 0.45, 0.52),
+    ],
+)
+def test_beats_are_kept_through_motion_only_where_they_are_true(kind, least, most):
+    found = known_beats.compare(kind, 1001)
+    assert least < found["usable"] <= most
+    assert found["false"] < 0.005
+    assert abs(found["ours"] - found["true"]) < abs(found["NeuroKit2"] - found["true"]) / 2
+
+
+def test_a_recovered_beat_counts_for_the_rate_but_not_for_variability():
+    streams = {"bvp": physiology.pulse(), "acc": physiology.wrist()}
+    streams["acc"].values[3200:4800] += np.random.default_rng(0).normal(0, 10, (1600, 3))
+    cycles, moving = default_cycles(streams, None), np.arange(101.0, 149)
+    assert cycles.heart_rate(moving) == pytest.approx(72, abs=1)
+    assert np.isnan(cycles.precise().heart_rate(moving)).all()
 
 
 @pytest.mark.parametrize("participant", ["0", "4"])
