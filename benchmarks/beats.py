@@ -2,8 +2,8 @@
 
 The reference is not an ECG: Empatica finds its beats in the same wave, and lists only the easiest.
 A beat is found if one of ours lies within 150 ms of it, after the constant lag (within 10 s) that
-finds the most. Participants 0 and 4 are scored over play; the thresholds were chosen on them. The
-other exports are scored whole, and played no part in that choice.
+finds the most. Participants 0 and 4 are scored over play, and the other exports whole.
+docs/signals.md says on which of them the thresholds were chosen.
 
   covered   the share of the time that IBI.csv's intervals cover
   usable    the share that the recipe does not mask, and its ratio to `covered`

@@ -202,7 +202,7 @@ def derive(
     progress(0.8, "Splitting skin conductance")
     moved = sources.motion(eda[0].spec.role).moved if eda else as_spans()
     # Without a beat in play, the scale comes from the whole recording.
-    in_play = any(part.cycles and part.cycles.within(play).any() for part in pulse)
+    in_play = any(part.cycles and part.cycles.precise().within(play).any() for part in pulse)
     scale = play if in_play else outside(breaks)
     conductance = split_eda(eda, time, moved, marks, settings.eda_method)
     optional = optional_series(sources, time, marks)
@@ -226,7 +226,9 @@ def derive(
         marks,
         cycles,
         device_rate,
-        Cycles.joined([(p.cycles.scaled(scale), p.stream.covered()) for p in pulse if p.cycles]),
+        Cycles.joined(
+            [(p.cycles.precise().scaled(scale), p.stream.covered()) for p in pulse if p.cycles]
+        ),
         broken_line(pulse[0].waves if pulse else []),
         published,
         conductance,

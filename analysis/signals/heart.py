@@ -33,8 +33,12 @@ class BeatState(IntEnum):
     UNCLEAR = 1
     MOTION = 2
     MARKED = 3
-    RECOVERED = 4
-    """Usable, but not timed well enough for variability."""
+    RECOVERED_UNCLEAR = 4
+    RECOVERED_MOTION = 5
+    """Both count for the rate, but are not clean enough for variability or amplitude."""
+
+
+_RECOVERY = BeatState.RECOVERED_UNCLEAR - BeatState.UNCLEAR
 
 
 @dataclass(frozen=True)
@@ -56,7 +60,7 @@ class Cycles:
         cycles = cls.of_beats(beats, motion.moved, marks)
         moved = cycles.state == BeatState.MOTION
         again = recovered(beats, waves, cycles.usable, moved, motion.acceleration)
-        cycles.state[again & (cycles.state != BeatState.MARKED)] = BeatState.RECOVERED
+        cycles.state[again & (cycles.state != BeatState.MARKED)] += _RECOVERY
         return cycles
 
     @classmethod
@@ -97,12 +101,13 @@ class Cycles:
     @property
     def usable(self) -> NDArray[np.bool_]:
         """Which cycles are not masked."""
-        return np.isin(self.state, [BeatState.USABLE, BeatState.RECOVERED])
+        return np.equal(self.state, BeatState.USABLE) | (self.state > BeatState.MARKED)
 
     def precise(self) -> Self:
-        """With the recovered cycles masked, for variability."""
-        unclear = np.uint8(BeatState.UNCLEAR)
-        return replace(self, state=np.where(self.state == BeatState.RECOVERED, unclear, self.state))
+        """With the recovered cycles masked again."""
+        state = self.state.copy()
+        state[state > BeatState.MARKED] -= _RECOVERY
+        return replace(self, state=state)
 
     def within(self, spans: Spans) -> NDArray[np.bool_]:
         """Which cycles are usable and lie wholly in one of `spans`."""

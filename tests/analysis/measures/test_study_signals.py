@@ -223,7 +223,8 @@ def test_the_command_prints_json_and_saves_tables(study, tmp_path, capsys):
         "" if row["play"] is None else str(row["play"]) for row in printed["summary"]
     ]
     (moving,) = (r for r in table("signals") if (r["participant"], r["time"]) == ("'=1+1", "102.0"))
-    assert moving["heart_rate"] == moving["amplitude"] == moving["eda_tonic"] == ""
+    assert moving["rmssd"] == moving["amplitude"] == moving["eda_tonic"] == ""
+    assert float(moving["heart_rate"]) == pytest.approx(72, abs=1)
 
     assert main(["signals", str(study.path), "--out", str(out)]) == 1
     assert "already exists" in capsys.readouterr().err
