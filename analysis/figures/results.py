@@ -14,14 +14,14 @@ from analysis.measures.contrasts import Contrast
 from analysis.measures.responses import Response
 from analysis.measures.study import PlaySummary, Pooled, StudySignals
 from analysis.measures.wording import FACTOR_TITLES, event_title, response_sentence
-from analysis.signals.derive import MEASURES
+from analysis.signals.derive import MEASURES, SERIES
 from analysis.statistics.differences import ALPHA, FEWEST
 from protocol.games import GAMES
 
 ABOUT_RESPONSES = (
     "Change from the seconds before the event. A band is a 95% interval for the whole curve at "
-    f"once. With fewer than {FEWEST} participants there is none, and thin lines are the "
-    "individuals. The scale follows the best supported means, so other lines may leave it."
+    f"once; it needs {FEWEST} participants, or {FEWEST} events of one. Thin lines are individuals. "
+    "The scale follows the best supported means, so other lines may leave it."
 )
 _ACROSS = 3
 _SIDES = {"condition": "Condition", "rating": "Condition", "phase": "Phase", "stage": "Stage"}
@@ -48,7 +48,7 @@ def response_charts(whose: Pooled | PlaySummary, result: StudySignals) -> list[l
 
 
 def _response_chart(response: Response, people: list[PlaySummary]) -> Chart:
-    curve, offsets, colour = response.curve, response.offsets, _colour(response.measure)
+    curve, offsets, colour = response.curve, response.offsets, measure_colour(response.measure)
     banded, kind = np.isfinite(curve.low).any(), (response.event, response.measure, response.unit)
     own = [
         Curve(f"Participant {summary.participant}", offsets, theirs.curve.mean, GREY, faint=True)
@@ -72,9 +72,9 @@ def _response_chart(response: Response, people: list[PlaySummary]) -> Chart:
 def _on_one_scale(charts: list[Chart]) -> list[Chart]:
     curves = [curve for chart in charts for curve in chart.curves]
     means = [curve for curve in curves if not curve.faint]
-    firm = [curve for curve in means if curve.band] or means
+    firm = [np.asarray(curve.y)[np.isfinite(curve.band[0])] for curve in means if curve.band]
     rest = [edge for curve in curves for edge in (curve.y, *(curve.band or ()))]
-    scale = range_around([0, *(curve.y for curve in firm)], rest)
+    scale = range_around([0, *(firm or [curve.y for curve in means])], rest)
     return [replace(chart, y_range=scale) for chart in charts]
 
 
@@ -104,7 +104,9 @@ def people_chart(contrast: Contrast) -> Chart:
     else:
         own = [dot for place, side in enumerate(sides) for dot in _dots(side, place)]
     means = [fmean(side.values()) for side in sides]
-    mean = Curve("", [0, 1], means, _colour(contrast.measure), dot_size=9 * (not found.paired))
+    mean = Curve(
+        "", [0, 1], means, measure_colour(contrast.measure), dot_size=9 * (not found.paired)
+    )
     return Chart(
         f"{contrast.title}: each participant" + _where(contrast),
         _SIDES[contrast.by],
@@ -126,7 +128,7 @@ def differences_chart(chosen: Contrast, contrasts: Sequence[Contrast]) -> Chart:
     band = [own.low for own in found], [own.high for own in found]
     means = [own.mean for own in found]
     curves.append(
-        Curve("", range(len(found)), means, _colour(chosen.measure), band=band, dot_size=9)
+        Curve("", range(len(found)), means, measure_colour(chosen.measure), band=band, dot_size=9)
     )
     shared = len({contrast.first for contrast in fellows}) == 1
     less = f" from {chosen.first}" * shared
@@ -158,10 +160,12 @@ def _dots(values: dict[str, float], place: int) -> list[Curve]:
     return [_person(who, [place + step], [value], 6) for (who, value), step in pairs]
 
 
-def _colour(measure: str) -> int:
-    """Measures that rest on one series share its colour."""
-    series = list(dict.fromkeys(own.series for own in MEASURES.values()))
-    return series.index(MEASURES[measure].series) % GREY if measure in MEASURES else BLUE
+def measure_colour(measure: str) -> int:
+    """The same in every plot. A measure without a series has that of the one it rests on."""
+    if measure not in MEASURES:
+        return BLUE
+    own = measure if measure in SERIES else MEASURES[measure].series
+    return SERIES.index(own) if own in SERIES else BLUE
 
 
 def _where(contrast: Contrast) -> str:

@@ -3,6 +3,7 @@
 import numpy as np
 from PySide6.QtWidgets import QWidget
 
+from analysis.figures.results import measure_colour
 from analysis.measures.study import PlaySummary
 from analysis.signals.steps import RecipeStep
 from app.controls import keyed
@@ -53,8 +54,8 @@ class OverTime(QWidget):
         self.timeline = timeline = TimelineView(plots.timeline, plots.events, time[0], time[-1])
         timeline.marks = plots.marks
         timeline.show_span(span[0], span[1] - span[0])  # first, so that only its dots are made
-        for number, (title, curves) in enumerate(rows):
-            timeline.add_row(title, title, curves, number)
+        for title, curves in rows:
+            timeline.add_row(title, title, curves, curves[0].colour)
             if np.size(curves[0].x) <= len(time):  # thinning would join what a mask broke
                 timeline.rows[title].setDownsampling(ds=1, auto=False)
         timeline.clicked.connect(timeline.set_position)
@@ -64,7 +65,8 @@ class OverTime(QWidget):
     def show_steps(self, plots: SessionPlots) -> None:
         """Show a row for each step of the recipe, at first over the start of play."""
         rows = [
-            (f"{number}. {step.title}", _curves(step)) for number, step in enumerate(plots.steps, 1)
+            (f"{number}. {step.title}", _curves(step, number - 1))
+            for number, step in enumerate(plots.steps, 1)
         ]
         start = next(iter(plots.signals.play[:, 0]), 0)
         timeline = self.show_rows(plots, rows, (start, start + _FIRST_SECONDS))
@@ -88,10 +90,14 @@ class OverTime(QWidget):
             self.timeline.zoom(factor, sum(self.timeline.lane.span) / 2)
 
 
-def _curves(step: RecipeStep) -> list[Curve]:
-    lines = [Curve(name, xy[:, 0], xy[:, 1], gaps=step.gaps) for name, xy in step.lines.items()]
+def _curves(step: RecipeStep, colour: int) -> list[Curve]:
+    lines = [
+        Curve(name, xy[:, 0], xy[:, 1], colour, gaps=step.gaps) for name, xy in step.lines.items()
+    ]
     dots = step.dots.items()
-    return lines + [Curve(name, xy[:, 0], xy[:, 1], dot_size=_DOT_PIXELS) for name, xy in dots]
+    return lines + [
+        Curve(name, xy[:, 0], xy[:, 1], colour, dot_size=_DOT_PIXELS) for name, xy in dots
+    ]
 
 
 def measure_rows(summary: PlaySummary, plots: SessionPlots, relative: bool) -> Rows:
@@ -103,7 +109,7 @@ def measure_rows(summary: PlaySummary, plots: SessionPlots, relative: bool) -> R
         values = values - level.baseline if relative else values
         if np.isfinite(values).any():
             title = signals.title(name) + ", less baseline" * relative
-            rows.append((title, [Curve("", signals.time, values)]))
+            rows.append((title, [Curve("", signals.time, values, measure_colour(name))]))
             if name == "eda_phasic" and len(peaks := signals.eda.responses[:, 1]):
                 tops = np.interp(peaks, signals.time, values)
                 rows[-1][1].append(Curve("Response", peaks, tops, dot_size=_DOT_PIXELS))
