@@ -18,13 +18,14 @@ def union(sets: Iterable[Spans]) -> Spans:
     rows = np.concatenate([as_spans(), *sets])
     rows = rows[rows[:, 1] > rows[:, 0]]
     starts, ends = np.sort(rows[:, 0]), np.sort(rows[:, 1])
-    apart = np.flatnonzero(starts[1:] > ends[:-1])
-    return np.c_[np.r_[starts[:1], starts[apart + 1]], np.r_[ends[apart], ends[-1:]]]
+    apart = np.ones(len(rows) + 1, bool)
+    apart[1:-1] = starts[1:] > ends[:-1]
+    return np.column_stack([starts[apart[:-1]], ends[apart[1:]]])
 
 
 def outside(spans: Spans) -> Spans:
     """All time that they do not cover."""
-    return as_spans(np.r_[-np.inf, union([spans]).ravel(), np.inf])
+    return as_spans(np.concatenate([[-np.inf], union([spans]).ravel(), [np.inf]]))
 
 
 def without(spans: Spans, cut: Spans) -> Spans:

@@ -19,6 +19,8 @@ _MOST_WORKERS = 4
 """Each holds a session and the libraries, about 300 MB."""
 _GRACE = 10
 """Seconds in which a stopped worker tidies up."""
+_ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1"}
+"""The workers fill the cores, so further threads would only wait for each other."""
 
 
 def all_cores() -> int:
@@ -56,7 +58,10 @@ def _in_workers[T, R](
 ) -> Generator[R]:
     waiting, futures = deque(items), deque[Future[R]]()
     with ExitStack() as stack:
-        pool = [stack.enter_context(Worker("A worker process", _GRACE)) for _ in range(workers)]
+        pool = [
+            stack.enter_context(Worker("A worker process", _GRACE, _ONE_THREAD))
+            for _ in range(workers)
+        ]
         for worker in pool:
             stack.callback(worker.stop)  # all are told before any is waited for
         for item, own in shares(items, progress):

@@ -101,7 +101,7 @@ class Study:
 
     def _table(self, name: str, changes: dict[str, Any]) -> "DataFrame":
         from analysis.dataframes import table_of
-        from analysis.measures.study import measure, tests_of
+        from analysis.measures.study import measure, signals_of
         from analysis.measures.tables import statistics_table
         from analysis.measures.wording import settings_facts
 
@@ -111,7 +111,9 @@ class Study:
         failures: list[LabError] = []
         entries = [session.entry for session in self.included(failures)]
         measured = measure(entries, "default", settings, failures)
-        result = tests_of(self.folder, definition, "default", measured)
+        result = signals_of(
+            self.folder, definition, "default", measured, name not in (*LEVELS, "event", "codebook")
+        )
         for failure in failures:
             warnings.warn(f"A session is left out. {failure}", stacklevel=3)
         columns, rows = statistics_table(result, name)

@@ -125,7 +125,7 @@ def rates(
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--studies", type=int, default=1000)
-    parser.add_argument("--seed", type=int, default=2027)
+    parser.add_argument("--seed", type=int, default=2028)
     options = parser.parse_args()
     environ["OPENBLAS_NUM_THREADS"] = "1"
     print("| Test | False positives | Effect found | Effect covered |\n| --- | --- | --- | --- |")

@@ -6,7 +6,7 @@ import pickle
 import sys
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import Future, InvalidStateError, wait
 from contextlib import suppress
 from functools import partial
@@ -30,13 +30,13 @@ class Worker:
     not tidied up `grace` seconds after it was stopped is killed.
     """
 
-    def __init__(self, name: str, grace: float) -> None:
+    def __init__(self, name: str, grace: float, environment: Mapping[str, str] = {}) -> None:
         self.report: tuple[float, str] | None = None
         """The newest progress."""
         self.gone = threading.Event()
         self._name, self._grace, self._stopping = name, grace, False
         self._future: Future[Any] | None = None
-        self._process, self._pipe = spawn(__name__, daemon=False)
+        self._process, self._pipe = spawn(__name__, environment, daemon=False)
         # The child sees to its grace itself, unless it is stuck inside a library.
         self._killer = threading.Timer(grace + 2, self._process.kill)
         self._killer.daemon = True

@@ -65,11 +65,7 @@ def codebook(sessions: Sequence[Observations], definition: StudyDefinition) -> R
         for question in (question for question in form.questions if question.key == key):
             codes = enumerate(question.choices if question.kind == "likert" else (), 1)
             meanings[name] = "", "; ".join([question.text, *(f"{n} = {word}" for n, word in codes)])
-    answers = list(answer_columns(sessions).values())
-    columns = {
-        by: table_of_observations([], by).columns + face_columns(sessions, by) + answers
-        for by in TABLES
-    }
+    columns = {by: table_of_observations(sessions, by).columns for by in TABLES}
     rows = [
         {"column": name, "unit": unit, "meaning": meaning}
         | {"tables": " ".join(by for by in TABLES if name in columns[by])}

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from math import isfinite, nan
 from typing import NamedTuple
 
 from acquisition.storage.inclusion import SessionEntry
@@ -74,7 +75,10 @@ def table_of_observations(sessions: Sequence[Observations], by: str) -> RowsTabl
         whose |= {"simulated": info.simulated, "eda_unit": session.units["eda_tonic"]}
         whose |= lasting | given[None]
         rows += [whose | given[row["condition"]] | row for row in session.rows[by]]
-    return RowsTable([*_COLUMNS[by].split(), *face_columns(sessions, by), *names.values()], rows)
+    optional = (name for name, measure in MEASURES.items() if measure.optional)
+    absent = {name for name in optional if not any(isfinite(row.get(name, nan)) for row in rows)}
+    columns = [name for name in _COLUMNS[by].split() if name.removesuffix("_usable") not in absent]
+    return RowsTable([*columns, *face_columns(sessions, by), *names.values()], rows)
 
 
 def face_columns(sessions: Sequence[Observations], by: str = "phase") -> list[str]:

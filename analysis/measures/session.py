@@ -63,7 +63,7 @@ class SessionMeasures:
 
 def has_true_zero(name: str, unit: str) -> bool:
     """Whether a measure is an amount, which is never negative."""
-    return name != "eda_phasic" and unit != "uncalibrated"
+    return name != "eda_phasic" and unit not in ("uncalibrated", "°C")
 
 
 def session_measures(

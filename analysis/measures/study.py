@@ -140,7 +140,7 @@ def analyse_study(
         empty = LabError(f"The study has no {'included ' * bool(excluded)}session.", remedy)
         raise failures[0] if failures else empty
     progress(0.95, "Testing")
-    result = tests_of(study, definition, recipe, measured)
+    result = signals_of(study, definition, recipe, measured)
     result.problems.extend(map(str, failures))
     result.excluded[:0] = excluded
     return result
@@ -165,22 +165,18 @@ def observations(measured: Measured) -> list[Observations]:
     return [Observations(entry, own.units, own.rows) for entry, own in measured]
 
 
-def tests_of(
-    study: StudyFolder, definition: StudyDefinition, recipe: Recipe, measured: Measured
+def signals_of(
+    study: StudyFolder,
+    definition: StudyDefinition,
+    recipe: Recipe,
+    measured: Measured,
+    with_tests: bool = True,
 ) -> StudySignals:
-    """Pool and test these sessions, unless a current copy of that is kept."""
+    """The results of these sessions. Their own rows need no tests."""
     real = [(entry, own) for entry, own in measured if not entry.info.simulated]
-    taken, conditions = real or measured, [condition.name for condition in definition.conditions]
-    key = repr(
-        [conditions, *((e.info.session_id, e.info.participant, own.key) for e, own in taken)]
+    tests = (
+        _tests(study, definition, recipe, real or measured) if with_tests else StudyTests([], [])
     )
-    path = study.path / REPORTS / f".tests-{recipe}.json"  # any withdrawal removes that folder
-    if not (tests := recalled(path, key, StudyTests)):
-        pooled = _pool(taken, definition.responses, conditions)
-        keep(path, key, tests := StudyTests(pooled, contrasts_of(observations(taken), conditions)))
-        if not all(entry.folder.exists() for entry, _ in taken):
-            with suppress(OSError):
-                remove_file(path)
     result = StudySignals(
         tests.pooled,
         tests.contrasts,
@@ -200,6 +196,24 @@ def tests_of(
         if name not in found
     )
     return result
+
+
+def _tests(
+    study: StudyFolder, definition: StudyDefinition, recipe: Recipe, measured: Measured
+) -> StudyTests:
+    """Computed only if no current copy is kept."""
+    conditions = [condition.name for condition in definition.conditions]
+    sources = [(entry.info.session_id, entry.info.participant, own.key) for entry, own in measured]
+    key = repr((conditions, sources))
+    path = study.path / REPORTS / f".tests-{recipe}.json"  # any withdrawal removes that folder
+    if kept := recalled(path, key, StudyTests):
+        return kept
+    pooled = _pool(measured, definition.responses, conditions)
+    keep(path, key, tests := StudyTests(pooled, contrasts_of(observations(measured), conditions)))
+    if not all(entry.folder.exists() for entry, _ in measured):
+        with suppress(OSError):
+            remove_file(path)
+    return tests
 
 
 def _whose(entry: SessionEntry) -> str:

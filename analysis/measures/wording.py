@@ -92,9 +92,11 @@ def contrast_sentence(contrast: Contrast) -> str:
     found, unit = contrast.difference, f" {contrast.unit}".rstrip()
     where = f"in {contrast.second} than in {contrast.first}{_within(contrast, ' ({})')}"
     change = f"{_number(abs(found.mean))}{unit} {'lower' if found.mean < 0 else 'higher'}"
+    verb = "were" if contrast.measure == "response_rate" else "was"
+    said = f"{contrast.title} {verb} {change} {where}"
     if not math.isfinite(found.p):
         why = "Nothing varies" if min(len(found.first), len(found.second)) >= FEWEST else "Too few"
-        return f"{contrast.title} was {change} {where}. {why} for a test: {_individuals(contrast)}."
+        return f"{said}. {why} for a test: {_individuals(contrast)}."
     people = f"{len(found.second)} and " * (not found.paired) + count(
         len(found.first), "participant"
     )
@@ -106,7 +108,7 @@ def contrast_sentence(contrast: Contrast) -> str:
     test = f"{'paired' if found.paired else 'Welch’s'} t({round(found.freedom, 1):g})"
     p = f"p = {_p(contrast.p_corrected)}".replace("= <", "<")
     return (
-        f"{contrast.title} was {change} {where}, {verdict} (95% interval {_number(low)} to "
+        f"{said}, {verdict} (95% interval {_number(low)} to "
         f"{_number(high)}; g = {abs(found.effect):.2f}; {test} = {abs(found.t):.2f}, {people}; "
         f"{p}, corrected for {count(contrast.tests, 'test')})."
     )

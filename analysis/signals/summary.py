@@ -8,7 +8,7 @@ from acquisition.spans import Spans, inside, union
 from analysis.signals.derive import MEASURES, RATE, Recipe, Signals, usable_share
 from analysis.signals.spectrum import BANDS, band_power
 
-AROUND_EVENTS = ("heart_rate", "amplitude", "eda_phasic")
+AROUND_EVENTS = ("heart_rate", "amplitude", "eda_phasic", "pupil_size")
 
 _LEAST_SECONDS = 5
 """Spans with less usable signal than this have no value."""

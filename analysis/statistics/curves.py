@@ -19,7 +19,7 @@ from analysis.statistics.differences import ALPHA, FEWEST
 
 SHIFTS = 999
 _STEPS = 20
-"""A curve is a cubic spline with this many pieces, and is tested where they meet."""
+"""A curve is a cubic spline with this many pieces, and is tested twice in each."""
 _DRIFT = 3
 """What is slower than this many windows counts as drift."""
 _SHORTEST = 2
@@ -149,17 +149,21 @@ def response_curve(people: Sequence[Evidence]) -> ResponseCurve:
         mean, error = (found[0] for found in _weighted(means[:, None], weights))
         if count[at].max() >= FEWEST:
             sound = banded = count >= FEWEST
-            shifted *= errors[:, None, at]
             observed = (mean / error)[at]
-            chance = np.divide(*_weighted(shifted, weights[:, at].astype(np.float32)))
+            # Either the noisiest make the scatter, or all do alike by differing in their response.
+            shares = weights[:, at].astype(np.float32)
+            noises = shifted * errors[:, None, at].astype(np.float32), shifted
+            chance = np.array([np.divide(*_weighted(noise, shares)) for noise in noises])
         else:
             sound, banded, error = count > 0, (events[0] >= FEWEST) & (len(people) == 1), errors[0]
             shares = np.sqrt(events / events.sum(axis=0))[:, at]
             observed = np.nansum(shares * (means / errors)[:, at], axis=0)
-            chance = (shares[:, None] * shifted).sum(axis=0)
-    farthest, chance = np.abs(observed[sound[at]]).max(), np.abs(chance[:, sound[at]]).max(axis=1)
-    p = float(1 + (chance >= farthest * (1 - 1e-3)).sum()) / (1 + SHIFTS)  # they are kept rounded
-    reach = np.where(banded, np.quantile(chance, 1 - ALPHA, method="higher") * error, nan)
+            chance = (shares[:, None] * shifted).sum(axis=0, keepdims=True)
+    farthest = np.abs(observed[sound[at]]).max() * (1 - 1e-3)  # shifts are kept rounded
+    chance = np.abs(chance[..., sound[at]]).max(axis=2)
+    p = float(1 + (chance >= farthest).sum(axis=1).max()) / (1 + SHIFTS)
+    limit = np.quantile(chance, 1 - ALPHA, axis=1, method="higher").max()
+    reach = np.where(banded, limit * error, nan)
     used, totals = sum(own.used for own in people), events.sum(axis=0)
     return ResponseCurve(len(people), used, count, totals, mean, mean - reach, mean + reach, p)
 
@@ -172,7 +176,7 @@ def _weighted(values: NDArray[Any], weights: NDArray[Any]) -> tuple[Floats, Floa
 
 
 def _tested(points: int) -> slice:
-    return slice(None, None, max(points // _STEPS, 2))
+    return slice(None, None, max(points // _STEPS // 2, 1))
 
 
 def _packed(shifted: Floats, at: slice | None = None) -> bytes:
@@ -188,7 +192,7 @@ def _places(row_of: Ints, positions: Ints) -> Ints:
 
 def _splines(points: int) -> Floats:
     """Rows of evenly spaced cubic B-splines that sum to 1 throughout the window."""
-    pieces = (points - 1) // _tested(points).step
+    pieces = (points - 1) // max(points // _STEPS, 2)
     apart = np.abs(np.linspace(0, pieces, points) - np.arange(-1, pieces + 2)[:, None])
     splines: Floats = ((2 - apart).clip(0) ** 3 - 4 * (1 - apart).clip(0) ** 3) / 6
     return splines
