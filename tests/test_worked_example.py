@@ -58,7 +58,7 @@ def test_the_manual_finds_a_real_response_to_deaths(data, tmp_path, monkeypatch,
     (example,) = re.findall(r"```python\n(.*?)```", PAGE.read_text("utf-8"), re.S)
     exec(example, {})
     printed = capsys.readouterr().out
-    said = re.match(r"0: Phasic EDA changed .* higher after (\S+) s \(99 events", printed)
+    said = re.match(r"0: Phasic EDA changed .* higher after (\S+) s \(102 events", printed)
     assert said, printed
     assert 3.5 <= float(said[1]) <= 5
     assert "Seconds after a death" in (tmp_path / "deaths.svg").read_text("utf-8")

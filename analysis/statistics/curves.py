@@ -150,7 +150,8 @@ def response_curve(people: Sequence[Evidence]) -> ResponseCurve:
         if count[at].max() >= FEWEST:
             sound = banded = count >= FEWEST
             observed = (mean / error)[at]
-            # Either the noisiest make the scatter, or all do alike by differing in their response.
+            # Without a response the noisiest make the scatter. The band must also hold where
+            # all add to it alike, by differing in their response.
             shares = weights[:, at].astype(np.float32)
             noises = shifted * errors[:, None, at].astype(np.float32), shifted
             chance = np.array([np.divide(*_weighted(noise, shares)) for noise in noises])
@@ -161,7 +162,7 @@ def response_curve(people: Sequence[Evidence]) -> ResponseCurve:
             chance = (shares[:, None] * shifted).sum(axis=0, keepdims=True)
     farthest = np.abs(observed[sound[at]]).max() * (1 - 1e-3)  # shifts are kept rounded
     chance = np.abs(chance[..., sound[at]]).max(axis=2)
-    p = float(1 + (chance >= farthest).sum(axis=1).max()) / (1 + SHIFTS)
+    p = float(1 + (chance[0] >= farthest).sum()) / (1 + SHIFTS)
     limit = np.quantile(chance, 1 - ALPHA, axis=1, method="higher").max()
     reach = np.where(banded, limit * error, nan)
     used, totals = sum(own.used for own in people), events.sum(axis=0)
