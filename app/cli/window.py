@@ -5,6 +5,7 @@ import sys
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import import_module
 from pathlib import Path
 
 from protocol.errors import LabError
@@ -55,6 +56,8 @@ def require_display() -> None:
 
 @contextmanager
 def _loading_qt() -> Iterator[None]:
+    # PySide inspects each module that is imported after it, which breaks pydantic's lazy imports.
+    import_module("protocol.study")
     try:
         yield
     except ImportError as error:
