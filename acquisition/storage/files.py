@@ -14,7 +14,7 @@ from pathlib import Path
 
 PARTIAL = ".partial-"
 """The prefix of anything still being written, or being removed."""
-_WAITS = (0.01, 0.04, 0.15, 0.3, 0.5, 1.0) if os.name == "nt" else ()
+_WAITS = (0.02,) * 100 if os.name == "nt" else ()  # often, to slip in between a poller's reads
 
 
 def patiently[R](change: Callable[..., R], *paths: Path) -> R:
@@ -119,9 +119,14 @@ def remove_folder(path: Path) -> None:
         remove_leftover(move(path, temporary_beside(path)))
 
 
+def is_link(path: Path) -> bool:
+    """Whether it only points elsewhere, as a symbolic link and a junction on Windows do."""
+    return path.is_symlink() or path.is_junction()
+
+
 def remove_leftover(path: Path) -> None:
     """Remove a file or a folder whose name already marks it as unfinished."""
-    if path.is_symlink():
+    if is_link(path):
         return patiently(Path.unlink, path)
     if not path.is_dir():
         return remove_file(path)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from acquisition.storage.checksums import CHECKSUM_FILE, REPAIR, SEALED, damage, sealed_sums
-from acquisition.storage.files import PARTIAL
+from acquisition.storage.files import PARTIAL, is_link
 from acquisition.storage.session import DERIVED, SESSION_FILE, SessionInfo
 from acquisition.storage.session_reader import read_info
 from protocol.errors import LabError
@@ -64,7 +64,7 @@ def search(root: Path) -> tuple[list[Path], list[Path]]:
             continue
         if folder != root and names & _SIGNS:
             sessions.append(folder)
-        if folder == root or not folder.is_symlink():
+        if folder == root or not is_link(folder):
             skipped = (REPORTS, "runs") if folder == root else (DERIVED,)
             pending += [
                 folder / entry.name

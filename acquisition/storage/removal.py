@@ -12,6 +12,7 @@ from acquisition.storage.checksums import damage, replace_sealed, sealed_sums, u
 from acquisition.storage.copying import is_withdrawn_form
 from acquisition.storage.files import (
     PARTIAL,
+    is_link,
     remove_file,
     remove_folder,
     remove_leftover,
@@ -127,7 +128,7 @@ def remove_reports(study: StudyFolder, account: RemovalAccount) -> None:
 
 def remove_session(folder: Path, account: RemovalAccount) -> None:
     """Remove a session's folder, but no other session or study that has been put inside it."""
-    if folder.is_symlink():
+    if is_link(folder):
         account.left.append(f"{folder.resolve()}, to which {folder.name} was only a link.")
     elif inside := [path for paths in search(folder) for path in paths]:
         for path in sorted(folder.iterdir(), key=lambda path: path.suffix == ".sha256"):

@@ -20,7 +20,14 @@ from filelock import FileLock, Timeout
 
 from acquisition.storage.checksums import VIDEOS, damage, missing_files, sound_file
 from acquisition.storage.earlier_formats import Stored, lift_registry
-from acquisition.storage.files import is_writable, patiently, read_bytes, remove_file, write_text
+from acquisition.storage.files import (
+    is_link,
+    is_writable,
+    patiently,
+    read_bytes,
+    remove_file,
+    write_text,
+)
 from acquisition.storage.history import Act, Deed, add_acts, read_history
 from acquisition.storage.holdings import REPORTS as REPORTS
 from acquisition.storage.holdings import STUDY_FILE as STUDY_FILE
@@ -397,7 +404,7 @@ def find_session(path: Path) -> SessionEntry:
     not known for one.
     """
     folder = session_file(path.expanduser().absolute()).parent
-    folder = folder if folder.is_symlink() else folder.resolve()
+    folder = folder if is_link(folder) else folder.resolve()
     study = study_around(folder)
     registry, info = (
         study.registry(with_second_copy=True) if study else Registry(),

@@ -1,6 +1,5 @@
 """The commands that look after a study's data: withdraw, repair, restore, merge and history."""
 
-import sys
 from argparse import Namespace
 
 from acquisition.storage import merging, restoring, withdrawal
@@ -8,7 +7,7 @@ from acquisition.storage.history import COLUMNS, read_history
 from acquisition.storage.people import SharedId, SharedIds
 from acquisition.storage.study_folder import StudyFolder, check_id
 from analysis.formatting import count
-from app.cli.terminal import ask, ask_yes_or_no, print_table, progress_bar, tell
+from app.cli.terminal import ask, ask_yes_or_no, can_ask, print_table, progress_bar, tell
 from protocol.errors import LabError
 
 
@@ -29,7 +28,7 @@ def offer_to_delete_video(study: StudyFolder, participant: str) -> None:
     """After a session in which they said no to video: ask about their earlier ones."""
     if refused := withdrawal.refused_videos(study.sessions([])).get(participant):
         tell([withdrawal.REFUSAL.format(participant)])
-        if sys.stdin and sys.stdin.isatty() and ask_yes_or_no("Delete it for good?"):
+        if can_ask() and ask_yes_or_no("Delete it for good?"):
             tell(withdrawal.withdraw(study, participant, video_only=True, before=refused).lines())
         else:
             tell(["To delete it: `toadstool withdraw STUDY --participant ID --video-only`."])
@@ -68,7 +67,7 @@ def merge(options: Namespace) -> int:
             with progress_bar() as progress:
                 return _conclude("Merged", merging.merge(other, study, answers, progress))
         except SharedIds as question:
-            if not (sys.stdin and sys.stdin.isatty()):
+            if not can_ask():
                 raise
             answers |= {shared.key: _settle(shared) for shared in question.shared}
 

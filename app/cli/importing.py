@@ -1,6 +1,5 @@
 """`toadstool import`."""
 
-import sys
 from argparse import ArgumentParser, Namespace
 from datetime import datetime
 from pathlib import Path
@@ -10,7 +9,7 @@ from acquisition.storage.study_folder import StudyFolder
 from acquisition.streams import KINDS
 from analysis.import_choices import ImportChoices, StreamChoice, Survey
 from analysis.importing import import_source, survey
-from app.cli.terminal import ask, print_table, progress_bar, tell
+from app.cli.terminal import ask, can_ask, print_table, progress_bar, tell
 from protocol.errors import LabError
 
 _AUTO = "auto"
@@ -56,7 +55,7 @@ def import_(options: Namespace) -> int:
         raise LabError(f"There is nothing at {options.source}.", "Check the path.")
     choices = _choices(options)
     with StudyFolder.created_on_success(options.study) as study:
-        asking = sys.stdin is not None and sys.stdin.isatty() and options.source.suffix == ".xdf"
+        asking = can_ask() and options.source.suffix == ".xdf"
         if options.list or asking or choices.streams or choices.wearers:
             with progress_bar() as progress:
                 found = survey([options.source], study, choices, progress)

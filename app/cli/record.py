@@ -1,7 +1,6 @@
 """`toadstool record`: a whole session from the terminal."""
 
 import signal
-import sys
 import time
 from argparse import Namespace
 
@@ -14,7 +13,7 @@ from acquisition.storage.journal import Unwritten
 from acquisition.storage.study_folder import StudyFolder, check_id
 from app.cli.custody import offer_to_delete_video
 from app.cli.operators import Operator, SimulatedOperator
-from app.cli.terminal import ask, ask_yes_or_no, progress_bar, tell
+from app.cli.terminal import ask, ask_yes_or_no, can_ask, progress_bar, tell
 from protocol.errors import LabError
 from protocol.roles import WRISTBAND
 from protocol.stages import FRAME_RATE
@@ -91,7 +90,7 @@ def _save(conductor: Conductor) -> None:
                     saved = conductor.finish(progress)
                 break
             except LabError as error:
-                if sys.stdin.isatty():
+                if can_ask():
                     ask(f"{error}\nPress Enter to save again.")
                 elif isinstance(error, Unwritten):  # to exit now would lose them
                     tell([] if waiting else [f"{error} Waiting for room."])
@@ -130,7 +129,7 @@ def _run(conductor: Conductor, operator: Operator, presses: int) -> None:
         for source, remedy in alarms.keys() - shown:  # once, even if its message counts up
             tell([f"{source}: {alarms[source, remedy]} {remedy}"])
         shown = set(alarms)
-        for doubt in {alarm.doubt for alarm in view.alarms} - settled if sys.stdin.isatty() else ():
+        for doubt in {alarm.doubt for alarm in view.alarms} - settled if can_ask() else ():
             conductor.confirm_wearer(doubt, ask_yes_or_no("Is it the same wearer?"))
             settled.add(doubt)
         if view.game.frames and not started:

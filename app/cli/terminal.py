@@ -1,6 +1,7 @@
 """Talking to a person at the terminal. Results go to standard output, all else to error."""
 
 import multiprocessing
+import os
 import signal
 import sys
 from collections.abc import Iterable, Iterator, Sequence
@@ -72,6 +73,11 @@ def tell(notices: Iterable[str]) -> None:
     """Pass notices on."""
     for notice in notices:
         print(notice, file=sys.stderr, flush=True)
+
+
+def can_ask() -> bool:
+    """Whether someone can answer. Windows calls `NUL` a terminal too, but can seek in it."""
+    return bool(sys.stdin and sys.stdin.isatty()) and not (os.name == "nt" and sys.stdin.seekable())
 
 
 def ask(question: str) -> str:

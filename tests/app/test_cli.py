@@ -7,6 +7,7 @@ import pytest
 
 from acquisition.devices.simulators.e4_server import SimulatedE4Server
 from acquisition.storage.session_reader import load_session
+from app.cli.terminal import can_ask
 from benchmarks import full_session
 from tests.running import COMMAND, OWN_CONSOLE, press_ctrl_c, toadstool
 from tests.synthetic import make_session
@@ -93,6 +94,12 @@ def test_redirected_output_names_a_folder_in_any_script(tmp_path):
     )
     assert load_session(session).info.outcome == "completed"
     assert str(folder / "none") in toadstool("recover", folder / "none", **options).stderr
+
+
+def test_no_question_is_put_to_the_null_device(monkeypatch):
+    with Path(os.devnull).open() as nothing:
+        monkeypatch.setattr("sys.stdin", nothing)
+        assert not can_ask()
 
 
 def test_a_console_that_lacks_the_letters_of_an_id_is_no_failure(study):

@@ -27,7 +27,7 @@ def run(capsys):
 def type_in(monkeypatch):
     def type_in(text):
         monkeypatch.setattr("sys.stdin", keyboard := io.StringIO(text))
-        keyboard.isatty = lambda: True
+        keyboard.isatty, keyboard.seekable = lambda: True, lambda: False
 
     return type_in
 

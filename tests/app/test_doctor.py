@@ -14,10 +14,8 @@ from tests.devices import SETTINGS
 from tests.running import toadstool
 from tests.virtual_joypad import RemoteJoypad
 
-pytestmark = [
-    pytest.mark.xdist_group("lsl"),
-    pytest.mark.skipif(sys.platform != "linux", reason="would use this computer's own Bluetooth"),
-]
+pytestmark = pytest.mark.xdist_group("lsl")
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="would use the real Bluetooth")
 
 
 @pytest.fixture(autouse=True)
@@ -30,6 +28,7 @@ def marks(result):
     return {title: mark for mark, title in re.findall(r"(?m)^(\S+)  +(.+?)  ", result.stdout)}
 
 
+@linux_only
 def test_what_is_missing_fails_with_its_remedy(study):
     (study.path / "study.toml").write_text("devices = {wristband = 'ble-hr', camera = false}")
     bare = {k: v for k, v in os.environ.items() if not re.search("DISPLAY|QT_QPA", k)}
@@ -40,6 +39,7 @@ def test_what_is_missing_fails_with_its_remedy(study):
     assert result.returncode == 1
 
 
+@linux_only
 def test_a_computer_with_all_that_the_study_needs_is_ready_and_stores_nothing(study, tmp_path):
     (tmp_path / "app").mkdir()  # neither the command nor its children may import from here
     for name in ("app/__init__.py", "analysis.py", "signal.py"):
