@@ -23,6 +23,8 @@ from protocol.games.base import Game
 MOST_STREAMS, MOST_BARS = 10, 40
 _MOST_LABELS = 9
 _MINUTES = "Minutes on the session clock"
+_LINE_COLOURS = CURVE_COLOURS[1:] + CURVE_COLOURS[:1]
+"""Red comes last, since it tints bad stretches."""
 _DERIVED = ("heart_rate", "amplitude")
 """The measures that a timeline draws."""
 
@@ -166,7 +168,7 @@ def _signal(row: PlotRow, marks: Spans, panel: Axes) -> None:
     panel.set_title(shortened(row.title))
     drawn = [
         panel.plot(*outline(line.time / 60, line.values, line.breaks / 60), color=colour)[0]
-        for line, colour in zip(row.lines, CURVE_COLOURS, strict=False)
+        for line, colour in zip(row.lines, _LINE_COLOURS, strict=False)
     ]
     if any(names := [shortened(line.name, 8) for line in row.lines]):
         panel.legend(drawn, names, ncols=len(drawn), loc="lower right", bbox_to_anchor=(1, 0.9))
