@@ -145,6 +145,12 @@ def _stage(
             raise LabError(f"{found.name} has its own start time.", "Import it without one.")
         recording.start_unix = choices.start_unix
         recording.notices = [told for told in recording.notices if told != UNDATED]
+    elif recording.ambiguous_date:
+        raise LabError(
+            f"{found.name} has dates such as “{recording.ambiguous_date}”, in which the order of "
+            "day and month is unclear.",
+            "Give its start, in the import dialog or as --start 2025-01-31T13:45:00.",
+        )
     wearers = [(participant, recording)]
     if recording.raw:
         wearers = Devices(recording, choices).recordings(participant)

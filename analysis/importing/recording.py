@@ -107,6 +107,8 @@ class Recording:
     """Fingerprints of the signals as they came, if they were changed or chosen from since."""
     earlier: list[str] = field(default_factory=list)
     """What Toadstool Lab 1 knew it by, if that differs."""
+    ambiguous_date: str = ""
+    """A date in its file that can be read in several ways, so that the user must give the start."""
 
     @property
     def actions(self) -> bytes:

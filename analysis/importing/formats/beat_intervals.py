@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import partial
 from itertools import compress, islice
 from pathlib import Path
@@ -26,6 +26,10 @@ _NUMBER = re.compile(r"\s*[-+]?(?:\d+(?:,\d{3})*\.\d*|\d*[.,]?\d+)(?:e[-+]?\d+)?
 _MISSING = ("", "na", "n/a", "nan", "-", "null", "none")
 _DATED = re.compile(r"(20\d\d)-?(\d\d)-?(\d\d)[ _T](\d\d)[-_.:]?(\d\d)[-_.:]?(\d\d)")
 _CLOCK = re.compile(r"(\d\d?):(\d\d):(\d\d(?:\.\d+)?)")
+_DAY = re.compile(r"\d+([-./]) ?\d+\1 ?\d+|\d+\W+[a-z]{3,}\W+\d+|[a-z]{3,}\W+\d+\W+\d{4}", re.I)
+_ISO = re.compile(r"\d{4}-\d\d-\d\d[ T]\d\d[-+\d:.,Z]*")
+_ZONE = re.compile(r"([-+]\d\d:?\d\d)$|(?:Z|UTC|GMT)$")
+_DAY_ORDERS = ("%d %m %Y", "%m %d %Y", "%Y %m %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y")
 _HEAD_ROWS = 50
 _FEWEST = 5
 
@@ -49,10 +53,17 @@ class _Columns(NamedTuple):
     table: CsvFile
     first_line: int
     beats: int
-    times: int | None
+    times: list[int]
 
     def cell(self, row: _Row, column: int) -> str:
         return "".join(row[1][column : column + 1]).strip()
+
+    def stamp(self, row: _Row) -> str:
+        """The date may have a column of its own."""
+        cells = [self.cell(row, column) for column in self.times]
+        days = [cell for cell in cells if _DAY.fullmatch(cell)]
+        time = next((cell for cell in cells if cell not in days), "")
+        return f"{days[0]} {time}" if days and _CLOCK.match(time) else time or cells[0]
 
     def seconds(self, rows: list[_Row]) -> Floats:
         """The interval in each row; NaN if it has none."""
@@ -94,7 +105,7 @@ def _by_heading(table: CsvFile, head: list[_Row]) -> _Columns | None:
         timed = [n for n, cell in enumerate(cells) if re.search("time|date", cell, re.IGNORECASE)]
         below = (row for at, row in head if at > line and any(map(_NUMBER.fullmatch, row)))
         if named and (len(cells) > 1 or len(next(below, "")) == 1):
-            return _Columns(table, line + 1, named[0], next(iter(timed), None))
+            return _Columns(table, line + 1, named[0], timed)
     return None
 
 
@@ -107,7 +118,7 @@ def _by_shape(table: CsvFile, head: list[_Row]) -> _Columns | None:
     said = {kind_named(text) for text in (*titles[-1:], table.path.stem)}
     if "ibi" not in said and said - {None}:
         return None
-    return _Columns(table, numbers[0][0], width - 1, 0 if width == 2 else None)
+    return _Columns(table, numbers[0][0], width - 1, [0] * (width == 2))
 
 
 def _read(path: Path, study: StudyDefinition, progress: Progress) -> Recording:
@@ -122,8 +133,8 @@ def _read(path: Path, study: StudyDefinition, progress: Progress) -> Recording:
     raw = np.cumsum(np.where(seconds > 0, seconds, np.nanmedian(seconds)))[seconds > 0]
     rows, seconds = list(compress(rows, seconds > 0)), seconds[seconds > 0]
     recording = Recording(path.stem, 0)
-    if columns.times is not None:
-        cells = [columns.cell(row, columns.times) for row in rows]
+    cells = list(map(columns.stamp, rows)) if columns.times else []
+    if cells:
         if (stamps := _stamps(cells, seconds)) is None:
             recording.notices.append(
                 f"Times such as “{cells[0][:40]}” are unclear, so the beats follow each other."
@@ -139,6 +150,8 @@ def _read(path: Path, study: StudyDefinition, progress: Progress) -> Recording:
             recording.start_unix = moment.timestamp()
     if not recording.start_unix:
         recording.notices.append(UNDATED)
+        if len(_readings(cells)) > 1:
+            recording.ambiguous_date = cells[0][:40]
     recording.raw.append(
         SourceStream(
             Advert("Beat intervals", "IBI", 1, 0, "", "", "", 0),
@@ -151,7 +164,7 @@ def _read(path: Path, study: StudyDefinition, progress: Progress) -> Recording:
 
 
 def _stamps(cells: list[str], intervals: Floats) -> Floats | None:
-    """Seconds, from numbers, times of day, or ISO dates, which are local unless they say."""
+    """Seconds, from numbers, times of day, or dates, which are local unless they say."""
     try:
         if _NUMBER.fullmatch(cells[0]):
             stamps = np.array([float(cell.replace(",", ".")) for cell in cells])
@@ -159,13 +172,41 @@ def _stamps(cells: list[str], intervals: Floats) -> Floats | None:
             stamps /= 1000 ** np.floor(np.log10(per_second) / 3 + 0.1)
             counted = np.array_equal(stamps - stamps[0], np.arange(len(stamps))) and stamps[0] <= 1
             stamps = np.cumsum(intervals) if counted else stamps
-        elif re.match(r"\d{4}[-/]", cells[0]):
-            dates = (datetime.fromisoformat(cell.replace("/", "-")) for cell in cells)
-            stamps = np.array([moment.timestamp() for moment in dates])
+        elif _ISO.fullmatch(cells[0]):
+            stamps = np.array([datetime.fromisoformat(cell).timestamp() for cell in cells])
+        elif len(readings := _readings(cells)) == 1:
+            stamps = np.array([_unix(readings[0][_day(cell)], cell) for cell in cells])
         else:  # the order of day and month is not guessed
-            clocks = [_CLOCK.findall(cell.replace(",", "."))[-1] for cell in cells]
-            stamps = np.unwrap(np.array(clocks, float) @ [3600, 60, 1], period=43200)
+            stamps = np.unwrap(list(map(_clock, cells)), period=43200)
     except (ValueError, IndexError):
         return None
     fine = len(np.unique(stamps)) > intervals.sum() / 5
     return stamps if fine and np.ptp(stamps) > 0.8 * intervals[1:].sum() else None
+
+
+def _readings(cells: list[str]) -> list[dict[str, datetime]]:
+    """The days in these cells, in each order of day, month and year that suits them all."""
+    days, readings = set(map(_day, cells)), []
+    for order in (*_DAY_ORDERS, *map(str.lower, _DAY_ORDERS)):
+        with suppress(ValueError):
+            reading = {day: datetime.strptime(day, order) for day in days}
+            readings += [reading] * (reading not in readings)
+    return readings
+
+
+def _day(cell: str) -> str:
+    return re.sub(r"\W+", " ", day[0]) if (day := _DAY.search(cell)) else ""
+
+
+def _unix(day: datetime, cell: str) -> float:
+    if zone := _ZONE.search(_DAY.sub("", cell)):
+        day = day.replace(tzinfo=datetime.strptime(zone[1] or "Z", "%z").tzinfo)
+    return (day + timedelta(seconds=_clock(cell))).timestamp()
+
+
+def _clock(cell: str) -> float:
+    """Seconds since midnight."""
+    hours, minutes, seconds = map(float, _CLOCK.findall(cell.replace(",", "."))[-1])
+    if half := re.search(r"([ap])\.?m\b", cell.lower()):
+        hours = hours % 12 + 12 * (half[1] == "p")
+    return 3600 * hours + 60 * minutes + seconds

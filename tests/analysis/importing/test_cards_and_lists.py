@@ -83,6 +83,45 @@ def test_beat_intervals_as_people_keep_them(tmp_path, bring, name, lines):
     assert session.info.start_unix == approx(START * dated, abs=1)
 
 
+def dated_list(path, heading, form, first):
+    moments = (local(first.timestamp() + t) for t in np.cumsum(MS) / 1000 - MS[0] / 1000)
+    rows = (f"{moment:{form}};{ms}" for moment, ms in zip(moments, MS, strict=True))
+    path.write_text("\n".join([f"{heading};RR", *rows]))
+    return path
+
+
+@pytest.mark.parametrize(
+    ("heading", "form"),
+    [
+        ("Time", "%d.%m.%Y %H:%M:%S,%f"),
+        ("Time", "%m/%d/%y %I:%M:%S.%f %p"),
+        ("Time", "%Y/%m/%d %H:%M:%S.%f"),
+        ("Time", "%d-%b-%Y %H:%M:%S.%f"),
+        ("Date;Time", "%d/%m/%Y;%H:%M:%S.%f"),
+        ("Time;Date", "%H:%M:%S.%f;%Y-%m-%d"),
+    ],
+)
+def test_a_date_that_has_one_reading_is_read(tmp_path, bring, heading, form):
+    first = datetime(2026, 3, 24, 23, 59, 50)
+    (session,) = bring(dated_list(tmp_path / "rr.csv", heading, form, first))
+    times = session.info.start_unix + session.streams.best("ibi").time
+    assert times - first.timestamp() == approx((np.cumsum(MS) - MS[0]) / 1000, abs=0.01)
+
+
+def test_a_zone_after_such_a_date_holds(tmp_path, bring):
+    path = dated_list(tmp_path / "rr.csv", "Time", "%d-%m-%Y %X +05:30", datetime(2026, 3, 24, 9))
+    start = datetime.fromisoformat("2026-03-24T09:00+05:30").timestamp()
+    assert bring(path)[0].info.start_unix == approx(start, abs=2)
+
+
+def test_a_date_that_has_two_needs_a_start(tmp_path, study):
+    path = dated_list(tmp_path / "rr.csv", "Time", "%d/%m/%Y %X", datetime(2026, 4, 3, 9))
+    with pytest.raises(LabError, match=r"03/04/2026.*day and month.*--start"):
+        import_source(path, study)
+    (folder,) = import_source(path, study, choices=ImportChoices(start_unix=START)).sessions
+    assert Session.open(folder).info.start_unix == approx(START, abs=1)
+
+
 def test_a_list_is_attached_as_a_strap_at_the_time_given(tmp_path, study, bring):
     (session,) = bring(write_e4(tmp_path / "e4"))
     (path := tmp_path / "rr.txt").write_text("\n".join(map(str, MS)))
