@@ -7,9 +7,10 @@ from pathlib import Path
 
 import h5py
 
-from acquisition.storage.checksums import seal
+from acquisition.storage.checksums import seal, sealed_sums
 from acquisition.storage.session import DERIVED, SESSION_FILE, new_id
 from acquisition.storage.study_folder import STUDY_FILE, SessionEntry, StudyFolder
+from analysis.self_alignment.keeping import FOUND_FILE
 
 
 def _copy(source: str, target: str) -> None:
@@ -44,6 +45,9 @@ def filled(source: Path, target: Path, sessions: int) -> Path:
         with h5py.File(folder / SESSION_FILE, "r+") as file:
             file.attrs.update(participant=info.participant, info=info.model_dump_json())
         seal(folder, SESSION_FILE)
+        if (found := folder / FOUND_FILE).exists():  # as an import would have left it
+            sums = (sealed_sums(place)[SESSION_FILE][-1] for place in (real.folder, folder))
+            found.write_text(found.read_text("utf-8").replace(*sums), "utf-8")
     return target
 
 
