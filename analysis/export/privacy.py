@@ -76,8 +76,13 @@ class SharedSession:
         self.timeline, self.derived = session.timeline, session.derived
         self.game_track, self.game_video = session.game_track, session.game_video
         self.game_video_stamps = session.game_video_stamps
-        self.duration, self.published_at = session.duration, session.published_at
+        self.published_at = session.published_at
         self.face_track = session.face_track if face else VideoTrack()
+
+    @property
+    def duration(self) -> float:
+        """The time of the last thing in it, for which an aligned session reads every stream."""
+        return self._session.duration
 
     @cached_property
     def neutral(self) -> Callable[[str], str]:
