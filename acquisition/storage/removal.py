@@ -1,6 +1,7 @@
 """Removing what has been withdrawn from a study and its second copies, and accounting for it."""
 
 import logging
+import re
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from functools import partial
@@ -34,6 +35,8 @@ from acquisition.storage.session_reader import load_session, ram_blocks, read_in
 from acquisition.storage.session_writer import write_session
 from acquisition.storage.study_folder import COPY_LOCK, StudyFolder
 from protocol.errors import LabError, explain
+
+_OF_THE_FACE = re.compile(r"(?<![a-z])face(?![a-z])|face.*\.mkv$", re.IGNORECASE)
 
 
 @dataclass
@@ -101,7 +104,10 @@ def purge(study: StudyFolder, account: RemovalAccount | None = None) -> RemovalA
                 if whole:
                     account.remove(held.folder, partial(remove_session, account=account))
                 elif video and _has_video(held.folder):
+                    files = _video_files(held.folder)
+                    made = [f for f in files if f.name != FACE_VIDEO and f.parent not in files]
                     account.remove(held.folder / FACE_VIDEO, _remove_video)
+                    account.removed += [path for path in made if not path.exists()]
                     changed.append(held.folder)
             for form in documents(root):
                 if is_withdrawn_form(form, registry):
@@ -182,8 +188,15 @@ def _has_video(folder: Path) -> bool:
 
 
 def _video_files(folder: Path) -> list[Path]:
-    """The face video and its features, with any copy that someone has made beside them."""
-    return [file for name in FACE_FILES for file in folder.glob("*" + name.replace(".", "*."))]
+    """The face video, and all that is named after it, such as a copy or OpenFace's output."""
+    named = (path for path in folder.rglob("*") if _OF_THE_FACE.search(path.name))
+    others = [path for paths in search(folder) for path in paths]
+    return [
+        path
+        for path in sorted(named, reverse=True)
+        if not path.is_relative_to(folder / DERIVED)
+        and not any(path.is_relative_to(other) or other.is_relative_to(path) for other in others)
+    ]
 
 
 def _remove_video(video: Path) -> None:
@@ -191,8 +204,8 @@ def _remove_video(video: Path) -> None:
     folder = video.parent
     for name in FACE_FILES:
         unseal(folder, name)
-    for file in _video_files(folder):
-        remove_file(file)
+    for path in _video_files(folder):
+        remove_folder(path)
     remove_folder(folder / DERIVED)
     sweep(folder)
     if damage(folder, [SESSION_FILE], afresh=True) or not read_info(folder).consent.video:

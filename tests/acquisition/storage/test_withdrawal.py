@@ -53,6 +53,19 @@ def test_withdrawing_the_video_leaves_a_sound_session(study, disk, tmp_path):
     assert verify_session(folder) == verify_session(*disk.glob(f"*/{FIRST}")) == []
 
 
+def test_what_was_made_from_the_video_goes_with_it(kept, tmp_path):
+    folder = kept.path / FIRST
+    made = "face.mp4", "Face (2).avi", "processed/face.csv", "processed/face_aligned/0001.bmp"
+    for name in (*made, "interface.txt"):
+        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).write_text("of session 9.")
+    back_up(kept, folder)
+    misplaced = (kept.path / "participant-2_session-1").rename(folder / "face study")
+    assert folder / "face.mp4" in withdraw(kept, "1", video_only=True).removed
+    assert {path.name for path in traces(tmp_path, 9)} == {"interface.txt"}
+    assert not damage(misplaced)
+
+
 @pytest.mark.parametrize("fault", ["a flipped bit", "no checksums and a cut video"])
 def test_withdrawing_the_video_never_blesses_damage(kept, disk, fault):
     folder, (copy,) = kept.path / FIRST, disk.glob(f"*/{FIRST}")
