@@ -130,11 +130,18 @@ def save_marks(folder: Path, marks: Iterable[Mark]) -> None:
 
 
 def load_intervals(folder: Path) -> list[Interval]:
-    """The intervals that reviewers have named."""
+    """The intervals that reviewers have named.
+
+    A merge appends another study's, so the first of each name holds, and the first baseline.
+    """
     intervals = _load_rows(folder / INTERVALS_FILE, _INTERVALS)
     if not all(interval.start < interval.end for interval in intervals):
         raise _damaged(folder / INTERVALS_FILE)
-    return intervals
+    named: dict[str, Interval] = {}
+    for interval in intervals:
+        baseline = interval.baseline and not any(earlier.baseline for earlier in named.values())
+        named.setdefault(interval.name, interval._replace(baseline=baseline))
+    return list(named.values())
 
 
 def save_intervals(folder: Path, intervals: Iterable[Interval]) -> None:

@@ -2,12 +2,13 @@ import shutil
 
 import pytest
 
+from acquisition.markers import Interval
 from acquisition.storage.history import read_history
 from acquisition.storage.merging import merge
 from acquisition.storage.people import SharedIds
 from acquisition.storage.study_folder import StudyFolder
 from acquisition.storage.withdrawal import withdraw
-from analysis.annotations import Mark, load_marks, save_marks
+from analysis.annotations import Mark, load_intervals, load_marks, save_intervals, save_marks
 from protocol.errors import LabError
 from tests.tiny_sessions import contents, listed, record, spoil, traces
 
@@ -32,6 +33,15 @@ def test_a_merge_brings_sessions_forms_and_choices_and_may_be_repeated(kept, oth
     ours = contents(kept.path)
     assert merge(other, kept).sessions == []
     assert (contents(kept.path), contents(other.path)) == (ours, theirs)
+
+
+def test_a_merge_leaves_one_baseline_and_one_interval_of_each_name(kept, other):
+    ours = [Interval("rest", 0, 1, True), Interval("task", 1, 2)]
+    theirs = [Interval("task", 0, 2), Interval("calm", 2, 3, True)]
+    for study, intervals in ((kept, ours), (other, theirs)):
+        save_intervals(study.path / "participant-1_session-1", intervals)
+    merge(other, kept)
+    assert load_intervals(kept.path / "participant-1_session-1") == [*ours, Interval("calm", 2, 3)]
 
 
 def test_withdrawals_go_both_ways(kept, other, tmp_path):
