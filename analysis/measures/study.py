@@ -116,10 +116,11 @@ def analyse_study(
     participant: str | None = None,
     progress: Progress = silent,
     responses: ResponseSettings | None = None,
+    left_out: list[LabError] | None = None,
 ) -> StudySignals:
     """Sum up and test the included sessions of everybody, or of one participant.
 
-    `responses` stands in for the study's own settings.
+    `responses` stands in for the study's own settings. `left_out` is told of the `problems`.
     """
     refuse_while_recording("Signal analysis")
     failures: list[LabError] = []
@@ -135,6 +136,8 @@ def analyse_study(
     included, definition = [e for e in entries if e.included], study.definition()
     definition = definition.model_copy(update={"responses": responses or definition.responses})
     measured = measure(included, recipe, definition.responses, failures, part(progress, 0, 0.95))
+    if left_out is not None:
+        left_out += failures
     if not measured:
         remedy = " ".join([*excluded, "Record, import or include one first."])
         empty = LabError(f"The study has no {'included ' * bool(excluded)}session.", remedy)

@@ -103,27 +103,29 @@ def _update(
         for name in sessions
         if name in made
     ]
-    result = _results(study, part(progress, _PAGES, 0.95)) if reported else None
+    failures: list[LabError] = []
+    result = _results(study, failures, part(progress, _PAGES, 0.95)) if reported else None
+    told = set(map(str, left_out))
+    left_out += [error for error in failures if str(error) not in told]
     progress(0.95, "Report on the study")
     problems = [
         str(error)
         for error in left_out
         if not (isinstance(error, LeftOut) and error.trouble == "withdrawn")
     ]
-    problems = [
-        problem.replace(f"{study.path}{os.sep}", "")
-        for problem in dict.fromkeys(problems + (result.problems if result else []))
-    ]
+    problems = [problem.replace(f"{study.path}{os.sep}", "") for problem in problems]
     text = study_page(definition, study.registry(), reported, result, problems)
     if not (reports / _MADE_FILE).exists():  # the analysis made the folder anew after a withdrawal
         remove_folder(reports)
     write_text(reports / STUDY_PAGE, text)
 
 
-def _results(study: StudyFolder, progress: Progress) -> StudySignals | None:
+def _results(
+    study: StudyFolder, failures: list[LabError], progress: Progress
+) -> StudySignals | None:
     """None if no included session can be analysed. The sessions' pages say why."""
     with suppress(LabError):
-        return analyse_study(study, progress=progress)
+        return analyse_study(study, progress=progress, left_out=failures)
     return None
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from app.cli.terminal import print_table, progress_bar, tell
+from protocol.errors import LabError
 
 if TYPE_CHECKING:
     from analysis.measures.study import StudySignals
@@ -37,19 +38,22 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def signals(options: Namespace) -> int:
-    """Print the summaries and the tests. Fails if a session could not be read."""
+    """Print the summaries and the tests. Fails if a session is damaged."""
+    from acquisition.storage.holdings import any_damaged
     from acquisition.storage.study_folder import StudyFolder
     from analysis.measures import tables, wording
     from analysis.measures.study import analyse_study
     from analysis.text_files import new_or_empty
 
-    study = StudyFolder(options.study)
+    study, left_out = StudyFolder(options.study), list[LabError]()
     out = options.out and new_or_empty(options.out)
     responses = study.definition().responses.changed(
         events=options.event, before=options.before, after=options.after, isolated=options.isolated
     )
     with progress_bar() as progress:
-        result = analyse_study(study, options.labels, options.participant, progress, responses)
+        result = analyse_study(
+            study, options.labels, options.participant, progress, responses, left_out
+        )
     notices = tables.all_notices(result)
     if out:
         with progress_bar() as progress:
@@ -61,7 +65,7 @@ def signals(options: Namespace) -> int:
     else:
         _print_results(result, options.stages)
     tell(notices + [f"The tables are in {out}."] * bool(out))
-    return bool(result.problems)
+    return any_damaged(left_out)
 
 
 def _print_results(result: "StudySignals", stages: bool) -> None:

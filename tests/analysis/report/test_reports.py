@@ -337,6 +337,18 @@ def test_damage_is_named_and_costs_only_its_own_part(study, capsys, monkeypatch)
     assert not page_of(holed).exists()
 
 
+def test_only_damage_makes_the_report_and_the_signals_fail(study, capsys, monkeypatch):
+    monkeypatch.setenv("PYTHONSAFEPATH", "")
+    folder, _ = (bare_session(study, name) for name in "ab")
+    (study.path / "unsaved").mkdir()
+    (study.path / "unsaved" / "unfinished.json").write_text("{}")
+    assert [main([command, str(study.path)]) for command in ("report", "signals")] == [0, 0]
+    (folder / "intervals.json").write_text("[{")
+    for command in ("report", "signals"):
+        assert main([command, str(study.path)]) == 1
+        assert capsys.readouterr().err.count("intervals.json is damaged") == 1
+
+
 def test_only_pages_that_are_out_of_date_are_written_again(study):
     same, changed, deleted, gone = (bare_session(study, name) for name in "abcd")
     write_reports(study)
