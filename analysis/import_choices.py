@@ -5,11 +5,10 @@ from typing import NamedTuple
 from pydantic import BaseModel, ValidationError
 
 from acquisition.storage.files import write_text
+from acquisition.storage.second_places import IMPORT_CHOICES
 from acquisition.storage.study_folder import StudyFolder
 from acquisition.streams import SignalKind
 from protocol.errors import LabError
-
-CHOICES_FILE = "imports.json"
 
 
 class StreamChoice(BaseModel):
@@ -48,7 +47,7 @@ class ImportChoices(KeptChoices):
 
     def over(self, study: StudyFolder) -> "ImportChoices":
         """These choices, with those that the study remembers where they make none."""
-        path = study.path / CHOICES_FILE
+        path = study.path / IMPORT_CHOICES
         try:
             kept = KeptChoices.model_validate_json(path.read_bytes() if path.exists() else "{}")
         except ValidationError:
@@ -63,7 +62,7 @@ class ImportChoices(KeptChoices):
             for choice in filter(None, self.streams.values()):
                 choice.remembered = True
             kept = self.over(study).model_dump_json(include={*KeptChoices.model_fields}, indent=2)
-            write_text(study.path / CHOICES_FILE, kept)
+            write_text(study.path / IMPORT_CHOICES, kept)
 
 
 class StreamTaken(NamedTuple):

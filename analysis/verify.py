@@ -9,6 +9,7 @@ import numpy as np
 
 from acquisition.busy import refuse_while_recording
 from acquisition.storage.checksums import damage
+from acquisition.storage.copying import damaged_annotations
 from acquisition.storage.session import FACE_VIDEO, GAME_VIDEO, SESSION_FILE, PlayBlock, SessionData
 from acquisition.storage.session_reader import load_session, ram_blocks
 from analysis.replay import Presses, Replayed, Replayer
@@ -29,6 +30,7 @@ def verify_session(folder: Path, progress: Progress = silent) -> list[str]:
             raise
         return [*damage(folder, afresh=True), str(error)]
     problems = damage(folder, afresh=True) + _time_problems(session)
+    problems += [f"{file.name} is damaged." for file in damaged_annotations(folder)]
     progress(0.02, "Counting video frames")
     problems += _video_problems(folder / GAME_VIDEO, len(session.game.time))
     problems += _video_problems(folder / FACE_VIDEO, len(session.video.time))

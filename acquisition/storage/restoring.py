@@ -18,6 +18,7 @@ from acquisition.storage.second_places import (
     DATA,
     FORMS,
     claim,
+    copy_import_choices,
     keeper_of,
     kept_registry,
     kind_of,
@@ -78,6 +79,11 @@ def repair(study: StudyFolder, progress: Progress = silent) -> Transfer:
         done.settle(study, part(progress, 0.7, 1))
     study.sound_sessions(left_out := list[LabError](), SEALED)
     done.problems += [error.cause if any_damaged([error]) else str(error) for error in left_out]
+    done.problems += [
+        f"{file} is damaged, and no copy of it is sound. Correct it, or delete it."
+        for folder in search(study.path)[0]
+        for file in damaged_annotations(folder)
+    ]
     return done
 
 
@@ -125,6 +131,7 @@ def restore(second_copy: Path, path: Path, progress: Progress = silent) -> Trans
     with whole_folder(path) as new:
         make_private_folder(new)
         write_text(new / STUDY_FILE, _study_file(source))
+        copy_import_choices(source, new)
         for held, own in shares(found, part(progress, 0, 0.9)):
             own(0, f"Restoring {held.folder.name}")
             if not held.is_withdrawn(registry):
@@ -132,6 +139,7 @@ def restore(second_copy: Path, path: Path, progress: Progress = silent) -> Trans
                 copy_session(held.folder, target, registry, held.session_id)
                 done.problems += [f"{held.folder}: {text}" for text in damage(held.folder)]
                 done.sessions.append(path / target.name)
+        done.problems += _never_copied(registry, {held.session_id for held in found})
         done.notices += _restore_forms(source, new, registry)
         join_history(new, read_history(source) + arrivals)
         if keeper and succeeds:
@@ -179,6 +187,15 @@ def _study_file(source: Path) -> str:
     if not sound:
         raise LabError(f"{source} has no study file and no sound session.", "Name another copy.")
     return load_session(max(sound, key=lambda folder: read_info(folder).start_unix)).study_file
+
+
+def _never_copied(registry: Registry, copied: set[str]) -> list[str]:
+    labels = {person.id: person.participant for person in registry.enrolments}
+    return [
+        f"The second copy lacks a session of participant {labels[known.enrolment_id]}."
+        for key, known in registry.sessions.items()
+        if key not in copied and known.enrolment_id in labels
+    ]
 
 
 def _restore_forms(source: Path, study: Path, registry: Registry) -> list[str]:

@@ -1,5 +1,6 @@
 """The folders that hold second copies, and which study each of them is kept for."""
 
+import json
 import platform
 from collections.abc import Iterable
 from contextlib import suppress
@@ -21,6 +22,8 @@ from protocol.study_file import parse_study
 
 KINDS = DATA, FORMS = "toadstool-study-", "toadstool-forms-"
 """How the names of a study's folders in its second places begin."""
+IMPORT_CHOICES = "imports.json"
+"""What the study's imports take streams and markers for."""
 _UNDELIVERED = "withdrawals-for-second-copies"
 
 
@@ -124,10 +127,19 @@ def send_records(study: Path, registry: Registry, location: Path) -> None:
     if registry != kept:
         write_text(location / REGISTRY_FILE, registry.model_dump_json(indent=1))
     join_history(location, read_history(study))
+    copy_import_choices(study, location)
     with suppress(LabError, UnicodeDecodeError):
         text, copy = (study / STUDY_FILE).read_text("utf-8-sig"), location / STUDY_FILE
         if not (copy.exists() and copy.read_bytes() == text.encode()):
             parse_study(text)
+            write_text(copy, text)
+
+
+def copy_import_choices(source: Path, target: Path) -> None:
+    """Unless there are none, or they are damaged."""
+    with suppress(FileNotFoundError, ValueError):
+        text, copy = (source / IMPORT_CHOICES).read_text("utf-8"), target / IMPORT_CHOICES
+        if json.loads(text) and not (copy.exists() and copy.read_bytes() == text.encode()):
             write_text(copy, text)
 
 

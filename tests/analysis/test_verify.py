@@ -13,6 +13,11 @@ def test_a_whole_session_passes(study):
     assert verify_session(make_session(study, frames=120)) == []
 
 
+def test_an_annotation_that_cannot_be_read_is_named(study):
+    ((folder := make_session(study, frames=6)) / "notes.json").write_text("[{")
+    assert verify_session(folder) == ["notes.json is damaged."]
+
+
 def test_what_differs_from_the_replay_is_named_even_under_fresh_checksums(study):
     folder = make_session(study, frames=120)
     session, (ram,) = load_session(folder), ram_blocks(folder)

@@ -11,6 +11,7 @@ from acquisition.storage.restoring import repair, restore
 from acquisition.storage.study_folder import StudyFolder
 from acquisition.storage.withdrawal import withdraw
 from analysis.annotations import Mark, load_marks, save_marks
+from analysis.import_choices import ImportChoices, StreamChoice
 from analysis.importing import import_source
 from protocol.errors import LabError
 from tests.tiny_sessions import (
@@ -140,3 +141,26 @@ def test_restoring_names_damage_and_refuses_what_is_unclear(kept, disk, tmp_path
     assert FIRST in problem
     assert not (tmp_path / "new" / FIRST / "session.h5").exists()
     assert listed(StudyFolder(tmp_path / "new")) == ["2"]
+
+
+def test_a_restored_study_remembers_what_streams_were_taken_for(kept, disk, tmp_path):
+    ImportChoices(streams={"Aux": StreamChoice(kind="eda", unit="kΩ")}).remember(kept)
+    catch_up(kept)
+    (kept.path / "imports.json").write_text("{")
+    catch_up(kept)
+    restore(disk, tmp_path / "new")
+    assert ImportChoices().over(StudyFolder(tmp_path / "new")).streams["Aux"].unit == "kΩ"
+
+
+def test_a_repair_names_annotations_that_it_cannot_mend(kept):
+    (kept.path / "participant-1_session-1" / "intervals.json").write_text("[{")
+    (problem,) = repair(kept).problems
+    assert "intervals.json is damaged" in problem
+
+
+def test_a_restoring_names_whose_session_the_copy_lacks(kept, disk, tmp_path):
+    withdraw(kept, "1")
+    catch_up(kept)
+    shutil.rmtree(*disk.glob("*/participant-2_session-1"))
+    (problem,) = restore(disk, tmp_path / "new").problems
+    assert problem == "The second copy lacks a session of participant 2."
