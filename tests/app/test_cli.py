@@ -7,9 +7,11 @@ import pytest
 
 from acquisition.devices.simulators.e4_server import SimulatedE4Server
 from acquisition.storage.session_reader import load_session
+from acquisition.storage.study_folder import StudyFolder
 from app.cli.terminal import can_ask
+from app.studies import recent_studies
 from benchmarks import full_session
-from tests.running import COMMAND, OWN_CONSOLE, press_ctrl_c, toadstool
+from tests.running import COMMAND, OWN_CONSOLE, interpreter, press_ctrl_c, toadstool, until
 from tests.synthetic import make_session
 
 SIMULATED = ("--participant", "7", "--headless", "--simulate")
@@ -18,6 +20,17 @@ SIMULATED = ("--participant", "7", "--headless", "--simulate")
 def folder_of(result):
     assert result.returncode == 0, result.stderr
     return Path(result.stdout.splitlines()[-1])
+
+
+def test_the_command_opens_the_window_on_a_study(tmp_path):
+    study = StudyFolder.open_or_create(tmp_path / "study")
+    with subprocess.Popen([*COMMAND, study.path]) as window:
+        try:
+            until(lambda: recent_studies() or window.poll() is not None)
+        finally:
+            if window.poll() is None:
+                interpreter(window).kill()
+    assert recent_studies() == [study.path]
 
 
 def test_record_export_report_and_withdraw(tmp_path):
