@@ -3,6 +3,7 @@
 import textwrap
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 
 from PySide6.QtCore import QPoint, QPointF, QRectF, QSize, Qt, Signal
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPen, QWheelEvent
@@ -12,6 +13,7 @@ from PySide6.QtWidgets import (
     QButtonGroup,
     QCheckBox,
     QLineEdit,
+    QPushButton,
     QRadioButton,
     QSizePolicy,
     QWidget,
@@ -36,10 +38,10 @@ class Choices(QWidget):
     def __init__(self, buttons: Sequence[QAbstractButton]) -> None:
         super().__init__()
         self.buttons = list(buttons)
-        group = QButtonGroup(self, exclusive=not isinstance(buttons[0], QCheckBox))
+        self._group = QButtonGroup(self, exclusive=not isinstance(buttons[0], QCheckBox))
         for option in buttons:
-            group.addButton(option)
-        group.buttonToggled.connect(self.edited)
+            self._group.addButton(option)
+        self._group.buttonToggled.connect(self.edited)
         self.lines: list[list[QWidget]] = [list(buttons)]
         """The buttons as they stand on the screen."""
         if isinstance(buttons[0], ScalePoint):
@@ -60,6 +62,14 @@ class Choices(QWidget):
     def codes(self) -> list[int]:
         """What is chosen, counted from 1."""
         return [code for code, option in enumerate(self.buttons, 1) if option.isChecked()]
+
+    def clear(self) -> None:
+        """Take the answer back."""
+        exclusive = self._group.exclusive()
+        self._group.setExclusive(False)
+        for option in self.buttons:
+            option.setChecked(False)
+        self._group.setExclusive(exclusive)
 
 
 class ScalePoint(QRadioButton):
@@ -109,7 +119,7 @@ class BlankSlider(QAbstractSlider):
         self.setValue(self.maximum() // 2)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setMinimumSize(240, 34)
-        self.actionTriggered.connect(self._touch)
+        self.actionTriggered.connect(lambda: self._touch())
 
     @property
     def number(self) -> float | None:
@@ -122,8 +132,13 @@ class BlankSlider(QAbstractSlider):
         self.setValue(self.value() + way * (max(1, self.maximum() // 50) if held else 1))
         self._touch()
 
-    def _touch(self) -> None:
-        self.touched = True
+    def clear(self) -> None:
+        """Take the answer back."""
+        self.setValue(self.maximum() // 2)
+        self._touch(touched=False)
+
+    def _touch(self, *, touched: bool = True) -> None:
+        self.touched = touched
         self.update()
         self.edited.emit()
 
@@ -189,6 +204,21 @@ class TypedAnswer(QLineEdit):
 
 
 type AnswerControl = Choices | BlankSlider | TypedAnswer
+
+
+class Eraser(QPushButton):
+    """Takes back an optional answer. It can be pressed only while there is one."""
+
+    def __init__(self, text: str, question: Question, control: AnswerControl) -> None:
+        super().__init__(literal(text), enabled=False)
+        self.setProperty("role", "quiet")
+        self.setAccessibleDescription(question.text)
+        self.clicked.connect(control.clear)
+        self._entry = partial(entry_of, question, control)
+        control.edited.connect(self._follow)
+
+    def _follow(self) -> None:
+        self.setEnabled(self._entry() not in (None, ""))
 
 
 def control_for(question: Question, *, in_matrix: bool) -> AnswerControl:

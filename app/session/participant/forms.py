@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QFrame, QHBoxLayout, QLabel, QSizePolicy, QWidget
 
 from acquisition.clock import now
 from app.controls import named
-from app.session.participant.answers import AnswerControl, control_for, entry_of
+from app.session.participant.answers import AnswerControl, Eraser, control_for, entry_of
 from app.session.participant.page import Page, asked, prose
 from app.widgets import card, column, label, row
 from protocol.errors import LabError
@@ -34,16 +34,17 @@ class FormPage(Page):
         self.fields: dict[str, AnswerControl] = {}
         self.parts: dict[str, QFrame] = {}
         self._seconds: dict[str, float] = {}
-        self._shown = 0.0
+        self._shown, self._text = 0.0, text
+        self._field_lines: list[list[QWidget]] = []
         frames: list[QWidget] = []
         for scale, neighbours in groupby(form.questions, _shared_scale):
             if scale:
                 frames += map(self._matrix, batched(neighbours, _MATRIX_ROWS, strict=False))
             else:
-                frames += (self._single(question, text) for question in neighbours)
+                frames += map(self._single, neighbours)
         words = prose(f"{introduction}\n\n{form.introduction}")
-        lines = [line for field in self.fields.values() for line in field.lines]
-        super().__init__(text, [label(form.title, "title", wrap=True), words, *frames], lines)
+        parts = [label(form.title, "title", wrap=True), words, *frames]
+        super().__init__(text, parts, self._field_lines)
         for key, field in self.fields.items():
             field.edited.connect(partial(self._note_edit, key))
 
@@ -74,27 +75,34 @@ class FormPage(Page):
         self._seconds[key] = now() - self._shown
         self.unmark()
 
-    def _field(self, question: Question, *, in_matrix: bool = False) -> AnswerControl:
+    def _field(self, question: Question, *, in_matrix: bool) -> tuple[AnswerControl, list[QWidget]]:
+        """Its control and, if it is optional, the button that clears it."""
         self.fields[question.key] = field = control_for(question, in_matrix=in_matrix)
-        return named(field, question.text)
+        self._field_lines += field.lines
+        erasers: list[QWidget] = []
+        if not question.required:
+            erasers.append(Eraser(self._text.clear, question, field))
+            self._field_lines.append(erasers)
+        return named(field, question.text), erasers
 
-    def _single(self, question: Question, text: ParticipantText) -> QFrame:
-        field, words = self._field(question), question.text
+    def _single(self, question: Question) -> QFrame:
+        field, erasers = self._field(question, in_matrix=False)
+        frame = partial(asked, question.text, beside=erasers)
         low, high = question.ends or (f"{limit:.10g}" for limit in question.limits)
         if question.kind == "slider":
             line = row(_end(low, Qt.AlignmentFlag.AlignRight), field, _end(high))
             for at, share in enumerate((1, 4, 1)):
                 line.setStretch(at, share)
-            part = asked(words, line)
+            part = frame(line)
         elif question.kind in PICTORIAL:
-            part = asked(words, field, row(_end(low), _end(high, Qt.AlignmentFlag.AlignRight)))
+            part = frame(field, row(_end(low), _end(high, Qt.AlignmentFlag.AlignRight)))
         elif question.kind == "number":  # its limits can still be read when it is refused
             field.setAccessibleDescription(limits := f"{low} – {high}")
-            part = asked(words, row(field, label(limits, "muted"), None, spacing=12))
+            part = frame(row(field, label(limits, "muted"), None, spacing=12))
         elif question.kind == "multiple":
-            part = asked(words, label(text.choose_any, "muted", wrap=True), field)
+            part = frame(label(self._text.choose_any, "muted", wrap=True), field)
         else:
-            part = asked(words, field)
+            part = frame(field)
         self.parts[question.key] = part
         return part
 
@@ -102,9 +110,9 @@ class FormPage(Page):
         centre = Qt.AlignmentFlag.AlignHCenter | Qt.AlignmentFlag.AlignBottom
         heading = QWidget()
         heading.setLayout(row(*(_end(words, centre) for words in questions[0].choices), spacing=0))
-        rows = [card(_matrix_row("", heading), "", margin=4)]
+        rows = [card(_matrix_row("", heading, []), "", margin=4)]
         for question in questions:
-            line = _matrix_row(question.text, self._field(question, in_matrix=True))
+            line = _matrix_row(question.text, *self._field(question, in_matrix=True))
             self.parts[question.key] = card(line, "line", margin=3)
             rows.append(self.parts[question.key])
         return card(column(*rows, spacing=0), margin=8)
@@ -117,8 +125,10 @@ def _shared_scale(question: Question) -> tuple[str, ...]:
     return question.choices if question.kind == "likert" and fits else ()
 
 
-def _matrix_row(text: str, cells: QWidget) -> QHBoxLayout:
-    words = label(text, wrap=True)
+def _matrix_row(text: str, cells: QWidget, erasers: list[QWidget]) -> QHBoxLayout:
+    words, lead = QWidget(), row(label(text, wrap=True), *erasers)
+    lead.setStretch(0, 1)
+    words.setLayout(lead)
     line = row(words, cells)
     for at, (part, share) in enumerate(((words, 1), (cells, 2))):
         part.setSizePolicy(_sharing(part))

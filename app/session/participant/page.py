@@ -7,7 +7,7 @@ from PySide6.QtGui import QKeyEvent, QShowEvent
 from PySide6.QtWidgets import QAbstractButton, QCheckBox, QFrame, QLabel, QLineEdit, QWidget
 
 from acquisition.game.buttons import DOWN, LEFT, RIGHT, UP, A
-from app.session.participant.answers import BlankSlider, ScalePoint, TypedAnswer
+from app.session.participant.answers import BlankSlider, Eraser, ScalePoint, TypedAnswer
 from app.widgets import (
     Item,
     StepButton,
@@ -57,9 +57,11 @@ def message(text: str) -> QWidget:
     return scrolling(centred(column(shown), FORM_WIDTH))
 
 
-def asked(text: str, *answer: Item) -> QFrame:
+def asked(text: str, *answer: Item, beside: Sequence[QWidget] = ()) -> QFrame:
     """A question in a frame, above what answers it."""
-    return card(column(label(text, "strong", wrap=True), *answer, spacing=6), margin=10)
+    heading = row(label(text, "strong", wrap=True), *beside)
+    heading.setStretch(0, 1)
+    return card(column(heading, *answer, spacing=6), margin=10)
 
 
 class Page(QWidget):
@@ -163,7 +165,8 @@ class Page(QWidget):
         if control is not self.next and not isinstance(control, QCheckBox):
             group = control.parentWidget() if isinstance(control, QAbstractButton) else control
             later = (line for line in lines[at + 1 :] if line[0].isEnabled())
-            self._enter(next(line for line in later if line[0].parentWidget() is not group))
+            asking = (line for line in later if not isinstance(line[0], Eraser))
+            self._enter(next(line for line in asking if line[0].parentWidget() is not group))
 
     def _go(self, lines: list[Sequence[QWidget]], at: int, way: int) -> None:
         """Text that lies between two lines is scrolled through, never jumped over."""

@@ -3,8 +3,9 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtWidgets import QLabel
 
 from acquisition.game import joypad_reader
+from acquisition.game.buttons import DOWN, RIGHT, UP, A
 from app import theme
-from app.session.participant.answers import Choices
+from app.session.participant.answers import Choices, Eraser
 from app.session.participant.consent import ConsentPage
 from app.session.participant.forms import FormPage
 from app.session.participant.page import message
@@ -106,8 +107,8 @@ def test_the_consent_form_names_another_game_in_a_whole_sentence(qtbot):
     assert any("and then Endless.</p>" in words.text() for words in page.findChildren(QLabel))
 
 
-def rating_screen(qtbot, extra=""):
-    study = parse_study(RATINGS + extra)
+def rating_screen(qtbot, extra="", form=RATINGS):
+    study = parse_study(form + extra)
     screen, page, given = ParticipantScreen(study), FormPage(study.forms["all"], study.text), []
     page.answered.connect(lambda *answers: given.extend(answers))
     qtbot.addWidget(screen)
@@ -145,6 +146,30 @@ def test_every_scale_takes_the_keyboard(qtbot):
         key = getattr(KEY, f"Key_{'Space' if step == 'a' else step.title()}")
         qtbot.keyClick(screen.focusWidget(), key)
     assert given[0] == ENTERED
+
+
+def test_only_an_optional_answer_can_be_taken_back(qtbot):
+    screen, page, _ = rating_screen(qtbot)
+    assert not page.findChildren(Eraser)
+    screen, page, given = rating_screen(qtbot, form=RATINGS.replace("},", ", required = false},"))
+    for step in ["down", "a", "a", "a", "a", "a", "down", "down", "right"]:
+        page.steer({"down": DOWN, "right": RIGHT, "a": A}[step])
+    page.fields["cups"].setText("2")
+    erasers = [part.findChild(Eraser) for part in page.parts.values()]
+    assert all(eraser.isEnabled() for eraser in erasers)
+    for _ in range(12):
+        page.steer(UP)
+    for key in (KEY.Key_Down, KEY.Key_Space):
+        qtbot.keyClick(screen.focusWidget(), key)
+    assert not page.fields["fun"].codes and page.fields["dull"].codes
+    for eraser in erasers[1:]:
+        qtbot.mouseClick(eraser, LEFT)
+    assert not any(eraser.isEnabled() for eraser in erasers)
+    for option in page.fields["dull"].buttons:
+        option.click()
+    page.next.click()
+    assert {key: entry for key, entry in given[0].items() if entry not in (None, "")} == {"dull": 3}
+    assert set(given[1]) == {"dull"}
 
 
 def test_every_scale_takes_the_joypad(qtbot, monkeypatch, tmp_path):
