@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 from acquisition.clock import now
 from acquisition.live import Live, RecentSamples
 from acquisition.quality.verdict import Verdict
-from acquisition.streams import CONTINUOUS, WRISTBAND, StreamSpec
+from acquisition.spans import Spans, as_spans, runs, without
+from acquisition.streams import CONTINUOUS, WRISTBAND, Stream, StreamSpec
 
 _SECONDS = 10
 _LEAST_SECONDS = 2
@@ -60,12 +61,10 @@ def _judge(live: Live, spec: StreamSpec) -> Verdict:
             f"{rate:.4g} samples a second arrive; it declares {spec.nominal_rate:g}.",
             "Check its link, and the rate that its program is set to.",
         )
-    if spec.kind in (*_WAVES, "gaze", "pupil") and spec.role != WRISTBAND:
+    if _should_vary(spec):
         dead, clipped = _dead_and_clipped(window, known)
         if dead.sum() == spec.measuring.sum():
-            # A lone channel of an unknown kind may be a trigger line.
-            idle = spec.kind == "other" and not spec.channels
-            return verdict("warn" if idle else "fail", "The signal is flat.", remedy)
+            return verdict("warn" if _may_idle(spec) else "fail", "The signal is flat.", remedy)
         if dead.any():
             return verdict("warn", f"Flat or empty: {_named(spec, dead)}.", remedy)
         if clipped.any() and spec.kind in _WAVES:
@@ -73,6 +72,29 @@ def _judge(live: Live, spec: StreamSpec) -> Verdict:
             return verdict("warn", f"Clipped: {_named(spec, clipped)}.", advice)
     pace = f"{rate:.0f} a second, " if rate else ""
     return verdict("good", f"{pace}{share:.0%} numbers.")
+
+
+def with_signal(stream: Stream) -> Spans:
+    """What a stored stream covers, less where it would have failed this check as flat."""
+    if stream.is_text or not _should_vary(stream.spec) or _may_idle(stream.spec):
+        return stream.covered()
+    rows = np.flatnonzero(stream.has_value())
+    values = stream.values if stream.values.ndim > 1 else stream.values[:, None]
+    same = np.ones(len(rows[1:]), bool)
+    for column in np.flatnonzero(np.resize(stream.spec.measuring, values.shape[1])):
+        before, after = values[rows[:-1][same], column], values[rows[1:][same], column]
+        same[same] = ~((before < after) | (before > after))  # so that NaN is no change
+    flat = as_spans(stream.time[rows[runs(same)]])
+    return without(stream.covered(), flat[flat[:, 1] - flat[:, 0] >= _SECONDS])
+
+
+def _should_vary(spec: StreamSpec) -> bool:
+    return spec.kind in (*_WAVES, "gaze", "pupil") and spec.role != WRISTBAND
+
+
+def _may_idle(spec: StreamSpec) -> bool:
+    """A lone channel of an unknown kind may be a trigger line."""
+    return spec.kind == "other" and not spec.channels
 
 
 def _dead_and_clipped(

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from acquisition.devices.signals import LISTENING
+from acquisition.quality.streams import with_signal
 from acquisition.segments import Timeline
 from acquisition.spans import Spans, overlap, seconds_in, union
 from acquisition.storage.session import SessionData
@@ -42,7 +43,7 @@ def note_coverage(session: SessionData) -> None:
     info.quality = {"complete": min(shares.values())} if shares else {}
     for role in (role.role for role in declared if role.role != WRISTBAND and role.role in shares):
         info.quality[_OF_ROLE + role] = shares[role]
-        notice = f"{role_title(role)} has values for {shares[role]:.0%} of play."
+        notice = f"{role_title(role)} has a signal for {shares[role]:.0%} of play."
         if shares[role] < _WORTH_A_NOTICE and notice not in info.notices:
             info.notices.append(notice)
 
@@ -56,7 +57,7 @@ def _by_role(streams: StreamSet, play: Spans, known: dict[str, float]) -> dict[s
             kinds.setdefault(spec.role, set()).add(spec.kind)
 
     def share(role: str, kind: SignalKind) -> float:
-        return share_of(play, union(part.covered() for part in streams.of_kind(kind, role)))
+        return share_of(play, union(map(with_signal, streams.of_kind(kind, role))))
 
     return known | {
         role: min(share(role, kind) for kind in sensors)

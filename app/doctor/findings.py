@@ -12,6 +12,7 @@ from typing import Any, Literal
 import numpy as np
 
 from acquisition.quality import Verdict, share_of
+from acquisition.quality.streams import with_signal
 from acquisition.segments import Timeline
 from acquisition.spans import Spans, inside
 from acquisition.storage.files import write_text
@@ -104,7 +105,7 @@ def _stream_figures(stream: Stream, play: Spans) -> Figures:
         "channels": len(stream.spec.units),
         "samples": len(stream.time),
         "gaps": len(stream.gaps),
-        "share_of_play": share_of(play, stream.covered()),
+        "share_of_play": share_of(play, with_signal(stream)),
         "residual_median_ms": 1000 * stream.fit.residual_median,
         "residual_p99_ms": 1000 * stream.fit.residual_p99,
     }
@@ -129,7 +130,7 @@ def _stream_verdicts(stream: Stream, figures: Figures, *, beats_only: bool) -> I
         spec.title,
         level,
         f"Loss: {lost}{count(len(stream.gaps), 'gap')}, {samples} stored. "
-        f"It has values for {share:.0%} of play.",
+        f"It has a signal for {share:.0%} of play.",
         "Move it nearer to its receiver, and check its contact." * (level != "good"),
     )
     if spec.nominal_rate:

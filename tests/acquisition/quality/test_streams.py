@@ -65,6 +65,28 @@ def test_an_eye_tracker_may_blink_but_fails_without_numbers_whatever_else_it_sen
     assert share() == 0
 
 
+@pytest.mark.parametrize(
+    ("kind", "columns", "flat_from", "share"),
+    [
+        ("other", 3, 0, 0),
+        ("gaze", 3, 0, 0),
+        ("ecg", 1, 20, 0.5),
+        ("ecg", 1, 35, 1),  # too short
+        ("other", 1, 0, 1),  # it may be a trigger line
+        ("temp", 1, 0, 1),
+    ],
+)
+def test_what_fails_as_flat_is_not_covered(kind, columns, flat_from, share):
+    time, play = np.arange(40 * 250) / 250, as_spans([1, 39])
+    values = np.random.default_rng(0).normal(size=(len(time), columns))
+    values[time >= flat_from] = 0.5
+    if kind == "gaze":
+        values[::100], values[:, 2] = np.nan, time
+    spec = spec_of(kind, ("x", "y", "time") if columns > 1 else ())
+    streams = wristband(40) | {"lab_x": Stream(spec, time, values.squeeze())}
+    assert coverage(StreamSet.of(streams, play), play) == pytest.approx(share, abs=0.001)
+
+
 def test_silence_fails_gaze_without_a_rate_and_never_markers():
     gaze = judged(spec_of("gaze", ("x", "y", "pupil"), 0), wearer.eyes(TIME), ago=20)
     cues = judged(spec_of("markers", rate=0), np.array(["go"] * 60, object), ago=20)

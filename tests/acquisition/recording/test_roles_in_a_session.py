@@ -32,5 +32,5 @@ def test_each_role_is_stored_apart_and_a_blind_eye_tracker_is_red_and_0_percent(
     assert stored.streams.keys() >= {"bvp", "eda", "chest_ibi", "chest_hr", "eyes_simulated"}
     assert list(stored.packets) == ["chest_heart_rate"]
     assert stored.info.quality["complete"] == stored.info.quality["complete:eyes"] == 0
-    assert "Eyes has values for 0% of play." in stored.info.notices
+    assert "Eyes has a signal for 0% of play." in stored.info.notices
     assert Session.open(folder).quality().coverage == 0
