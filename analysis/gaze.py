@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from acquisition.storage.session import ScreenLayout
 from acquisition.streams import Floats, Stream, StreamSpec
 from analysis.session import Session
 
@@ -16,6 +17,8 @@ _ACROSS = re.compile(r"x(?!.*x)|(?<=display_area_)0$")
 _PIXELS = ("px", "pixel", "pixels")
 _SHARES = ("normalized", "normalised", "norm", "fraction")
 _UNSTATED = ("", "unknown", "a.u.")
+_FILLED = ScreenLayout(width=1, height=1, game_left=0, game_top=0, game_width=1, game_height=1)
+"""A simulated player needs no window. The game then stands for the whole screen."""
 
 
 @dataclass(frozen=True)
@@ -32,13 +35,14 @@ class GazeTrack:
 
 def gaze_on_game(session: Session) -> GazeTrack | None:
     """None unless the game's place on the screen is known, and a tracker gave screen positions."""
-    blocks = [block for block in session.info.blocks if block.screen and block.frames]
+    unseen = _FILLED if session.info.simulated else None
+    blocks = [block for block in session.info.blocks if (block.screen or unseen) and block.frames]
     stream = session.streams.best("gaze") if blocks else None
     if stream is None or (found := _on_screen(stream)) is None:
         return None
     (points, in_pixels), placed = found, np.full((len(stream.time), 2), np.nan)
     for block in blocks:
-        screen = block.screen
+        screen = block.screen or unseen
         assert screen
         ends = session.game_track.time[[block.frames[0], block.frames[-1]]]
         rows = slice(*stream.time.searchsorted(ends))

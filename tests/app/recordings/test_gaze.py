@@ -54,7 +54,12 @@ def test_nothing_is_drawn_that_is_not_known_to_be_on_the_screen(add):
             looking(("x", "y"), (np.nan, np.nan)),
         ]
     ):
-        assert gaze_on_game(Session.open(add(str(number), edit))) is None
+        assert gaze_on_game(Session.open(add(str(number), edit, simulated=False))) is None
+
+
+def test_a_rehearsal_without_a_window_has_its_gaze_on_the_game(add):
+    folder = add(edit=looking(("x", "y"), (0.25, 0.75), screen=None), simulated=True)
+    assert np.allclose(gaze_on_game(Session.open(folder)).points[0], (0.25, 0.75))
 
 
 def test_review_draws_a_ring_there(qtbot, show, add):
