@@ -118,7 +118,8 @@ class StreamSpec(BaseModel):
         usual = "Battery" if own == "battery" else own in USUAL_NAMES and KINDS[self.kind]
         if own == self.name:
             return usual or own.replace("_", " ")
-        return f"{role_title(self.role)}: {usual or KINDS[self.kind] or own.replace('_', ' ')}"
+        role, signal = role_title(self.role), usual or KINDS[self.kind] or own.replace("_", " ")
+        return role if role.casefold() == signal.casefold() else f"{role}: {signal}"
 
     @property
     def is_battery(self) -> bool:

@@ -8,13 +8,16 @@ _UNCONFIRMED = "Alignment is unconfirmed"
 
 
 def describe(alignment: Alignment | None, info: SessionInfo) -> list[str]:
-    """A sentence for each clock and one for the frames. None has not been searched yet."""
+    """Sentences on the clocks and on the frames. None has not been searched yet."""
     if alignment is None:
         return [f"{_UNCONFIRMED} until the session is first opened or analysed."]
     if not alignment.clocks:
         why = "there are no signals" if alignment.basis else "there is too little play"
         return [f"{_UNCONFIRMED}: {why}."] if info.frames or alignment.basis else []
-    lines = [_clock_in_words(alignment, name) for name in alignment.clocks]
+    said = {name: _clock_in_words(alignment, name) for name in alignment.clocks}
+    lines = [line for line in said.values() if line]
+    if unfelt := ", ".join(f"“{name}”" for name, line in said.items() if not line):
+        lines.append(f"{_UNCONFIRMED} for {unfelt}: no unmistakable jolts from the buttons show.")
     if frames := alignment.frames_in_force:
         rest = "; between them the lost time is spread evenly" * (frames.placed < frames.stages)
         lines.append(
@@ -27,6 +30,7 @@ def describe(alignment: Alignment | None, info: SessionInfo) -> list[str]:
 
 
 def _clock_in_words(alignment: Alignment, name: str) -> str:
+    """Empty if nothing was found or set for it."""
     clock, shift = alignment.clocks[name], alignment.shift(name)
     doubt = f"give or take {clock.uncertainty * 1000:.0f} ms"
     found = clock.found and f"{_amount(clock.found)}, {doubt}"
@@ -34,7 +38,7 @@ def _clock_in_words(alignment: Alignment, name: str) -> str:
     if name in alignment.by_hand:
         return f"The times of “{name}” are moved by hand, by {_amount(shift)}.{also}"
     if not found:
-        return f"{_UNCONFIRMED} for “{name}”: it shows no unmistakable jolts from the buttons."
+        return ""
     if name in alignment.undone:
         return f"The correction of “{name}” was undone, so it keeps its own times.{also}"
     return f"The jolts of the buttons move the times of “{name}” by {found}."

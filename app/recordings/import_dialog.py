@@ -58,7 +58,7 @@ class StreamTable(TextTable):
             for box in (kind, unit):
                 box.activated.connect(partial(self._choose, taken, number, box is unit))
             if stream.device in found.wearers and stream.device not in self.wearers:
-                wearer = QLineEdit(maxLength=MAX_ID_LENGTH, placeholderText="Leave it out")
+                wearer = QLineEdit(maxLength=MAX_ID_LENGTH, placeholderText="Their ID")
                 self.wearers[stream.device] = named(wearer, f"Who wore {stream.device}")
                 self.setCellWidget(number, _WEARER, wearer)
         for column, width in ((_KIND, 220), (_UNIT, 120), (_WEARER, 130)):
@@ -210,12 +210,15 @@ class ImportDialog(FieldsDialog):
             wearer.textChanged.connect(self._update)
         told = ["The study remembers what you change here."] * bool(found.streams)
         if found.wearers:
-            told.insert(0, "Different people may have worn these devices: give each one’s ID.")
+            asked = "Different people may have worn these devices: give each one’s ID."
+            told.insert(0, f"{asked} A device without one is left out.")
         if found.intervals:
             told.append(f"It names these intervals: {', '.join(found.intervals)}.")
         self._status.setText(" ".join(told))
         if found.streams:
             self.resize(1000, min(420 + 40 * len(found.streams), 660))
+            middle = self.screen().availableGeometry().center()
+            self.move(middle - self.rect().center())  # or its buttons may leave a small screen
         self._update()
 
     def _update(self, *_: object) -> None:

@@ -113,7 +113,7 @@ def _room_for_phase(phases: list[Values], at: int) -> int:
 _KINDS = {name: f"{name}: {kind.summary}" for name, kind in PHASE_KINDS.items()}
 _ADVANCE = {"operator": "The operator goes on", "automatic": "The next phase starts by itself"}
 _PHASE = (
-    Field("title", "Title", hint="Participants see only that of the instructions."),
+    Field("title", "Title", hint="For the operator. Only an instructions phase shows it too."),
     Field("kind", "Kind", partial(Pick, _KINDS)),
     Field("name", "Name in the data", hint="Events, tables and exports call the phase this."),
     Field("form", "Form", Pick, "Write and preview forms on the Forms page.", options=form_titles),

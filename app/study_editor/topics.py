@@ -146,7 +146,7 @@ _SIGNALS = (
     Field(
         "role",
         "Preferred device",
-        hint="Its role, for when two have one signal. Empty for the better.",
+        hint="The role to use where two devices have the same signal. Empty for the better one.",
     ),
     Field(
         "motion_threshold",
@@ -164,7 +164,7 @@ _RESPONSES = (
         "One on each line: an event such as life_lost, a marker's label or code, or marker for "
         "all markers. Empty for the game's key events.",
     ),
-    Field("before", "Seconds before", Number, "A response is the change from their mean."),
+    Field("before", "Seconds before", Number, "A response is measured from the mean of these."),
     Field("after", "Seconds after", Number),
     Field("isolated", "Only events far from any other", Tick),
 )
@@ -253,7 +253,7 @@ TOPICS = (
     Topic("Devices", "The units themselves are picked on each computer.", ("devices",), _DEVICES),
     Topic(
         "Further devices",
-        "A strap, an eye tracker, an amplifier. Only what is listed here is recorded.",
+        "A strap, an eye tracker, an amplifier. Only these are recorded: name them in the consent.",
         ("devices",),
         ROLES,
     ),

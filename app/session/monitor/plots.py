@@ -74,6 +74,7 @@ class LivePlot(QWidget):
         self.setToolTip(tooltip(f"{spec.source}\n{spec.note}".strip()))
         self.latest = label(role="strong")
         self.canvas = Canvas("smooth", axis_width=48)
+        self.canvas.getAxis("left").setStyle(hideOverlappingLabels=3)  # those cut by more pixels
         self._span = label(f"{scale.seconds} s", "small")
         self.canvas.setXRange(-scale.seconds, 0.04 * scale.seconds, padding=0)
         ticks = (-0.8 * scale.seconds, -0.4 * scale.seconds, 0)
@@ -86,7 +87,7 @@ class LivePlot(QWidget):
         heading = row(self.title, self.latest, self._span)
         heading.setStretch(0, 1)
         self.setLayout(column(heading, row(self.canvas, self.first, spacing=0), spacing=0))
-        self.first.setVisible(len(columns) > _OVERLAID)
+        self.first.hide()
 
     def set_compact(self, compact: bool) -> None:
         """Leave the time axis out, and only say how long it is."""
@@ -131,6 +132,7 @@ class LivePlot(QWidget):
         count = min(max(room, 2), _MOST_TRACES, len(self._columns))
         self.first.setMaximum(len(self._columns) - count)
         self.first.setPageStep(count)
+        self.first.setVisible(count < len(self._columns))
         return self._columns[self.first.value() :][:count]
 
     def _stack(self, channels: Floats, columns: list[int]) -> Floats:
