@@ -26,6 +26,7 @@ class Outlet:
     created: float = 0
     footer: str = "<info/>"
     offsets: tuple = ()
+    host: str = ""
 
 
 def chunk(tag, content):
@@ -43,6 +44,7 @@ def header(number, outlet, count, is_text=False):
         f"<channel_count>{count}</channel_count><nominal_srate>{outlet.rate}</nominal_srate>"
         f"<channel_format>{'string' if is_text else 'float32'}</channel_format>"
         f"<source_id>{outlet.source}</source_id><created_at>{outlet.created}</created_at>"
+        f"<hostname>{outlet.host}</hostname>"
         f"<desc><channels>{channels}</channels>{outlet.desc}</desc></info>"
     )
     return chunk(2, struct.pack("<I", number) + info.encode())

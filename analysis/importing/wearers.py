@@ -1,5 +1,6 @@
 """Sorting a file's streams into devices, and the devices into one recording for each wearer."""
 
+import hashlib
 import re
 from collections import defaultdict
 from contextlib import suppress
@@ -79,8 +80,9 @@ class Devices:
             return {}
         suggested: dict[str, str] = {}
         for device in (device for device, kinds in self._kinds.items() if kinds != {"markers"}):
-            own = re.sub(r"\W+", "-", device).strip("-")[-16:].strip("-")
-            stem = f"{self._recording.participant[: MAX_ID_LENGTH - 30]}-{own}"
+            # An ID is exported, and a device's name may hold its address or its computer's name.
+            own = hashlib.sha256(device.encode()).hexdigest()[:4]
+            stem = f"{self._recording.participant[: MAX_ID_LENGTH - 30]}-wearer-{own}"
             suggested[device] = unused(stem, suggested.values(), "-")
         return suggested
 

@@ -81,6 +81,7 @@ def _source(
             "after those before them."
         )
     origin = f"LSL stream “{title}” ({declared.type}), from an XDF file"
+    origin += f" (LSL on {advert.host})" * bool(advert.host)  # so that exports know the name
     return SourceStream(advert, declared, origin, raw, sent, values, f"{started} {raw[0]}")
 
 

@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -7,11 +8,14 @@ from pytest import approx
 
 from acquisition.readers.xdf_file import read_xdf
 from acquisition.storage.withdrawal import withdraw
+from analysis.export import export_study
+from analysis.export.options import ExportOptions
 from analysis.importing import import_source
 from analysis.importing.stamps import without_jumps
 from app.cli import main
 from protocol.errors import LabError
 from protocol.progress import silent
+from tests.tiny_sessions import contents
 from tests.xdf_files import (
     DATE,
     Outlet,
@@ -144,6 +148,16 @@ def test_two_wearers_are_never_mixed(tmp_path, bring):
         bring(path, "7")
     found = [measured(session, "heart_rate", "eda_tonic") for session in bring(path)]
     assert found == [approx([60, 2], abs=0.3), approx([95, 9], abs=0.3)]
+
+
+def test_no_export_names_a_devices_address_or_its_computer(tmp_path, study, xdf):
+    wearers = [pulse(source=f"A0:9E:1A:77:C3:D{n}") for n in (1, 2)]
+    stamps = 1000 + np.arange(50) / 10
+    assert len(xdf(*wearers, Outlet("Mouse of Annas-PC", "", 10, stamps, host="ANNAS-PC"))) == 3
+    for form in ("table", "bids"):
+        export_study(study, tmp_path / "out" / form, ExportOptions(format=form))
+    for name, content in contents(tmp_path / "out").items():
+        assert not re.search(rb"(?i)annas|77.C3", name.encode() + content * (name[-2:] != "gz"))
 
 
 def test_twins_without_ids_are_paired_only_by_when_they_were_made(xdf, study):
