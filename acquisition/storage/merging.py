@@ -5,7 +5,7 @@ from pathlib import Path
 
 from acquisition.storage.backup import summary
 from acquisition.storage.checksums import damage
-from acquisition.storage.copying import copy_forms, copy_session, parts_of
+from acquisition.storage.copying import copy_forms, copy_session, damaged_annotations, parts_of
 from acquisition.storage.history import Act, join_history, read_history
 from acquisition.storage.identities import Identified, arrival, learn, learn_forms, sessions_under
 from acquisition.storage.people import match_people, people_in
@@ -147,6 +147,7 @@ def _copy_sessions(
         target = folders.get(key) if key in registry.sessions else None
         if target and copy_session(source, target, registry, key) and target not in done.sessions:
             done.sessions.append(target)
+        done.problems += [f"Not merged: {file} is damaged." for file in damaged_annotations(source)]
         if not target or damage(target):
             done.problems += [f"Not merged: {source}: {text}" for text in damage(source)]
         elif sound and not parts_of(source) <= parts_of(target):

@@ -44,6 +44,12 @@ def test_a_merge_leaves_one_baseline_and_one_interval_of_each_name(kept, other):
     assert load_intervals(kept.path / "participant-1_session-1") == [*ours, Interval("calm", 2, 3)]
 
 
+def test_a_damaged_annotation_is_named_and_left(kept, other):
+    (file := other.path / "participant-1_session-1" / "marks.json").write_text("[{")
+    assert merge(other, kept).problems == [f"Not merged: {file} is damaged."]
+    assert not list(kept.path.rglob("marks.json"))
+
+
 def test_withdrawals_go_both_ways(kept, other, tmp_path):
     record(other, "1", 3)
     record(kept, "2", 4)
