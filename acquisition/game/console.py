@@ -1,6 +1,12 @@
 """The NES with Super Mario Bros. at one stage. Live play, import and the agents all step this."""
 
+import locale
+import sys
+
 from gym_super_mario_bros import SuperMarioBrosEnv
+
+if sys.platform == "win32":  # nes-py hands C the ROM's path in UTF-8, and it holds the user's name
+    locale.setlocale(locale.LC_CTYPE, ".UTF-8")
 
 
 class Unrewarded(SuperMarioBrosEnv):  # type: ignore[misc]
