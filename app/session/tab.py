@@ -161,11 +161,14 @@ class SessionTab(QStackedWidget):
         work = partial(recover, self._study, interrupted, self._waiting.progress)
         self._work("Saving the session", work, report)
 
-    def _choose_devices(self, then: Callable[[], None] | None = None) -> None:
+    def _choose_devices(
+        self, then: Callable[[], None] | None = None, kept: StudyDefinition | None = None
+    ) -> None:
+        """For the study as it is now, unless a session under way has `kept` its own."""
         from app.devices.dialog import DevicesDialog
 
         try:
-            definition = self._study.definition()
+            definition = kept or self._study.definition()
         except (LabError, OSError):
             self._show_start_page()  # which names the mistake
             return
@@ -178,8 +181,10 @@ class SessionTab(QStackedWidget):
     def _change_devices(self) -> None:
         assert self.running
         conductor = self.running.conductor
-        restart = partial(self._start, conductor.resumable(), conductor.visit)
-        self._leave(partial(self._choose_devices, restart))
+        session = conductor.resumable()
+        restart = partial(self._start, session, conductor.visit)
+        kept = None if isinstance(session, str) else conductor.definition
+        self._leave(partial(self._choose_devices, restart, kept))
 
     def _leave(self, then: Callable[[], None]) -> None:
         assert self.running

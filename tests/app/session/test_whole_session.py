@@ -271,6 +271,7 @@ def test_a_wristband_that_dies_after_consent_can_be_replaced(operator):
     operator.until(lambda: operator.view.devices[0].state == "recording")
     assert not operator.buttons("Devices")
     unplug_wristband(operator)
+    (operator.running.conductor.study.path / "study.toml").write_text("[half edited")
     operator.click("Devices")
     operator.click("Stop and choose")
     operator.click("Done")
