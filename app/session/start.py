@@ -190,7 +190,7 @@ class StartPage(QWidget):
         definition, roster, proposed = found
         self._known, picked = (definition, roster), self.visits.currentIndex()
         self.mistake.hide()
-        if not self._caught_up:
+        if not (self._caught_up and self.backup.isHidden()):  # its cause may have been mended
             self._caught_up = True
             self._copier.run(self._catch_up, self.backup.say, self.backup.say)
         self._title.setText(definition.study.title)

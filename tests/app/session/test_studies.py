@@ -9,11 +9,14 @@ from PySide6.QtWidgets import QFileDialog, QMenu
 
 from acquisition.error_log import start_error_log
 from acquisition.machine import home
+from acquisition.storage.backup import catch_up
+from acquisition.storage.restoring import repair
 from acquisition.storage.study_folder import StudyFolder
 from app.launch import report
 from app.manual import Manual
 from app.studies import demo_study
 from tests.at_the_window import on_screen, protocol
+from tests.tiny_sessions import keeping_copies, record, spoil
 
 
 def test_a_new_study_is_created_and_remembered(operator, tmp_path):
@@ -131,3 +134,15 @@ def test_help_opens_the_guide_and_follows_its_links(operator):
     assert text.toPlainText().startswith("Session checklist")
     text.anchorClicked.emit(QUrl("operator-guide.md#when-something-goes-wrong"))
     assert text.verticalScrollBar().value() > text.verticalScrollBar().maximum() / 2
+
+
+def test_the_warning_about_the_second_copy_goes_with_its_cause(operator, tmp_path):
+    study = keeping_copies(tmp_path / "study", tmp_path / "copy")
+    folder = record(study, "1", 1)
+    catch_up(study)
+    spoil(folder / "session.h5")
+    operator.open(study.path)
+    operator.sees("second copy is not up to date")
+    repair(study)
+    operator.click("Reload")
+    operator.until(operator.window.session.start_page.backup.isHidden)
