@@ -13,6 +13,7 @@ from pydantic import BaseModel, FiniteFloat, TypeAdapter
 from acquisition.storage.files import write_text
 from acquisition.storage.study_folder import note_about
 from acquisition.streams import StreamSpec
+from analysis.formatting import clock
 from protocol.errors import LabError
 
 WEARERS_FILE = "wearers.json"
@@ -45,7 +46,7 @@ class WearerQuestion(NamedTuple):
             False: "Someone else wore it, so it is not analysed",
         }[self.same]
         streams = ", ".join(self.streams)
-        return f"{self.source} came back at {self.start:,.0f} s, as {streams}. {verdict}."
+        return f"{self.source}: it came back at {clock(self.start)}, as {streams}. {verdict}."
 
 
 def wearer_answers(folder: Path) -> dict[str, bool]:

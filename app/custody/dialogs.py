@@ -123,6 +123,7 @@ class HistoryDialog(FieldsDialog):
         self._acts: list[Act] = []
         self._failed = partial(show_message, self, "That did not work")
         self.fill(row(label("Participant ID"), self.participant), self.table)
+        self.cancel.setText("Close")
         self.setMinimumWidth(1180)
         self.table.setMinimumHeight(440)
         self.participant.textChanged.connect(lambda: self._show(self._acts))

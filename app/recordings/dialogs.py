@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from PySide6.QtCore import Qt, SignalInstance
 from PySide6.QtWidgets import (
+    QAbstractScrollArea,
     QCheckBox,
     QComboBox,
     QDialog,
@@ -39,6 +40,9 @@ class FieldsDialog(QDialog):
         buttons = row(None, self.cancel, self.go)
         heading = label(self._heading, "heading", wrap=True)
         layout = column(heading, *items, None, buttons, spacing=10)
+        for item in items:
+            if isinstance(item, QAbstractScrollArea):  # spare room goes to what would scroll
+                layout.setStretchFactor(item, 100)
         layout.setContentsMargins(20, 16, 20, 16)
         self.setLayout(layout)
         self.go.setDefault(True)
@@ -141,8 +145,9 @@ def ask_wearer(
     """Ask who wore one of the sources that came back."""
     dialog = FieldsDialog(parent, "Who wore the source that came back?", "Save the answer")
     part, who = named(QComboBox(), "Part"), named(QComboBox(), "Wearer")
-    part.addItems([f"{asked.source}, from {clock(asked.start)}" for asked in questions])
+    part.addItems([f"{asked.source}, back at {clock(asked.start)}" for asked in questions])
     who.addItems(["Someone else", "The participant"])
+    who.setPlaceholderText("Choose…")
     who.setCurrentIndex(-1)
     effect = "That part is analysed and exported only if it was the participant."
     dialog.fill(label(effect, "muted", wrap=True), label("Part"), part, label("Wearer"), who)

@@ -26,7 +26,6 @@ class RosterView(QWidget):
         self.progress.setFixedHeight(8)
         self.table = TextTable("Participants", widest=600)
         self.table.setSelectionMode(QTableWidget.SelectionMode.SingleSelection)
-        self.table.horizontalHeader().setStretchLastSection(False)  # which would cut orders short
         for signal in (self.table.cellClicked, self.table.cellActivated):
             signal.connect(lambda at, _: self.picked.emit(self.table.cells[at][0]))
         self.orders = button("Show the orders", self._fill)
@@ -52,6 +51,8 @@ class RosterView(QWidget):
         assert self._roster
         headings = ("ID", "Done", "Next", "Order")[: 3 + self.orders.isChecked()]
         rows = [_cells(person, self._roster)[: len(headings)] for person in self._roster.rows]
+        stretched = not self.orders.isChecked()  # stretching would cut orders short
+        self.table.horizontalHeader().setStretchLastSection(stretched)
         self.table.show_cells(headings, rows)
 
 
