@@ -164,7 +164,8 @@ class JobStrip(QWidget):
         self.dismiss.setVisible(not self.busy)
         if shown.lines or "lines" in vars(self):
             self.lines.setPlainText("\n".join(shown.lines))
-            rows = min(sum(1 + len(line) // 150 for line in shown.lines), 6)
+            letters = max(self.window().width() // 9, 40)  # on a line, roughly
+            rows = min(sum(1 + len(line) // letters for line in shown.lines), 6)
             self.lines.setFixedHeight(rows * self.fontMetrics().lineSpacing() + 26)
             self.lines.setVisible(bool(shown.lines))
         self._place()

@@ -111,6 +111,7 @@ class RestoreDialog(FieldsDialog):
     def _offer_to_open(self) -> None:
         self._restored = Path(self._paths()[1])
         self.go.setText("Open the study")
+        self.cancel.setText("Close")
 
 
 class HistoryDialog(FieldsDialog):

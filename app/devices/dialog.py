@@ -46,7 +46,7 @@ class DevicesDialog(QDialog):
         self.roles.addItems([panel.role.title for panel in self.panels])
         self.camera = CameraPanel(self._shelf, self._worker)
         self.joypad_button = button("Set up the joypad…", lambda: _open(JoypadDialog(self)))
-        self.delay_button = button("Measure its delay…", self._measure_delay)
+        self.delay_button = button("Measure the device’s delay…", self._measure_delay)
         self.pilot_button = button("Save and run a pilot…", self._pilot)
         self.save_button = primary_button("Done" if simulate else "Save", self._save)
         self._footnote = label("" if simulate else "Remembered on this computer.", "muted")
@@ -86,7 +86,7 @@ class DevicesDialog(QDialog):
         for stack in (units, previews):
             self.roles.currentRowChanged.connect(stack.setCurrentIndex)
         self.roles.setCurrentRow(0)
-        hint = label("To add a device or change a driver, edit the study.", "small", wrap=True)
+        hint = label("The study sets their drivers, before a session.", "small", wrap=True)
         declared = card(column(label("The study's devices", "heading"), self.roles, hint))
         lists = column(declared, card(column(units)), spacing=12)
         left, right = QWidget(), card(column(self.camera))

@@ -3,11 +3,12 @@
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtWidgets import QDialog, QFileDialog, QWidget
+from PySide6.QtWidgets import QDialog, QWidget
 
 from app.doctor.findings import PilotReport
 from app.doctor.pilot import SECONDS, run_pilot
 from app.job_strip import JobStrip
+from app.places import choose_new_file
 from app.session.monitor.states import StateList, verdict_states
 from app.widgets import button, column, label, primary_button, row, scrolling, show_error
 from protocol.errors import LabError
@@ -45,6 +46,7 @@ class PilotDialog(QDialog):
         self.strip.succeeded.connect(self._show)
         self.strip.changed.connect(self._refresh)
         self._refresh()
+        self.start_button.setFocus()
 
     def done(self, result: int) -> None:
         """Finish, after cancelling a pilot that is under way."""
@@ -70,17 +72,12 @@ class PilotDialog(QDialog):
             self.reject()
 
     def _ask_where(self) -> None:
-        proposed = str(Path.home() / "toadstool-diagnostics.json")
-        asking = QFileDialog(self, "Save diagnostics", proposed, "Diagnostics (*.json)")
-        asking.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
-        asking.setDefaultSuffix("json")
-        asking.fileSelected.connect(self._save)
-        asking.open()
+        choose_new_file(self, "Save diagnostics", "toadstool-diagnostics.json", self._save)
 
-    def _save(self, path: str) -> None:
+    def _save(self, path: Path) -> None:
         assert self._report
         try:
-            self._report.save(Path(path))
+            self._report.save(path)
         except LabError as error:
             show_error(self, error)
         else:

@@ -112,7 +112,7 @@ def test_the_button_in_devices_runs_it_and_saves_its_diagnostics(qtbot, tmp_path
     wait(lambda: not pilot.strip.busy)
     assert {"Simulated", "Frame timing"} <= {state.title for state in pilot.results.states}
     pilot.save_button.click()
-    (asking := pilot.findChild(QFileDialog)).fileSelected.emit(str(tmp_path / "d.json"))
+    (asking := pilot.findChild(QFileDialog)).filesSelected.emit([str(tmp_path / "d.json")])
     asking.reject()
     assert json.loads((tmp_path / "d.json").read_text())["simulated"]
     pilot.reject()
