@@ -45,8 +45,22 @@ def responses(time: Floats, onsets: Floats, size: float | Floats) -> Floats:
     return np.convolve(kicks, shape / shape.max())[: len(time)]
 
 
+def motion(random: np.random.Generator, time: Floats, events: Floats) -> Floats:
+    """What it adds to a signal: it masks up to half, and is likelier just after an event."""
+    moving = wander(random, len(time), 6) + responses(time, events, 0.5)
+    return np.where(moving > np.quantile(moving, random.uniform(0.5, 1)), np.nan, 0)
+
+
+def restless_motion(random: np.random.Generator, time: Floats, events: Floats) -> Floats:
+    """It masks 30 to 85%, most of all at the events, and what it just fails to mask is noisy."""
+    moving = wander(random, len(time), 6) + responses(time, events - 2, random.uniform(1, 3))
+    spare = np.quantile(moving, random.uniform(0.15, 0.7)) - moving
+    artefacts = random.uniform(0, 3) * np.exp(-2 * spare.clip(0)) * wander(random, len(time), 1)
+    return np.where(spare < 0, np.nan, artefacts)
+
+
 def curve_trial(
-    people: int, minutes: float, size: float, random: np.random.Generator
+    people: int, minutes: float, size: float, random: np.random.Generator, restless: bool = False
 ) -> tuple[bool, bool, bool]:
     """The planted response is `size` standard deviations of the noise, and varies by a third."""
     time, skin = np.arange(0, 60 * minutes, 1 / RATE), random.random() < 0.5
@@ -65,15 +79,13 @@ def curve_trial(
         else:
             noise = sum(0.58 * wander(random, len(time), seconds) for seconds in (1, 8, 120))
         signal = random.lognormal(0, 0.4) * noise + responses(time, others + 1, 1)
-        # Motion masks up to half, and is likelier just after an event.
-        moving = wander(random, len(time), 6) + responses(time, events, 0.5)
-        signal[moving > np.quantile(moving, random.uniform(0.5, 1))] = np.nan
+        signal += (restless_motion if restless else motion)(random, time, events)
         own = size * (random.normal(1, 1 / 3) if people > 1 else 1)
         rows = (events * RATE).astype(int), [(others * RATE).astype(int)], BEFORE, AFTER
         null.append(evidence(signal, *rows))
         planted.append(evidence(signal + responses(time, events + 1, own), *rows))
     if not any(null):
-        return curve_trial(people, minutes, size, random)
+        return curve_trial(people, minutes, size, random, restless)
     nothing, found = (response_curve([*filter(None, group)]) for group in (null, planted))
     truth = responses(np.arange(-BEFORE, AFTER + 1) / RATE, np.ones(1), size)
     missed = (truth < found.low) | (truth > found.high)
@@ -105,6 +117,7 @@ def contrast_trial(
 
 TRIALS: dict[str, Trial] = {
     "Response, 1 person, 35 minutes": partial(curve_trial, 1, 35, 1.5),
+    "Response, 1 person who moves at the events": partial(curve_trial, 1, 35, 1.5, restless=True),
     "Response, 12 people, 5 minutes each": partial(curve_trial, 12, 5, 1.5),
     "Conditions, 24 people, paired": partial(contrast_trial, 24, True),
     "Conditions, two groups of 12": partial(contrast_trial, 12, False),
@@ -125,7 +138,7 @@ def rates(
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--studies", type=int, default=1000)
-    parser.add_argument("--seed", type=int, default=2028)
+    parser.add_argument("--seed", type=int, default=2029)
     options = parser.parse_args()
     environ["OPENBLAS_NUM_THREADS"] = "1"
     print("| Test | False positives | Effect found | Effect covered |\n| --- | --- | --- | --- |")

@@ -11,7 +11,7 @@ from pydantic import ConfigDict, TypeAdapter
 
 from acquisition.storage.files import whole_file
 
-_METHOD = 3
+_METHOD = 4
 """Raise this whenever the measures or the tests would give other numbers."""
 _JSON = ConfigDict(ser_json_inf_nan="constants", ser_json_bytes="base64", val_json_bytes="base64")
 

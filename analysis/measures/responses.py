@@ -16,7 +16,7 @@ from analysis.session import Session
 from analysis.signals.derive import RATE, Recipe
 from analysis.signals.summary import AROUND_EVENTS
 from analysis.statistics.curves import Evidence, Points, ResponseCurve, evidence, response_curve
-from analysis.statistics.differences import corrected
+from analysis.statistics.differences import FEWEST, corrected
 from protocol.responses import ResponseSettings
 
 _RISING = ("eda_phasic",)
@@ -55,7 +55,9 @@ class Response:
         curve = self.curve
         reach = curve.high - curve.mean
         sureness = np.abs(curve.mean) / (reach if np.isfinite(reach).any() else 1)
-        return int(np.nan_to_num(np.where(self.offsets >= 0, sureness, 0)).argmax())
+        after = np.where(self.offsets >= 0, curve.events, 0)
+        firm = after >= min(after.max(), FEWEST)
+        return int(np.nan_to_num(np.where(firm, sureness, nan), nan=-1).argmax())
 
 
 def window_of(settings: ResponseSettings) -> Ints:

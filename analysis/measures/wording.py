@@ -3,6 +3,8 @@
 import json
 import math
 
+import numpy as np
+
 from analysis.formatting import count
 from analysis.measures.contrasts import Contrast
 from analysis.measures.responses import Response
@@ -62,7 +64,9 @@ def participant_rows(summary: PlaySummary) -> list[list[str]]:
 
 def study_rows(pooled: Pooled) -> list[list[str]]:
     """The mean over participants, and their number. Too few for an interval are listed instead."""
-    return [["Measure", *(f"{period.capitalize()} (95% interval)" for period in PERIODS)]] + [
+    bounded = np.isfinite([level.low for level in pooled.levels.values()]).any(axis=0)
+    heading = [*map(_with_interval, map(str.capitalize, PERIODS), bounded)]
+    return [["Measure", *heading]] + [
         [measure_title(name, pooled.units[name]), *(_mean(level, k) for k in range(len(PERIODS)))]
         for name, level in pooled.levels.items()
         if level.count.any() or not MEASURES[name].optional
@@ -71,7 +75,8 @@ def study_rows(pooled: Pooled) -> list[list[str]]:
 
 def contrast_rows(contrasts: list[Contrast]) -> list[list[str]]:
     """One row for each, with "–" for what too few participants cannot give."""
-    rows = [["Measure", "Compared", "n", "Difference (95% interval)", "Hedges' g", "Corrected p"]]
+    size = _with_interval("Difference", any(math.isfinite(c.difference.low) for c in contrasts))
+    rows = [["Measure", "Compared", "n", size, "Hedges' g", "Corrected p"]]
     for contrast in contrasts:
         found, people = contrast.difference, len(contrast.difference.first)
         rows.append(
@@ -131,10 +136,12 @@ def response_basis(response: Response) -> str:
 
 def response_sentence(response: Response) -> str:
     """What its test found."""
-    curve, peak = response.curve, response.peak
+    curve, peak, basis = response.curve, response.peak, response_basis(response)
     title, event = MEASURES[response.measure].title, event_title(response.event)
     event = event.lower() if response.event in EVENTS else f"“{event}”"
-    test = f"{response_basis(response)}; corrected p = {_p(response.p_corrected)}"
+    if math.isnan(curve.p):
+        return f"{title} around {event} has too few usable events for a test ({basis})."
+    test = f"{basis}; corrected p = {_p(response.p_corrected)}"
     if response.p_corrected > ALPHA:
         return f"{title} changed no more around {event} than chance explains ({test})."
     alone = " in these participants" * (1 < int(curve.count.max()) < FEWEST)
@@ -166,7 +173,8 @@ def methods_facts(result: StudySignals) -> list[str]:
             "time before, by a regression on cubic splines that separates overlapping responses.",
             "Participants were weighted by their usable events. Each whole curve was tested "
             f"against {SHIFTS} circular shifts of the events, by its largest standardised "
-            "deviation, with Holm's correction for the measures around each event.",
+            f"deviation where at least {FEWEST} events or participants counted, allowing for the "
+            "noise beside masks, with Holm's correction for the measures around each event.",
         ]
     pairings = {
         own.difference.paired for own in result.contrasts if math.isfinite(own.difference.p)
@@ -180,6 +188,10 @@ def methods_facts(result: StudySignals) -> list[str]:
             "Hedges' g and Holm's correction within conditions, ratings, phases and stages."
         )
     return [*facts, f"Fewer than {FEWEST} participants are shown one by one, without an interval."]
+
+
+def _with_interval(heading: str, has_one: bool) -> str:
+    return f"{heading} (95% interval)" if has_one else heading
 
 
 def _within(contrast: Contrast, form: str) -> str:
@@ -202,7 +214,7 @@ def _mean(level: PooledLevel, column: int) -> str:
     if not (people := level.count[column]):
         return _UNKNOWN
     own = [_number(v[column]) for v in level.people.values() if math.isfinite(v[column])]
-    listed = f" ({'; '.join(own)})" if 1 < people < FEWEST else ""
+    listed = f" (mean of {', '.join(own[:-1])} and {own[-1]})" if 1 < people < FEWEST else ""
     mean = _interval(level.mean[column], level.low[column], level.high[column])
     return f"{mean}{listed}, n = {people}"
 

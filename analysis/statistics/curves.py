@@ -26,6 +26,8 @@ _SHORTEST = 2
 """Windows of usable signal without which nothing is fitted."""
 _HALF_WEIGHT = 10
 """With this many events a person weighs half of what any number would give."""
+_NEARNESSES = 4
+"""Rows are sorted by how much around them is masked, into this many kinds and the clear ones."""
 _NEGLIGIBLE = 1e-6
 
 _AS_LIST = GetPydanticSchema(
@@ -72,7 +74,7 @@ class ResponseCurve:
     """With `high`, a band for the whole curve at once; NaN where too few stand behind it."""
     high: Points
     p: float
-    """The share of shifts whose curve strays as far from zero anywhere."""
+    """The share of shifts whose curve strays as far from zero anywhere; NaN with too few events."""
 
 
 def evidence(
@@ -98,7 +100,7 @@ def evidence(
     scale, nuisance = (own**2).sum(axis=1).max(), _orthonormal(rest)[0]
     left, own = (part - part @ nuisance.T @ nuisance for part in (left[0], own))
     tested, weights, hidden = _orthonormal(own, scale)
-    change = splines - splines[:, :before][:, counts[:before] > 0].mean(axis=1, keepdims=True)
+    change = splines - np.average(splines[:, :before], 1, counts[:before], keepdims=True)
     known = (counts > 0) & (np.abs(hidden @ change).max(axis=0, initial=0) < 0.05)
     known &= ((weights @ change) ** 2).sum(axis=0) > _NEGLIGIBLE / scale
     if not known[_tested(len(window))].any() or left.std() <= 1e-9 * np.abs(signal[usable]).max():
@@ -115,6 +117,7 @@ def evidence(
     noise = np.sqrt(np.maximum(unexplained, _NEGLIGIBLE * rows))
     curves = (size * noise[0] / noise * fits[: len(tested)]).T @ (weights @ change)
     curves[:, ~known] = nan
+    curves[1:] *= _widening(left / size, tested, weights @ change, usable)
     error = np.sqrt((curves[1:] ** 2).mean(axis=0))
     used = int((places[0] >= 0).any(axis=1).sum())
     return Evidence(used, counts * known, curves[0], error, _packed(curves[1:] / error))
@@ -137,7 +140,8 @@ def response_curve(people: Sequence[Evidence]) -> ResponseCurve:
     """The mean of their curves, each weighted by its events, with a band and a test.
 
     From `FEWEST` people on, the test rests on how they differ, and so speaks of people like them.
-    With fewer it adds up their own evidence (Stouffer's method), and speaks of them alone.
+    With fewer it adds up their own evidence (Stouffer's method), and speaks of them alone. Either
+    way it heeds only the points that `FEWEST` stand behind.
     """
     events = np.array([own.events for own in people])
     means, errors = np.nan_to_num([[own.mean, own.error] for own in people]).swapaxes(0, 1)
@@ -156,17 +160,56 @@ def response_curve(people: Sequence[Evidence]) -> ResponseCurve:
             noises = shifted * errors[:, None, at].astype(np.float32), shifted
             chance = np.array([np.divide(*_weighted(noise, shares)) for noise in noises])
         else:
-            sound, banded, error = count > 0, (events[0] >= FEWEST) & (len(people) == 1), errors[0]
+            sound, error = events.sum(axis=0) >= FEWEST, errors[0]
+            banded = sound & (len(people) == 1)
             shares = np.sqrt(events / events.sum(axis=0))[:, at]
             observed = np.nansum(shares * (means / errors)[:, at], axis=0)
             chance = (shares[:, None] * shifted).sum(axis=0, keepdims=True)
-    farthest = np.abs(observed[sound[at]]).max() * (1 - 1e-3)  # shifts are kept rounded
-    chance = np.abs(chance[..., sound[at]]).max(axis=2)
-    p = float(1 + (chance[0] >= farthest).sum()) / (1 + SHIFTS)
+    farthest = np.abs(observed[sound[at]]).max(initial=0) * (1 - 1e-3)  # shifts are kept rounded
+    chance = np.abs(chance[..., sound[at]]).max(axis=2, initial=0)
+    p = float(1 + (chance[0] >= farthest).sum()) / (1 + SHIFTS) if sound[at].any() else nan
     limit = np.quantile(chance, 1 - ALPHA, axis=1, method="higher").max()
     reach = np.where(banded, limit * error, nan)
     used, totals = sum(own.used for own in people), events.sum(axis=0)
     return ResponseCurve(len(people), used, count, totals, mean, mean - reach, mean + reach, p)
+
+
+def _widening(noise: Floats, tested: Floats, blends: Floats, usable: NDArray[np.bool_]) -> Floats:
+    """How much more each point of the curve varies where the events are than where shifts go.
+
+    People move when something happens, so masks gather at the events. The signal beside a mask is
+    noisier than elsewhere, and rows on its two sides are less alike than neighbours are.
+    """
+    from scipy.ndimage import uniform_filter1d
+
+    window, rows = blends.shape[1], np.flatnonzero(usable)
+    if rows[-1] - rows[0] < len(rows):
+        return np.ones(window)
+    masked = uniform_filter1d(1.0 - usable, window // 4 | 1)[usable]
+    kind = np.ceil(_NEARNESSES * masked - _NEGLIGIBLE).astype(int)
+    level = np.sqrt((np.bincount(kind, noise**2) + 1) / (np.bincount(kind) + 1))[kind]
+    apart = np.diff(rows, prepend=rows[0] - 1).clip(max=window).cumsum() - 1
+    there = _covariance(noise / level, tested * level, apart, window)
+    anywhere = _covariance(noise, tested, np.arange(len(rows)), window)
+    real, shifted = (((own @ blends) * blends).sum(axis=0) for own in (there, anywhere))
+    widening: Floats = np.sqrt(np.maximum(real / shifted.clip(min=_NEGLIGIBLE**2), 1))
+    return widening
+
+
+def _covariance(noise: Floats, directions: Floats, places: Ints, lags: int) -> Floats:
+    """Of the directions' sums over such noise, from its autocovariance at these places."""
+    from scipy.fft import irfft, next_fast_len, rfft
+
+    length = next_fast_len(int(places[-1]) + 2 * lags, real=True)
+    table = np.zeros((2 + len(directions), length), np.float32)
+    table[0, places], table[1, places], table[2:, places] = noise, 1, directions
+    spectra = rfft(table)
+    products, pairs = irfft(np.abs(spectra[:2]) ** 2, length)
+    lag = np.minimum(np.arange(length), np.arange(length, 0, -1))
+    fading = (1 - (lag / lags / 2) ** 2).clip(0) ** 2  # distant lags add little but error
+    power = rfft((fading * products / pairs.clip(min=1)).astype(np.float32)).real.clip(0)
+    covariance: Floats = ((spectra[2:] * power) @ spectra[2:].conj().T).real / length
+    return covariance
 
 
 def _weighted(values: NDArray[Any], weights: NDArray[Any]) -> tuple[Floats, Floats]:

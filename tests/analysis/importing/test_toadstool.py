@@ -200,7 +200,8 @@ def test_missing_frames_are_spread_evenly_over_the_stage_changes(ends, missing):
     play = SourceGame(
         bytes(600), START, START + (600 + missing) / 60, None, GameRules(), missing=missing
     )
-    time, _ = estimate_times(play, ending_at(ends))
+    time, notices = estimate_times(play, ending_at(ends))
+    assert notices[0].endswith("no better answer.")  # so it stays true after alignment
     lost = np.rint(np.diff(time, prepend=-1 / 60) * 60) - 1
     assert lost.sum() == lost[ends].sum() == missing
     assert np.ptp(lost[ends]) <= 1

@@ -131,6 +131,17 @@ def test_no_interval_of_an_amount_passes_zero(study):
     withdraw(study, "4")
     (pooled,) = analyse_study(study).pooled
     assert np.isnan(pooled.levels["rmssd"].low).all() and " to " not in str(study_rows(pooled)[1:])
+    heading, heart = study_rows(pooled)[:2]
+    assert heading == ["Measure", "Baseline", "Play", "Change"]
+    assert heart[2] == "70.0 (mean of 70.0, 70.0, 70.0 and 70.0), n = 4"
+
+
+def test_a_few_events_get_a_curve_but_no_verdict(study):
+    deaths = np.array([80.0, 133, 195])
+    add_session(study, "1", skin(deaths + 1), deaths=deaths)
+    tests = toadstool.open_study(study.path).response_tests("life_lost")
+    assert len(tests) and tests.p_corrected.isna().all()
+    assert tests.sentence.str.contains("too few usable events for a test").all()
 
 
 def test_nothing_is_computed_twice_and_nothing_kept_outlives_its_source(study, monkeypatch):

@@ -56,6 +56,29 @@ def test_points_that_every_event_masks_stay_empty():
     assert set(curve.events) == {0, len(events)} and 0 < curve.p <= 1
 
 
+def test_an_artefact_that_one_event_leaves_unmasked_is_no_response():
+    random = np.random.default_rng(0)
+    events = rows(np.cumsum(random.uniform(25, 45, 15)))
+    signal = wander(random, len(TIME), 1)
+    signal[events[1:, None] + np.arange(12)] = np.nan
+    signal[events[0] + np.arange(2, 10)] += 8
+    curve = response_curve([evidence(signal, events, [], BEFORE, AFTER)])
+    assert curve.mean[BEFORE + 6] > 5 and curve.p > 0.2
+
+
+def test_shifts_vary_as_much_as_the_curve_does_when_masks_gather_at_the_events():
+    random, sizes = np.random.default_rng(0), []
+    for _ in range(60):
+        events = np.cumsum(random.uniform(25, 45, 15))
+        since = TIME[:, None] - events
+        noise = wander(random, len(TIME), 4)
+        noise *= 1 + 2 * ((since >= 4) & (since < 6)).any(axis=1)
+        noise[((since >= 0) & (since < 4)).any(axis=1)] = np.nan
+        found = evidence(noise, rows(events), [], BEFORE, AFTER)
+        sizes.append((found.mean / found.error)[BEFORE + 18])
+    assert np.std(sizes) == pytest.approx(1, abs=0.3)
+
+
 def test_one_wild_event_hardly_moves_the_studys_curve():
     steady = [person(seed) for seed in range(5)]
     curve = response_curve([*steady, person(9, number=1, size=7)])
@@ -75,8 +98,8 @@ def test_visits_add_up():
     assert both.shifted.std(axis=0) == pytest.approx(1, abs=0.1)
 
 
-@pytest.mark.parametrize(("name", "studies"), list(zip(TRIALS, (30, 25, 60, 60), strict=True)))
+@pytest.mark.parametrize(("name", "studies"), list(zip(TRIALS, (30, 30, 25, 60, 60), strict=True)))
 def test_a_small_sample_of_simulated_studies_keeps_its_error_rates(name, studies):
     false, found, covered = rates(name, studies, seed=0)
     limit = 0.05 + 3 * np.sqrt(0.05 * 0.95 / studies)
-    assert false <= limit and 1 - covered <= limit and found >= 0.6
+    assert false <= limit and 1 - covered <= limit and found >= (0.4 if "moves" in name else 0.6)

@@ -1,6 +1,7 @@
 import subprocess
 import sys
 
+import av
 import numpy as np
 import pytest
 from PySide6.QtCore import Qt
@@ -12,6 +13,7 @@ from app.training.lists_form import read_numbers
 from app.training.playback import Playback
 from protocol.errors import LabError
 from tests.agent_runs import add_affect_run, add_agent_run
+from tests.choosing import press_and_choose
 
 PATIENCE = 180_000
 
@@ -86,6 +88,16 @@ def test_the_newest_sweep_is_shown_whole_with_intervals(qtbot, study, opened):
     assert len(runs.selected()) == 6
 
 
+def test_the_export_button_saves_the_runs_that_are_shown(qtbot, study, opened, tmp_path):
+    add_agent_run(study, [1000] * 3, sweep="pilot")
+    tab = opened()
+    view = tab.page.view
+    qtbot.waitUntil(lambda: bool(view.summary.cells), timeout=PATIENCE)
+    press_and_choose(view.export, tmp_path)
+    qtbot.waitUntil(lambda: not view.exporting.busy, timeout=PATIENCE)
+    assert "agent-1" in (tmp_path / "results-pilot" / "runs.csv").read_text("utf-8")
+
+
 def test_a_damaged_run_is_named_and_hides_no_other(qtbot, study, opened):
     add_agent_run(study, [1])
     (add_agent_run(study, [1], seed=1).folder / METRICS).write_bytes(b"\0\0\n")
@@ -97,7 +109,7 @@ def test_a_damaged_run_is_named_and_hides_no_other(qtbot, study, opened):
     assert [cells[0] for cells in runs.table.cells] == ["agent-1"]
 
 
-def test_playback_shows_each_frame_exactly_in_any_order(qtbot):
+def test_playback_shows_each_frame_exactly_in_any_order(qtbot, tmp_path):
     pictures = [np.full((240, 256, 3), (k, 255 - k, 7), np.uint8) for k in range(130)]
     clip = record_clip("Colours", ((picture, f"Frame {k}") for k, picture in enumerate(pictures)))
     clip.curves["Arousal"] = np.linspace(0, 1, 130)
@@ -111,6 +123,10 @@ def test_playback_shows_each_frame_exactly_in_any_order(qtbot):
     playback.play.click()
     qtbot.waitUntil(lambda: playback.play.text() == "Play", timeout=PATIENCE)
     assert playback.slider.value() == 129
+    press_and_choose(playback.save, tmp_path / "colours")
+    qtbot.waitUntil(lambda: not playback.control.busy, timeout=PATIENCE)
+    with av.open(tmp_path / "colours.mp4") as video:
+        assert video.streams.video[0].frames == 130
     clip.curves.clear()
     playback.show_clip(clip)
     assert playback.plot.title.text() == "Colours. Arousal is absent."

@@ -12,6 +12,7 @@ from app.blend.results_view import CURVES
 from app.blend.tab import BlendTab
 from protocol.progress import Cancelled
 from tests.agent_runs import logged
+from tests.choosing import press_and_choose
 from tests.rated import add_rated
 from tests.synthetic import name_game
 
@@ -78,7 +79,7 @@ def test_runs_are_compared_with_the_humans_and_played_back(study, opened, wait, 
     assert "<b>1" in view.basis.text()
     for curve, (_, info) in zip(view.plots["blend"].curves, view.entries, strict=True):
         assert curve.y[-1] == pytest.approx(info.results["blend"])
-    view.save_as(tmp_path / "table.csv")
+    press_and_choose(view.save, tmp_path / "table.csv")
     wait((tmp_path / "table.csv").exists)
     assert study.registry().uses[-1].kind == "blend results"
     view.watch.click()

@@ -19,6 +19,7 @@ from analysis.learning.affect.settings import AffectSettings
 from analysis.learning.affect.training import AFFECT, plan_run, train_in
 from analysis.learning.runs import list_runs
 from analysis.learning.sweeps.running import train_plans
+from analysis.self_alignment.corrections import FrameShifts
 from analysis.session import Session
 from analysis.video_reader import VideoReader
 from protocol.errors import LabError
@@ -195,6 +196,22 @@ def test_faces_are_used_only_where_allowed_and_match_their_moment(study):
     assert not list(held.glob("derived/frames"))
     with pytest.raises(LabError, match="face frames"):
         choose_model(study, run.name)
+
+
+def test_an_aligned_import_trains_on_the_pictures_that_it_had_before(study):
+    folder = add_player(study)
+
+    def pictures():
+        shutil.rmtree(folder / "derived" / "frames", ignore_errors=True)
+        players, _ = choose_sessions(study, AffectSettings(), how_far, silent)
+        return Samples(players, load_model("default"), "game", silent).pictures(np.arange(20))
+
+    before, stored = pictures(), Session.open(folder).game_track.time
+    placed = FrameShifts(time=stored[[0, -1]], seconds=[0, 0.4], stages=1, placed=1, stalls=0)
+    found = Session.open(folder).alignment.model_copy(update={"frames": placed})
+    (folder / "alignment.json").write_text(found.model_dump_json(), "utf-8")
+    assert Session.open(folder).game_track.time[-1] == pytest.approx(stored[-1] + 0.4)
+    assert (pictures() == before).all() and (before[0] != before[-1]).any()
 
 
 def test_masked_seconds_are_in_no_fold(study):
