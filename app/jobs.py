@@ -126,9 +126,9 @@ class Background(QObject):
     def _deliver(self) -> None:
         while self._waiting and self._waiting[0][0].done():
             future, done, failed = self._waiting.popleft()
-            if error := future.exception():
-                failed(explain_and_log(error))
-            else:
-                done(future.result())
+            error = future.exception()
+            told, result = (failed, explain_and_log(error)) if error else (done, future.result())
+            if isValid(getattr(told, "__self__", None)):  # its widget may be gone by now
+                told(result)
         if not self._waiting:
             self._timer.stop()

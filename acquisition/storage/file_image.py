@@ -50,7 +50,7 @@ class FileImage(io.RawIOBase):
                 for rows in row_slices(values):
                     file.write(np.ascontiguousarray(values[rows], dtype).data)
             file.flush()
-            os.fsync(file)
+            os.fsync(file.fileno())
 
     def save_rest(self, path: Path) -> None:
         """Complete the file, once h5py has closed it."""

@@ -72,9 +72,11 @@ def _response_chart(response: Response, people: list[PlaySummary]) -> Chart:
 def _on_one_scale(charts: list[Chart]) -> list[Chart]:
     curves = [curve for chart in charts for curve in chart.curves]
     means = [curve for curve in curves if not curve.faint]
-    firm = [np.asarray(curve.y)[np.isfinite(curve.band[0])] for curve in means if curve.band]
+    firm = [
+        np.asarray(curve.y)[np.isfinite(np.asarray(curve.band[0]))] for curve in means if curve.band
+    ]
     rest = [edge for curve in curves for edge in (curve.y, *(curve.band or ()))]
-    scale = range_around([0, *(firm or [curve.y for curve in means])], rest)
+    scale = range_around([0, *(firm or [np.asarray(curve.y) for curve in means])], rest)
     return [replace(chart, y_range=scale) for chart in charts]
 
 

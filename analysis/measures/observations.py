@@ -56,7 +56,7 @@ def table_of_observations(sessions: Sequence[Observations], by: str) -> RowsTabl
     """
     if by not in TABLES:
         raise LabError(f"Measures cannot be given by “{by}”.", f"Choose {', '.join(LEVELS)}.")
-    names, rows = answer_columns(sessions), []
+    names, rows = answer_columns(sessions), list[Row]()
     earlier: dict[str, Row] = defaultdict(dict)
     for session in sessions:
         info = session.entry.info

@@ -104,7 +104,7 @@ def _update(
         if name in made
     ]
     failures: list[LabError] = []
-    result = _results(study, failures, part(progress, _PAGES, 0.95)) if reported else None
+    results = _results(study, failures, part(progress, _PAGES, 0.95)) if reported else None
     told = set(map(str, left_out))
     left_out += [error for error in failures if str(error) not in told]
     progress(0.95, "Report on the study")
@@ -114,7 +114,7 @@ def _update(
         if not (isinstance(error, LeftOut) and error.trouble == "withdrawn")
     ]
     problems = [problem.replace(f"{study.path}{os.sep}", "") for problem in problems]
-    text = study_page(definition, study.registry(), reported, result, problems)
+    text = study_page(definition, study.registry(), reported, results, problems)
     if not (reports / _MADE_FILE).exists():  # the analysis made the folder anew after a withdrawal
         remove_folder(reports)
     write_text(reports / STUDY_PAGE, text)

@@ -162,9 +162,9 @@ def response_curve(people: Sequence[Evidence]) -> ResponseCurve:
         else:
             sound, error = events.sum(axis=0) >= FEWEST, errors[0]
             banded = sound & (len(people) == 1)
-            shares = np.sqrt(events / events.sum(axis=0))[:, at]
-            observed = np.nansum(shares * (means / errors)[:, at], axis=0)
-            chance = (shares[:, None] * shifted).sum(axis=0, keepdims=True)
+            roots = np.sqrt(events / events.sum(axis=0))[:, at]
+            observed = np.nansum(roots * (means / errors)[:, at], axis=0)
+            chance = (roots[:, None] * shifted).sum(axis=0, keepdims=True)
     farthest = np.abs(observed[sound[at]]).max(initial=0) * (1 - 1e-3)  # shifts are kept rounded
     chance = np.abs(chance[..., sound[at]]).max(axis=2, initial=0)
     p = float(1 + (chance[0] >= farthest).sum()) / (1 + SHIFTS) if sound[at].any() else nan

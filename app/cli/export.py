@@ -17,7 +17,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def export(options: Namespace) -> int:
     """Export, and print the folder. Fails if a session is damaged."""
-    study, chosen = StudyFolder(options.study), read_options(options, ExportOptions)
+    chosen, study = read_options(options, ExportOptions), StudyFolder(options.study)
     if chosen.include_free_text:
         with progress_bar() as progress:
             texts = typed_texts(study, chosen, progress)

@@ -44,7 +44,7 @@ class SignalChooser(QPushButton):
         own = Session(session.entry)
         self.loader = Background(self)
         self.loader.run(
-            lambda: own.known_quality() and derive_rows(own), self._show, lambda _: None
+            lambda: derive_rows(own) if own.known_quality() else None, self._show, lambda _: None
         )
 
     def show_row(self, key: str, plotted: PlotRow, colour: int, shown: bool) -> None:

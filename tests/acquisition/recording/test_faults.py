@@ -227,7 +227,7 @@ def test_power_loss_leaves_what_was_synced(start, tmp_path, request):
             moment, copy = run.view().seconds, shutil.copy(path, tmp_path / f"{n}-{path.name}")
             try:
                 ages.append(moment - max(each.time for each in last_records(copy).values()))
-            except (sqlite3.DatabaseError, ValueError):
+            except (LabError, ValueError):
                 continue  # copied in mid-checkpoint, when the log itself has just been synced
         time.sleep(0.2)
     request.node.user_properties.append(("oldest sync in seconds", max(ages)))

@@ -1,5 +1,6 @@
 import csv
 import shutil
+import time
 from contextlib import suppress
 
 import numpy as np
@@ -7,6 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from acquisition.storage.registry import Withdrawal
 from acquisition.storage.withdrawal import withdraw
 from analysis.colours import CURVE_COLOURS
 from analysis.learning.agents import tables
@@ -83,7 +85,7 @@ def test_a_run_carries_its_model_and_its_participant_but_its_settings_name_neith
     assert outside.info().simulated
     assert "foreign" not in str(outside.info().settings)
     with study.editing_registry() as registry:
-        registry.withdrawn.append("Bo")
+        registry.withdrawals.append(Withdrawal(participant="Bo", unix=time.time()))
     assert [use.path for use in withdraw(study, "Bo").uses] == [str(affect.folder), str(bo.folder)]
     with pytest.raises(LabError, match="who has withdrawn"):
         plan_agents(study, Experiment({"affect_model": [str(copy)]}))
