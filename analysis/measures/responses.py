@@ -56,7 +56,7 @@ class Response:
         reach = curve.high - curve.mean
         sureness = np.abs(curve.mean) / (reach if np.isfinite(reach).any() else 1)
         after = np.where(self.offsets >= 0, curve.events, 0)
-        firm = after >= min(after.max(), FEWEST)
+        firm = after >= min(int(after.max()), FEWEST)
         return int(np.nan_to_num(np.where(firm, sureness, nan), nan=-1).argmax())
 
 

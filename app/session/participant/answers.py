@@ -210,7 +210,8 @@ class Eraser(QPushButton):
     """Takes back an optional answer. It can be pressed only while there is one."""
 
     def __init__(self, text: str, question: Question, control: AnswerControl) -> None:
-        super().__init__(literal(text), enabled=False)
+        super().__init__(literal(text))
+        self.setEnabled(False)
         self.setProperty("role", "quiet")
         self.setAccessibleDescription(question.text)
         self.clicked.connect(control.clear)
