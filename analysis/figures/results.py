@@ -72,9 +72,8 @@ def _response_chart(response: Response, people: list[PlaySummary]) -> Chart:
 def _on_one_scale(charts: list[Chart]) -> list[Chart]:
     curves = [curve for chart in charts for curve in chart.curves]
     means = [curve for curve in curves if not curve.faint]
-    firm = [
-        np.asarray(curve.y)[np.isfinite(np.asarray(curve.band[0]))] for curve in means if curve.band
-    ]
+    banded = [(np.asarray(curve.y), np.asarray(curve.band[0])) for curve in means if curve.band]
+    firm = [y[np.isfinite(low)] for y, low in banded]
     rest = [edge for curve in curves for edge in (curve.y, *(curve.band or ()))]
     scale = range_around([0, *(firm or [np.asarray(curve.y) for curve in means])], rest)
     return [replace(chart, y_range=scale) for chart in charts]
