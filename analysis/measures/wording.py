@@ -3,8 +3,6 @@
 import json
 import math
 
-import numpy as np
-
 from analysis.formatting import count
 from analysis.measures.contrasts import Contrast
 from analysis.measures.responses import Response
@@ -64,7 +62,8 @@ def participant_rows(summary: PlaySummary) -> list[list[str]]:
 
 def study_rows(pooled: Pooled) -> list[list[str]]:
     """The mean over participants, and their number. Too few for an interval are listed instead."""
-    bounded = np.isfinite([level.low for level in pooled.levels.values()]).any(axis=0)
+    lows = zip(*(level.low for level in pooled.levels.values()), strict=True)
+    bounded = [any(map(math.isfinite, period)) for period in lows]
     heading = [*map(_with_interval, map(str.capitalize, PERIODS), bounded)]
     return [["Measure", *heading]] + [
         [measure_title(name, pooled.units[name]), *(_mean(level, k) for k in range(len(PERIODS)))]
