@@ -164,8 +164,8 @@ def measure_review(tab: RecordingsTab, folder: Path, seeks: int) -> None:
     def read_plainly() -> None:
         session = Session.open(folder)
         session.streams.joined()
-        for path, times, _ in videos_of(session):
-            readers.append((stack.enter_context(VideoReader(path, times)), times))
+        for path, times, _, stamps in videos_of(session):
+            readers.append((stack.enter_context(VideoReader(path, stamps)), times))
         decode(0)
 
     with ExitStack() as stack:

@@ -48,7 +48,8 @@ def filled(source: Path, target: Path, sessions: int) -> Path:
         if (found := folder / FOUND_FILE).exists():  # as an import would have left it
             sums = (sealed_sums(place)[SESSION_FILE][-1] for place in (real.folder, folder))
             found.write_text(found.read_text("utf-8").replace(*sums), "utf-8")
-    return target
+    with study.editing_registry():  # a real study has one, which saves reading every session twice
+        return target
 
 
 def as_installed(scratch: Path) -> dict[str, str]:

@@ -163,8 +163,9 @@ def test_an_import_stays_mario_and_the_games_are_kept_apart(runner, tmp_path):
     assert exported.participants == ["3"]
     assert exported.notices[0].endswith("played Endless are left out: E.")
     page = write_reports(runner).read_text("utf-8")
-    boards = page.split("</section>")[0].split("<h3>")[1:]
-    assert [re.findall("<bdi>(.)", each.split("</table>")[0]) for each in boards] == [["E"], ["3"]]
+    boards = page.split('id="leaderboard"')[1].split("</section>")[0].split("<h3>")[1:]
+    ranked = [re.findall("<bdi>(.)", board.split("</table>")[0]) for board in boards]
+    assert ranked == [["E"], ["3"]]
     assert [means.game for means in analyse_study(runner).pooled] == ["endless", "mario"]
 
 

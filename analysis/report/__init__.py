@@ -17,6 +17,7 @@ from acquisition.storage.study_folder import REPORTS, SessionEntry, StudyFolder
 from analysis.annotations import INTERVALS_FILE, MARKS_FILE, NOTES_FILE, TRACE_FILES
 from analysis.cores import map_on_cores
 from analysis.measures.study import StudySignals, analyse_study
+from analysis.report.flow import participant_flow
 from analysis.report.session_page import PageSummary, session_page
 from analysis.report.study_page import ReportedSession, study_page
 from analysis.report.templates import SESSION_PAGE, STUDY_PAGE
@@ -114,10 +115,16 @@ def _update(
         if not (isinstance(error, LeftOut) and error.trouble == "withdrawn")
     ]
     problems = [problem.replace(f"{study.path}{os.sep}", "") for problem in problems]
-    text = study_page(definition, study.registry(), reported, results, problems)
+    registry, page = study.registry(), reports / STUDY_PAGE
+    flow = participant_flow(registry, [session.entry for session in reported])
+    basis = prints, problems, maker, flow, registry.withdrawn
+    stamp = f"<!-- {hashlib.sha256(repr(basis).encode()).hexdigest()} -->"
+    if page.exists() and page.read_bytes().endswith(stamp.encode()):
+        return
+    text = study_page(definition, registry, reported, results, problems) + stamp
     if not (reports / _MADE_FILE).exists():  # the analysis made the folder anew after a withdrawal
         remove_folder(reports)
-    write_text(reports / STUDY_PAGE, text)
+    write_text(page, text)
 
 
 def _results(

@@ -8,7 +8,7 @@ from acquisition.storage.backup import back_up, catch_up
 from acquisition.storage.checksums import damage
 from acquisition.storage.history import read_history
 from acquisition.storage.restoring import repair, restore
-from acquisition.storage.study_folder import StudyFolder
+from acquisition.storage.study_folder import StudyFolder, find_session
 from acquisition.storage.withdrawal import withdraw
 from analysis.annotations import Mark, load_marks, save_marks
 from analysis.import_choices import ImportChoices, StreamChoice
@@ -75,7 +75,8 @@ def test_each_side_mends_the_other_and_what_neither_has_is_named(kept, disk):
 
 def test_an_older_version_of_a_session_does_not_replace_a_fuller_copy(kept, disk, tmp_path):
     older = shutil.copytree(kept.path / FIRST, tmp_path / "older")
-    source = e4_export(tmp_path / "e4", 7, start=time.time() - 1)
+    start = round(find_session(kept.path / FIRST).info.start_unix)
+    source = e4_export(tmp_path / "e4", 7, start=start)
     (source / "EDA.csv").rename(source / "TEMP.csv")
     import_source(source, kept, attach=kept.path / FIRST)
     fuller = contents(*disk.glob(f"*/{FIRST}"))

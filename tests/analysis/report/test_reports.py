@@ -361,6 +361,13 @@ def test_only_pages_that_are_out_of_date_are_written_again(study):
     assert "Coughed" in Page(page_of(changed)).text
     assert page_of(deleted).exists()
     assert not page_of(gone).exists()
+    index = study.path / "reports" / "index.html"
+    assert page_of(gone).name not in index.read_text("utf-8")
+    written = index.stat().st_mtime_ns
+    assert write_reports(study).stat().st_mtime_ns == written
+    with study.editing_registry() as registry:
+        registry.refusals = 37
+    assert "37" in Page(write_reports(study)).text
 
 
 def test_a_cancelled_run_leaves_whole_pages_and_the_next_goes_on(study):
