@@ -134,6 +134,8 @@ def measure_list(tab: RecordingsTab, folder: Path, study: StudyFolder, sessions:
         with h5py.File(file, "r+") as opened:
             opened.attrs["info"] = json.dumps(json.loads(opened.attrs["info"]) | own)
         seal(file.parent)
+    with study.editing_registry():  # a real study has one, which saves reading every session twice
+        pass
 
     def read_plainly() -> None:
         for file in files:
@@ -164,8 +166,9 @@ def measure_review(tab: RecordingsTab, folder: Path, seeks: int) -> None:
     def read_plainly() -> None:
         session = Session.open(folder)
         session.streams.joined()
-        for path, times, _, stamps in videos_of(session):
-            readers.append((stack.enter_context(VideoReader(path, stamps)), times))
+        for video in videos_of(session):
+            reader = stack.enter_context(VideoReader(video.path, video.stamps))
+            readers.append((reader, video.times))
         decode(0)
 
     with ExitStack() as stack:
