@@ -271,7 +271,7 @@ class StartPage(QWidget):
             note = (
                 f"This {'visit' if self.visits.count() > 1 else 'participant'} has "
                 f"{count(repeats, 'session')}. This will be a new one, and nothing is "
-                "overwritten. Choose which one counts in the Recordings tab."
+                "overwritten. Choose which one to include in the Recordings tab."
             )
         elif visit > 1 and visit - 1 not in earlier:
             note = f"This participant has not had visit {visit - 1}."
