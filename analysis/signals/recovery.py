@@ -18,6 +18,8 @@ _NEIGHBOURS, _LEAST_SHARE = 21, 0.3
 _MOST_RHYTHMIC = 0.3
 """The correlation of the acceleration in one cycle with that in the next, or the one after."""
 _PHASES = np.linspace(-0.25, 1, 26)
+_PIECE, _MARGIN = 5000, 8
+"""Cycles looked at together, so that a day needs little memory, and their neighbours."""
 
 
 def recovered(
@@ -33,21 +35,28 @@ def recovered(
     if clean.sum() < _FEWEST_CLEAN:
         return np.zeros_like(clean)
     interval = beats.end - beats.start
-    times = beats.start[:, None] + interval[:, None] * _PHASES
+
+    def times(rows: slice) -> Floats:
+        return beats.start[rows, None] + interval[rows, None] * _PHASES
 
     def against_clean(values: Floats) -> Floats:
         return values / np.interp(beats.start, beats.start[clean], usual(values[clean]))
 
-    slopes = np.zeros((len(times), len(_PHASES) - 1))
+    slopes = np.zeros((len(clean), len(_PHASES) - 1))
     for time, wave in waves:
-        rows = slice(*beats.start.searchsorted(time[[0, -1]]))
-        slopes[rows] = np.diff(np.interp(times[rows], time, wave))
-    slopes, height = unit_rows(slopes), against_clean(beats.height)
-    alike = slopes @ unit_rows(slopes[clean].mean(axis=0, keepdims=True))[0] >= _LEAST_LIKENESS
+        first, stop = beats.start.searchsorted(time[[0, -1]])
+        for start in range(first, stop, _PIECE):
+            rows = slice(start, min(start + _PIECE, stop))
+            slopes[rows] = unit_rows(np.diff(np.interp(times(rows), time, wave)))
+    height, typical = against_clean(beats.height), slopes.mean(axis=0, where=clean[:, None])
+    alike = slopes @ unit_rows(typical[None])[0] >= _LEAST_LIKENESS
     alike &= np.abs(against_clean(interval) - 1) <= _MOST_IRREGULAR
     alike &= (height < _MOST_UNEVEN) & (height > 1 / _MOST_UNEVEN)
     for part in acceleration if (alike & moved).any() else ():
-        alike &= ~(moved & _rhythmic(part, times))
+        for start in range(0, len(clean), _PIECE):
+            rows, before = slice(start, start + _PIECE), min(start, _MARGIN)
+            rhythmic = _rhythmic(part, times(slice(start - before, rows.stop + _MARGIN)))
+            alike[rows] &= ~(moved[rows] & rhythmic[before : before + _PIECE])
     in_runs = binary_opening(alike | clean, np.ones(_SHORTEST_RUN, bool))
     common = uniform_filter1d(in_runs * 1.0, _NEIGHBOURS) >= _LEAST_SHARE
     found: NDArray[np.bool_] = in_runs & common & ~clean

@@ -121,3 +121,11 @@ def test_a_long_wave_gives_the_same_beats_in_pieces(monkeypatch):
     np.testing.assert_allclose(pieced.end, whole.end, atol=1e-4)
     assert np.array_equal(pieced.start[1:], pieced.end[:-1])
     assert np.array_equal(pieced.clear, whole.clear)
+
+
+def test_the_same_beats_are_recovered_in_pieces(monkeypatch):
+    streams = {"bvp": physiology.pulse(), "acc": physiology.wrist()}
+    streams["acc"].values[3200:4800] += np.random.default_rng(0).normal(0, 10, (1600, 3))
+    whole = default_cycles(streams, None).state
+    monkeypatch.setattr("analysis.signals.recovery._PIECE", 25)
+    assert len(set(whole)) > 1 and np.array_equal(default_cycles(streams, None).state, whole)
