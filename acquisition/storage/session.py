@@ -183,10 +183,6 @@ class SessionInfo(BaseModel):
         """The points earned under the session's own rules, practice left out."""
         return sum(block.score for block in self.counted_blocks)
 
-    def rules_in(self, study: StudyDefinition) -> GameRules:
-        """What a study scores it by: the study's rules, or its own if they are another game's."""
-        return study.game if study.game.name == self.rules.name else self.rules
-
 
 @dataclass
 class GameTrack:

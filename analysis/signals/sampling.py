@@ -17,14 +17,6 @@ _IRREGULAR_SILENCE = 5.0
 _PIECE_SECONDS, _MARGIN_SECONDS = 1200, 60
 
 
-def single_channel(streams: dict[str, Stream], name: str) -> Stream | None:
-    """The stream of that name, if it has samples and each is a single number."""
-    stream = streams.get(name)
-    if stream and len(stream.time) and stream.values.ndim == 1 and stream.values.dtype.kind == "f":
-        return stream
-    return None
-
-
 def channels(stream: Stream) -> list[Stream]:
     """Each channel that has any number, as a stream of its own."""
     if stream.is_text or not stream.values.size:
