@@ -10,10 +10,13 @@ clears   `toadstool train blend` on 1-1 in a new study for each seed, timed from
 stages   The default search on each stage until it clears it or the time is up, with that replay.
 endless  The command on Endless with the paper's budget, for the default search and the paper's,
          and the random agent.
-table    The λ sweep on a copy of a study, with the random agent and the humans.
+table    The λ sweep on a copy of a study, with its controls and its verdict.
+rewards  Each arousal reward's sweep on simulated players of Endless: with arousal that answers the
+         game in the same way in all of them, and with arousal that is noise alone.
 """
 
 import argparse
+import itertools
 import json
 import shutil
 import statistics
@@ -27,21 +30,30 @@ from pathlib import Path
 from typing import Any
 
 import gym_super_mario_bros
+import numpy as np
 import psutil
+from scipy.signal import lfilter
+from scipy.stats import zscore
 
 from acquisition.game.buttons import RIGHT, A, B
 from acquisition.game.console import Unrewarded, make_stage
+from acquisition.game.endless.player import EndlessPlayer
 from acquisition.storage.study_folder import StudyFolder
 from analysis.cores import all_cores
 from analysis.learning.blend.archive import MOST_CELLS, Archive, ArchivedCell
+from analysis.learning.blend.arousal import HumanTrace
+from analysis.learning.blend.endless import SearchedEndless
+from analysis.learning.blend.judging import FOLDS, Panel, by_player
 from analysis.learning.blend.mario import SearchedMario
 from analysis.learning.blend.planning import plan_searches
-from analysis.learning.blend.results import load_found
+from analysis.learning.blend.results import OVER_CONSTANT, TableRow, load_found
 from analysis.learning.blend.rollout import Trajectory
 from analysis.learning.blend.settings import KIND, BlendSettings
-from analysis.learning.blend.training import search_in
+from analysis.learning.blend.training import search_in, search_with
+from analysis.learning.blend.verdict import verdict
 from analysis.learning.run_files import METRICS, Metrics
-from protocol.progress import Cancelled
+from protocol.endless import BEST_SCORE, Endless
+from protocol.progress import Cancelled, silent
 from protocol.stages import ALL_STAGES
 
 _COMMAND = sys.executable, str(Path(__file__).parents[1] / "main.py"), "train", "blend"
@@ -51,8 +63,8 @@ def clears_plainly(stage: str, buttons: bytes) -> bool:
     """Whether a fresh, unchanged environment reaches this stage's flag on the last button."""
     environment = gym_super_mario_bros.make(f"SuperMarioBros-{stage}-v0")
     environment.reset()
-    for played, each in enumerate(buttons, 1):
-        _, _, over, _, info = environment.step(each)
+    for played, pressed in enumerate(buttons, 1):
+        _, _, over, _, info = environment.step(pressed)
         if over:
             there = f"{info['world']}-{info['stage']}" == stage
             return played == len(buttons) and info["flag_get"] and there
@@ -180,7 +192,50 @@ def table(options: argparse.Namespace, scratch: Path) -> None:
     study = shutil.copytree(options.study, scratch / "study")
     names = "stage", "iterations", "seeds", "signal", "reward"
     chosen = [f"--{name}={vars(options)[name]}" for name in names]
-    subprocess.run([*_COMMAND, str(study), "--sweep", *chosen], check=True)
+    subprocess.run([*_COMMAND, str(study), "--sweep", *options.weights, *chosen], check=True)
+
+
+def simulated_player(seed: int, shared: float) -> HumanTrace:
+    """One run of Endless. A `shared` part of the arousal's variance follows the obstacles in
+    sight and the collisions, a second late and smoothed over two. The rest is slow noise."""
+    game, state, player, rows = SearchedEndless(), Endless(), EndlessPlayer(seed), []
+    while not state.over:
+        state.step(player.play(ram := state.to_bytes()))
+        if state.frame % game.action_frames == 0:
+            rows.append(np.frombuffer(ram, np.uint8))
+    features = np.array([moment.features for moment in game.watch(rows)])
+    threat = (features[:, 1:7] == 2).sum(axis=1) + features[:, -1]
+    random = np.random.default_rng(seed)
+    answer = zscore(lfilter([0, 0, 0, 0, 1], [1, -7 / 8], threat - threat.mean()))
+    noise = zscore(lfilter([1], [1, -0.95], random.normal(size=len(rows))))
+    arousal = shared**0.5 * answer + (1 - shared) ** 0.5 * noise
+    arousal = (arousal - arousal.min()) / np.ptp(arousal)
+    return HumanTrace(np.arange(len(rows)), arousal, features, np.array([state.score / BEST_SCORE]))
+
+
+def rewards(options: argparse.Namespace, scratch: Path) -> None:
+    """The arousal rewards on simulated players."""
+    for shared, reward in itertools.product((0.5, 0), ("ordinal", "level")):
+        players = range(options.first, options.first + options.players)
+        traces = {player: simulated_player(player, shared) for player in players}
+        panel, rows = Panel(SearchedEndless(), reward == "ordinal", traces, players), []
+        for preset, weight in (("default", 0), ("default", 1), ("random", 0)):
+            settings = BlendSettings(
+                game="endless", preset=preset, weight=weight, iterations=options.iterations
+            )
+            scores = []
+            for seed in range(FOLDS):
+                chosen = settings.model_copy(update={"seed": seed})
+                scores += search_with(panel, scratch, chosen, 1, silent).held_out
+            agent = "random" if preset == "random" else "search"
+            rows.append(
+                TableRow("", agent, settings, True, np.zeros((FOLDS, 5)), by_player(scores))
+            )
+        humans = by_player(panel.judge_humans())
+        rows.append(TableRow("", "human", settings, True, np.zeros((len(traces), 5)), humans))
+        margins = ", ".join(f"{row.judged.mean[OVER_CONSTANT]:+.3f}" for row in rows)
+        print(f"{reward}, {shared:.0%} shared: {verdict(rows)}")
+        print(f"  Over the constant at λ = 0 and 1, at random, and for the players: {margins}")
 
 
 def main() -> None:
@@ -189,7 +244,7 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     commands, add = parser.add_subparsers(required=True), {}
-    for part in (speed, clears, stages, endless, table):
+    for part in (speed, clears, stages, endless, table, rewards):
         command = commands.add_parser(part.__name__, help=part.__doc__)
         command.set_defaults(run=part)
         add[part] = command.add_argument
@@ -202,7 +257,11 @@ def main() -> None:
     add[table]("--stage", default="1-1")
     add[table]("--iterations", type=int, default=0)
     add[table]("--signal", default="amplitude")
-    add[table]("--reward", default="level")
+    add[table]("--reward", default="auto")
+    add[table]("--weights", nargs="+", default=[])
+    add[rewards]("--players", type=int, default=10)
+    add[rewards]("--first", type=int, default=100, help="the first player's seed")
+    add[rewards]("--iterations", type=int, default=1000)
     for part in (clears, endless, table):
         add[part]("--seeds", type=int, default=5)
     options = parser.parse_args()

@@ -59,7 +59,9 @@ def test_its_journal_is_recovered_and_everything_verifies_and_exports(released, 
 
 def test_its_run_is_listed_and_shown_until_its_participant_withdraws(released, capsys):
     assert main(["train", "blend", str(released), "--resume", "blend-2"]) == 0
-    assert "Rb 0.54, Ra 0.913" in capsys.readouterr().out
+    shown = capsys.readouterr().out
+    assert "Rb 0.54, Ra 0.913" in shown
+    assert "\nConstant" in shown
     assert main(["withdraw", str(released), "--participant", "1", "--yes"]) == 0
     assert "blend-2" in "".join(capsys.readouterr())
     assert not toadstool.open_study(released).all_sessions()

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from pydantic import BaseModel, ConfigDict
 
@@ -26,6 +26,8 @@ class RunSettings(BaseModel):
     """A subclass has a field `seed`. The command line and the form are built from its fields."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+    formerly: ClassVar[Mapping[str, Any]] = {}
+    """How runs went that were stored before a setting existed, where its default differs."""
 
     @property
     def memory(self) -> int:

@@ -79,7 +79,8 @@ class RunInfo(BaseModel):
         if self.kind in _LAYOUTS:
             names = (f"{__package__}.{name}" for name in _LAYOUTS[self.kind])
             settings, results = map(pkgutil.resolve_name, names)
-            self.settings = settings.model_validate(self.settings).model_dump(mode="json")
+            stored = {**settings.formerly, **self.settings}
+            self.settings = settings.model_validate(stored).model_dump(mode="json")
             if self.results:
                 self.results = results.model_validate(self.results).model_dump(mode="json")
         return self

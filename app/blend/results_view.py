@@ -12,13 +12,8 @@ from acquisition.storage.study_folder import StudyFolder
 from acquisition.streams import Floats
 from analysis.formatting import count
 from analysis.learning.blend import tables
-from analysis.learning.blend.results import (
-    SearchOutcome,
-    TableRow,
-    load_found,
-    make_table,
-    save_table,
-)
+from analysis.learning.blend.results import SearchOutcome, TableRow, load_found, make_table
+from analysis.learning.blend.verdict import verdict
 from analysis.learning.blend.watching import watch_best
 from analysis.learning.runs import Run, RunEntry
 from analysis.signals.estimates import estimate
@@ -32,11 +27,13 @@ from app.training.tab import RunsView
 from app.training.table import TextTable
 from app.widgets import button, label, primary_button, row
 
-REWARDS = {"behaviour": "Rb, behaviour", "arousal": "Ra, arousal", "blend": "Rλ, their blend"}
+REWARDS = {"behaviour": "Rb, behaviour", "arousal": "Ra, as followed", "blend": "Rλ, their blend"}
 MOST_ROWS = 12
 _POINTS = 150
 ARCHIVE, TABLE, CURVES, WATCH = range(4)
-_ABOUT_HUMANS = "Each player is part of the mean that they are held against, which raises their Ra."
+_ABOUT_HUMANS = (
+    "Each seed is judged on players whom it did not follow, and each human on all the others."
+)
 
 type _Summary = tuple[list[TableRow], list[tuple[str, ...]], str, str]
 """The table, its cells, its verdict and what it rests on."""
@@ -146,7 +143,7 @@ class SearchResultsView(RunsView):
     def save_as(self, path: Path) -> None:
         """Save the table as CSV."""
         self._background.run(
-            partial(save_table, self.rows, path),
+            partial(tables.save_table, self.rows, path),
             lambda saved: self.headline.say(f"The table is saved as {saved}."),
             self._fail,
         )
@@ -167,9 +164,9 @@ class SearchResultsView(RunsView):
 
     def _sum_up(self) -> None:
         (_, info), states = self.current, [info.state for _, info in self.entries]
-        if len(states) > 1 and self.tabs.currentIndex() in (TABLE, CURVES):
-            finished = f"{states.count('finished')} of {count(len(states), 'run')} finished."
-            self._say(f"{finished} {self._verdict}")
+        if self.tabs.currentIndex() in (TABLE, CURVES) and (len(states) > 1 or self._verdict):
+            finished = f"{states.count('finished')} of {count(len(states), 'run')} finished. "
+            self._say(finished * (len(states) > 1) + self._verdict)
         else:
             so_far = not (info.results or info.problem) and self.tabs.currentIndex() == ARCHIVE
             self._say(tables.outcome(info) + self._so_far * so_far, failed=bool(info.problem))
@@ -224,5 +221,5 @@ class SearchResultsView(RunsView):
 def _summary(entries: Sequence[RunEntry]) -> _Summary:
     rows = make_table(entries)
     said = dict.fromkeys(tables.basis(*entry) for entry in entries)
-    basis = [*said][:2] + [_ABOUT_HUMANS] * any(shown.agent == "human" for shown in rows)
-    return rows, tables.table_rows(rows), tables.verdict(rows), " ".join(basis)
+    basis = [*said][:2] + [_ABOUT_HUMANS] * any(shown.margins for shown in rows if shown.entries)
+    return rows, tables.table_rows(rows), verdict(rows), " ".join(basis)

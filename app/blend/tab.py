@@ -18,6 +18,7 @@ from app.widgets import button, label, tooltip
 from protocol.games import MARIO
 
 _SINGLE = ["game", "stage", "preset", "iterations", "explorers", "signal", "reward"]
+_TICKS = ["follow_all", "include_simulated"]
 _ABOUT_MODEL = "The agent's arousal h: that of the nearest human state, or an affect model's."
 _NO_RUN = (
     "Press Search for a way through a stage. With a weight λ above 0, the search also tries to "
@@ -31,7 +32,7 @@ class SearchForm(RunForm):
     learner, verb, activity = SEARCHES, "Search", "Searching"
 
     def __init__(self, study: StudyFolder, control: JobStrip, *, demo: bool) -> None:
-        form = ListsForm(BlendSettings, [*_SINGLE, "include_simulated"], ["weight", "seed"])
+        form = ListsForm(BlendSettings, [*_SINGLE, *_TICKS], ["weight", "seed"])
         form.set_value("include_simulated", demo)
         paper = button("Paper's sweep", self._fill_in_sweep)
         paper.setToolTip("Fill in the paper's five weights and five seeds")

@@ -8,8 +8,9 @@ from typing import Any
 from acquisition.storage.study_folder import StudyFolder
 from analysis.learning.blend import tables
 from analysis.learning.blend.planning import SEARCHES, sweep_settings
-from analysis.learning.blend.results import load_found, make_table, records, save_table
+from analysis.learning.blend.results import load_found, make_table
 from analysis.learning.blend.settings import PAPER_SEEDS, PAPER_WEIGHTS, BlendSettings
+from analysis.learning.blend.verdict import verdict
 from analysis.learning.runs import Results, RunEntry
 from analysis.learning.sweeps.grid import check_size
 from app.cli import training
@@ -71,13 +72,14 @@ def _report(options: Namespace, entries: list[RunEntry], figures: list[Results])
 
         training.save_clip(partial(watch_best, run), options.video)
     if options.csv:
-        tell([f"The table is {save_table(rows, options.csv)}."])
+        tell([f"The table is {tables.save_table(rows, options.csv)}."])
     tell([tables.basis(run, info)])
     print_table(tables.TABLE_COLUMNS, tables.table_rows(rows))
+    if said := verdict(rows):
+        print(said)
+    judged = {"table": tables.records(rows), "verdict": said}
     if len(entries) > 1:
-        if verdict := tables.verdict(rows):
-            print(verdict)
-        return {"sweep": info.sweep, "table": records(rows), "runs": figures}
+        return {"sweep": info.sweep, "runs": figures} | judged
     print(tables.outcome(info))
     found = load_found(run.folder)
-    return figures[0] | {"actions": found.buttons.tolist() if found else []}
+    return figures[0] | judged | {"actions": found.buttons.tolist() if found else []}

@@ -107,6 +107,8 @@ class ArousalTarget:
         longest = np.median([trace.window.max() + 1 for trace in traces])
         self.length = game.length if game.timed else int(longest)
         """The windows that a trajectory should last: the players' longest attempts' median."""
+        self.level = float(np.nanmedian(self.mean))
+        """The constant that is nearest to a."""
 
     def rewards(self, felt: Floats, first: int = 0) -> Floats:
         """The reward in each window from `first` on, given h in all; NaN where a is unknown.

@@ -13,9 +13,10 @@ from pydantic import TypeAdapter, ValidationError
 
 from acquisition.segments import Segment
 from acquisition.storage.study_folder import StudyFolder
-from analysis.learning.blend.arousal import AffectModel, ArousalTarget, HumanTrace, NearestHuman
+from analysis.learning.blend.arousal import AffectModel, HumanTrace, NearestHuman
 from analysis.learning.blend.endless import SearchedEndless
 from analysis.learning.blend.game import SearchedGame
+from analysis.learning.blend.judging import Panel
 from analysis.learning.blend.mario import SearchedMario
 from analysis.learning.blend.rollout import Objective
 from analysis.learning.blend.settings import BlendSettings
@@ -25,6 +26,7 @@ from analysis.learning.sources import (
     RunSource,
     find_sessions,
     included_sessions,
+    participants_of,
     simulated_refusal,
     visit_title,
 )
@@ -95,44 +97,55 @@ def people_of(run: Run) -> list[RunSource]:
         raise damaged(file) from None
 
 
-def traces_of(
+def panel_of(
     run: Run, settings: BlendSettings, progress: Progress = silent, *, whole: bool = False
-) -> list[HumanTrace]:
+) -> Panel:
     """Each player's visits as they were when first used, without any that were withdrawn.
 
     If the run must be `whole`, a missing one raises `LabError`.
     """
-    people, visits = people_of(run), dict[str, list[HumanTrace]]()
-    for found in filter(None, find_sessions(run.study, people) if people else ()):
+    people, visits = people_of(run), dict[int, list[HumanTrace]]()
+    players = participants_of(people)
+    sessions = find_sessions(run.study, people) if people else []
+    for source, found in zip(people, sessions, strict=True):
+        if not found:
+            continue
         assert settings.signal != "auto" and settings.signal != "none"
         progress(0, f"Reading participant {found.info.participant}")
         trace = load_arrays(run.derived(found.folder) / _TRACE, HumanTrace)
         if not trace and (trace := read_trace(Session(found.entry), settings, settings.signal)):
             run.keep(found.folder, _TRACE, trace)
         if trace:
-            visits.setdefault(found.info.participant, []).append(trace)
+            visits.setdefault(players.index(source.participant), []).append(trace)
     if whole and sum(map(len, visits.values())) < max(len(people), bool(settings.weight)):
         cause = "A session of this run is damaged or no longer in the study."
         raise LabError(cause, "Start a new run.")
-    return [
-        HumanTrace(*map(np.concatenate, zip(*map(astuple, theirs), strict=True)))
-        for theirs in visits.values()
-    ]
+    traces = {
+        player: HumanTrace(*map(np.concatenate, zip(*map(astuple, theirs), strict=True)))
+        for player, theirs in visits.items()
+    }
+    judges = [] if settings.follow_all or len(players) < 2 else _judges(run, people)
+    return Panel(make_game(settings), settings.ordinal, traces, judges)
 
 
-def make_objective(
-    folder: Path, settings: BlendSettings, traces: Sequence[HumanTrace]
-) -> Objective:
-    """What the run in `folder` seeks. Without traces it has no arousal."""
-    game = make_game(settings)
-    if not traces:
-        return Objective(game)
-    target = ArousalTarget(game, traces, ordinal=settings.reward == "ordinal")
-    if settings.affect_model:
-        return Objective(
-            game, settings.weight, target, AffectModel(folder / AFFECT_MODEL, settings.game)
-        )
-    return Objective(game, settings.weight, target, NearestHuman(traces))
+def _judges(run: Run, people: Sequence[RunSource]) -> list[int]:
+    """The players whom the run's affect model did not learn from, here or in another study."""
+    taught = run.info().sources[len(people) :]
+    sessions = {source.session_id for source in taught}
+    known = participants_of([*taught, *(own for own in people if own.session_id in sessions)])
+    return [player for player, name in enumerate(participants_of(people)) if name not in known]
+
+
+def make_objective(folder: Path, settings: BlendSettings, panel: Panel) -> Objective:
+    """What the run in `folder` seeks. With no one to follow it has no arousal."""
+    if not (followed := panel.without(panel.held_out(settings.seed))):
+        return Objective(panel.game)
+    feeling = (
+        AffectModel(folder / AFFECT_MODEL, settings.game)
+        if settings.affect_model
+        else NearestHuman(followed)
+    )
+    return Objective(panel.game, settings.weight, panel.target(followed), feeling)
 
 
 def read_trace(session: Session, settings: BlendSettings, signal: Target) -> HumanTrace | None:

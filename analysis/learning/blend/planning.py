@@ -42,6 +42,7 @@ def plan_searches(
     if not people.sources and (first.affect_model or any(run.weight for run in wanted)):
         raise _no_traces(first, people)
     sources, changes = list(people.sources), {"signal": people.signal}
+    changes["reward"] = "ordinal" if first.ordinal else "level"
     if people.sources:
         files[PEOPLE] = SOURCES.dump_json(people.sources)
     if first.affect_model:

@@ -1,5 +1,6 @@
 """What can be chosen about a search."""
 
+from types import MappingProxyType
 from typing import Literal, Self
 
 from pydantic import Field, model_validator
@@ -18,6 +19,8 @@ SEARCHED = MARIO, "endless"
 
 class BlendSettings(RunSettings):
     """With the same sessions and affect model, they determine a run on any number of cores."""
+
+    formerly = MappingProxyType({"follow_all": True})
 
     game: str = choice(
         MARIO,
@@ -57,12 +60,19 @@ class BlendSettings(RunSettings):
         eda="Skin conductance (EDA)",
         none="None",
     )
-    reward: Literal["level", "ordinal"] = choice(
-        "level",
+    reward: Literal["auto", "ordinal", "level"] = choice(
+        "auto",
         "Arousal reward",
-        "level is the paper's 1 − |h − a|; ordinal rewards rising and falling with people.",
-        level="Match the level",
+        "ordinal rewards rising and falling with people; level is the paper's 1 − |h − a|, on "
+        "which a constant is hard to beat. auto is ordinal, or level with the paper's search.",
+        auto="Automatic",
         ordinal="Match rises and falls",
+        level="Match the level",
+    )
+    follow_all: bool = Field(
+        False,
+        title="Follow all players",
+        description="Hold no player out to judge the search. There is then no verdict.",
     )
     affect_model: str = Field(
         "",
@@ -94,6 +104,11 @@ class BlendSettings(RunSettings):
         if self.game != MARIO or self.preset != "default":
             return self.iterations or PAPER_ITERATIONS
         return self.iterations or (1_000 if self.weight else 10_000)
+
+    @property
+    def ordinal(self) -> bool:
+        """Whether the arousal reward is that for rises and falls."""
+        return self.preset != "paper" if self.reward == "auto" else self.reward == "ordinal"
 
     @property
     def memory(self) -> int:

@@ -1,9 +1,11 @@
-"""Searches' results as the window and the terminal write them."""
+"""Searches' results as the window, the terminal and a CSV file give them."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 
+from acquisition.storage.files import whole_file
 from analysis.formatting import count
 from analysis.learning.affect.saved_models import verdict_of_model
 from analysis.learning.blend.humans import people_of
@@ -12,17 +14,28 @@ from analysis.learning.blend.results import (
     BEHAVIOUR,
     BLEND,
     CLEARED,
+    HELD_OUT,
+    JUDGEMENTS,
+    MEASURES,
+    OVER_CONSTANT,
     SECONDS,
     SearchResults,
     TableRow,
 )
 from analysis.learning.blend.settings import BlendSettings
+from analysis.learning.blend.verdict import verdict
 from analysis.learning.learner import Cells
-from analysis.learning.runs import Run, RunInfo
+from analysis.learning.run_files import rounded
+from analysis.learning.runs import Run, RunInfo, note_results
+from analysis.signals.estimates import Estimate
+from analysis.text_files import write_rows
 from protocol.games import MARIO
 
-RUN_COLUMNS = "Run", "Sweep", "Game", "Search", "λ", "Seed", "Rb", "Ra", "State"
-TABLE_COLUMNS = "", "n", "Rb (95%)", "Ra (95%)", "Rλ", "Cleared", "Seconds"
+RUN_COLUMNS = "Run", "Sweep", "Game", "Search", "λ", "Seed", "Rb", "Ra", "Held out", "State"
+TABLE_COLUMNS = (
+    *("", "n", "Rb (95%)", "Ra followed", "Ra held out", "Over constant (95%)"),
+    *("Rλ", "Cleared", "Seconds"),
+)
 _SIGNALS = {
     "arousal": "annotated arousal",
     "amplitude": "inverted pulse amplitude",
@@ -33,6 +46,7 @@ _SIGNALS = {
 def run_row(run: Run, info: RunInfo) -> Cells:
     """Its cells under `RUN_COLUMNS`."""
     settings, arousal = BlendSettings(**info.settings), info.results.get("arousal")
+    scores = [score["arousal"] for score in info.results.get("held_out", ())]
     return (
         run.name,
         info.sweep,
@@ -42,6 +56,7 @@ def run_row(run: Run, info: RunInfo) -> Cells:
         str(info.seed),
         f"{info.results['behaviour']:.2f}" if info.results else "",
         "" if not info.results else "absent" if arousal is None else f"{arousal:.3f}",
+        f"{np.mean(scores):.3f}" if scores else "",
         info.state.capitalize(),
     )
 
@@ -63,6 +78,12 @@ def outcome(info: RunInfo) -> str:
     if settings.game == MARIO and found.cleared:
         did = "clears the stage"
     arousal = "absent" if found.arousal is None else f"{found.arousal:.3f}"
+    if scores := [(score.arousal, score.constant) for score in found.held_out]:
+        held_out, constant = np.mean(scores, axis=0)
+        arousal += (
+            f" on those it followed and {held_out:.3f} on {count(len(scores), 'held-out player')}, "
+            f"where a constant gets {constant:.3f}"
+        )
     return (
         f"{who} {did} after {found.seconds:.1f} s of {settings.where}: Rb {found.behaviour:.2f}, "
         f"Ra {arousal}."
@@ -78,7 +99,7 @@ def basis(run: Run, info: RunInfo) -> str:
     own = "the nearest player's state"
     if settings.affect_model:
         own = f"{settings.affect_model} (verdict: {verdict_of_model(run, info)})"
-    rule = "Its rises and falls are" if settings.reward == "ordinal" else "Its level is"
+    rule = "Its rises and falls are" if settings.ordinal else "Its level is"
     return (
         f"The agent's arousal comes from {own}. {rule} held against the mean "
         f"{_SIGNALS[settings.signal]} of {count(len(names), 'participant')}: {', '.join(names)}."
@@ -87,63 +108,61 @@ def basis(run: Run, info: RunInfo) -> str:
 
 def table_rows(rows: Sequence[TableRow]) -> list[Cells]:
     """The cells under `TABLE_COLUMNS`."""
-    return [
-        (
-            row.title + " (simulated traces)" * (row.simulated and row.agent != "human"),
-            str(len(row.values)),
-            _cell(row, BEHAVIOUR, ".2f", interval=True),
-            _cell(row, AROUSAL, ".3f", interval=True) or "absent" * bool(len(row.values)),
-            _cell(row, BLEND, ".3f"),
-            _cell(row, CLEARED, ".0%"),
-            _cell(row, SECONDS, ".0f"),
-        )
-        for row in rows
-    ]
+    return [_cells(row) for row in rows]
 
 
-def _cell(row: TableRow, measure: int, form: str, *, interval: bool = False) -> str:
-    """An interval is cut to what a reward can be."""
-    found = row.found
-    mean, low, high = found.mean[measure], found.low[measure], found.high[measure]
+def _cells(row: TableRow) -> Cells:
+    found, judged = row.found, row.judged
+    absent = "absent" * bool(row.entries and len(row.values))
+    return (
+        row.title + " (simulated traces)" * (row.simulated and row.agent != "human"),
+        str(len(row.values)),
+        _cell(found, BEHAVIOUR, ".2f", "–", least=0),
+        _cell(found, AROUSAL, ".3f") or absent,
+        _cell(judged, HELD_OUT, ".3f"),
+        _cell(judged, OVER_CONSTANT, "+.3f", " to ") * (row.agent != "constant"),
+        _cell(found, BLEND, ".3f"),
+        _cell(found, CLEARED, ".0%"),
+        _cell(found, SECONDS, ".0f"),
+    )
+
+
+def _cell(found: Estimate, column: int, form: str, dash: str = "", least: float = -1) -> str:
+    """With a `dash` it has its interval, cut to what is possible."""
+    mean, low, high = found.mean[column], found.low[column], found.high[column]
     if np.isnan(mean):
         return ""
-    span = f" ({max(0, low):{form}}–{min(1, high):{form}})" if interval and low <= high else ""
+    span = f" ({max(least, low):{form}}{dash}{min(1, high):{form}})" if dash and low <= high else ""
     return f"{mean:{form}}{span}"
 
 
-def verdict(rows: Sequence[TableRow]) -> str:
-    """Whether Ra rises with λ and stands clear of the random agent, where the rows can tell."""
-
-    def known(row: TableRow) -> np.ndarray:
-        return row.values[np.isfinite(row.values[:, AROUSAL]), AROUSAL]
-
-    alike = {
-        row.settings.model_copy(update={"weight": 0, "seed": 0, "preset": "default"})
-        for row in rows
-    }
-    searches = [row for row in rows if row.agent == "search" and len(known(row)) > 1]
-    weights = [row.settings.weight for row in searches]
-    if len(alike) > 1 or not searches or len(set(weights)) < len(weights):
-        return ""
-    from scipy import stats
-
-    said, samples = [], [known(row) for row in searches]
-    if len(searches) > 1:
-        x = np.repeat(weights, list(map(len, samples)))
-        fit = stats.linregress(x, np.concatenate(samples))
-        reach = stats.t.ppf(0.975, len(x) - 2) * fit.stderr
-        way = _way(fit.slope, reach, "rises", "falls", "does not clearly change")
-        said.append(f"Ra {way} with λ (slope {fit.slope:+.3f} ± {reach:.3f}).")
-    for chance in (known(row) for row in rows if row.agent == "random" and len(known(row)) > 1):
-        if np.ptp(chance) or np.ptp(samples[-1]):
-            low, high = stats.ttest_ind(samples[-1], chance, equal_var=False).confidence_interval()
-            gap, reach = (high + low) / 2, (high - low) / 2
-            way = _way(gap, reach, "stands clear of", "is below", "does not stand clear of")
-            said.append(
-                f"At λ = {weights[-1]:g}, Ra {way} the random agent's ({gap:+.3f} ± {reach:.3f})."
-            )
-    return " ".join(said)
+def records(rows: Sequence[TableRow]) -> list[dict[str, object]]:
+    """The table for CSV and JSON. Unknown numbers are None."""
+    made = []
+    for row in rows:
+        settings = row.settings
+        record: dict[str, object] = {
+            "row": row.title,
+            "agent": row.agent,
+            "where": settings.where,
+            "signal": settings.signal,
+            "reward": settings.reward,
+            "weight": settings.weight if row.agent == "search" else None,
+            "simulated": row.simulated,
+            "count": len(row.values),
+        }
+        for names, found in ((MEASURES, row.found), (JUDGEMENTS, row.judged)):
+            ends = {"": found.mean, "_low_95": found.low, "_high_95": found.high}
+            for column, name in enumerate(names):
+                record |= {name + end: rounded(values[column]) for end, values in ends.items()}
+        made.append(record | {"held_out_players": len(row.judgements)})
+    return made
 
 
-def _way(value: float, reach: float, up: str, down: str, neither: str) -> str:
-    return up if value > reach else down if value < -reach else neither
+def save_table(rows: Sequence[TableRow], path: Path) -> Path:
+    """Write a CSV file, whole or not at all. Its last column repeats the verdict."""
+    made, said = records(rows), verdict(rows)
+    with whole_file(path) as temporary:
+        write_rows(temporary, [[*made[0], "verdict"], *([*row.values(), said] for row in made)])
+        note_results(path, [entry for row in rows for entry in row.entries])
+    return path

@@ -9,9 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from analysis.learning.blend.humans import make_objective, traces_of
+from analysis.learning.blend.humans import make_objective, panel_of
+from analysis.learning.blend.judging import Panel
 from analysis.learning.blend.results import FOUND, SearchOutcome, SearchResults
-from analysis.learning.blend.rollout import BEHAVIOUR, JUDGED, X, Y, arousal_reward, blend
+from analysis.learning.blend.rollout import BEHAVIOUR, FELT, JUDGED, X, Y, arousal_reward, blend
 from analysis.learning.blend.search import Search
 from analysis.learning.blend.settings import BlendSettings
 from analysis.learning.blend.strategies import ROLLOUT_ACTIONS, CountingStrategy, Strategy
@@ -27,9 +28,16 @@ _MOST_ROWS = 2_000
 def search_in(
     folder: Path, settings: BlendSettings, cores: int, progress: Progress
 ) -> dict[str, Any]:
-    """Search, and return the `SearchResults`. On `Cancelled`, what was found so far is kept."""
-    traces = traces_of(Run(folder), settings, progress, whole=True)
-    objective, metrics = make_objective(folder, settings, traces), Metrics(folder / METRICS)
+    """Search with the run's own players, and return the `SearchResults`."""
+    panel = panel_of(Run(folder), settings, progress, whole=True)
+    return search_with(panel, folder, settings, cores, progress).model_dump()
+
+
+def search_with(
+    panel: Panel, folder: Path, settings: BlendSettings, cores: int, progress: Progress
+) -> SearchResults:
+    """Search, and have the best trajectory judged. On `Cancelled`, what was found is kept."""
+    objective, metrics = make_objective(folder, settings, panel), Metrics(folder / METRICS)
     metrics.rewind(0)
     strategy = CountingStrategy(objective) if settings.preset == "default" else Strategy(objective)
     search = Search(objective, strategy, settings.budget, settings.seed, settings.explorers)
@@ -42,7 +50,7 @@ def search_in(
             for _ in steps:
                 if search.iterations % every == 0 and search.best is not logged:
                     logged = search.best
-                    metrics.append(**_results(search).model_dump())
+                    metrics.append(**_results(search).model_dump(exclude={"held_out"}))
                 if time.monotonic() >= next_save:
                     with suppress(PermissionError):  # on Windows, while the window reads it
                         save_arrays(folder / FOUND, _found(search))
@@ -52,8 +60,11 @@ def search_in(
                 progress(share, f"Iteration {search.iterations:,}, Rb {behaviour:.2f}")
     finally:
         save_arrays(folder / FOUND, _found(search))
-        metrics.append(**_results(search).model_dump())
-    return _results(search).model_dump()
+        metrics.append(**_results(search).model_dump(exclude={"held_out"}))
+    results, felt = _results(search), search.best.rows[:, FELT]
+    if objective.target:
+        results.held_out = panel.judge_agent(settings.seed, felt, objective.target)
+    return results
 
 
 def _play_randomly(search: Search, seed: int) -> Generator[None]:

@@ -1,11 +1,12 @@
 """A run's best trajectory as a clip, with its arousal beside the human mean."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import batched
 
 import numpy as np
 
-from analysis.learning.blend.humans import make_objective, people_of, traces_of
+from analysis.learning.blend.humans import make_objective, panel_of, people_of
 from analysis.learning.blend.results import load_found
 from analysis.learning.blend.settings import BlendSettings
 from analysis.learning.blend.tables import run_title
@@ -24,12 +25,12 @@ def watch_best(run: Run, progress: Progress = silent) -> Clip:
     if found is None or not len(found.buttons):
         raise LabError(f"{run.name} has found no trajectory yet.", "Resume it first.")
     settings = BlendSettings(**info.settings)
-    traces = traces_of(run, settings, progress)
+    panel = panel_of(run, settings, progress)
     if settings.affect_model and who_withdrew(run.study, info.sources):
-        traces = []  # the model may be theirs
+        panel = replace(panel, traces={})  # the model may be theirs
     elif settings.affect_model:
         require_extra()
-    objective = make_objective(run.folder, settings, traces)
+    objective = make_objective(run.folder, settings, panel)
     console, size, felt = objective.game.console(), objective.game.action_frames, list[float]()
 
     def frames() -> Iterator[tuple[Picture, str]]:

@@ -15,7 +15,7 @@ from analysis.learning.affect.training import AFFECT
 from analysis.learning.agents.planning import Experiment, plan_agents
 from analysis.learning.agents.results import gather
 from analysis.learning.agents.tables import caveats
-from analysis.learning.blend.humans import read_trace, traces_of
+from analysis.learning.blend.humans import panel_of, read_trace
 from analysis.learning.blend.planning import SEARCHES
 from analysis.learning.blend.settings import BlendSettings
 from analysis.learning.blend.tables import basis
@@ -75,7 +75,7 @@ def test_a_player_with_two_visits_counts_once_in_a_search(study):
     for who, visit in (("a", 1), ("a", 2), ("b", 1)):
         add_rated(study, who, np.sin, frames=60, visit=visit)
     (run,) = train(SEARCHES, study, [BlendSettings(weight=1, iterations=1)])
-    traces = traces_of(run, BlendSettings(**run.info().settings))
+    traces = panel_of(run, BlendSettings(**run.info().settings)).traces.values()
     assert [len(trace.attempts()) for trace in traces] == [2, 1]
     assert basis(run, run.info()).endswith("of 2 participants: a, b.")
 

@@ -75,7 +75,8 @@ def test_runs_are_compared_with_the_humans_and_played_back(study, opened, wait, 
     runs.table.selectAll()
     view.tabs.setCurrentIndex(CURVES)
     wait(lambda: len(view.plots["arousal"].curves) == 2)
-    assert [cells[0] for cells in view.table.cells] == ["λ = 0", "λ = 1", "Humans"]
+    assert [cells[0] for cells in view.table.cells] == ["λ = 0", "λ = 1", "Constant", "Humans"]
+    assert "one player is too few to hold one out" in view.headline.text.text()
     assert "<b>1" in view.basis.text()
     for curve, (_, info) in zip(view.plots["blend"].curves, view.entries, strict=True):
         assert curve.y[-1] == pytest.approx(info.results["blend"])

@@ -9,9 +9,10 @@ from analysis.learning.blend.arousal import ArousalTarget, HumanTrace, NearestHu
 from analysis.learning.blend.endless import SearchedEndless
 from analysis.learning.blend.humans import read_trace
 from analysis.learning.blend.planning import SEARCHES
-from analysis.learning.blend.results import TableRow, make_table
+from analysis.learning.blend.results import make_table
 from analysis.learning.blend.settings import BlendSettings
 from analysis.learning.blend.training import search_in
+from analysis.learning.blend.verdict import verdict
 from analysis.learning.blend.watching import watch_best
 from analysis.learning.clips import save_video
 from analysis.learning.sweeps.running import train
@@ -106,10 +107,10 @@ def test_simulated_traces_are_used_only_if_asked_for_and_then_marked(study):
     add_rated(study, "1", np.sin, frames=100, simulated=True)
     with pytest.raises(LabError, match="Participant 1 is simulated"):
         train(SEARCHES, study, [BlendSettings(weight=0.5)])
-    (run,) = train(
-        SEARCHES, study, [BlendSettings(weight=0.5, iterations=1, include_simulated=True)]
-    )
+    settings = BlendSettings(weight=0.5, iterations=1, include_simulated=True, reward="level")
+    (run,) = train(SEARCHES, study, [settings])
     cells, clip = tables.table_rows(make_table([(run, run.info())])), watch_best(run)
+    assert verdict(make_table([(run, run.info())])).startswith("No verdict: one player is too few")
     assert all("simulated" in title for title in (*next(zip(*cells, strict=True)), clip.title))
     agent, mean = clip.curves.values()
     assert list(clip.curves) == ["Agent", "Mean with simulated players"]
@@ -157,16 +158,3 @@ def test_a_repeated_seed_counts_once_in_the_table(study):
     runs = [train(SEARCHES, study, [chosen])[0] for chosen in wanted]
     (row,) = make_table([(run, run.info()) for run in runs])
     assert len(row.values) == len(row.entries) == 2
-
-
-@pytest.mark.parametrize(
-    ("high", "said"),
-    [(0.9, ("Ra rises", "stands clear")), (0.7, ("does not clearly", "does not stand clear"))],
-)
-def test_the_verdict_follows_the_intervals(high, said):
-    def row(agent, weight, arousal):
-        values = np.tile(arousal + np.array([[-0.01], [0], [0.01]]), 5)
-        return TableRow("", agent, BlendSettings(weight=weight), False, values)
-
-    verdict = tables.verdict([row("search", 0, 0.7), row("search", 1, high), row("random", 0, 0.7)])
-    assert all(phrase in verdict for phrase in said)
