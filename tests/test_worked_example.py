@@ -15,7 +15,7 @@ from protocol.forms import Consent
 from protocol.progress import silent
 from protocol.stages import GameRules, Scorecard, StageResult
 
-PAGE = Path(__file__).parents[1] / "docs/statistics.md"
+PAGE = Path(__file__).parents[1] / "docs/tutorial.md"
 
 
 def add_participant_0(study, dataset):

@@ -1,7 +1,7 @@
 """Finding the lag of a wrist's jolts behind the game, and deciding whether it is unmistakable.
 
 The lag is a staircase on a slope. The slope is drift. It has steps only where frame times are
-estimated: at stage changes, and where the game stalled. docs/alignment.md gives the method.
+estimated: at stage changes, and where the game stalled. docs/timing.md gives the method.
 """
 
 from bisect import bisect
