@@ -2,19 +2,22 @@
 
 from collections.abc import Sequence
 from copy import deepcopy
+from functools import cache
+from itertools import batched
 from typing import Any
 
 import cv2
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import nn
-from torch.nn.functional import huber_loss, mse_loss
+from torch.nn.functional import conv2d, huber_loss, linear, mse_loss
 
 from acquisition.streams import Floats
 from analysis.learning.agents.buffer import ReplayBatch, States
 from analysis.learning.agents.environment import ACTIONS, STACK, Actor
 from analysis.learning.agents.settings import Preset
-from analysis.learning.hardware import best_device, mixed_precision, quickest_type
+from analysis.learning.hardware import best_device, quickest_type
 
 _HIDDEN = 512
 _CONVOLUTIONS = (8, 4), (4, 2), (3, 1)
@@ -40,21 +43,32 @@ class QNetwork(nn.Module):
             nn.init.normal_(self.previous.weight, std=0.05)
             nn.init.zeros_(self.output.weight)
         self.to(memory_format=torch.channels_last)
+        self._rounded: list[torch.Tensor] = []
 
     def inputs(self, states: States) -> tuple[torch.Tensor, torch.Tensor]:
-        """The arguments of `forward`."""
+        """The arguments of `forward`. The pixels are (states, rows, columns, STACK)."""
         device, (stack, count, *size) = self.output.weight.device, states.frames.shape
-        merged = cv2.merge(list(states.frames.reshape(stack, count, -1)))
-        pixels = torch.from_numpy(merged).to(device).to(quickest_type(device))
-        pixels = pixels.sub_(128).mul_(1 / 64) if self._refined else pixels.div_(255)
+        kind = quickest_type(device)
+        merged = cv2.merge(list(states.frames.reshape(stack, count, -1))).reshape(count, -1)
+        pixels = torch.from_numpy(cv2.LUT(merged, _levels(self._refined, kind))).view(kind)
         previous = torch.from_numpy(states.previous.astype(np.int64)).to(device)
-        return pixels.view(count, *size, stack).permute(0, 3, 1, 2), previous
+        return pixels.to(device).view(count, *size, stack), previous
+
+    def changed(self) -> None:
+        """Call this whenever the weights have changed: passes in between share one rounded copy."""
+        self._rounded = []
 
     def forward(self, pixels: torch.Tensor, previous: torch.Tensor) -> torch.Tensor:
         """Each action's value, as (states, actions)."""
-        with mixed_precision(pixels.device):
-            hidden = self.dense(self.convolutions(pixels).permute(0, 2, 3, 1).flatten(1))
-        hidden = hidden.float()  # bfloat16 could not tell two actions' values apart
+        if not self._rounded:
+            with torch.enable_grad():
+                large = *self.convolutions.parameters(), *self.dense.parameters()
+                self._rounded = [weights.to(pixels.dtype) for weights in large]
+        *layers, dense = batched(self._rounded, 2, strict=True)
+        for (weight, bias), (_, stride) in zip(layers, _CONVOLUTIONS, strict=True):
+            pixels = _convolve(pixels, weight, bias, stride)
+        # bfloat16 could not tell two actions' values apart.
+        hidden = linear(pixels.flatten(1), *dense).float()
         if self._refined:
             hidden = self.norm(hidden + self.previous(previous))
         values: torch.Tensor = self.output(hidden.relu())
@@ -69,6 +83,32 @@ class QNetwork(nn.Module):
         previous = np.array([actor.episode.last_action for actor in actors], np.uint8)
         with torch.no_grad():
             return list(self(*self.inputs(States(frames, previous))).argmax(1).tolist())
+
+
+@cache
+def _levels(centred: bool, kind: torch.dtype) -> NDArray[Any]:
+    """The input for each grey level, as whole numbers with the same bits: NumPy lacks bfloat16."""
+    grey = torch.arange(256)
+    levels = ((grey - 128) / 64 if centred else grey / 255).to(kind)
+    return levels.view(torch.int16 if kind == torch.bfloat16 else torch.int32).numpy()
+
+
+def _convolve(
+    pixels: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor, stride: int
+) -> torch.Tensor:
+    """A convolution and its ReLU, with channels last.
+
+    `stride` neighbouring columns are taken as the channels of one. The result is the same, and
+    its gradient is quicker to find.
+    """
+
+    def widened(rows: torch.Tensor) -> torch.Tensor:
+        columns = rows.shape[2] // stride
+        whole = rows if columns * stride == rows.shape[2] else rows[:, :, : columns * stride]
+        return whole.reshape(*rows.shape[:2], columns, -1).permute(0, 3, 1, 2)
+
+    sums = conv2d(widened(pixels), widened(weight.permute(0, 2, 3, 1)), bias, (stride, 1))
+    return sums.relu_().permute(0, 2, 3, 1)
 
 
 def double_target(
@@ -108,6 +148,7 @@ class DoubleDqn:
         self._optimiser.zero_grad()
         (losses * weights).mean().backward()
         self._optimiser.step()
+        self.online.changed()
         self.updates += 1
         if self.updates % preset.target_every == 0:
             with torch.no_grad():
@@ -115,6 +156,7 @@ class DoubleDqn:
                     self.target.parameters(), self.online.parameters(), strict=True
                 ):
                     old.lerp_(new, preset.target_share)
+            self.target.changed()
         errors: Floats = (values.detach() - wanted).cpu().numpy()
         return errors
 
@@ -127,6 +169,8 @@ class DoubleDqn:
         """The reverse of `state_dict`."""
         for name, part in self._parts().items():
             part.load_state_dict(state[name])
+        self.online.changed()
+        self.target.changed()
         self.updates = state["updates"]
 
     def _parts(self) -> dict[str, QNetwork | torch.optim.Adam]:
