@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from acquisition.alignment.positions import LONGEST_BRIDGED, Flags, Positions
+from acquisition.alignment.positions import LONGEST_BRIDGED, Flags, Positions, late_at_the_end
 from acquisition.alignment.steps import ENOUGH, Sensitivity, find_steps
 from acquisition.alignment.timer import count_by_timer, on_a_timer
 from acquisition.streams import Floats, Ints
@@ -125,8 +125,11 @@ def _count_lost(points: _Points, period: float, starts: Ints) -> tuple[Floats, I
     # Nothing follows a link's last delivery to show that it was only late, or cut off in
     # mid-packet, which makes it look late by what it lacks.
     last = np.r_[points.first, True][later + 1]
-    whole &= ~last | ((points.x[later] - points.x[later - 1]) % points.burst == 0)
-    late = short & ~whole & last
+    full = (points.x[later] - points.x[later - 1]) % points.burst == 0
+    whole &= ~last | (full & (points.burst > 1))
+    ending = late_at_the_end(points.x, points.y, period)[later]
+    whole &= ~ending
+    late = short & ~whole & (last | ending)
     if whole.sum() < 0.8 * (short & ~late).sum():  # then this link does not lose whole packets
         whole[:] = False
     lost = np.zeros(len(points.x))

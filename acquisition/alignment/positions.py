@@ -12,6 +12,8 @@ type Flags = NDArray[np.bool_]
 LONGEST_BRIDGED = 5.0
 """Seconds of loss that are taken on the device's word; after more, only the arrivals count."""
 
+_LAST_MOMENT = 1.0  # seconds
+
 
 @dataclass(frozen=True)
 class Positions:
@@ -63,3 +65,14 @@ def even_step(times: Floats) -> float | None:
         return None
     short = np.count_nonzero(intervals < step - min(step / 4, 0.001))
     return step if short <= len(intervals) * min(step / 30, 0.01) + (len(times) > 100) else None
+
+
+def late_at_the_end(x: Floats, y: Floats, period: float) -> Flags:
+    """Which deliveries, by their newest sample's position and stamp, cannot show a loss.
+
+    A computer that is busy as the recording ends makes the last ones a little late, and nothing
+    follows to say that they were no more than that.
+    """
+    left = period * np.median(np.diff(x, prepend=-1)) * np.arange(len(x))[::-1]
+    lateness = y - period * x
+    return np.asarray(np.maximum(left, np.diff(lateness, prepend=lateness[0])) < _LAST_MOMENT)

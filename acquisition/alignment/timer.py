@@ -10,7 +10,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from acquisition.alignment.positions import LONGEST_BRIDGED, Flags
+from acquisition.alignment.positions import LONGEST_BRIDGED, Flags, late_at_the_end
 from acquisition.alignment.steps import ENOUGH, TILT
 from acquisition.streams import Floats, Ints
 
@@ -43,8 +43,10 @@ def count_by_timer(
 ) -> tuple[float, Floats, Ints]:
     """The period, the samples lost up to each delivery, and where the stretches start."""
     links = [slice(*ends) for ends in pairwise([*np.flatnonzero(first), len(x)])]
+    only_late = late_at_the_end(x, y, period) & ~first
     for _ in range(4):
         suspect = np.concatenate([_suspects(x[link], y[link], period, jitter) for link in links])
+        suspect &= ~only_late
         period = _mean_period(x, y, np.flatnonzero(suspect), period, jitter)
     for _ in range(2):
         lateness = y - period * x

@@ -195,6 +195,31 @@ def test_a_last_packet_that_is_late_is_no_gap():
     assert not len(stream.gaps)
 
 
+@pytest.mark.parametrize("rate", [64, 32, 4])
+@pytest.mark.parametrize("held_up", ["sender", "reader"])
+def test_a_computer_that_is_busy_as_the_recording_ends_gives_no_gap(rate, held_up):
+    for seed in range(20):
+        random = np.random.default_rng(seed)
+        waits = 0.02 + random.exponential(0.002, 2000)
+        waits[-random.integers(1, 15)] += random.uniform(0.1, 2) * (held_up == "sender")
+        sends = np.cumsum(waits)
+        reads = sends.copy()
+        reads[-6:] += np.sort(random.uniform(0, 0.3, 6)) * (held_up == "reader")
+        truth = np.arange(int(sends[-1] * rate)) / rate
+        arrival = reads[np.searchsorted(sends, truth)]
+        stream = aligned(arrival, device=1.7e9 + truth, nominal_rate=rate)
+        assert worst(stream, truth) < 0.02
+        assert not len(stream.gaps)
+
+
+def test_a_long_loss_just_before_the_end_is_still_a_gap():
+    truth, packet, arrival = radio()
+    kept = (packet < packet[-1] - 20) | (packet > packet[-1] - 3)
+    stream = aligned(arrival[kept])
+    assert worst(stream, truth[kept]) < 0.04
+    assert len(stream.gaps) == 1
+
+
 @pytest.mark.parametrize("size", [6, 11])
 def test_reads_in_mid_packet_and_an_end_there_give_no_gap(size):
     truth, packet, arrival = radio(120, size=size)
