@@ -98,11 +98,10 @@ def compare(folder: Path, out: Path) -> dict[str, bool]:
     raw = read_e4_export(Path(f"{exported}_sensor_raw")).streams
     for name in SIGNALS:
         stream = session.streams[name]
-        checks[f"{name}: no sample missing"] = (
-            np.array_equal(stream.values, played[name].values[: len(stream.values)])
-            and stream.time[-1] > session.game.time[-1] - 0.5
-            and not len(stream.gaps)
-        )
+        whole = np.array_equal(stream.values, played[name].values[: len(stream.values)])
+        checks[f"{name}: every sample from the export's first"] = whole
+        checks[f"{name}: up to the last frame"] = stream.time[-1] > session.game.time[-1] - 0.5
+        checks[f"{name}: no gap listed"] = not len(stream.gaps)
         checks[f"{name}: export equal"] = np.array_equal(raw[name].values, stream.values)
         per_frame = np.loadtxt(f"{exported}_sensor/{name.upper()}.csv")
         after = np.searchsorted(stream.time, session.game.time).clip(1, len(stream.time) - 1)

@@ -27,6 +27,12 @@ class Rig:
     camera: Device | None
     simulated: bool
 
+    def play_export(self) -> None:
+        """Have an opened wristband that was given an E4 export begin to play it."""
+        for sensor in self.sensors:
+            if isinstance(sensor, E4Playback):
+                sensor.play()
+
     def close(self) -> None:
         """Close every device. Safe to repeat."""
         for device in (*self.sensors, self.camera):

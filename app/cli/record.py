@@ -68,7 +68,8 @@ def record(options: Namespace) -> int:
         signal.signal(stop, signal.default_int_handler)
     try:
         if options.e4 and not conductor.view().consent:
-            operator.take_consent()  # at once, so that the export is stored from its first sample
+            operator.take_consent()  # first, so that the export is stored from its first sample
+        rig.play_export()
         real = {*options.real, *[WRISTBAND] * bool(options.wristband)}
         needed = [s.name for s in rig.sensors if s.role.role in real or not options.simulate]
         _wait_for_devices(conductor, needed)

@@ -42,7 +42,7 @@ class ServedE4(E4Server):
 
 
 class E4Playback(ServedE4):
-    """Plays the export once, in real time, from when the driver has subscribed to everything."""
+    """Plays the export once, in real time, from when `play` is called."""
 
     _worn = False
 
@@ -59,19 +59,28 @@ class E4Playback(ServedE4):
                 packet_interval=self._specs[signal].packet_interval,
                 note="Simulated: an export played.",
             )
+        self._ending = threading.Event()
+        self._player = threading.Thread(target=self._play, name="E4 playback", daemon=True)
 
-    def open(self, sink: Sink) -> None:
-        """Start the server and the driver, and play."""
-        super().open(sink)
-        threading.Thread(target=self._play, name="E4 playback", daemon=True).start()
+    def play(self) -> None:
+        """Begin, as soon as the opened driver has subscribed to everything."""
+        self._player.start()
+
+    def close(self) -> None:
+        """Play what is due by now, and stop."""
+        self._ending.set()
+        if self._player.is_alive():
+            self._player.join()
+        super().close()
 
     def _play(self) -> None:
         server = self._server
         while not server.subscribed.wait(_TICK_SECONDS):
-            if self._closing.is_set():
+            if self._ending.is_set():
                 return
-        start, start_unix, played = now(), time.time(), 0.0
-        while not self._closing.wait(_TICK_SECONDS):
+        start, start_unix, played, ended = now(), time.time(), 0.0, False
+        while not ended:
+            ended = self._ending.wait(_TICK_SECONDS)
             before, played = played, now() - start
             for signal, (times, values) in self._tracks.items():
                 due = slice(*np.searchsorted(times, (before, played)))

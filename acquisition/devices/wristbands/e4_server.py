@@ -33,6 +33,7 @@ _SPECS = {name: variant(spec, device_clock="unix") for name, spec in E4.items()}
 _SIGNALS = {prefix: signal for signal, prefix in PREFIXES.items()} | {"E4_Temp": "temp"}
 _NUMBER = re.compile(r"[-+]?[0-9]+(?:[.,][0-9]+)?(?:[eE][-+]?[0-9]+)?")
 _MAX_LINE_BYTES = 4096
+_READ_BYTES = 1 << 16
 _REPLY_SECONDS = 5.0
 _SILENCE_SECONDS = 10.0  # the server may confirm everything and then send nothing
 _NEARBY = "Check that it is on, near the server's dongle and listed in the server's window."
@@ -83,7 +84,7 @@ class _Connection:
     def receive(self) -> tuple[list[str], float]:
         """The lines that come within a moment, and when they came."""
         try:
-            data = self._socket.recv(1 << 16)
+            data = self._socket.recv(_READ_BYTES)
         except TimeoutError:
             return [], now()
         arrival = now()
@@ -145,14 +146,13 @@ class E4Server(Link):
                     heard = arrival
                 elif arrival - heard > _SILENCE_SECONDS:
                     raise OutOfReach(f"{unit.label} sends nothing.", _NEARBY)
-            server.send("device_disconnect")
-            self._take(*server.receive(), unit)
+            self._ask(server, "device_disconnect", unit)  # its reply follows any backlog
 
     def _ask(self, server: _Connection, command: str, unit: Unit) -> str:
         """The reply to a command. Samples that come meanwhile are delivered."""
         server.send(command)
         deadline = now() + _REPLY_SECONDS
-        while now() < deadline and not self._closing.is_set():
+        while now() < deadline:
             lines, arrival = server.receive()
             self._take(lines, arrival, unit)
             for line in lines:

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from acquisition.devices.link import Malformed
 from acquisition.devices.simulators import wearer
 from acquisition.devices.simulators.e4_server import SimulatedE4Server
+from acquisition.devices.wristbands import e4_server
 from acquisition.devices.wristbands.e4_server import E4Server, LineSplitter, parse_sample
 from protocol.errors import LabError
 from tests.devices import SETTINGS, opened
@@ -56,6 +57,16 @@ def test_it_comes_back_to_the_same_wristband_after_every_kind_of_loss():
     assert {block.spec.source for block in kept.blocks["bvp"]} == {
         "Empatica E4 9ff167 (streaming server)"
     }
+
+
+def test_a_backlog_of_several_reads_is_delivered_at_closing(monkeypatch):
+    monkeypatch.setattr(e4_server, "_READ_BYTES", 1000)
+    with SimulatedE4Server(worn=False) as server, opened(device := E4Server(at(server))) as kept:
+        assert server.subscribed.wait(60)
+        keep = kept.samples
+        kept.samples = lambda block: device._closing.wait() and keep(block)
+        server.say(*(f"E4_Bvp {k / 64} {k}" for k in range(500)))
+    assert kept.values("bvp").tolist() == list(range(500))
 
 
 def test_two_wristbands_are_listed_and_neither_is_guessed():

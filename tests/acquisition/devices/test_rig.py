@@ -1,3 +1,5 @@
+import time
+
 import numpy as np
 import psutil
 import pytest
@@ -5,6 +7,7 @@ import pytest
 from acquisition.devices.choices import Unit, choose, load_choices, set_delay
 from acquisition.devices.lsl.other_streams import LslStream
 from acquisition.devices.rig import assemble
+from acquisition.devices.simulators import e4_playback
 from acquisition.devices.simulators.e4_playback import E4Playback
 from acquisition.devices.wristbands.ble_hr import HeartRateSensor
 from acquisition.devices.wristbands.lsl import LslWristband
@@ -23,6 +26,7 @@ def test_simulations_keep_apart_from_each_other_and_from_real_sessions(tmp_path)
     (made_up,) = assemble(SETTINGS, simulate=True).sensors
     (played,) = assemble(SETTINGS, simulate=True, e4=tmp_path).sensors
     with opened(made_up) as first, opened(played) as second:
+        played.play()
         until(lambda: len(first.values("bvp")) > 128 and second.blocks["ibi"] and second.events)
         seen = LslWristband.scan(SETTINGS) + LslStream.scan(SETTINGS)
     assert not [unit for unit in seen if "Simulated" in unit.label]
@@ -41,7 +45,9 @@ def test_a_played_export_is_served_to_this_computer_only(tmp_path):
 
     (tmp_path / "BVP.csv").write_text("1560279825.0\n64.0\n" + "1000.25\n" * 33)
     before = listening()
-    with opened(assemble(SETTINGS, simulate=True, e4=tmp_path).sensors[0]) as kept:
+    rig = assemble(SETTINGS, simulate=True, e4=tmp_path)
+    with opened(rig.sensors[0]) as kept:
+        rig.play_export()
         until(lambda: kept.blocks["bvp"])
         assert [address.ip for address in listening() - before] == ["127.0.0.1"]
     assert listening() <= before
@@ -51,12 +57,26 @@ def test_a_played_export_is_served_to_this_computer_only(tmp_path):
 def test_a_real_export_is_played_exactly_from_its_first_sample(data, name):
     export = read_e4_export(data / "e4" / name)
     early = [name for name, stream in export.streams.items() if stream.time[0] == 0]
-    with opened(E4Playback(SETTINGS, export)) as kept:
+    with opened(played := E4Playback(SETTINGS, export)) as kept:
+        played.play()
         until(lambda: all(len(kept.values(name)) > 4 for name in early))
     for name in early:
         values = kept.values(name)
         assert np.array_equal(values, export.streams[name].values[: len(values)])
         assert kept.spec(name).source == "Simulated wristband"
+
+
+def test_an_export_waits_for_its_cue_and_what_is_due_at_the_end_arrives(tmp_path, monkeypatch):
+    (tmp_path / "BVP.csv").write_text("1560279825.0\n64.0\n" + "1000.25\n" * 6400)
+    clock = iter([0, 100])
+    monkeypatch.setattr(e4_playback, "now", lambda: next(clock))
+    with opened(played := E4Playback(SETTINGS, read_e4_export(tmp_path))) as kept:
+        assert played._server.subscribed.wait(60)
+        time.sleep(0.1)
+        assert not kept.blocks
+        monkeypatch.setattr(e4_playback, "_TICK_SECONDS", 600)  # a player that never gets its turn
+        played.play()
+    assert len(kept.values("bvp")) == 6400
 
 
 def test_the_remembered_units_are_used_unless_a_driver_is_named():
