@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -32,6 +33,12 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if not item.get_closest_marker("xdist_group"):
             item.add_marker(pytest.mark.xdist_group(item.path.stem))
+
+
+def pytest_collection_finish():
+    """Searching every library's objects for garbage would stall sessions that run in real time."""
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True)

@@ -48,11 +48,11 @@ class E4Playback(ServedE4):
 
     def __init__(self, settings: DeviceSettings, export: E4Export) -> None:
         super().__init__(settings)
+        self._tracks = {name: (one.time, one.values) for name, one in export.streams.items()}
         tags = np.sort(export.tags[export.tags >= 0])
-        self._tracks = {BUTTON: (tags, np.ones(len(tags)))}
+        self._tracks[BUTTON] = tags, np.ones(len(tags))  # last, since the samples time it
         self._specs = dict(self._specs)
         for signal, stream in export.streams.items():
-            self._tracks[signal] = stream.time, stream.values
             self._specs[signal] = variant(
                 stream.spec,
                 device_clock="unix",

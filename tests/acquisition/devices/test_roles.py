@@ -59,6 +59,7 @@ def test_every_role_is_simulated_through_its_real_driver():
         sinks = [stack.enter_context(opened(s)) for s in assemble(settings, simulate=True).sensors]
         kept = dict(zip(wanted, sinks, strict=True))
         until(lambda: all(len(sink.values(name)) for name, sink in kept.items()))
+        until(lambda: len(kept["heart_simulated"].values("heart_simulated")) > 60)
     for name, sink in kept.items():
         spec = sink.spec(name)
         assert (spec.role, spec.kind, spec.nominal_rate, len(spec.units)) == wanted[name]
@@ -67,7 +68,6 @@ def test_every_role_is_simulated_through_its_real_driver():
         "normalized",
         "mm",
     )
-    assert len(kept["heart_simulated"].values("heart_simulated")) > 60
 
 
 def test_real_names_the_roles_that_are_not_simulated():

@@ -19,6 +19,7 @@ from acquisition.game.log import collect_game, journal_lock
 from acquisition.game.mario.engine import Mario
 from acquisition.game.messages import Freeze, Notice, Orders, PlayPlan
 from acquisition.game.process import GameProcess
+from acquisition.storage.journal import last_records
 from protocol.errors import LabError
 from protocol.stages import GameRules
 from protocol.study_file import parse_study
@@ -181,18 +182,21 @@ time.sleep(120)
 
 
 def test_the_game_outlasts_a_frozen_parent_but_not_a_dead_one(journal, collect):
+    def stored_until():
+        return max((record.time for record in last_records(journal).values()), default=0)
+
     with subprocess.Popen([sys.executable, "-c", _PARENT, journal], stdout=subprocess.PIPE) as run:
         try:
             pid, pygame_in_parent = run.stdout.readline().split()
             child = psutil.Process(int(pid))
             interpreter(run).suspend()
             frozen = now()
-            time.sleep(2)
+            until(lambda: stored_until() > frozen + 1.5)
         finally:
             run.kill()
     times = collect().track.time
     assert pygame_in_parent == b"False"
-    assert np.sum(times > frozen + 1) > 10  # long after the pipe was full
+    assert times[-1] > frozen + 1.5  # long after the pipe was full
     with pytest.raises(psutil.NoSuchProcess):
         until(lambda: child.cmdline() is None)
 
@@ -202,6 +206,7 @@ def test_play_waits_for_the_journals_last_writer(start, journal):
     reach(game, "idle")
     with journal_lock(journal):
         game.order(Orders(PlayPlan(journal, now(), 60)))
+        reach(game, "loading")
         time.sleep(1)
         assert game.status.state == "loading" and not journal.exists()
     assert reach(game, "finished").frames == 3

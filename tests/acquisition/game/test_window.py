@@ -80,7 +80,7 @@ def test_the_window_shows_every_pixel_and_takes_the_keyboard(screen, tmp_path):
 
 def test_play_counts_down_on_the_study_s_background_and_waits_for_the_keyboard(screen, tmp_path):
     game, other = (GameProcess(RULES, TEXT, display=0) for _ in range(2))
-    plan = PlayPlan(tmp_path / "journal", now(), 600, countdown=1)
+    plan = PlayPlan(tmp_path / "journal", now(), 600, countdown=3)
     orders = Orders(plan, screen=ScreenSettings(background="#c0c0c0"))
     with closing(game), closing(other):
         game.start()

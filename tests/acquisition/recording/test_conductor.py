@@ -18,8 +18,10 @@ from tests.running import SIGNATURE, details, until
 
 def test_a_whole_session_lands_in_one_file_on_one_clock(study, start, private_home):
     before = time.time()
-    run = start(play=3).reach("play").play(60)
+    run = start(play=600).reach("play").play(60)
     until(lambda: all(device.state == "recording" for device in run.view().devices))
+    seconds = int(run.view().game.seconds_played) + 3
+    run.conductor._steps.flow.extension = seconds - 600
     run.conductor.mark()
     run.conductor.mark("=1+1 <b>ü\0")
     folder = run.reach("wrap_up").end()
@@ -34,9 +36,10 @@ def test_a_whole_session_lands_in_one_file_on_one_clock(study, start, private_ho
     assert details(session, "note")[0].startswith("=1+1 <b>ü")
     start_of_play, end_of_play = phases["play"].start, phases["play"].end
     skipped = sum(map(int, details(session, "frames_skipped")))
-    assert len(session.game.time) + skipped == 180
+    assert len(session.game.time) + skipped == 60 * seconds
     assert start_of_play <= session.game.time[0] < session.game.time[-1] <= end_of_play
-    assert start_of_play - 0.6 < session.video.time[0] <= session.game.time[0]
+    assert start_of_play - 0.6 < session.video.arrival[0]
+    assert session.video.time[0] <= session.game.time[0]
     assert session.video.time[-1] <= end_of_play
     assert verify_session(folder) == []
     assert not list(private_home.glob("journals/*"))

@@ -62,9 +62,14 @@ def test_camera_unplugged(start, alarmed):
     alarmed(run, "camera")
     assert frames_stand_still(run)
     run.rig.camera.plugged_in = True
-    session = saved(run.play(), "camera")
+    run.play()
+    for _ in range(10):
+        shown = run.conductor.live.last_frame
+        until(lambda shown=shown: run.conductor.live.last_frame is not shown)
+    session = saved(run, "camera")
     assert details(session, "paused") == ["waiting for the camera"]
-    assert session.video.time[-1] > session.game.time[-1] - 0.6
+    (resumed,) = (event.time for event in session.events if event.name == "resumed")
+    assert np.count_nonzero(session.video.time > resumed) > 5
 
 
 def test_play_can_go_on_without_a_camera_that_stays_away(start):

@@ -1,5 +1,5 @@
 import sqlite3
-import time
+import threading
 from contextlib import closing
 
 import pytest
@@ -61,20 +61,28 @@ def test_the_write_ahead_log_stays_short_when_commits_overlap_every_checkpoint(
     monkeypatch.setattr(module, "MAX_LOG_PAGES", 64)
     monkeypatch.setattr(module, "COMMIT_INTERVAL", 0.01)
     monkeypatch.setattr(module, "SYNC_INTERVAL", 0.02)
+    numbers, caught_up = list(range(200)), threading.Event()
+    caught_up.set()
 
     class SlowToSync(Journal):
         def _checkpoint(self, connection):
             if connection is self._connection:
-                return super()._checkpoint(connection)
+                super()._checkpoint(connection)
+                return caught_up.set()
+            if not numbers or not caught_up.wait(10):
+                return 0
             with closing(sqlite3.connect(self.path)) as earlier:  # as far as this one can copy
                 earlier.executescript("BEGIN; SELECT count(*) FROM records")
-                time.sleep(0.03)
-                return super()._checkpoint(connection)
+                for _ in range(5):
+                    self.append("a", numbers.pop(), bytes(100_000))
+                until(lambda: not self.backlog)
+                pages = super()._checkpoint(connection)
+            if pages > module.MAX_LOG_PAGES:
+                caught_up.clear()
+            return pages
 
     journal = SlowToSync(tmp_path / "j.sqlite")
-    for n in range(200):
-        journal.append("a", n, bytes(100_000))
-        time.sleep(0.005)
+    until(lambda: not (numbers or journal.backlog))
     log_bytes = (tmp_path / "j.sqlite-wal").stat().st_size
     journal.close()
     assert log_bytes < 10e6

@@ -45,6 +45,7 @@ def watch(qtbot):
 
 
 def play_to(qtbot, view, frame):
+    view.player.speed = 0.25  # so that no stall takes the replay to its end
     qtbot.waitUntil(lambda: view.panes[0].index >= frame, timeout=WAIT)
 
 

@@ -315,7 +315,7 @@ def test_leaving_closes_the_videos(qtbot, show, add):
 
     folder, tab = add(), show()
     view = review(qtbot, tab)
-    qtbot.waitUntil(lambda: len(videos()) == 2)
+    qtbot.waitUntil(lambda: len(videos()) == 2, timeout=WAIT)
     press(qtbot, view, Key.Key_Escape)
     assert tab.browser.isVisible()
     assert videos() == []

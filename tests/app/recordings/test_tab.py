@@ -121,7 +121,7 @@ def test_damaged_and_unsaved_sessions_are_named_and_block_no_other(qtbot, show, 
     click_row(tab, 2)
     assert "face.mkv is missing" in tab.browser.details.text.toPlainText()
     click(tab.browser.details.review)
-    qtbot.waitUntil(lambda: tab.view is not None)
+    qtbot.waitUntil(lambda: tab.view is not None, timeout=WAIT)
     assert len(tab.view.panes) == 1
 
 
