@@ -16,6 +16,7 @@ from acquisition.streams import Floats, Ints
 
 _MEMORY = 8 * ENOUGH
 _LAG = 2 * ENOUGH
+_BUSY = 0.025  # seconds by which a busy computer can raise the floor for a while
 _SHORTEST_PERIOD = 0.006  # a faster stream's newest sample barely waits
 
 
@@ -69,7 +70,7 @@ def _suspects(x: Floats, y: Floats, period: float, jitter: float) -> Flags:
             continue
         recent = slice(max(0, at - _MEMORY), at)
         floor = np.min(lateness[recent] + lost[recent].sum() - np.cumsum(lost[recent]))
-        if to_come[at] - floor < (0.4 * small if len(x) - at > 4 else 1.5 * jitter):
+        if to_come[at] - floor < (max(0.4 * small, _BUSY) if len(x) - at > 4 else 1.5 * jitter):
             continue
         # The deliveries just before a loss can be as late as those after it.
         could_precede = lateness[at:-1][: ENOUGH // 2] - floor < jitter + period / 4

@@ -9,7 +9,7 @@ import numpy as np
 from acquisition.clock import now
 from acquisition.devices.base import Sink
 from acquisition.devices.choices import Unit
-from acquisition.devices.signals import BUTTON, variant
+from acquisition.devices.signals import BUTTON, E4, variant
 from acquisition.devices.simulators.e4_server import SimulatedE4Server
 from acquisition.devices.wristbands.e4_server import PREFIXES, E4Server
 from acquisition.readers.e4_export import E4Export
@@ -17,6 +17,7 @@ from protocol.study import DeviceSettings
 
 _UNIT = Unit(driver=E4Server.driver, address="simulated", label="Simulated wristband")
 _TICK_SECONDS = 0.02
+_PACKETS = {name: round(spec.packet_interval * spec.nominal_rate) or 1 for name, spec in E4.items()}
 
 
 class ServedE4(E4Server):
@@ -78,11 +79,14 @@ class E4Playback(ServedE4):
         while not server.subscribed.wait(_TICK_SECONDS):
             if self._ending.is_set():
                 return
-        start, start_unix, played, ended = now(), time.time(), 0.0, False
+        start, start_unix, sent, ended = now(), time.time(), dict.fromkeys(self._tracks, 0), False
         while not ended:
             ended = self._ending.wait(_TICK_SECONDS)
-            before, played = played, now() - start
+            played = now() - start
             for signal, (times, values) in self._tracks.items():
-                due = slice(*np.searchsorted(times, (before, played)))
-                rows = np.c_[start_unix + times[due], values[due]].tolist()
+                due = int(np.searchsorted(times, played))
+                if not ended and due < len(times):  # the radio sends whole packets
+                    due -= due % _PACKETS.get(signal, 1)
+                new, sent[signal] = slice(sent[signal], due), due
+                rows = np.c_[start_unix + times[new], values[new]].tolist()
                 server.say(*(" ".join([PREFIXES[signal], *map(repr, row)]) for row in rows))

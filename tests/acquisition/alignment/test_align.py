@@ -212,6 +212,15 @@ def test_a_computer_that_is_busy_as_the_recording_ends_gives_no_gap(rate, held_u
         assert not len(stream.gaps)
 
 
+def test_a_computer_that_stays_a_little_slow_after_a_stall_gives_a_fast_sender_no_gap():
+    waits = 0.02 + np.random.default_rng(0).exponential(0.002, 2000)
+    waits[1500] += 0.5
+    sends = np.cumsum(waits)
+    truth = np.arange(int(sends[-1] * 64)) / 64
+    arrival = (sends + 0.012 * (sends > sends[1499]))[np.searchsorted(sends, truth)]
+    assert not len(aligned(arrival, device=1.7e9 + truth).gaps)
+
+
 def test_a_long_loss_just_before_the_end_is_still_a_gap():
     truth, packet, arrival = radio()
     kept = (packet < packet[-1] - 20) | (packet > packet[-1] - 3)
