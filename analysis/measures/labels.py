@@ -16,10 +16,12 @@ from protocol.stages import FRAME_RATE
 
 __all__ = ["Labels", "Recipe", "Seconds", "Target", "labels_of", "per_second"]
 
-type Target = Literal["amplitude", "eda", "arousal"]
+type Target = Literal["amplitude", "eda", "heart_rate", "arousal"]
 
 _EDA_PERCENTILE = 98
 """The percentile of phasic sizes that reaches an end of the scale."""
+_HEART_RANGE = 100
+"""Beats a minute from one end of the scale to the other. Its middle is the median."""
 _LONGEST_SECOND = 1.5
 """Seconds that 60 frames may span before they count as broken by a pause or a stage change."""
 
@@ -62,6 +64,8 @@ def labels_of(session: Session, target: Target = "amplitude", recipe: Recipe = "
         counted[block.frames.start : block.frames.stop] = True
     if target == "arousal":
         value[counted] = _arousal(session, times[counted])
+    elif target == "heart_rate":
+        value[counted] = _heart_rate(session, times[counted])
     else:
         value[counted] = _measured(session, times[counted], target, recipe)
     return Labels(value, np.isfinite(value), recipe)
@@ -95,6 +99,17 @@ def _measured(session: Session, times: Floats, target: Target, recipe: Recipe) -
     sizes = np.abs(phasic[np.abs(phasic) > 0])
     scale = np.percentile(sizes, _EDA_PERCENTILE) if len(sizes) else 1
     label: Floats = (0.5 + phasic / (2 * scale)).clip(0, 1)
+    return label
+
+
+def _heart_rate(session: Session, times: Floats) -> Floats:
+    rate = session.derived().at(times)["heart_rate"]
+    if np.isnan(rate).all():
+        raise LabError(
+            f"Participant {session.info.participant} has no heart rate.",
+            "Choose another participant or target.",
+        )
+    label: Floats = (0.5 + (rate - np.nanmedian(rate)) / _HEART_RANGE).clip(0, 1)
     return label
 
 

@@ -103,6 +103,19 @@ class Engine(ABC):
         enemy = {"nearest_enemy": distance[nearest], "enemy_dx": right, "enemy_dy": -down}
         return cls.own_state(ram) | enemy
 
+    @staticmethod
+    def cues(ram: NDArray[np.uint8]) -> dict[str, NDArray[Any]]:
+        """What a player may feel while it lasts, by title, each from 0 to about 1.
+
+        None may tell how long the session has lasted, as a stage's number would.
+        """
+        return {}
+
+    @staticmethod
+    def tallies(ram: NDArray[np.uint8]) -> dict[str, NDArray[Any]]:
+        """By the title of an event, a number that rises when it happens."""
+        return {}
+
 
 def engine_of(rules: GameRules) -> type[Engine]:
     """Load the engine of the game that `rules` names."""

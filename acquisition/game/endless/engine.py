@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from acquisition.game.endless.picture import draw, middles
 from acquisition.game.endless.player import EndlessPlayer
-from protocol.endless import PIXEL, RUN_FRAMES, Endless
+from protocol.endless import HIGHEST_SPEED, PIXEL, RUN_FRAMES, Endless
 from protocol.games.engine import RAM_BYTES, Engine, Step
 from protocol.stages import FRAME_RATE, GameRules, Scorecard
 
@@ -62,3 +62,17 @@ class EndlessRuns(Engine):
             "time_left": (RUN_FRAMES - column("frame")) / FRAME_RATE,
             "score": column("score"),
         }
+
+    @staticmethod
+    def cues(ram: NDArray[np.uint8]) -> dict[str, NDArray[Any]]:
+        state = EndlessRuns.own_state(ram)
+        return {
+            "Speed": state["speed"] * PIXEL / HIGHEST_SPEED,
+            "Time running out": state["time_left"] < 20,
+        }
+
+    @staticmethod
+    def tallies(ram: NDArray[np.uint8]) -> dict[str, NDArray[Any]]:
+        runs = [Endless.from_bytes(row.tobytes()) for row in ram]
+        counts = np.array([(run.collisions, run.coins, run.over) for run in runs])
+        return dict(zip(("Collision", "Coin", "Run finished"), counts.T, strict=True))

@@ -7,7 +7,7 @@ from gym_super_mario_bros import SuperMarioBrosEnv
 
 from acquisition.game.console import Unrewarded, make_stage
 from acquisition.game.mario.player import MarioPlayer
-from acquisition.game.mario.state import find_sprites, read_state
+from acquisition.game.mario.state import find_sprites, read_cues, read_state, read_tallies
 from protocol.games.engine import HEIGHT, WIDTH, Engine, Step
 from protocol.stages import GameRules, Scorecard
 
@@ -20,6 +20,8 @@ class Mario(Engine):
     player = MarioPlayer
     sprites = staticmethod(find_sprites)
     own_state = staticmethod(read_state)
+    cues = staticmethod(read_cues)
+    tallies = staticmethod(read_tallies)
 
     def __init__(
         self, rules: GameRules, scorecard: Scorecard | None = None, *, preload: bool = False

@@ -22,7 +22,7 @@ from protocol.games.engine import engine_of
 from protocol.progress import Progress, shares
 from protocol.stages import FRAME_RATE
 
-_MOMENTS = np.arange(5, FRAME_RATE, 10)
+MOMENTS = np.arange(5, FRAME_RATE, 10)
 """The frames of each second that are samples."""
 _FIRST, _MIDDLE, _LAST = 0, FRAME_RATE // 2, FRAME_RATE - 1
 _WHOLE_SECOND = {
@@ -50,7 +50,7 @@ class Samples:
         self, visits: Sequence[LabelledSession], model: Model, inputs: str, progress: Progress
     ) -> None:
         layout = (_WHOLE_SECOND if model.whole_second else _ONE_MOMENT)[inputs]
-        moments = np.array([0]) if model.whole_second else _MOMENTS
+        moments = np.array([0]) if model.whole_second else MOMENTS
         self.channels = tuple(video for video, _ in layout)
         self._size, self._per_second = model.size, len(moments)
         self.truth = np.concatenate([visit.truth for visit in visits])
@@ -71,7 +71,7 @@ class Samples:
             for video, offset in layout:
                 offsets = np.concatenate([moments + at for name, at in layout if name == video])
                 cached = np.sort((seconds[:, None] + offsets).ravel())
-                pictures = _cached_frames(visit.session, video, cached, model.size, share)
+                pictures = cached_frames(visit.session, video, cached, model.size, share)
                 self._stores[-1].append((pictures, cached.searchsorted(rows + offset)))
 
     def within(self, seconds: Mask) -> Ints:
@@ -106,7 +106,7 @@ def video_frames(session: Session, name: str, game_frames: Ints) -> tuple[Path, 
     return video, times, frames
 
 
-def _cached_frames(
+def cached_frames(
     session: Session, name: str, game_frames: Ints, size: int, progress: Progress
 ) -> Bytes:
     """Grey (frames, size, size): decoded once, kept in `derived` and mapped from there."""

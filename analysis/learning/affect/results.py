@@ -4,11 +4,14 @@ The intervals honour autocorrelation.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from operator import attrgetter
 from pathlib import Path
-from typing import Literal, NamedTuple
+from statistics import NormalDist
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import BaseModel
 
 from acquisition.streams import Floats, Ints
@@ -60,6 +63,36 @@ class Score(BaseModel):
     chance: float
     """How often predictions shifted in time follow the truth at least as well."""
     verdict: Verdict
+    no_gain: float | None = None
+    """The share of bootstrap draws without a cut. Version 1 did not keep it."""
+    targets_tried: int = 1
+    """On these participants in this study. The verdict's tests are so many times stricter."""
+    ridge_mae: float | None = None
+    """Of the ridge regression on buttons, events and state; None in a run of version 1."""
+    ridge_rmse: float | None = None
+    ridge_gain: float | None = None
+    gain_beyond_motion: float | None = None
+    """The share of a wrist-motion model's RMSE that the context model's inputs take off."""
+    gain_beyond_motion_interval: Interval | None = None
+
+    @property
+    def passes(self) -> tuple[bool, bool]:
+        """Whether the cut, and the correlation, are beyond chance, by Bonferroni's correction."""
+        no_gain, low = self.no_gain, self.gain_interval[0]
+        if no_gain is None:
+            error = max(self.gain - low, 1e-12) / NormalDist().inv_cdf(0.975)
+            no_gain = NormalDist(self.gain, error).cdf(0)
+        return (
+            low > 0 and no_gain * self.targets_tried <= 0.025,
+            self.chance * self.targets_tried < 0.05,
+        )
+
+    def among(self, targets: int) -> Self:
+        """With the verdict that holds once so many targets have been tried."""
+        corrected = self.model_copy(update={"targets_tried": max(targets, self.targets_tried)})
+        if corrected.verdict == "learned" and not all(corrected.passes):
+            corrected.verdict = "nothing"
+        return corrected
 
 
 def score(people: Sequence[Sequence[Tested]], *, baseline: bool = False) -> Score:
@@ -96,7 +129,25 @@ def score(people: Sequence[Sequence[Tested]], *, baseline: bool = False) -> Scor
         correlation=correlation,
         chance=chance,
         verdict="baseline" if baseline else verdict,
+        no_gain=float(np.mean(_gain(drawn) <= 0)),
     )
+
+
+def judge(people: "Sequence[Sequence[Predictions]]", *, baseline: bool) -> Score:
+    """The `score` of participants' visits, with the ridge's and that beyond wrist motion."""
+
+    def scored(model: str, against: str = "zeror") -> Score | None:
+        tested = [tested_folds(visits, model, against) for visits in people]
+        whole = all(np.isfinite(fold).all() for folds in tested for fold in folds)
+        return score(tested) if whole else None
+
+    found = score([tested_folds(visits) for visits in people], baseline=baseline)
+    if ridge := scored("ridge"):
+        found.ridge_mae, found.ridge_rmse, found.ridge_gain = ridge.mae, ridge.rmse, ridge.gain
+    if beyond := scored("with_motion", "motion"):
+        found.gain_beyond_motion = beyond.gain
+        found.gain_beyond_motion_interval = beyond.gain_interval
+    return found
 
 
 def _losses(fold: Tested) -> Floats:
@@ -160,6 +211,8 @@ class AffectResults(BaseModel):
     participants: dict[str, Score] = {}
     notices: list[str] = []
     """What weakens the results."""
+    guard_seconds: dict[str, int] = {}
+    """Each participant's."""
     games: dict[str, str] = {}
     """The game that each participant played; Mario for any that it lacks."""
 
@@ -177,15 +230,30 @@ class Predictions:
     zeror: Floats
     fold: Ints
     """-1 until it has been tested."""
+    ridge: Floats = field(default_factory=lambda: np.empty(0))
+    motion: Floats = field(default_factory=lambda: np.empty(0))
+    """By wrist motion alone. This and the rest are the context model's."""
+    with_motion: Floats = field(default_factory=lambda: np.empty(0))
+    """By wrist motion and the model's inputs."""
+    inputs: NDArray[np.str_] = field(default_factory=lambda: np.empty(0, str))
+    responses: Floats = field(default_factory=lambda: np.empty(0))
+    """(folds that tested this session, inputs, lags); see `Regression.responses`."""
+
+    def __post_init__(self) -> None:
+        for name in ("ridge", "motion", "with_motion"):
+            if not len(getattr(self, name)):
+                setattr(self, name, np.full(len(self.time), np.nan))
 
     def save(self, run: Run, session: Path) -> None:
         """Store it, unless the session has been withdrawn."""
         run.keep(session, _PREDICTIONS, self)
 
 
-def tested_folds(visits: Sequence[Predictions]) -> list[Tested]:
+def tested_folds(
+    visits: Sequence[Predictions], model: str = "predicted", against: str = "zeror"
+) -> list[Tested]:
     """One participant's folds, each of which may span visits."""
-    columns = [(visit.true, visit.predicted, visit.zeror, visit.fold) for visit in visits]
+    columns = map(attrgetter("true", model, against, "fold"), visits)
     true, predicted, zeror, fold = map(np.concatenate, zip(*columns, strict=True))
     masks = (fold == number for number in np.unique(fold[fold >= 0]))
     return [Tested(true[rows], predicted[rows], zeror[rows]) for rows in masks]

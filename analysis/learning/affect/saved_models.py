@@ -9,8 +9,9 @@ from pydantic import BaseModel
 
 from acquisition.machine import recall, remember
 from acquisition.storage.study_folder import StudyFolder
-from analysis.learning.affect.results import VERDICTS, AffectResults
+from analysis.learning.affect.results import VERDICTS
 from analysis.learning.affect.settings import KIND, AffectSettings
+from analysis.learning.affect.verdicts import results_of
 from analysis.learning.extra import require_extra
 from analysis.learning.runs import Run, RunInfo, list_runs
 from analysis.learning.sources import RunSource, participants_of, reachable_studies, who_withdrew
@@ -59,7 +60,7 @@ def list_models(study: StudyFolder, game: str = "") -> list[SavedModel]:
 
 
 def _models_of(run: Run, info: RunInfo) -> list[SavedModel]:
-    settings, results = AffectSettings(**info.settings), AffectResults(**info.results)
+    settings, results = AffectSettings(**info.settings), results_of(run, info)
     pooled, models = settings.pooling == "all", []
     for number, who in enumerate(info.participants[: 1 if pooled else None]):
         sources = [source for source in info.sources if pooled or source.participant == who]
@@ -69,7 +70,7 @@ def _models_of(run: Run, info: RunInfo) -> list[SavedModel]:
         parts += [game] * (game != MARIO)
         parts += ["simulated"] * any(source.simulated for source in sources)
         verdict = VERDICTS[score.verdict] if score else NO_VERDICT
-        name, faces = f"{run.name}/{file.stem}", settings.inputs != "game"
+        name, faces = f"{run.name}/{file.stem}", settings.needs_faces
         models.append(SavedModel(file, name, sources, game, ", ".join(parts), faces, verdict))
     return models
 
@@ -103,8 +104,8 @@ def choose_models(
     models = [model for model in list_models(study) if model.file.parent == run.folder]
     if not models:
         raise LabError(
-            f"The run {run.name} has no network: it is unfinished, only evaluated, or ZeroR.",
-            "Choose a finished run of the default model or the thesis CNN.",
+            f"The run {run.name} has no model: it is unfinished, only evaluated, or ZeroR.",
+            "Choose a finished run of another model.",
         )
     if who and run.name == run_name:
         models = [model for model in models if participants_of(model.sources) == [who]]
@@ -142,7 +143,7 @@ def _checked(study: StudyFolder, file: Path, game: str) -> SavedModel:
         predictor = load_predictor(file, game)
         if predictor.is_constant():
             raise LabError(
-                "It predicts the same for every picture, and a constant is no emotion.",
+                "It predicts the same whatever happens, and a constant is no emotion.",
                 "Choose a model that learned something, or train one on more data.",
             )
     except LabError as error:

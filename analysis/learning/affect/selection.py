@@ -12,6 +12,7 @@ from acquisition.storage.study_folder import StudyFolder, check_id
 from acquisition.streams import Floats, Ints
 from analysis.formatting import count
 from analysis.frame_rows import BLACK, choose_rows
+from analysis.learning.affect.models import CONTEXT
 from analysis.learning.affect.settings import AffectSettings
 from analysis.learning.runs import Run
 from analysis.learning.sources import (
@@ -30,7 +31,7 @@ type Labeller = Callable[..., Labels]
 """Called like `labels_of`."""
 
 FEWEST_SECONDS = 24
-_VIDEOS = {"game": [GAME_VIDEO], "face": [FACE_VIDEO], "both": [GAME_VIDEO, FACE_VIDEO]}
+_VIDEOS = {"game": GAME_VIDEO, "face": FACE_VIDEO}
 
 
 @dataclass(frozen=True)
@@ -64,10 +65,15 @@ def obstacle(session: Session, settings: AffectSettings) -> LabError | None:
     if settings.inputs != "game" and not session.entry.video_allowed:
         return LabError(
             f"{who} has no face video that may be used.",
-            "Choose game frames, or confirm an imported video's consent in the Recordings tab or "
-            "with `toadstool sessions`.",
+            "Choose the game as the input, or confirm an imported video's consent in the "
+            "Recordings tab or with `toadstool sessions`.",
         )
-    if settings.inputs != "face" and settings.needs_torch and not game.exists():
+    if settings.facial_features and not session.has_face_features:
+        return LabError(
+            f"{who} has no facial features that may be used.",
+            "Attach an OpenFace or py-feat file to the session, or train without them.",
+        )
+    if "game" in settings.videos and not game.exists():
         return LabError(f"{who} has no game video.", "Choose another participant.")
     return None
 
@@ -79,6 +85,11 @@ def choose_sessions(
 
     A visit that is unusable is left out, unless it leaves nothing of someone who was named.
     """
+    if settings.model != CONTEXT and (settings.game_frames or settings.facial_features):
+        raise LabError(
+            "Only the context model takes added game frames or facial features.",
+            "Choose that model, or add neither.",
+        )
     unreadable: list[LabError] = []
     visits: dict[str, list[Session]] = {}
     for session in included_sessions(study, unreadable):
@@ -147,7 +158,7 @@ def _label(
     progress(0, f"Labelling participant {session.info.participant}")
     if problem := obstacle(session, settings):
         raise problem
-    if settings.needs_torch and (problems := damage(session.folder, _VIDEOS[settings.inputs])):
+    if problems := damage(session.folder, [_VIDEOS[video] for video in settings.videos]):
         raise damaged(session.folder, session.folder.parent, problems)
     # The labels read streams, which a run of many sessions must not keep.
     labels = labeller(Session(session.entry), settings.target, settings.labels)

@@ -5,10 +5,11 @@ from typing import Any, Literal
 from pydantic import Field, field_validator
 
 from analysis.fields import choice, number
-from analysis.learning.affect.models import MODELS, ZEROR
+from analysis.learning.affect.models import CONTEXT, MODELS, ZEROR
 from analysis.learning.learner import RunSettings
 
 KIND = "affect"
+AUTOMATIC = -1
 type Split = Literal["guarded", "paper", "thesis"]
 
 
@@ -27,17 +28,19 @@ class AffectSettings(RunSettings):
     inputs: Literal["game", "face", "both"] = choice(
         "game",
         "Inputs",
-        "The frames that the model sees. Faces are used only where consent allows.",
-        game="Game frames",
+        "What the model sees. Of the game, the context model reads buttons, events and state, and "
+        "the others frames. Faces are used only where consent allows.",
+        game="The game",
         face="Face frames",
-        both="Game and face frames",
+        both="The game and face frames",
     )
-    target: Literal["amplitude", "eda", "arousal"] = choice(
+    target: Literal["amplitude", "eda", "heart_rate", "arousal"] = choice(
         "amplitude",
         "Target",
         "What the model predicts.",
         amplitude="Pulse amplitude",
         eda="Skin conductance (EDA)",
+        heart_rate="Heart rate",
         arousal="Annotated arousal",
     )
     labels: Literal["default", "toadstool"] = choice(
@@ -60,11 +63,13 @@ class AffectSettings(RunSettings):
         thesis="Every 4th second: optimistic",
     )
     guard_seconds: int = number(
-        30,
-        0,
+        AUTOMATIC,
+        AUTOMATIC,
         600,
         "Guard, seconds",
-        "Seconds left out between data that trains and data that judges.",
+        "Seconds left out between data that trains and data that judges; -1 follows the target's "
+        "autocorrelation.",
+        zero="Automatic",
     )
     epochs: int = number(
         0,
@@ -75,6 +80,16 @@ class AffectSettings(RunSettings):
         zero="The model's own",
     )
     seed: int = number(0, 0, 2**31 - 1, "Seed", "The random seed.")
+    game_frames: bool = Field(
+        False,
+        title="Context: add game frames",
+        description="Give the context model the light and detail of the game's frames too.",
+    )
+    facial_features: bool = Field(
+        False,
+        title="Context: add facial features",
+        description="Give the context model the attached OpenFace or py-feat features too.",
+    )
     evaluate_only: bool = Field(
         False,
         title="Evaluate only: keep no weights",
@@ -92,6 +107,17 @@ class AffectSettings(RunSettings):
         if name not in MODELS:
             raise ValueError(f"the models are {', '.join(MODELS)}")
         return name
+
+    @property
+    def videos(self) -> list[str]:
+        """Which of "game" and "face" the model looks at."""
+        game = self.game_frames if self.model == CONTEXT else self.inputs != "face"
+        return (["game"] * game + ["face"] * (self.inputs != "game")) * (self.model != ZEROR)
+
+    @property
+    def needs_faces(self) -> bool:
+        """Whether it uses face frames or facial features."""
+        return self.inputs != "game" or self.facial_features
 
     @property
     def needs_torch(self) -> bool:

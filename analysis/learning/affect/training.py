@@ -10,14 +10,15 @@ import numpy as np
 from acquisition.storage.files import remove_file
 from acquisition.storage.study_folder import StudyFolder
 from acquisition.streams import Floats
+from analysis.learning.affect.context.fitting import Regressions
+from analysis.learning.affect.context.regression import Regression
 from analysis.learning.affect.dataset import Samples
-from analysis.learning.affect.models import ZEROR, Model, load_model
+from analysis.learning.affect.models import CONTEXT, ZEROR, Model, load_model
 from analysis.learning.affect.results import (
     AffectResults,
     Predictions,
+    judge,
     load_predictions,
-    score,
-    tested_folds,
 )
 from analysis.learning.affect.saved_models import model_file, remember_study
 from analysis.learning.affect.selection import (
@@ -28,8 +29,9 @@ from analysis.learning.affect.selection import (
     reload_sessions,
 )
 from analysis.learning.affect.settings import KIND, AffectSettings
-from analysis.learning.affect.splits import Fold, guard_for, make_folds
+from analysis.learning.affect.splits import Fold, folds_of, wanted_guard
 from analysis.learning.affect.tables import RUN_COLUMNS, run_row
+from analysis.learning.affect.verdicts import corrected
 from analysis.learning.learner import Learner, RunPlan
 from analysis.learning.runs import Results, Run
 from analysis.learning.sources import RunSource, participants_of, visit_title
@@ -42,8 +44,6 @@ if TYPE_CHECKING:
 
 _READING = 0.2
 """The share of the work that decoding frames takes, for progress."""
-_APART = 10**6
-"""Seconds by which folds take a participant's visits to follow each other."""
 
 
 def plan_run(
@@ -54,9 +54,7 @@ def plan_run(
 ) -> list[RunPlan]:
     """The one run, with everyone who is wanted and has the data."""
     visits, left_out = choose_sessions(study, settings, labeller, progress)
-    sources = [
-        RunSource.of(visit.session, with_video=settings.inputs != "game") for visit in visits
-    ]
+    sources = [RunSource.of(visit.session, with_video=settings.needs_faces) for visit in visits]
     settings = settings.model_copy(update={"participants": tuple(participants_of(sources))})
     return [RunPlan(settings, sources, left_out=left_out, work=partial(_train, settings, visits))]
 
@@ -78,7 +76,8 @@ AFFECT = Learner(
 )
 
 
-def _caveats(settings: AffectSettings, fewest_seconds: int) -> list[str]:
+def _caveats(settings: AffectSettings, guards: list[tuple[int, int]]) -> list[str]:
+    """`guards` are each model's, in seconds: the one that it had, and the one that was wanted."""
     caveats = []
     if settings.chosen_split == "thesis":
         caveats.append(
@@ -88,9 +87,12 @@ def _caveats(settings: AffectSettings, fewest_seconds: int) -> list[str]:
         return caveats
     if settings.chosen_split == "paper":
         caveats.append("The paper's folds have no guard between training and test.")
-    guard = guard_for(fewest_seconds, settings.guard_seconds)
-    if guard < settings.guard_seconds:
-        caveats.append(f"So that a short session keeps its data, the guard is as low as {guard} s.")
+    if cut := [(guard, wanted) for guard, wanted in guards if guard < wanted]:
+        guard, wanted = min(cut)
+        caveats.append(
+            f"So that a short session keeps its data, the guard is as low as {guard} s, "
+            f"not {wanted} s."
+        )
     return caveats
 
 
@@ -108,22 +110,27 @@ def _train(
     shared = by_model(visits, settings)
     groups = [_ModelTraining(run, settings, number, theirs) for number, theirs in enumerate(shared)]
     predictions: dict[str, list[Predictions]] = {}
+    guards = [(group.guard, wanted_guard(group.visits, settings)) for group in groups]
     while groups:
         group = groups.pop(0)  # and let go of its pictures afterwards
         group.work(part(onward, group.number / len(shared), (group.number + 1) / len(shared)))
         for visit, theirs in zip(group.visits, group.predictions, strict=True):
             predictions.setdefault(visit.participant, []).append(theirs)
-    tested = {who: tested_folds(theirs) for who, theirs in predictions.items()}
-    judge = partial(score, baseline=settings.model == ZEROR)
-    fewest = min(sum(len(visit.time) for visit in theirs) for theirs in predictions.values())
+    judged = partial(judge, baseline=settings.model == ZEROR)
     # Version 1 noted who was left out in the results, as the run began.
-    notices = [*run.info().results.get("notices", ()), *_caveats(settings, fewest)]
-    return AffectResults(
-        overall=judge(list(tested.values())),
-        participants={who: judge([folds]) for who, folds in tested.items()},
+    notices = [*run.info().results.get("notices", ()), *_caveats(settings, guards)]
+    results = AffectResults(
+        overall=judged(list(predictions.values())),
+        participants={who: judged([theirs]) for who, theirs in predictions.items()},
+        guard_seconds={
+            visit.participant: guard
+            for theirs, (guard, _) in zip(shared, guards, strict=True)
+            for visit in theirs
+        },
         notices=list(dict.fromkeys(notices)),
         games={visit.participant: visit.session.info.rules.name for visit in visits},
-    ).model_dump()
+    )
+    return corrected(run.study, results).model_dump()
 
 
 class _ModelTraining:
@@ -136,11 +143,8 @@ class _ModelTraining:
         self._who = "" if settings.pooling == "all" else visits[0].participant
         self._visit = np.repeat(range(len(visits)), [len(visit.time) for visit in visits])
         self._truth = np.concatenate([visit.truth for visit in visits])
-        people = [visit.participant for visit in visits]
-        owner = np.array([people.index(who) for who in people])[self._visit]
-        time = np.concatenate([visit.time for visit in visits]) + (self._visit - owner) * _APART
-        split, guard = settings.chosen_split, settings.guard_seconds
-        self._folds, self._last = make_folds(owner, time, split, guard)
+        self._folds, self._last = folds_of(visits, settings)
+        self.guard = self._last.guard
         self.predictions = list(map(self._so_far, visits))
 
     def work(self, progress: Progress) -> None:
@@ -174,39 +178,67 @@ class _ModelTraining:
         return found
 
     def _test(self, number: int, fold: Fold, progress: Progress) -> None:
-        zeror = self._truth[fold.known].mean()
-        predicted = np.full(len(self._truth), zeror)
-        if self._settings.model != ZEROR:
-            title = f"fold {number + 1} of {len(self._folds)}"
-            predicted[fold.test] = self._fit(number, fold, title, progress)[1]
+        title, model = f"fold {number + 1} of {len(self._folds)}", self._settings.model
+        zeror = np.full(fold.test.sum(), self._truth[fold.known].mean())
+        found = {"predicted": zeror, "zeror": zeror, "ridge": self._regressions.ridge(fold)}
+        if model == CONTEXT:
+            history = self._regressions.history
+            regression = self._regress(fold, title, part(progress, 0, 0.5))
+            found["predicted"] = regression.predict(history.contents[fold.test])
+            wrist = self._named(title, part(progress, 0.5, 1))
+            found["motion"], found["with_motion"] = self._regressions.with_wrist(fold, wrist)
+        elif model != ZEROR:
+            found["predicted"] = self._fit(number, fold, title, progress)[1]
         for k, (visit, theirs) in enumerate(zip(self.visits, self.predictions, strict=True)):
             if (rows := fold.test[self._visit == k]).any():
-                theirs.predicted[rows] = predicted[self._visit == k][rows]
-                theirs.zeror[rows], theirs.fold[rows] = zeror, number
+                for name, values in found.items():
+                    getattr(theirs, name)[rows] = values[self._visit[fold.test] == k]
+                if model == CONTEXT and (theirs.fold[rows] < 0).all():
+                    theirs.inputs = np.array(history.titles)
+                    theirs.responses = np.array([*theirs.responses, regression.responses()])
+                theirs.fold[rows] = number
                 theirs.save(self._run, visit.session.folder)
         self._drop_checkpoints()
 
     def _keep(self, progress: Progress) -> None:
-        from analysis.learning.affect.predictor import ModelInfo, save_model
+        from analysis.learning.affect.predictor import ModelInfo, save_context, save_model
 
-        fit, predicted = self._fit(len(self._folds), self._last, "last fit", progress)
         low, high = np.percentile(self._truth, [1, 99])
-        about = ModelInfo(
+        about = partial(
+            ModelInfo,
             model=self._settings.model,
             inputs=self._settings.inputs,
+            game_frames=self._settings.game_frames,
+            facial_features=self._settings.facial_features,
             game=self.visits[0].session.info.rules.name,
             target=self._settings.target,
             recipe=self._settings.labels,
             simulated=any(visit.session.info.simulated for visit in self.visits),
-            offset=fit.mean,
-            scale=fit.spread,
-            mean_prediction=predicted.mean(),
             low=low,
             high=high,
             sessions=[visit.session.info.session_id for visit in self.visits],
         )
+        file = model_file(self._run, self.number)
         remember_study(self._run.study)
-        save_model(model_file(self._run, self.number), fit.network, about)
+        if self._settings.model == CONTEXT:
+            regression = self._regress(self._last, "last fit", progress)
+            titles, usual, contents = self._regressions.history
+            mean = regression.predict(contents).mean()
+            save_context(file, regression, titles, usual, about(mean_prediction=mean))
+        else:
+            fit, predicted = self._fit(len(self._folds), self._last, "last fit", progress)
+            scale = {"offset": fit.mean, "scale": fit.spread, "mean_prediction": predicted.mean()}
+            save_model(file, fit.network, about(**scale))
+
+    def _regress(self, fold: Fold, title: str, progress: Progress) -> Regression:
+        errors = dict(vars(self._regressions.context(fold, self._named(title, progress))))
+        regression: Regression = errors.pop("regression")
+        self._run.metrics.append(who=self._who, fit=title, epoch=1, **errors)
+        return regression
+
+    def _named(self, title: str, progress: Progress) -> Progress:
+        name = f"Participant {self._who}, {title}" if self._who else title.capitalize()
+        return lambda share, text: progress(share, f"{name}: {text}")
 
     def _fit(self, number: int, fold: Fold, title: str, progress: Progress) -> "tuple[Fit, Floats]":
         """Train, and predict the test seconds; the last fit has none, and predicts its own."""
@@ -214,12 +246,8 @@ class _ModelTraining:
         from analysis.learning.hardware import note_device
 
         note_device(self._run.folder)
-        name = f"Participant {self._who}, {title}" if self._who else title.capitalize()
+        named = self._named(title, progress)
         checkpoint = self._run.folder / f"checkpoint-{self.number + 1}-{number + 1}.safetensors"
-
-        def named(share: float, text: str) -> None:
-            progress(share, f"{name}: {text}")
-
         fit = Fit(self._model, self._samples, fold, [self._settings.seed, number])
         fit.train(
             checkpoint, self._run.metrics, {"who": self._who, "fit": title}, part(named, 0, 0.95)
@@ -234,6 +262,10 @@ class _ModelTraining:
     def _model(self) -> Model:
         model = load_model(self._settings.model)
         return replace(model, epochs=self._settings.epochs or model.epochs)
+
+    @cached_property
+    def _regressions(self) -> Regressions:
+        return Regressions(self.visits, self._settings, self._reading)
 
     @cached_property
     def _samples(self) -> Samples:

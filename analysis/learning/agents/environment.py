@@ -1,9 +1,9 @@
 """One stage of Mario as the thesis's agent meets it, and the episode that is under way in it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 import cv2
 import numpy as np
@@ -11,8 +11,12 @@ from gym_super_mario_bros import SuperMarioBrosEnv
 
 from acquisition.game.buttons import LEFT, RIGHT, A, B
 from acquisition.game.console import Unrewarded, make_stage
-from acquisition.streams import Bytes
+from acquisition.streams import Bytes, Floats
+from analysis.learning.affect.context.inputs import Steps
 from analysis.learning.agents.settings import Preset
+
+if TYPE_CHECKING:
+    from analysis.learning.affect.predictor import Predictor
 
 ACTIONS = 0, RIGHT, RIGHT | A, RIGHT | B, RIGHT | A | B, A, LEFT
 """The button bytes of gym-super-mario-bros's SIMPLE_MOVEMENT."""
@@ -25,6 +29,8 @@ _STUCK_STEPS = 15
 
 class Environment(Protocol):
     """What an agent can learn to play. The same actions must always give the same episode."""
+
+    ram: Bytes
 
     def restart(self) -> None:
         """Begin an episode."""
@@ -101,6 +107,8 @@ class AgentEpisode:
     """Ri, summed."""
     frame_rewards: list[float] = field(default_factory=list)
     """Each stacked frame's part of Ri."""
+    memory: Floats | None = None
+    """The affect model's, once it has followed a step."""
     best: float = 0
     steps_since_best: int = 0
     hold: int = 0
@@ -163,9 +171,45 @@ class Actor:
         episode.emotional += sum(episode.frame_rewards)
         return sum(episode.frame_rewards)
 
+    def picture(self, size: int) -> Bytes:
+        """The newest frame at this size."""
+        return self.stack[-1] if size == self._size else self.environment.grey(size)
+
     def return_to(self, episode: AgentEpisode) -> None:
         """Play a saved episode again, up to where it stood."""
         self.restart()
         for action in episode.actions:
             self.step(action)
         self.episode = episode
+
+
+def feel_steps(emotion: "Predictor", actors: Sequence[Actor]) -> Floats:
+    """Show the affect model the step that each has just taken, and return their memories."""
+    steps = Steps(
+        np.stack([actor.environment.ram for actor in actors]),
+        np.array([ACTIONS[actor.episode.last_action] for actor in actors], np.uint8),
+        REPEAT,
+        np.stack([actor.picture(emotion.size) for actor in actors]) if emotion.size else None,
+    )
+    kept = [actor.episode.memory for actor in actors]
+    before = np.stack([emotion.start() if memory is None else memory for memory in kept])
+    memories = emotion.advance(before, steps)
+    for actor, memory in zip(actors, memories, strict=True):
+        actor.episode.memory = memory
+    return memories
+
+
+def feel(emotion: "Predictor", actors: Sequence[Actor]) -> list[float]:
+    """Each one's Ri for the step that it has just taken."""
+    rewards = frame_reward(emotion.calm(feel_steps(emotion, actors))).tolist()
+    return list(map(Actor.feel, actors, rewards))
+
+
+def frame_reward(calm: Floats) -> Floats:
+    """One frame's part of Ri, from −2.5 when `calm` is 0 to 2.5 when it is 1."""
+    return (calm - 0.5) * 5
+
+
+def mix[T: np.ndarray](game: T, emotional: T, weight: float) -> T:
+    """R = (1 − W)·Re + W·Ri."""
+    return (1 - weight) * game + weight * emotional  # type: ignore[return-value]

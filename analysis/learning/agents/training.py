@@ -15,10 +15,16 @@ import psutil
 import torch
 
 from acquisition.storage.files import remove_file
-from acquisition.streams import Floats
 from analysis.learning.affect.predictor import Predictor, load_predictor
 from analysis.learning.agents.buffer import ReplayBuffer
-from analysis.learning.agents.environment import Actor, AgentEpisode, Environment, MarioStage
+from analysis.learning.agents.environment import (
+    Actor,
+    AgentEpisode,
+    Environment,
+    MarioStage,
+    feel,
+    mix,
+)
 from analysis.learning.agents.network import DoubleDqn
 from analysis.learning.agents.results import CHECKPOINT, Policy
 from analysis.learning.agents.settings import AgentSettings, Preset
@@ -73,7 +79,7 @@ class Agent:
 
         learning = self._threads.submit(self._learn)
         game = list(self._threads.map(Actor.step, actors, actions))
-        emotional = self._feel(actors)
+        emotional = feel(self._emotion, actors) if self._emotion else [0.0] * len(actors)
         learning.result()
 
         if len(actors) == len(self._actors):  # else the run ends here
@@ -116,17 +122,6 @@ class Agent:
             errors = self.learner.update(batch, mix(batch.game, emotional, weight))
             self.buffer.prioritise(batch.places, errors)
 
-    def _feel(self, actors: list[Actor]) -> list[float]:
-        if self._emotion is None:
-            return [0] * len(actors)
-        size = self._emotion.size
-        frames = [
-            actor.stack[-1] if size == self._settings.image_size else actor.environment.grey(size)
-            for actor in actors
-        ]
-        rewards = frame_reward(self._emotion.calm(np.stack(frames))).tolist()
-        return list(map(Actor.feel, actors, rewards))
-
     def _end_episode(self, actor: Actor, epsilon: float) -> dict[str, Any]:
         episode, weight = actor.episode, self._settings.weight_after(self.episodes)
         actor.restart()
@@ -141,16 +136,6 @@ class Agent:
             "weight": weight,
             "epsilon": round(epsilon, 5),
         }
-
-
-def frame_reward(calm: Floats) -> Floats:
-    """One frame's part of Ri, from −2.5 when `calm` is 0 to 2.5 when it is 1."""
-    return (calm - 0.5) * 5
-
-
-def mix[T: np.ndarray](game: T, emotional: T, weight: float) -> T:
-    """R = (1 − W)·Re + W·Ri."""
-    return (1 - weight) * game + weight * emotional  # type: ignore[return-value]
 
 
 @contextmanager

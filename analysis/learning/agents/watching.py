@@ -31,7 +31,7 @@ def watch_policy(
     """
     require_extra()
     from analysis.learning.affect.predictor import load_predictor
-    from analysis.learning.agents.environment import Actor, MarioStage
+    from analysis.learning.agents.environment import Actor, MarioStage, feel_steps
     from analysis.learning.agents.network import QNetwork
     from analysis.learning.checkpoints import load_checkpoint
 
@@ -57,7 +57,7 @@ def watch_policy(
             actor.step(actor.choose(best, preset.epsilon_floor, preset, random))
             caption = f"Reward {episode.reward:,.0f}" + ", flag reached" * episode.cleared
             if predictor:
-                (felt,) = predictor.arousal(actor.environment.grey(predictor.size)[None])
+                (felt,) = predictor.arousal(feel_steps(predictor, [actor]))
                 arousal.extend([felt] * len(pictures))
                 caption += f", arousal {felt:.2f}"
             yield from ((picture, caption) for picture in pictures)

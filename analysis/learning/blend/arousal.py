@@ -94,7 +94,7 @@ class AffectModel:
 
     def arousal(self, seen: Sequence[Bytes]) -> Floats:
         """Predict them."""
-        return self._predictor.arousal(np.stack(seen))
+        return self._predictor.arousal(self._predictor.predict(np.stack(seen))[:, None])
 
 
 class ArousalTarget:

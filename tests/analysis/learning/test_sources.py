@@ -49,7 +49,7 @@ def test_all_visits_are_used_and_a_participant_is_held_out_whole(study):
     first, second = (load_predictions(alone, folders[k]) for k in (0, 2))
     assert np.r_[first.fold, second.fold].tolist() == [0] * 20 + [1] * 20 + [2] * 20
     # The guard of one second lies after the first fold, and not at the same time of the next visit.
-    assert first.zeror[0] == pytest.approx(np.r_[first.true[21:], second.true].mean())
+    assert first.zeror[0] == pytest.approx(np.r_[first.true[23:], second.true].mean())
 
 
 def test_practice_and_pauses_are_not_learned_from_and_each_block_has_its_own_stages(tmp_path):

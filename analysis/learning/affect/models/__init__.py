@@ -8,14 +8,15 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from torch import nn
 
-ZEROR = "zeror"
+CONTEXT, ZEROR = "context", "zeror"
 MODELS = {
-    "default": "Default: small and quick",
+    CONTEXT: "Context: the last 20 s",
+    "default": "Small CNN: one frame",
     "thesis": "Thesis CNN: seven layers",
     "resnet50": "Paper's ResNet-50",
     ZEROR: "ZeroR: the training mean",
 }
-"""Titles by name. A name is also its file's, except that ZeroR has no network."""
+"""Titles by name. A name is also its file's, except that those two have no network."""
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,6 @@ class Model:
 
 
 def load_model(name: str) -> Model:
-    """A model other than ZeroR. This loads PyTorch."""
+    """One of the networks. This loads PyTorch."""
     model: Model = pkgutil.resolve_name(f"{__name__}.{name}:MODEL")
     return model

@@ -1,6 +1,5 @@
 from dataclasses import replace
 
-import numpy as np
 import pytest
 
 from analysis.learning.agents.watching import watch_policy
@@ -56,7 +55,7 @@ def test_a_stage_plays_as_the_plain_environment_does_and_pays_the_original_rewar
 )
 def test_every_kind_of_model_is_read_as_calm(tmp_path, target, recipe, calm):
     emotion = load_predictor(flat_model(tmp_path / "model", 0.3, target, recipe))
-    assert emotion.calm(np.zeros((1, 84, 84), np.uint8)) == pytest.approx([calm])
+    assert emotion.calm(emotion.start()[None]) == pytest.approx([calm])
 
 
 def test_a_stopped_run_goes_on_exactly_and_its_policy_plays(study, monkeypatch):

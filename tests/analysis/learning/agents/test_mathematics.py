@@ -10,10 +10,9 @@ pytest.importorskip("torch")
 import torch
 
 from analysis.learning.agents.buffer import ReplayBuffer
-from analysis.learning.agents.environment import game_reward
+from analysis.learning.agents.environment import frame_reward, game_reward, mix
 from analysis.learning.agents.network import DoubleDqn, double_target
 from analysis.learning.agents.settings import PRESETS, AgentSettings
-from analysis.learning.agents.training import frame_reward, mix
 
 
 def test_the_online_network_chooses_and_the_target_network_values():

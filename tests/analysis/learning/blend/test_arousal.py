@@ -121,7 +121,9 @@ def test_an_affect_model_can_give_h(study, monkeypatch):
     pytest.importorskip("torch")
     add_rated(study, "1", np.sin, frames=100)
     # A flat model has a known h, so it is let through.
-    monkeypatch.setattr("analysis.learning.affect.predictor.Predictor.is_constant", lambda _: False)
+    monkeypatch.setattr(
+        "analysis.learning.affect.predictor.FramePredictor.is_constant", lambda _: False
+    )
     model = add_affect_run(study, "7", slope=0).name
     (run,) = train(SEARCHES, study, [BlendSettings(weight=1, iterations=1, affect_model=model)])
     assert [source.participant for source in run.info().sources] == ["1", "7"]

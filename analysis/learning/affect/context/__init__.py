@@ -1,0 +1,1 @@
+"""The `context` model: what the last 20 seconds of play do to the body."""
