@@ -4,6 +4,7 @@ Contents are (seconds, inputs, filters). A `clock` gives each second's time, and
 """
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -57,6 +58,17 @@ class Fitted:
     validation_zeror_rmse: float
 
 
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    """On such small matrices threads gain nothing, and on busy cores they stall for minutes."""
+    import scipy.linalg  # noqa: F401 (it has a BLAS of its own, and only a loaded one is limited)
+    from threadpoolctl import threadpool_limits
+
+    with threadpool_limits(1, "blas"):
+        yield
+
+
+@_one_thread()
 def fit_context(
     contents: Floats, truth: Floats, clock: Floats, guard: int, progress: Progress = silent
 ) -> Fitted:
@@ -74,6 +86,7 @@ def fit_context(
     return Fitted(kept, *(float(np.sqrt(np.mean(error**2))) for error in errors))
 
 
+@_one_thread()
 def predict_by_ridge(
     contents: Floats, truth: Floats, clock: Floats, guard: int, unseen: Floats
 ) -> Floats:
