@@ -10,8 +10,9 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from protocol.errors import LabError
-from protocol.forms import Form
+from protocol.forms import ConsentForm, Form
 from protocol.games import GAMES, MARIO
+from protocol.recorded import naming
 from protocol.section import BrokenRule, Place, Section
 from protocol.stages import GameRules
 from protocol.study import StudyDefinition
@@ -107,9 +108,20 @@ def validated(values: dict[str, Any]) -> StudyDefinition:
 
 def filled_in(study: StudyDefinition) -> StudyDefinition:
     """`study` with its placeholders replaced by what they stand for."""
+    study = study.model_copy(update={"consent": _naming_the_devices(study)})
     if not study.devices.camera:
         study = _with_texts(study, lambda text: _ABOUT_VIDEO.sub("", text))
     return _with_texts(study, lambda text: _filled(text, study.game, study.annotation.dimension))
+
+
+def _naming_the_devices(study: StudyDefinition) -> ConsentForm:
+    """Only a text that is still a template's, word for word, follows the devices."""
+    own, named = study.consent, naming(study.devices.all_roles, study.consent)
+    if named == own:
+        return own
+    templates = [tomllib.loads(template_text(name))["consent"] for name in TEMPLATES]
+    default = {key for table in templates for key in table if table[key] == getattr(own, key)}
+    return own.model_copy(update={key: getattr(named, key) for key in default})
 
 
 def directions(dimension: str) -> tuple[str, str]:

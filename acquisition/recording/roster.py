@@ -13,6 +13,7 @@ from acquisition.storage.study_folder import StudyFolder, slug
 from acquisition.storage.unfinished import SessionHeader
 from protocol.design import Design, Order
 from protocol.forms import Consent
+from protocol.roles import CAMERA
 from protocol.study import StudyDefinition, assign_order
 
 _DAY = 86_400
@@ -166,6 +167,12 @@ def _row(
     )
 
 
+def _recorded(definition: StudyDefinition) -> set[str]:
+    roles = definition.devices.all_roles
+    sound = [f"sound of {role.role}" for role in roles if role.audio]
+    return {*(role.role for role in roles), *sound, *[CAMERA] * definition.devices.camera}
+
+
 def _standing_consent(
     study: StudyFolder, definition: StudyDefinition, latest: SessionEntry
 ) -> Consent | None:
@@ -173,7 +180,7 @@ def _standing_consent(
     info, signed = latest.info, read_definition(latest.folder)
     theirs = [e for e in study.registry().enrolments if e.participant == info.participant]
     refused = any(enrolment.refused_unix > info.start_unix for enrolment in theirs)
-    asks_more = definition.devices.camera > signed.devices.camera
+    asks_more = _recorded(definition) - _recorded(signed)
     if refused or asks_more or signed.consent != definition.consent:
         return None
     if info.consent.obtained != "here":

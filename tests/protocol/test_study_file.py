@@ -1,3 +1,5 @@
+import re
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -6,7 +8,7 @@ from hypothesis import strategies as st
 
 from protocol.errors import LabError
 from protocol.stages import GameRules
-from protocol.study_file import default_text, parse_study
+from protocol.study_file import TEMPLATES, default_text, parse_study, template_text
 
 
 def test_the_default_is_the_toadstool_protocol():
@@ -67,3 +69,42 @@ def test_the_instructions_state_the_points_of_the_study():
 def test_the_annotation_asks_for_its_dimension(dimension, up):
     told = parse_study(f'annotation.dimension = "{dimension}"').annotation.instructions
     assert f"up when you felt {up}," in told
+
+
+ROLES = "".join(
+    f"\n[[devices.roles]]\nrole = '{role}'\ndriver = '{driver}'\n{more}"
+    for role, driver, more in (
+        ("chest", "ble-hr", ""),
+        ("eye_tracker", "lsl-stream", ""),
+        ("cap", "lsl-stream", "type = 'EEG'"),
+        ("room", "lsl-stream", "audio = true"),
+        ("seat_pressure", "lsl-stream", ""),
+    )
+)
+
+
+@pytest.mark.parametrize("template", TEMPLATES)
+def test_the_default_consent_form_names_what_is_recorded(template):
+    text = template_text(template)
+    written = tomllib.loads(text)["consent"]["information"]
+    assert parse_study(text).consent.information.partition("\n")[2] == written.partition("\n")[2]
+    form = parse_study(text + ROLES).consent
+    for said in ("A wristband", "heartbeats", "where you look", "brain", "voice", "seat pressure"):
+        assert said in form.information
+    assert "no sound" not in form.information
+    assert form.data_question.endswith(
+        "presses, wristband data, heart data, eye-tracking data, EEG, sound and seat pressure data?"
+    )
+
+
+@pytest.mark.parametrize("wristband", ["none", "ble-hr"])
+def test_the_default_consent_form_names_no_wristband_that_is_not_worn(wristband):
+    form = parse_study(f'devices = {{wristband = "{wristband}", camera = false}}').consent
+    assert not re.search("wristband|skin|video of", form.information + form.data_question)
+    assert "We record no sound." in form.information
+
+
+def test_a_consent_text_of_the_studys_own_stays_as_written():
+    own = parse_study("").consent.information + " And EEG."
+    form = parse_study(f'consent.information = """{own}"""{ROLES}').consent
+    assert form.information == own

@@ -88,3 +88,13 @@ def test_only_a_consent_that_stands_is_reused(study):
     assert plan(study, "4").consent == AGREED
     (study.path / "study.toml").write_text(DESIGN + 'consent.information = "Now with EEG."')
     assert plan(study, "4").consent is None
+
+
+def test_a_further_device_needs_new_consent_whatever_the_form_says(study):
+    own = DESIGN + 'consent = {information = "Ours.", data_question = "May we?"}\n'
+    (study.path / "study.toml").write_text(own)
+    attend(study, "1")
+    assert plan(study, "1").consent == AGREED
+    roles = 'devices.roles = [{role = "eeg", driver = "lsl-stream"}]'
+    (study.path / "study.toml").write_text(own + roles)
+    assert plan(study, "1").consent is None
