@@ -17,6 +17,7 @@ from acquisition.storage.removal import purge
 from acquisition.storage.second_places import (
     DATA,
     FORMS,
+    absorb_living_withdrawals,
     claim,
     copy_import_choices,
     keeper_of,
@@ -124,7 +125,10 @@ def restore(second_copy: Path, path: Path, progress: Progress = silent) -> Trans
         (done.problems if keeper_of(source) else done.notices).append(
             "The second copy has no readable registry. Repeat every withdrawal and exclusion."
         )
-    found, keeper = sessions_under(source, registry), keeper_of(source)
+    keeper, history = keeper_of(source), read_history(source)
+    if not (keeper and absorb_living_withdrawals(registry, keeper)):
+        done.notices.append(_unknown_withdrawals(history))
+    found = sessions_under(source, registry)
     arrivals = [arrival(folder, info, now=False) for folder, info in learn(registry, found)]
     last = keeper.whereabouts[-1] if keeper else None
     succeeds = last and last.computer == platform.node() and not last.twins(path, registry.study_id)
@@ -141,7 +145,7 @@ def restore(second_copy: Path, path: Path, progress: Progress = silent) -> Trans
                 done.sessions.append(path / target.name)
         done.problems += _never_copied(registry, {held.session_id for held in found})
         done.notices += _restore_forms(source, new, registry)
-        join_history(new, read_history(source) + arrivals)
+        join_history(new, history + arrivals)
         if keeper and succeeds:
             here = Whereabouts.of(new).model_copy(update={"path": str(path)})
             registry.whereabouts = [*keeper.whereabouts, here]
@@ -187,6 +191,14 @@ def _study_file(source: Path) -> str:
     if not sound:
         raise LabError(f"{source} has no study file and no sound session.", "Name another copy.")
     return load_session(max(sound, key=lambda folder: read_info(folder).start_unix)).study_file
+
+
+def _unknown_withdrawals(history: list[Act]) -> str:
+    since = f"after {history[-1].cells()[0]}" if history else "while it was not connected"
+    return (
+        f"The second copy knows of nothing that was done {since}. If someone withdrew then, in "
+        "another account or on another computer, their data are back: withdraw them again."
+    )
 
 
 def _never_copied(registry: Registry, copied: set[str]) -> list[str]:

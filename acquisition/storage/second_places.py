@@ -107,10 +107,23 @@ def kept_registry(location: Path) -> Registry | None:
 
 def hold_for_absent_copies(registry: Registry) -> None:
     """Have this account remember a study's withdrawals, in case the study is lost meanwhile."""
-    fields = registry.model_dump(include={"study_id", "whereabouts", "withdrawals", "withdrawn"})
     held = recall(_UNDELIVERED, _Undelivered).registries
     held = [kept for kept in held if kept.whereabouts != registry.whereabouts]
-    remember(_UNDELIVERED, _Undelivered(registries=[*held, Registry(**fields)]))
+    remember(_UNDELIVERED, _Undelivered(registries=[*held, _withdrawals_in(registry)]))
+
+
+def absorb_living_withdrawals(registry: Registry, keeper: Keeper) -> bool:
+    """Give a second copy's registry the withdrawals of its study; False if that is out of reach."""
+    living = _stored_registry(Path(keeper.whereabouts[-1].path))
+    if not (living and keeper.precedes(living)):
+        return False
+    registry.absorb(_withdrawals_in(living))
+    return True
+
+
+def _withdrawals_in(registry: Registry) -> Registry:
+    fields = registry.model_dump(include={"study_id", "whereabouts", "withdrawals", "withdrawn"})
+    return Registry(**fields)
 
 
 def send_records(study: Path, registry: Registry, location: Path) -> None:

@@ -120,6 +120,22 @@ def test_a_lost_study_is_restored_with_its_withdrawals(kept, disk, tmp_path, unp
     assert not traces(tmp_path, 1) + traces(tmp_path, 2)
 
 
+@pytest.mark.parametrize("lost", [False, True])
+def test_another_account_learns_missed_withdrawals_from_the_study_or_is_told_to_check(
+    kept, disk, tmp_path, monkeypatch, lost
+):
+    known_until = read_history(kept.path)[-1].cells()[0]
+    away = disk.rename(tmp_path / "away")
+    withdraw(kept, "1")
+    away.rename(disk)
+    if lost:
+        shutil.rmtree(kept.path)
+    monkeypatch.setenv("TOADSTOOL_HOME", str(tmp_path / "another account"))
+    notices = restore(disk, tmp_path / "new").notices
+    assert listed(StudyFolder(tmp_path / "new")) == ["1"] * lost + ["2"]
+    assert any(known_until in notice and "withdraw" in notice for notice in notices) == lost
+
+
 def test_a_trial_restore_takes_nothing_from_the_living_study(kept, disk, tmp_path):
     before = contents(disk)
     restore(disk, tmp_path / "trial")
