@@ -7,6 +7,7 @@ clock as stored; `Session` corrects them. Callers follow a change with `storage.
 import json
 import uuid
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from time import time as unix_now
@@ -17,6 +18,7 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, TypeAdapter
 
 from acquisition.markers import Interval
+from acquisition.storage.deletions import key_of, note_change
 from acquisition.storage.files import remove_file, write_text
 from acquisition.streams import Floats
 from protocol.errors import LabError
@@ -218,7 +220,8 @@ def set_lag(folder: Path, trace: Trace, seconds: float | None) -> None:
 
 def remove_trace(folder: Path, trace: Trace) -> None:
     """Delete a trace."""
-    remove_file(_trace_path(folder, trace))
+    remove_file(path := _trace_path(folder, trace))
+    note_change(folder, {key_of(path)}, set())
 
 
 def _load_rows[T](path: Path, rows: TypeAdapter[list[T]]) -> list[T]:
@@ -231,7 +234,11 @@ def _load_rows[T](path: Path, rows: TypeAdapter[list[T]]) -> list[T]:
 
 
 def _save_rows(path: Path, rows: Iterable[Mark | Note | Interval]) -> None:
-    write_text(path, json.dumps([row._asdict() for row in rows], indent=2, ensure_ascii=False))
+    new, old = [row._asdict() for row in rows], []
+    with suppress(FileNotFoundError, ValueError):
+        old = json.loads(path.read_bytes())
+    write_text(path, json.dumps(new, indent=2, ensure_ascii=False))
+    note_change(path.parent, {key_of(path, row) for row in old}, {key_of(path, row) for row in new})
 
 
 def _json_in(path: Path) -> str:

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+from collections.abc import Container
 from contextlib import suppress
 from pathlib import Path
 
@@ -13,7 +14,8 @@ from acquisition.storage.checksums import (
     sealed_sums,
     write_sums,
 )
-from acquisition.storage.files import whole_folder, write_text
+from acquisition.storage.deletions import DELETIONS_FILE, deleted_in, key_of
+from acquisition.storage.files import remove_file, whole_folder, write_text
 from acquisition.storage.holdings import UNFINISHED_MARKER
 from acquisition.storage.identities import documents
 from acquisition.storage.registry import Registry
@@ -37,7 +39,8 @@ def copy_session(
     """Give `target` those of a session's sound files that it lacks, and return their names.
 
     A sound file is replaced only by that of a fuller version. A source that `leads` also replaces
-    an equally full `session.h5`, and annotations. Any other only adds its marks and notes.
+    an equally full `session.h5`, and annotations. Any other adds its own, and what is deleted in
+    either stays deleted.
     """
     video = not any(session_id in withdrawal.sessions for withdrawal in registry.withdrawals)
     if target.exists():
@@ -107,24 +110,33 @@ def _copy_sealed(source: Path, target: Path, video: bool, leads: bool) -> list[s
 
 
 def _copy_added(source: Path, target: Path, leads: bool) -> list[str]:
-    copied = []
-    for file in added_files(source):
-        copy = target / file.name
-        if _digest(copy) == digest(file):
-            continue
-        new, old = _content(file), _content(copy)
-        if new is not None and (old is None or leads):
-            copy_file(file, copy)
-        elif (
-            isinstance(new, list)
-            and isinstance(old, list)
-            and (more := [r for r in new if r not in old])
-        ):
-            write_text(copy, json.dumps(old + more, indent=1))
-        else:
-            continue
-        copied.append(file.name)
+    copied = [DELETIONS_FILE] * _join(source / DELETIONS_FILE, target / DELETIONS_FILE, leads, ())
+    gone = () if leads else deleted_in(target)
+    for name in sorted({file.name for file in (*added_files(source), *added_files(target))}):
+        if key_of(copy := target / name) in gone:
+            copied += [name] * copy.exists()
+            remove_file(copy)
+        elif _join(source / name, copy, leads, gone):
+            copied.append(name)
     return copied
+
+
+def _join(file: Path, copy: Path, leads: bool, gone: Container[str]) -> bool:
+    """Give `copy` what `file` has, less the rows that are `gone`; return whether it changed."""
+    if _digest(copy) == _digest(file):
+        return False
+    new, old = _content(file), _content(copy)
+    replaced = new is not None and (old is None or leads)
+    if replaced:
+        copy_file(file, copy)
+        old = new
+    if not isinstance(old, list):
+        return replaced
+    more = [row for row in new if row not in old] if isinstance(new, list) else []
+    rows = [row for row in old + more if key_of(copy, row) not in gone]
+    if rows != old:
+        write_text(copy, json.dumps(rows, indent=1))
+    return replaced or rows != old
 
 
 def parts_of(folder: Path) -> set[str]:

@@ -54,7 +54,7 @@ def test_traces_by_one_rater_stay_apart_and_inside_the_session(tmp_path, rater):
         (rater, 4, True),
     }
     remove_trace(tmp_path, next(t for t in load_traces(tmp_path) if not t.complete))
-    (file,) = tmp_path.iterdir()
+    (file,) = set(tmp_path.iterdir()) - {tmp_path / "deleted.json"}
     assert json.loads(file.read_bytes())["time"] == [1, 2.5]
 
 

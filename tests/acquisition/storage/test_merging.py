@@ -1,5 +1,6 @@
 import shutil
 
+import numpy as np
 import pytest
 
 from acquisition.markers import Interval
@@ -8,7 +9,20 @@ from acquisition.storage.merging import merge
 from acquisition.storage.people import SharedIds
 from acquisition.storage.study_folder import StudyFolder
 from acquisition.storage.withdrawal import withdraw
-from analysis.annotations import Mark, load_intervals, load_marks, save_intervals, save_marks
+from analysis.annotations import (
+    Mark,
+    Trace,
+    add_note,
+    load_annotations,
+    load_intervals,
+    load_marks,
+    load_notes,
+    remove_note,
+    remove_trace,
+    save_intervals,
+    save_marks,
+    save_trace,
+)
 from protocol.errors import LabError
 from tests.tiny_sessions import contents, listed, record, spoil, traces
 
@@ -42,6 +56,31 @@ def test_a_merge_leaves_one_baseline_and_one_interval_of_each_name(kept, other):
         save_intervals(study.path / "participant-1_session-1", intervals)
     merge(other, kept)
     assert load_intervals(kept.path / "participant-1_session-1") == [*ours, Interval("calm", 2, 3)]
+
+
+@pytest.mark.parametrize("deleted_here", [True, False])
+def test_what_was_deleted_in_either_study_stays_deleted(kept, other, deleted_here):
+    ours, theirs = (study.path / "participant-1_session-1" for study in (kept, other))
+    marks, trace = [Mark(0, 1, "itch"), Mark(2, 3)], Trace("R", np.arange(2.0), np.zeros(2))
+    save_marks(ours, marks)
+    save_intervals(ours, [Interval("task", 0, 1)])
+    save_trace(ours, trace)
+    add_note(ours, "private")
+    merge(kept, other)
+    folder = ours if deleted_here else theirs
+    save_marks(folder, load_marks(folder)[1:])
+    save_intervals(folder, [Interval("task", 0, 2)])
+    remove_trace(folder, trace)
+    remove_note(folder, *load_notes(folder))
+    merge(other, kept)
+    assert load_annotations(ours) == (marks[1:], [], [], [Interval("task", 0, 2)], [])
+    assert not any(b"private" in file.read_bytes() for file in ours.glob("*.json"))
+    assert merge(other, kept).sessions == []
+
+    save_marks(ours, marks)
+    for source, target in ((other, kept), (kept, other)):
+        merge(source, target)
+    assert load_marks(ours) == load_marks(theirs) == marks
 
 
 def test_a_damaged_annotation_is_named_and_left(kept, other):
