@@ -11,6 +11,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from acquisition.events import Event
+from acquisition.segments import Timeline
 from acquisition.storage.session import SessionInfo, VideoTrack
 from acquisition.streams import USUAL_NAMES, Stream
 from analysis.annotations import Mark, Trace
@@ -73,7 +74,7 @@ class SharedSession:
     def __init__(self, session: Session, key: str, *, free_text: bool, face: bool) -> None:
         self._session, self._key, self._free_text = session, key, free_text
         self.info = shared_info(session.info, key, free_text=free_text)
-        self.timeline, self.derived = session.timeline, session.derived
+        self.derived = session.derived
         self.game_track, self.game_video = session.game_track, session.game_video
         self.game_video_stamps = session.game_video_stamps
         self.published_at = session.published_at
@@ -108,6 +109,15 @@ class SharedSession:
         ]
 
     @cached_property
+    def timeline(self) -> Timeline:
+        """Its segments. An interval whose typed name is left out has a label instead."""
+        named = []
+        for interval in self._session.intervals():
+            name = self._typed(interval.name) or neutral_label(self._key, "interval", interval.name)
+            named.append(interval._replace(name=name + " (baseline)" * interval.baseline))
+        return Timeline(self.info, self.log, self.game_track, named)
+
+    @cached_property
     def streams(self) -> list[Stream]:
         """Its streams with their parts joined, those of a kind in order of coverage."""
         return list(map(self._stream, self._session.streams.joined().values()))
@@ -131,6 +141,7 @@ class SharedSession:
         session = self._session
         texts = [(event.name, typed) for event, _, typed in self._details()]
         texts += [("marked_bad", mark.reason) for mark in session.marks()]
+        texts += [("interval", interval.name) for interval in session.intervals()]
         texts += [("later_note", note.text) for note in session.notes()]
         texts = [(what, self._unnamed(text)) for what, text in texts]
         for answer in session.info.form_answers:

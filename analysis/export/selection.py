@@ -177,7 +177,8 @@ def _require_exportable(session: Session) -> None:
     """Read what every format needs, so that a fault stops no export halfway."""
     if session.info.duration > MAX_HOURS * 3600:
         raise LabError(f"It spans more than {MAX_HOURS} hours.", "Exclude it.")
-    _ = session.definition, session.streams, session.marks(), session.traces(None), session.notes()
+    _ = session.definition, session.streams, session.marks(), session.intervals()
+    _ = session.traces(None), session.notes()
 
 
 def on_every_core[R](

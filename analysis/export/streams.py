@@ -17,6 +17,11 @@ from analysis.text_files import slug, unused
 UNCALIBRATED = "uncalibrated"
 _TRACE_RATE = 10
 _PUBLISHED = "pulse_amplitude"
+_BEATS = {
+    "ibi": "The intervals between the beats from which heart_rate is derived",
+    "ibi_recovered": "1 for an interval in ibi that was recovered from motion or noise, and is too "
+    "imprecise for variability; else 0",
+}
 
 
 def numeric_streams(session: SharedSession) -> dict[str, Stream]:
@@ -78,13 +83,16 @@ class MeasureColumns:
         return dict(zip(self.units, columns, strict=True))
 
     def beats(self) -> dict[str, Stream]:
-        """The intervals between the usable beats as the stream `ibi`, if there are any."""
-        time, interval = self._signals.beats()
-        source = "The intervals between the beats from which heart_rate is derived"
-        spec = StreamSpec(name="ibi", unit="s", nominal_rate=0, source=source)
-        return (
-            {"ibi": Stream(spec, time, interval, ClockFit(origin="computed"))} if len(time) else {}
-        )
+        """The usable beats as the streams `ibi` and `ibi_recovered`, if there are any."""
+        (time, interval), cycles = self._signals.beats(), self._signals.cycles
+        recovered = ~self._signals.precise.usable[cycles.usable]
+
+        def stream(name: str, unit: str, values: Floats) -> Stream:
+            spec = StreamSpec(name=name, unit=unit, nominal_rate=0, source=_BEATS[name])
+            return Stream(spec, time, values, ClockFit(origin="computed"))
+
+        both = stream("ibi", "s", interval), stream("ibi_recovered", "", recovered.astype(float))
+        return {part.spec.name: part for part in both if len(time)}
 
 
 def _as_exported(stream: Stream) -> Stream:

@@ -36,7 +36,7 @@ def moments(session: SharedSession) -> list[Occurrence]:
 
 
 def occurrences(session: SharedSession) -> list[Occurrence]:
-    """The moments, each active stretch of a phase, breaks, gaps and stretches marked as bad."""
+    """The moments, each active stretch of a phase or interval, breaks, gaps and bad stretches."""
     timeline = session.timeline
     details = {(event.name, event.time): event.detail for event in session.log}
     stretches = [
@@ -45,6 +45,8 @@ def occurrences(session: SharedSession) -> list[Occurrence]:
         if segment.phase.kind
         for start, end in segment.spans.tolist()
     ]
+    for named in timeline.intervals:
+        stretches += [(start, end, "interval", named.label) for start, end in named.spans.tolist()]
     for start, end, cause, _ in timeline.breaks:
         said = (text for (name, at), text in details.items() if name == cause and start <= at < end)
         stretches.append((start, end, cause, next(said, "")))
@@ -67,6 +69,18 @@ def phases_at(timeline: Timeline, times: Floats) -> dict[str, NDArray[Any]]:
     for pause in timeline.breaks:
         phase[slice(*times.searchsorted([pause.start - 1e-9, pause.end - 1e-9]))] = pause.cause
     return {"phase": phase, "condition": condition, "practice": practice}
+
+
+def intervals_at(timeline: Timeline, times: Floats) -> NDArray[Any]:
+    """The names of the intervals that are active at rising times, joined by "; "; else None."""
+    names = np.full(len(times), "", object)
+    for named in timeline.intervals:
+        for start, stop in times.searchsorted(named.spans - 1e-9):
+            earlier = names[start:stop]
+            earlier[earlier != ""] += "; "
+            earlier += named.label
+    names[names == ""] = None
+    return names
 
 
 def conditions_at(timeline: Timeline, times: Floats) -> list[str]:

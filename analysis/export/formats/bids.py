@@ -53,7 +53,7 @@ Each participant has one recording in beh/ for each visit. Its times are seconds
 
 - _physio.tsv.gz: one file for each regularly sampled signal, on its nominal rate. Each row has the
   sample nearest in time; a row in a gap is n/a. Its JSON file gives the unit and the source.
-- _events.tsv: phases, pauses, game events, markers, gaps and stretches marked as bad.
+- _events.tsv: phases, named intervals, pauses, game events, markers, gaps and bad stretches.
 - acq-frames_beh.tsv: when each game frame was shown, and the buttons held.
 - acq-answers_beh.tsv: every answer and score, with its label and response time.
 - other _beh.tsv files: irregular signals, such as the intervals between heart beats.
@@ -101,7 +101,7 @@ def _write_session(
         _write_table(Path(f"{stem}_acq-answers_beh"), columns, rows, common)
 
     measures, streams = MeasureColumns(session, options.labels), numeric_streams(session)
-    _write_streams(stem, streams | measures.beats() | streams, common)
+    _write_streams(stem, streams if "ibi" in streams else streams | measures.beats(), common)
     columns = {
         heading: {"Description": measures.sources[heading], "Units": _unit(unit)}
         for heading, unit in measures.units.items()
@@ -133,12 +133,12 @@ def _write_events(stem: Path, session: SharedSession, common: dict[str, object])
             columns |= _CONDITION
         _write_table(Path(f"{stem}_{suffix}"), columns, rows, common | metadata)
 
-    kinds = "An event’s name, or phase, paused, frozen, interrupted, gap or marked_bad."
+    kinds = "An event’s name, or phase, interval, paused, frozen, interrupted, gap or marked_bad."
     columns = {
         "onset": _TIME,
         "duration": {"Description": "Its length; 0 for a moment.", "Units": "s"},
         "trial_type": {"Description": kinds},
-        "detail": {"Description": "The phase, the stage, the stream, a code or a reason."},
+        "detail": {"Description": "The phase, interval, stage or stream, a code or a reason."},
         "frame": _FRAME,
     }
     software = {"StimulusPresentation": {"SoftwareName": "Toadstool Lab"}}

@@ -35,6 +35,7 @@ _CONTEXT = {
     "phase": (pa.string(), "The phase under way, or else paused, frozen or interrupted."),
     "condition": (pa.string(), "That phase's condition."),
     "practice": (pa.bool_(), "Whether that phase is practice."),
+    "intervals": (pa.string(), "The named intervals under way, separated by semicolons."),
     "marked_bad": (pa.bool_(), "Whether the row touches a stretch that was marked as bad."),
     "frame": (pa.int64(), "The first game frame on the screen in the row, counted from 0."),
     "stage": (pa.string(), "That frame's stage; in Endless, its run."),
@@ -110,7 +111,7 @@ def write_table(
     with (out / f"table.{options.table_file}").open("wb") as file, opener(file, schema) as writer:
         for exported, own_progress in shares(sessions, part(progress, 0.4, 1)):
             for columns in _chunks(exported, layout, options, own_progress):
-                for heading in ("events", "condition") if is_csv else ():
+                for heading in ("events", "condition", "intervals") if is_csv else ():
                     columns[heading] = pyarrow.compute.replace_substring_regex(
                         columns[heading], FORMULA, r"'\0"
                     )
@@ -146,7 +147,7 @@ def _signals(
     session: SharedSession, options: ExportOptions
 ) -> tuple[MeasureColumns, dict[_StreamShape, Stream]]:
     measures, streams = MeasureColumns(session, options.labels), numeric_streams(session)
-    streams |= measures.beats() | streams
+    streams |= {} if "ibi" in streams else measures.beats()
     return measures, {
         _StreamShape(name, tuple(channel_units(name, stream).items())): stream
         for name, stream in streams.items()

@@ -15,7 +15,7 @@ from analysis.annotations import mark_spans
 from analysis.export.privacy import SharedSession
 from analysis.export.resampling import band_limited, pick, with_values
 from analysis.export.streams import MeasureColumns
-from analysis.export.timeline import moments, phases_at, stages_of
+from analysis.export.timeline import intervals_at, moments, phases_at, stages_of
 from analysis.signals.derive import RATE
 from protocol.stages import FRAME_RATE
 
@@ -88,6 +88,7 @@ class SessionRows:
             "phase": pa.array(phases["phase"], pa.string()),
             "condition": pa.array(phases["condition"], pa.string()),
             "practice": pa.array(phases["practice"]),
+            "intervals": pa.array(intervals_at(self._session.timeline, time), pa.string()),
             "marked_bad": pa.array(self._touching(rows, mark_spans(self._session.marks))),
             "events": pa.array(events, pa.string()),
         }

@@ -7,8 +7,9 @@ import pytest
 
 from acquisition.devices.signals import variant
 from acquisition.events import Event
+from acquisition.markers import Interval
 from acquisition.storage.session import StoredAnswer
-from analysis.annotations import Mark, Trace, add_note, save_marks, save_trace
+from analysis.annotations import Mark, Trace, add_note, save_intervals, save_marks, save_trace
 from analysis.export.formats import FORMATS
 from app.cli import main
 from tests.analysis.export.reading import names, readable
@@ -16,7 +17,15 @@ from tests.awkward import stream_of
 from tests.synthetic import make_session
 
 NAMES = "lovelace|hopper|bench.7|own.pc|C4.7F.51|A01B2C|10.0.0.17|turing|noether"
-TYPED = ["sneezed", "felt dizzy", "strap loose", "scratched", "moved house", "born in Bergen"]
+TYPED = [
+    "sneezed",
+    "felt dizzy",
+    "strap loose",
+    "scratched",
+    "moved house",
+    "born in Bergen",
+    "wept",
+]
 
 
 @pytest.fixture(autouse=True)
@@ -46,6 +55,7 @@ def telling_session(study, monkeypatch):
     folder = make_session(study, frames=6, video=False, edit=edit, operator="Grace Hopper")
     save_marks(folder, [Mark(2, 3, "scratched, says ada lovelace")])
     save_trace(folder, Trace("Ada Lovelace", np.array([12, 12.1]), np.array([0.0, 1])))
+    save_intervals(folder, [Interval("wept with Grace Hopper", 2, 4)])
     add_note(folder, "moved house")
 
 
@@ -57,12 +67,12 @@ def test_no_name_ever_leaves_and_typed_text_only_on_request(export, format):
         assert re.findall(NAMES, everything, re.IGNORECASE) == []
         assert [text for text in TYPED if text in everything] == TYPED * (exported is asked)
         assert len(set(re.findall("rater_[0-9a-f]{6}", everything))) == 1
-    assert any("left out: 6" in notice for notice in plain.notices)
+    assert any("left out: 7" in notice for notice in plain.notices)
 
 
 def test_a_label_is_the_same_in_every_export(export):
     table, bids = (readable(export(format).path) for format in ("table", "bids"))
-    for kind in ("operator", "rater", "computer", "device"):
+    for kind in ("operator", "rater", "computer", "device", "interval"):
         label = f"{kind}_[0-9a-f]{{6}}"
         assert set(re.findall(label, table)) == set(re.findall(label, bids)) != set()
 

@@ -1,4 +1,5 @@
 import json
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -6,7 +7,9 @@ import pandas as pd
 import pytest
 
 from acquisition.events import Event
-from analysis.annotations import Mark, Trace, save_marks, save_trace
+from acquisition.markers import Interval
+from analysis.annotations import Mark, Trace, save_intervals, save_marks, save_trace
+from tests import physiology
 from tests.awkward import cut, stream_of
 from tests.synthetic import make_session, wristband
 
@@ -80,3 +83,34 @@ def test_csv_equals_parquet_and_other_units_get_columns_of_their_own(study, expo
     assert set(rows.participant[rows.temp.notna()]) == {"a"}
     assert set(rows.participant[rows.temp_K.notna()]) == {"山田"}
     assert json.loads((text / "columns.json").read_bytes())["columns"]["temp_K"]["unit"] == "K"
+
+
+def test_named_intervals_reach_the_table_and_the_events(study, export):
+    def edit(session):
+        session.events += [Event(2, "marker", "task_start"), Event(4, "marker", "task_end")]
+
+    folder = make_session(study, frames=6, video=False, edit=edit)
+    save_intervals(folder, [Interval("=calm", 3, 5, baseline=True)])
+    out = export("table", table_rate=1, include_free_text=True).path
+    assert pd.read_csv(out / "table.csv", index_col="time").intervals.dropna().to_dict() == {
+        2: "task",
+        3: "task; =calm (baseline)",
+        4: "'=calm (baseline)",
+    }
+    (file,) = export("bids").path.rglob("*_events.tsv")
+    events = pd.read_csv(file, sep="\t").query("trial_type == 'interval'")
+    assert events[["onset", "duration"]].to_numpy().tolist() == [[2, 2], [3, 2]]
+    assert re.fullmatch(r"task interval_[0-9a-f]{6} \(baseline\)", " ".join(events.detail))
+
+
+def test_beats_that_were_recovered_from_motion_are_flagged(study, table):
+    def edit(session):
+        session.streams = {"bvp": physiology.pulse(), "acc": physiology.wrist()}
+        shaking = np.random.default_rng(0).normal(0, 10, (1600, 3))
+        session.streams["acc"].values[3200:4800] += shaking
+
+    make_session(study, frames=0, video=False, edit=edit)
+    rows = table(4)
+    assert rows.ibi.notna().tolist() == rows.ibi_recovered.notna().tolist()
+    flags = rows.ibi_recovered.dropna()
+    assert (set(flags.loc[:95]), set(flags.loc[102:148])) == ({0}, {1})
