@@ -197,8 +197,10 @@ def derive(
     progress(0.1, "Finding beats")
     sources = Sources(streams, play, marks, settings)
     motion, covered = sources.motion(sources.role), coverage(streams, play, timeline.info.quality)
-    streams.forget("acc")
     heart, pulse, eda = sources.heart, sources.pulse, sources.eda
+    motion.acceleration.clear()  # only beats need it, and a day's is large
+    streams.forget("acc")
+    streams.forget("ppg")
     progress(0.8, "Splitting skin conductance")
     moved = sources.motion(eda[0].spec.role).moved if eda else as_spans()
     # Without a beat in play, the scale comes from the whole recording.

@@ -20,7 +20,7 @@ _PEAK_DISTANCE = 40 / 64
 
 @dataclass(frozen=True)
 class Published:
-    """The recipe's steps. Each has one row per sample of play, except `peaks`."""
+    """The recipe's steps. `time` and `scaled` have one row per sample of play."""
 
     time: Floats
     """Seconds on the session clock."""
@@ -28,7 +28,13 @@ class Published:
     """The wave, from -1 to 1."""
     peaks: Ints
     """Rows of `scaled`."""
-    amplitude: Floats
+    upcoming: Floats
+    """The amplitude up to and including each peak, and then after the last."""
+
+    def at(self, times: Floats) -> Floats:
+        """The amplitude at the latest sample of play, or else at the first."""
+        rows = (self.time.searchsorted(times, "right") - 1).clip(min=0)
+        return self.upcoming[self.peaks.searchsorted(rows)]
 
 
 def published_stages(bvp: Stream, play: ArrayLike) -> Published | None:
@@ -51,19 +57,17 @@ def published_stages(bvp: Stream, play: ArrayLike) -> Published | None:
     heights = np.r_[LOWEST_PEAK, scaled[peaks]]
     last_accepted = np.maximum.accumulate(np.arange(len(heights)) * (heights >= LOWEST_PEAK))
     upcoming = heights[last_accepted][np.minimum(np.arange(len(heights)) + 1, len(peaks))]
-    lasts = np.diff(peaks, prepend=-1, append=len(scaled) - 1)
-    return Published(time, scaled, peaks, np.repeat(upcoming, lasts))
+    return Published(time, scaled, peaks, upcoming)
 
 
 def published_changes(bvp: Stream, play: ArrayLike) -> Floats:
     """Rows of (time, the amplitude from then on), which is NaN where no wave was recorded."""
     if (stages := published_stages(bvp, play)) is None:
         return np.empty((0, 2))
-    changed = stages.time[1:][stages.amplitude[1:] != stages.amplitude[:-1]]
+    changed = stages.time[stages.peaks[np.diff(stages.upcoming) != 0] + 1]
     stops = np.r_[bvp.gaps[:, 0], bvp.time[-1] + 1 / (bvp.spec.nominal_rate or np.inf)]
     time = np.unique(np.r_[bvp.time[0], changed, bvp.gaps[:, 1], np.nextafter(stops, np.inf)])
-    amplitude = stages.amplitude[(stages.time.searchsorted(time, "right") - 1).clip(min=0)]
-    return np.c_[time, np.where(uncovered(bvp, time), np.nan, amplitude)]
+    return np.c_[time, np.where(uncovered(bvp, time), np.nan, stages.at(time))]
 
 
 def pulse_amplitude(bvp: Stream, play: ArrayLike, times: Floats) -> Floats:
@@ -74,4 +78,4 @@ def pulse_amplitude(bvp: Stream, play: ArrayLike, times: Floats) -> Floats:
     stages = published_stages(bvp, play)
     if stages is None:
         return np.full(len(times), np.nan)
-    return stages.amplitude[(stages.time.searchsorted(times, "right") - 1).clip(min=0)]
+    return stages.at(times)

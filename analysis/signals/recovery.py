@@ -67,7 +67,9 @@ def _rhythmic(acc: Stream, times: Floats) -> NDArray[np.bool_]:
     """In which cycles the arm repeats itself. Steps put a wave on the sensor that is no pulse."""
     from scipy.ndimage import uniform_filter1d
 
-    axes = [np.interp(times, acc.time, axis) for axis in acc.values.reshape(len(acc.time), -1).T]
+    first, last = acc.time.searchsorted([times.min(), times.max()], "right")
+    near, columns = slice(max(first - 1, 0), last + 1), acc.values.reshape(len(acc.time), -1).T
+    axes = [np.interp(times, acc.time[near], axis[near]) for axis in columns]
     ramp = np.linspace(0, 1, len(_PHASES))
     level = [rows - (rows[:, -1:] - rows[:, :1]) * ramp for rows in axes]
     swings = unit_rows(np.hstack([rows - rows.mean(axis=1, keepdims=True) for rows in level]))

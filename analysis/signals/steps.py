@@ -71,8 +71,9 @@ def _published(bvp: Stream, signals: Signals) -> list[RecipeStep]:
     peaks = scaled[stages.peaks]
     high = peaks[:, 1] >= LOWEST_PEAK
     dots = {"Accepted": peaks[high], f"Below {LOWEST_PEAK}": peaks[~high]}
+    label = np.c_[stages.time, stages.at(stages.time)]
     return [
         RecipeStep("Cut to play, divided by its extremes", {"": scaled}),
         RecipeStep("Peaks at least 0.625\N{NO-BREAK SPACE}s apart", {"": scaled}, dots),
-        RecipeStep("Label: the next accepted peak", {"": np.c_[stages.time, stages.amplitude]}),
+        RecipeStep("Label: the next accepted peak", {"": label}),
     ]
