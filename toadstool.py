@@ -1,4 +1,4 @@
-"""Toadstool Lab's recordings from Python: `open_study` and `open_session`. See docs/python.md."""
+"""Toadstool Lab from Python: begin with `open_study` or `open_session`. See docs/python.md."""
 
 from importlib.util import find_spec
 from pathlib import Path
@@ -11,10 +11,20 @@ for _package in ("acquisition", "analysis", "protocol", "resources"):
             f"my_{_package}, and start Python again."
         )
 
+from analysis.learning.notebook import affect_dataset, affect_predictions, make_env  # noqa: E402
 from analysis.session import Session  # noqa: E402
 from analysis.study import Study, open_study  # noqa: E402
 from protocol.errors import LabError  # noqa: E402
 
 open_session = Session.open
 
-__all__ = ["LabError", "Session", "Study", "open_session", "open_study"]
+__all__ = [
+    "LabError",
+    "Session",
+    "Study",
+    "affect_dataset",
+    "affect_predictions",
+    "make_env",
+    "open_session",
+    "open_study",
+]

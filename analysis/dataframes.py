@@ -98,20 +98,25 @@ def events_table(timeline: Timeline, log: list[Event]) -> pd.DataFrame:
     return pd.concat([table, phases[["phase", "condition"]]], axis=1)
 
 
-def game_table(
-    timeline: Timeline, track: GameTrack, engine: type[Engine], ram: Iterable[NDArray[np.uint8]]
-) -> pd.DataFrame:
-    """Each frame with its place in the session, its buttons and the game's state."""
+def frame_places(timeline: Timeline, track: GameTrack) -> pd.DataFrame:
+    """Each frame's time, phase, condition, stage and attempt."""
     attempt = np.full(len(track.time), -1)
     for index, segment in enumerate(timeline.attempts):
         attempt[segment.frames.start : segment.frames.stop] = index
     table = _labels(timeline.attempts, attempt)[["phase", "condition", "stage", "attempt"]]
     table.insert(0, "time", track.time)
+    return table.rename_axis("frame")
+
+
+def game_table(
+    timeline: Timeline, track: GameTrack, engine: type[Engine], ram: Iterable[NDArray[np.uint8]]
+) -> pd.DataFrame:
+    """Each frame with its place in the session, its buttons and the game's state."""
     held = {f"button_{name.lower()}": track.action & bit > 0 for bit, name in NAMES.items()}
     states = [engine.state(block) for block in ram]
     states = states or [engine.state(np.empty((0, RAM_BYTES), np.uint8))]
     state = {name: np.concatenate([block[name] for block in states]) for name in states[0]}
-    return table.assign(buttons=track.action, **state, **held).rename_axis("frame")
+    return frame_places(timeline, track).assign(buttons=track.action, **state, **held)
 
 
 def _labels(segments: list[Segment], index: NDArray[np.intp]) -> pd.DataFrame:

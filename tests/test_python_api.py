@@ -14,6 +14,7 @@ import toadstool
 from acquisition.game.console import make_stage
 from protocol.games.base import GameRules
 from protocol.games.engine import engine_of
+from tests.manual import manuals_examples
 from tests.physiology import add_session, pulse
 from tests.synthetic import make_session, name_game
 from tests.two_conditions import make_blocks_session, two_condition_study
@@ -38,10 +39,7 @@ def opened(place):
 
 def test_the_manuals_examples_run(place, monkeypatch, capsys):
     monkeypatch.chdir(place)
-    examples = re.findall(
-        r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text("utf-8"), re.S
-    )
-    exec("\n".join(examples), {})
+    exec(manuals_examples()[0], {})
     printed = capsys.readouterr().out
     assert re.search(r"easy +7[01]\.0\nhard +(89|90)\.0", printed)
     assert "Death in easy: 3.0 µS" in printed and "Death in hard: 5.0 µS" in printed

@@ -47,7 +47,7 @@ def keep_use(
 ) -> None:
     """Like `note_use`, for what comes from a model, whose sessions may no longer be at hand."""
     with _editing_uses(study) as uses:
-        _confirm(study, sessions, with_video)
+        confirm_use(study, sessions, with_video)
         uses[:] = [*(kept for kept in uses if not _repeats(kept, use)), use]
     if study.writable:
         study.note(act_of(use))
@@ -125,9 +125,10 @@ def _repeats(earlier: Use, use: Use) -> bool:
     )
 
 
-def _confirm(
+def confirm_use(
     study: StudyFolder, sessions: Sequence[SessionEntry], with_video: Sequence[SessionEntry]
 ) -> None:
+    """Raise `LabError` if a session, or a face video of `with_video`, may no longer be used."""
     registry = study.registry()
     barred = [entry for entry in sessions if registry.withdrawal_of(entry.info)]
     refused = {enrolment.id: enrolment.video_refused_unix for enrolment in registry.enrolments}

@@ -68,7 +68,7 @@ def simulated_refusal(session: Session, *, include_simulated: bool) -> LabError 
     """Why it cannot be used, if that is because it is simulated."""
     if include_simulated or not session.info.simulated:
         return None
-    remedy = "Include simulated sessions (--include-simulated) to use it."
+    remedy = "Include simulated sessions (--include-simulated; include_simulated=True) to use it."
     return LabError(f"{visit_title(session.info)} is simulated.", remedy)
 
 

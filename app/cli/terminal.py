@@ -7,23 +7,9 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
-from tqdm import tqdm
-
+from analysis.progress_bar import progress_bar as progress_bar
 from protocol.errors import LabError
 from protocol.progress import Cancelled, Progress
-
-
-@contextmanager
-def progress_bar() -> Iterator[Progress]:
-    """A bar that shows only on a terminal. Ctrl+C cancels the work."""
-    layout = "{percentage:3.0f}% |{bar:25}| {remaining} left  {desc}"
-    with tqdm(total=1.0, bar_format=layout, disable=None, leave=False, miniters=0) as bar:
-
-        def progress(share: float, text: str) -> None:
-            bar.set_description_str(text, refresh=False)
-            bar.update(min(share, 1) - bar.n)
-
-        yield progress
 
 
 @contextmanager

@@ -4,9 +4,10 @@ import sys
 
 import av
 import pytest
+from tqdm import tqdm
 
 from analysis.learning.agents.results import CHECKPOINT
-from app.cli import main, terminal
+from app.cli import main
 from tests.agent_runs import add_affect_run, add_agent_run
 
 
@@ -26,7 +27,7 @@ def test_ctrl_c_saves_a_run_which_resumes_and_plays_in_a_video(
             signal.raise_signal(signal.SIGINT)
 
     with monkeypatch.context() as patch:
-        patch.setattr(terminal.tqdm, "set_description_str", interrupt)
+        patch.setattr(tqdm, "set_description_str", interrupt)
         options = "--stage", "6-3", "--steps", 48, "--preset", "thesis", "--image-size", 40
         status, _, err = agent(capsys, study.path, *options)
     assert status == 130
