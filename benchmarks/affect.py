@@ -4,14 +4,21 @@
 Without it they are imported into a temporary one first, which takes minutes and is not timed. The
 work is done on hard links or copies, so no cached frame is reused and the study is not changed.
 
+context  The context model on heart rate, EDA and pulse amplitude. All three are in one study before
+         any is printed, so each verdict is corrected for three targets.
+known    Simulated physiology: a known response to the real deaths, in noise. It prints the cut
+         beside the best possible, and how well the fitted curve follows the true one.
+loop     The pace of an agent and of Go-Blend, with a context model and without.
 speed    `toadstool train affect --participant 0` in a child process, from nothing: wall time and
-         peak memory. Then each model trains on that participant's frames for ten seconds, after a
+         peak memory. Then each CNN trains on that participant's frames for ten seconds, after a
          warm-up, through the production loop; validation and checkpoints are inside the time.
 planted  Labels from the game's state: the sky is black; Mario is off the ground; an enemy is within
          three tiles of him. The last is also run pooled, where many test stages have been seen.
-shifted  The real labels, moved round by ten minutes, so that no frame can explain them.
-errors   The default model and the thesis CNN on the published labels, with the paper's folds and
+shifted  The real labels, moved round by ten minutes, so that no play can explain them.
+errors   The small CNN and the thesis CNN on the published labels, with the paper's folds and
          with the thesis's split, where the thesis CNN gets at most 25 epochs. Allow half an hour.
+
+`--model default` gives `context`, `speed`, `planted` and `shifted` to the small CNN instead.
 """
 
 import argparse
@@ -28,21 +35,27 @@ import numpy as np
 
 from acquisition.storage.session import DERIVED
 from acquisition.storage.study_folder import StudyFolder
+from acquisition.streams import Floats
 from analysis.importing import import_source
 from analysis.learning.affect import tables
+from analysis.learning.affect.context.regression import LAGS
 from analysis.learning.affect.dataset import Samples, sprite_places
 from analysis.learning.affect.fitting import Fit
 from analysis.learning.affect.models import load_model
-from analysis.learning.affect.results import AffectResults
+from analysis.learning.affect.responses import run_responses
 from analysis.learning.affect.selection import choose_sessions
 from analysis.learning.affect.settings import AffectSettings
 from analysis.learning.affect.splits import make_folds
 from analysis.learning.affect.training import AFFECT, plan_run
+from analysis.learning.affect.verdicts import results_of
 from analysis.learning.run_files import Metrics
-from analysis.learning.runs import RUNS
+from analysis.learning.runs import RUNS, Run
+from analysis.learning.sources import find_sessions
 from analysis.learning.sweeps.running import train_plans
 from analysis.measures.labels import Labels, labels_of
 from analysis.session import Session
+from analysis.signals.sampling import RATE
+from benchmarks.calibration import wander
 from benchmarks.usage import Usage
 from protocol.progress import silent
 
@@ -60,6 +73,7 @@ DARK = {
     *(f"{w}-{s}" for w in range(1, 9) for s in range(1, 5) if s == 4 or w in (3, 6)),
 }
 TIMED_SECONDS = 10
+TARGETS = "heart_rate", "eda", "amplitude"
 
 
 def enemy_near(session: Session, target: str, recipe: str) -> Labels:
@@ -88,19 +102,92 @@ def shifted(session: Session, target: str, recipe: str) -> Labels:
     return replace(labels, value=np.roll(labels.value, SHIFT), usable=np.roll(labels.usable, SHIFT))
 
 
-def evaluate(study: StudyFolder, title: str, labeller=labels_of, **chosen) -> None:
-    """Print one evaluation."""
-    settings = AffectSettings(evaluate_only=True, **chosen)
-    (run,) = train_plans(AFFECT, study, plan_run(study, settings, silent, labeller))
-    results = AffectResults(**run.info().results)
-    print(f"\n{title}\n" + " | ".join(tables.SCORE_COLUMNS))
-    for row in tables.score_rows(results):
+def death_response(seconds: Floats) -> Floats:
+    """It peaks at 0.1 after 4 s."""
+    return 0.1 * (seconds / 4) ** 4 * np.exp(4 - seconds)
+
+
+def known_parts(session: Session) -> tuple[Floats, Floats]:
+    """For each frame: the response to the deaths before it, and noise that lasts a few seconds."""
+    time = session.game_track.time
+    deaths = [event.time for event in session.log if event.name == "life_lost"]
+    grid = np.arange(time[0], time[-1], 1 / RATE)
+    random = np.random.default_rng(len(time))
+    noise = 0.05 * wander(random, len(grid), 2) + 0.02 * wander(random, len(grid), 60)
+    response = sum(death_response((grid - death).clip(min=0)) for death in deaths)
+    return np.interp(time, grid, response), np.interp(time, grid, noise)
+
+
+def known(session: Session, target: str, recipe: str) -> Labels:
+    """Their sum."""
+    value = 0.5 + sum(known_parts(session))
+    return Labels(value, np.ones(len(value), bool))
+
+
+def trained(study: StudyFolder, labeller=labels_of, **chosen) -> Run:
+    """One run, without weights unless they are asked for."""
+    settings = AffectSettings(**{"evaluate_only": True} | chosen)
+    return train_plans(AFFECT, study, plan_run(study, settings, silent, labeller))[0]
+
+
+def show(title: str, run: Run) -> None:
+    """Print a run's tables."""
+    results = results_of(run, run.info())
+    scores, controls = tables.score_rows(results), tables.control_rows(results)
+    print(f"\n{title}")
+    for row in (tables.SCORE_COLUMNS, *scores, tables.CONTROL_COLUMNS, *controls):
         print(" | ".join(row), flush=True)
+
+
+def evaluate(study: StudyFolder, title: str, labeller=labels_of, **chosen) -> Run:
+    """Print one evaluation."""
+    show(title, run := trained(study, labeller, **chosen))
+    return run
+
+
+def recover(study: StudyFolder, people: list[str]) -> None:
+    """Print what the context model finds of the known response."""
+    run = evaluate(study, "A known response", known, participants=people, model="context")
+    responses = run_responses(run, run.info())
+    for session in find_sessions(study, run.info().sources):
+        response, noise = known_parts(session)
+        who = session.info.participant
+        (death,) = (own for own in responses[who] if own.title == "Death")
+        alike = np.corrcoef(death.folds.mean(axis=0), death_response(LAGS))[0, 1]
+        print(
+            f"{who}: at best {1 - noise.std() / (response + noise).std():.1%}; the curve peaks at "
+            f"{death.peak[0]:.3f} after {death.peak[1]} s (true: 0.1 after 4 s), r = {alike:.2f}"
+        )
+
+
+def loop_cost(study: StudyFolder, participant: str, size: float) -> None:
+    """Print the median of three turns with and without a model, each through the command."""
+    chosen = {"participants": [participant], "model": "context", "evaluate_only": False}
+    model = "--affect-model", trained(study, known, **chosen).name
+
+    def pace(work: str, *command: str) -> float:
+        main = sys.executable, ROOT / "main.py"
+        done = subprocess.run(
+            [*main, "train", *command], capture_output=True, text=True, check=True
+        )
+        results = Run(Path(done.stdout.splitlines()[-1])).info().results
+        return results[work] / results["seconds"]
+
+    agent = "steps", "agent", str(study.path), "--steps", str(round(6000 * size))
+    search = "frames", "blend", str(study.path), "--iterations", str(round(1500 * size))
+    for command in (agent, (*search, "--weight", "0.5")):
+        turns = [(pace(*command, *model), pace(*command)) for _ in range(3 if size >= 1 else 1)]
+        felt, plain = np.median(turns, axis=0)
+        print(
+            f"{command[1]}: {felt:,.0f} {command[0]}/s with the model, {plain:,.0f} without;",
+            end=" ",
+        )
+        print(f"it costs {1 - felt / plain:.1%} (target: at most 15%)", flush=True)
 
 
 def frames_a_second(study: StudyFolder, participant: str, name: str) -> float:
     """Training frames over wall time, in whole epochs."""
-    settings = AffectSettings(participants=(participant,))
+    settings = AffectSettings(participants=(participant,), model=name)
     (player,), _ = choose_sessions(study, settings, labels_of, silent)
     model = load_model(name)
     samples = Samples([player], model, "game", silent)
@@ -120,9 +207,9 @@ def frames_a_second(study: StudyFolder, participant: str, name: str) -> float:
     return len(seconds) * fold.train.sum() * model.draws / sum(seconds)
 
 
-def speed(study: StudyFolder, participant: str) -> None:
+def speed(study: StudyFolder, participant: str, model: str) -> None:
     """Print the speed figures."""
-    command = ["train", "affect", str(study.path), "--participant", participant]
+    command = ["train", "affect", str(study.path), "--participant", participant, "--model", model]
     started = time.perf_counter()
     process = subprocess.Popen([sys.executable, str(ROOT / "main.py"), *command])
     usage = Usage(process)
@@ -149,26 +236,37 @@ def scratch_study(source: Path | None, scratch: Path, participants: list[str]) -
 
 
 def main() -> None:
-    parts = ("speed", "planted", "shifted", "errors")
+    parts = ("context", "known", "loop", "speed", "planted", "shifted", "errors")
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("parts", nargs="*", choices=parts, help="default: speed")
     parser.add_argument("--study", type=Path)
     parser.add_argument("--participants", nargs="+", default=["0", "4"], metavar="ID")
+    parser.add_argument("--model", default="context", choices=("context", "default"))
+    parser.add_argument("--size", type=float, default=1, help="of `loop`; under 1 for a trial")
     options = parser.parse_args()
     wanted = options.parts or ["speed"]
-    people = options.participants[:1] if wanted == ["speed"] else options.participants
+    people = options.participants[:1] if {*wanted} <= {"speed"} else options.participants
+    chosen = {"participants": people, "model": options.model}
     with tempfile.TemporaryDirectory() as scratch:
         study = scratch_study(options.study, Path(scratch), people)
         if "speed" in wanted:
-            speed(study, people[0])
+            speed(study, people[0], options.model)
+        if "context" in wanted:
+            runs = {target: trained(study, target=target, **chosen) for target in TARGETS}
+            for target, run in runs.items():
+                show(f"{target} (target: a cut of 5% on one of the three, and a verdict)", run)
+        if "known" in wanted:
+            recover(study, people)
+        if "loop" in wanted:
+            loop_cost(study, people[0], options.size)
         if "planted" in wanted:
             planted = [(label, "each") for label in (dark_stage, airborne, enemy_near)]
             for label, pooling in planted + [(enemy_near, "all")] * (len(people) > 1):
                 title = f"{label.__name__}, a model for {pooling} (target: a cut of 30%)"
-                evaluate(study, title, label, participants=people, pooling=pooling)
+                evaluate(study, title, label, pooling=pooling, **chosen)
         for recipe in ("default", "toadstool") if "shifted" in wanted else ():
             title = f"{recipe} labels, shifted (target: nothing learned)"
-            evaluate(study, title, shifted, participants=people, labels=recipe)
+            evaluate(study, title, shifted, labels=recipe, **chosen)
         for split in ("paper", "thesis") if "errors" in wanted else ():
             for model in ("default", "thesis"):
                 chosen = {"labels": "toadstool", "model": model, "split": split}

@@ -9,13 +9,15 @@ from acquisition.storage.study_folder import StudyFolder
 from analysis.formatting import clock, date
 from analysis.learning.affect import tables
 from analysis.learning.affect.breakdown import Breakdown, break_down
-from analysis.learning.affect.models import ZEROR
-from analysis.learning.affect.results import AffectResults
+from analysis.learning.affect.models import CONTEXT, ZEROR
+from analysis.learning.affect.responses import responses_in
 from analysis.learning.affect.settings import AffectSettings
+from analysis.learning.affect.verdicts import results_of
 from analysis.learning.runs import RunEntry
 from analysis.learning.sources import RunSource, visit_title
 from app.affect import curves
 from app.affect.gallery import Gallery
+from app.affect.responses import ResponseCurves
 from app.controls import named
 from app.plot import Plot
 from app.training.tab import RunsView
@@ -32,9 +34,14 @@ _NOTHING_YET = (
 )
 _HOW_TO_READ = (
     "Errors are on held-out seconds, and lower is better. ZeroR predicts the mean of the training "
-    "data. A model has learned something if the whole interval of its cut is above zero and it "
-    "follows the signal better than its own predictions shifted in time."
+    "data; Ridge is the RMSE of a plain regression on the last 20 s of play. A model has learned "
+    "something if its cut is above zero and it follows the signal better than its own predictions "
+    "shifted in time, both beyond chance among the targets tried."
 )
+_NO_EPOCHS = {
+    ZEROR: "ZeroR is not trained.",
+    CONTEXT: "The context model is fitted without epochs.",
+}
 _SCORES, _LOSS = range(2)
 
 
@@ -56,9 +63,12 @@ class AffectResultsView(RunsView):
         self.gallery, self.stages = Gallery(), Plot("Mean by stage type", "Stage type", "Label")
         self.events: dict[str, Plot] = {}
         self._events = row(spacing=14)
-        self._add_page("Scores", self.scores, self.about, label(_HOW_TO_READ, "small", wrap=True))
+        self.controls, self.responses = TextTable("Controls"), ResponseCurves()
+        how_to_read = label(_HOW_TO_READ, "small", wrap=True)
+        self._add_page("Scores", self.scores, self.controls, self.about, how_to_read)
         self._loss_page = self._add_page("Loss", row(self.training, self.validation, spacing=14))
         self._predicted = (
+            self._add_page("Responses", self.responses),
             self._add_page("Over time", self.over_time),
             self._add_page("Frames", self.gallery),
             self._add_page("Stage types", self.stages),
@@ -78,13 +88,13 @@ class AffectResultsView(RunsView):
             self.comparison.show_cells(["", *names], tables.comparison_rows(entries))
             self._say(_CAUTION)
             return
-        ((_, info),) = entries
-        settings, results = AffectSettings(**info.settings), AffectResults(**info.results)
+        ((run, info),) = entries
+        settings, results = AffectSettings(**info.settings), results_of(run, info)
         if not again:
             self.who.clear()
             self.who.addItems([visit_title(source) for source in info.sources])
         if not (score := results.overall):
-            self.tabs.setCurrentIndex(_LOSS)
+            self.tabs.setCurrentIndex(_SCORES if settings.model in _NO_EPOCHS else _LOSS)
         elif again and self.tabs.currentIndex() == _LOSS:
             self.tabs.setCurrentIndex(_SCORES)
         optimistic = settings.chosen_split == "thesis"
@@ -94,6 +104,7 @@ class AffectResultsView(RunsView):
         doubtful = optimistic or bool(score and score.verdict in ("nothing", "too little"))
         self._say(said, failed=bool(info.problem), doubtful=doubtful)
         self.scores.show_cells(tables.SCORE_COLUMNS, tables.score_rows(results))
+        self.controls.show_cells(tables.CONTROL_COLUMNS, tables.control_rows(results))
         chosen = map(settings.title, ("model", "inputs", "target", "labels", "split", "pooling"))
         began = f"Seed {info.seed}; begun {date(info.created_unix)}; ran for {clock(info.seconds)}."
         lines = f"{'; '.join(chosen)}. {began}", *info.notices, *results.notices
@@ -123,7 +134,7 @@ class AffectResultsView(RunsView):
         self.training.show_curves(training)
         self.validation.show_curves(validation)
         waiting = "" if theirs else "The curves begin with this participant's first epoch."
-        self._loss_page.say("ZeroR is not trained." if settings.model == ZEROR else waiting)
+        self._loss_page.say(_NO_EPOCHS.get(settings.model, waiting))
         before, self._fits = self._fits, sum(map(len, fits.values()))
         return before != self._fits
 
@@ -140,6 +151,8 @@ class AffectResultsView(RunsView):
         self.breakdown = breakdown
         self._explain("" if breakdown else _NOTHING_YET)
         if breakdown:
+            self.responses.show_responses(found := responses_in([breakdown.predictions]))
+            self._predicted[0].say("" if found else "Only the context model has response curves.")
             self.over_time.show_curves(curves.over_time(breakdown.predictions))
             self.over_time.canvas.enableAutoRange()
             self.gallery.show_moments(breakdown)

@@ -23,7 +23,7 @@ from app.widgets import button, label, row
 
 _NO_RUN = (
     "Choose participants and a model, then press Train. Each result stands beside ZeroR, which "
-    "only predicts the mean, with a verdict on whether the model learned anything."
+    "only predicts the mean, and a ridge regression, with a verdict on what the model learned."
 )
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from acquisition.storage.session import GAME_VIDEO
 from acquisition.streams import Floats, Ints
 from analysis.learning.affect.dataset import video_frames
 from analysis.learning.affect.results import Predictions, load_predictions
@@ -64,9 +65,10 @@ def break_down(run: Run, source: RunSource) -> Breakdown | None:
     }
     ranked = tested[np.argsort(found.predicted[tested], kind="stable")]
     varies = np.any(found.predicted[tested] != found.zeror[tested])
-    videos = ["game"] + ["face"] * (source.with_video and session.entry.video_allowed)
+    videos = ["game"] * (session.folder / GAME_VIDEO).exists()
+    videos += ["face"] * (source.with_video and session.entry.video_allowed)
     highest, lowest = (
-        _moments(session, found, _spread_out(found, order), videos) if varies else []
+        _moments(session, found, _spread_out(found, order), videos) if varies and videos else []
         for order in (ranked[::-1], ranked)
     )
     events = [kind.plural for kind in game.key_events.values()]

@@ -212,7 +212,7 @@ class AffectResults(BaseModel):
     notices: list[str] = []
     """What weakens the results."""
     guard_seconds: dict[str, int] = {}
-    """Each participant's."""
+    """Each participant's, on guarded folds."""
     games: dict[str, str] = {}
     """The game that each participant played; Mario for any that it lacks."""
 

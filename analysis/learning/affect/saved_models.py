@@ -67,6 +67,7 @@ def _models_of(run: Run, info: RunInfo) -> list[SavedModel]:
         score = results.overall if pooled else results.participants.get(who)
         file, game = model_file(run, number), results.games.get(who, MARIO)
         parts = [f"{run.name}: {'all' if pooled else f'participant {who}'}", settings.model]
+        parts += [settings.target.replace("_", " ")] * (settings.target != "amplitude")
         parts += [game] * (game != MARIO)
         parts += ["simulated"] * any(source.simulated for source in sources)
         verdict = VERDICTS[score.verdict] if score else NO_VERDICT

@@ -7,22 +7,30 @@ from collections.abc import Sequence
 
 from analysis.learning.affect.results import VERDICTS, AffectResults, Interval, Score
 from analysis.learning.affect.settings import AffectSettings
+from analysis.learning.affect.verdicts import results_of
 from analysis.learning.learner import Cells
 from analysis.learning.runs import Run, RunEntry, RunInfo
 from analysis.learning.sweeps.grid import differing_settings
 
 SCORE_COLUMNS = (
-    *("Participant", "Seconds", "MAE (95%)", "ZeroR", "RMSE (95%)", "ZeroR"),
+    *("Participant", "Seconds", "MAE (95%)", "ZeroR", "RMSE (95%)", "ZeroR", "Ridge"),
     *("RMSE cut (95%)", "Verdict"),
+)
+CONTROL_COLUMNS = (
+    *("Participant", "Guard", "Targets tried", "Ridge's cut", "Cut beyond wrist motion (95%)"),
 )
 RUN_COLUMNS = (
     *("Run", "Participants", "Model", "Inputs", "Target", "Labels", "Split"),
-    *("RMSE", "ZeroR", "Outcome"),
+    *("RMSE", "ZeroR", "Ridge", "Outcome"),
 )
 
 
 def _within(value: float, interval: Interval, form: str) -> str:
     return f"{value:{form}} ({interval[0]:{form}} to {interval[1]:{form}})"
+
+
+def _figure(value: float | None, form: str = ".3f") -> str:
+    return "" if value is None else format(value, form)
 
 
 def score_cells(score: Score) -> Cells:
@@ -33,16 +41,30 @@ def score_cells(score: Score) -> Cells:
         f"{score.zeror_mae:.3f}",
         _within(score.rmse, score.rmse_interval, ".3f"),
         f"{score.zeror_rmse:.3f}",
+        _figure(score.ridge_rmse),
         _within(score.gain, score.gain_interval, "z.1%"),
         VERDICTS[score.verdict],
     )
 
 
+def _scores(results: AffectResults) -> list[tuple[str, Score]]:
+    mean = [("Mean", results.overall)] if results.overall and len(results.participants) > 1 else []
+    return [*results.participants.items(), *mean]
+
+
 def score_rows(results: AffectResults) -> list[Cells]:
     """A row for each participant, and their mean if there are several."""
-    rows = [(who, *score_cells(score)) for who, score in results.participants.items()]
-    if results.overall and len(rows) > 1:
-        rows.append(("Mean", *score_cells(results.overall)))
+    return [(who, *score_cells(score)) for who, score in _scores(results)]
+
+
+def control_rows(results: AffectResults) -> list[Cells]:
+    """The same under `CONTROL_COLUMNS`."""
+    rows: list[Cells] = []
+    for who, score in _scores(results):
+        guard, interval = results.guard_seconds.get(who), score.gain_beyond_motion_interval
+        beyond = _within(score.gain_beyond_motion or 0, interval, "z.1%") if interval else ""
+        ridge = _figure(score.ridge_gain, "z.1%")
+        rows.append((who, f"{guard} s" if guard else "", str(score.targets_tried), ridge, beyond))
     return rows
 
 
@@ -58,6 +80,8 @@ def conclusion(score: Score) -> str:
             reason = f"A verdict needs five minutes of test data, and there are {score.seconds} s."
         case "learned":
             reason = f"The model {cut}, and follows the signal's rises and falls {follows}."
+        case _ if score.gain_interval[0] > 0 and score.chance < 0.05:
+            reason = f"The model {cut}, which may be luck among {score.targets_tried} targets."
         case _ if score.gain_interval[0] > 0:
             reason = f"The model {cut}, but follows the signal no better than chance {follows}."
         case _ if score.gain_interval[1] < 0:
@@ -69,7 +93,7 @@ def conclusion(score: Score) -> str:
 
 def run_row(run: Run, info: RunInfo) -> Cells:
     """A run under `RUN_COLUMNS`."""
-    settings, score = AffectSettings(**info.settings), AffectResults(**info.results).overall
+    settings, score = AffectSettings(**info.settings), results_of(run, info).overall
     people = info.participants
     who = ", ".join(people) if len(people) <= 3 else f"{len(people)} people"
     return (
@@ -77,18 +101,17 @@ def run_row(run: Run, info: RunInfo) -> Cells:
         who + ", pooled" * (settings.pooling == "all") + ", simulated" * info.simulated,
         *(settings.model, settings.inputs, settings.target, settings.labels),
         settings.chosen_split + " (optimistic)" * (settings.chosen_split == "thesis"),
-        f"{score.rmse:.3f}" if score else "",
-        f"{score.zeror_rmse:.3f}" if score else "",
+        *map(_figure, (score.rmse, score.zeror_rmse, score.ridge_rmse) if score else [None] * 3),
         VERDICTS[score.verdict] if score else info.state.capitalize(),
     )
 
 
 def comparison_rows(entries: Sequence[RunEntry]) -> list[Cells]:
     """With a cell for each run: their results, then the settings on which they differ."""
-    headings = "Test seconds", "MAE (95%)", "ZeroR's MAE", "RMSE (95%)", "ZeroR's RMSE"
+    headings = "Test seconds", "MAE (95%)", "ZeroR's MAE", "RMSE (95%)", "ZeroR's RMSE", "Ridge's"
     columns: list[Cells] = [(*headings, *SCORE_COLUMNS[-2:])]
-    for _, info in entries:
-        score = AffectResults(**info.results).overall
+    for run, info in entries:
+        score = results_of(run, info).overall
         unfinished = (*[""] * (len(headings) + 1), info.state.capitalize())
         columns.append(score_cells(score) if score else unfinished)
     rows = list(zip(*columns, strict=True))

@@ -126,6 +126,7 @@ def _train(
             visit.participant: guard
             for theirs, (guard, _) in zip(shared, guards, strict=True)
             for visit in theirs
+            if settings.chosen_split == "guarded"
         },
         notices=list(dict.fromkeys(notices)),
         games={visit.participant: visit.session.info.rules.name for visit in visits},
