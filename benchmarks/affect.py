@@ -14,6 +14,7 @@ speed    `toadstool train affect --participant 0` in a child process, from nothi
          warm-up, through the production loop; validation and checkpoints are inside the time.
 planted  Labels from the game's state: the sky is black; Mario is off the ground; an enemy is within
          three tiles of him. The last is also run pooled, where many test stages have been seen.
+         The context model is given game frames for the first only.
 shifted  The real labels, moved round by ten minutes, so that no play can explain them.
 errors   The small CNN and the thesis CNN on the published labels, with the paper's folds and
          with the thesis's split, where the thesis CNN gets at most 25 epochs. Allow half an hour.
@@ -170,8 +171,8 @@ def loop_cost(study: StudyFolder, participant: str, size: float) -> None:
         done = subprocess.run(
             [*main, "train", *command], capture_output=True, text=True, check=True
         )
-        results = Run(Path(done.stdout.splitlines()[-1])).info().results
-        return results[work] / results["seconds"]
+        info = Run(Path(done.stdout.splitlines()[-1])).info()
+        return info.results[work] / info.seconds
 
     agent = "steps", "agent", str(study.path), "--steps", str(round(6000 * size))
     search = "frames", "blend", str(study.path), "--iterations", str(round(1500 * size))
@@ -263,7 +264,8 @@ def main() -> None:
             planted = [(label, "each") for label in (dark_stage, airborne, enemy_near)]
             for label, pooling in planted + [(enemy_near, "all")] * (len(people) > 1):
                 title = f"{label.__name__}, a model for {pooling} (target: a cut of 30%)"
-                evaluate(study, title, label, pooling=pooling, **chosen)
+                frames = label is dark_stage and options.model == "context"
+                evaluate(study, title, label, pooling=pooling, game_frames=frames, **chosen)
         for recipe in ("default", "toadstool") if "shifted" in wanted else ():
             title = f"{recipe} labels, shifted (target: nothing learned)"
             evaluate(study, title, shifted, labels=recipe, **chosen)

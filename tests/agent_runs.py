@@ -2,6 +2,11 @@
 
 import json
 
+import numpy as np
+
+from analysis.learning.affect.context.filters import FILTERS
+from analysis.learning.affect.context.inputs import GameInputs
+from analysis.learning.affect.context.regression import Regression
 from analysis.learning.affect.saved_models import model_file
 from analysis.learning.affect.settings import AffectSettings
 from analysis.learning.agents.settings import AgentSettings
@@ -23,6 +28,20 @@ def flat_model(file, value, target="amplitude", recipe="toadstool", inputs="game
     return file
 
 
+def context_model(file, game="mario", on="A pressed"):
+    """A context model of heart rate that one input raises for a few seconds."""
+    from analysis.learning.affect.predictor import ModelInfo, save_context
+
+    titles = GameInputs(game).titles
+    weights = np.zeros((len(titles), FILTERS))
+    weights[titles.index(on), 3] = 0.05
+    words = {"model": "context", "inputs": "game", "target": "heart_rate", "recipe": "default"}
+    about = ModelInfo(**words, game=game, simulated=True, mean_prediction=0.5, low=0.3, high=0.7)
+    regression = Regression(0 * weights, 1 + 0 * weights, weights, 0.5)
+    save_context(file, regression, titles, np.zeros(len(titles)), about)
+    return file
+
+
 def _sources(people):
     return [
         RunSource(participant=who, session=f"of-{k}", simulated=True)
@@ -32,7 +51,9 @@ def _sources(people):
 
 def add_affect_run(study, *people, inputs="game", slope=1):
     """A finished run with an untrained model for each of them, around 0.28, 0.37, …"""
-    run = create_run(study, "affect", AffectSettings(inputs=inputs), _sources(people))
+    run = create_run(
+        study, "affect", AffectSettings(model="default", inputs=inputs), _sources(people)
+    )
     for number in range(len(people)):
         flat_model(model_file(run, number), 0.28 + 0.09 * number, inputs=inputs, slope=slope)
     run.finish(lambda _: {})

@@ -1,13 +1,13 @@
 """Training state in one safetensors file, which runs no code when it is loaded."""
 
 import json
+from contextlib import ExitStack
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import save_file
 
 from acquisition.storage.files import whole_file
 from protocol.errors import LabError
@@ -18,6 +18,9 @@ def save_checkpoint(path: Path, state: dict[str, Any]) -> None:
 
     That covers the `state_dict` of a network or an optimiser, and a NumPy generator's state.
     """
+    import torch
+    from safetensors.torch import save_file
+
     tensors: dict[str, torch.Tensor] = {}
 
     def pack(value: Any, name: str) -> Any:
@@ -48,17 +51,19 @@ def save_checkpoint(path: Path, state: dict[str, Any]) -> None:
 
 
 def load_checkpoint(path: Path) -> dict[str, Any]:
-    """The reverse of `save_checkpoint`, with tensors on the CPU."""
+    """The reverse of `save_checkpoint`, with tensors on the CPU. Only they load PyTorch."""
 
     def unpack(value: Any) -> Any:
         match value:
             case {"tensor": name}:
+                import torch
+
                 # Fused optimisers need their state laid out as the weights are, channels last say.
-                stored = file.get_tensor(name)
+                stored = tensors().get_tensor(name)
                 order = value.get("order", list(range(stored.ndim)))
                 return torch.empty_permuted(stored.shape, order, dtype=stored.dtype).copy_(stored)
             case {"array": name}:
-                return file.get_tensor(name).numpy().copy()
+                return file.get_tensor(name).copy()
             case {"dict": items}:
                 return {key: unpack(item) for key, item in items}
             case {"tuple": items}:
@@ -68,7 +73,8 @@ def load_checkpoint(path: Path) -> dict[str, Any]:
         return value
 
     try:
-        with safe_open(path, "pt") as file:
+        with safe_open(path, "np") as file, ExitStack() as files:
+            tensors = cache(lambda: files.enter_context(safe_open(path, "pt")))
             return dict(unpack(json.loads(file.metadata()["layout"])))
     except (SafetensorError, KeyError, TypeError, ValueError) as error:
         raise LabError(

@@ -1,14 +1,14 @@
-"""A trained affect model as one self-contained file, and quick predictions from it."""
+"""A trained affect model as one self-contained file, and quick predictions from it.
+
+Only a model of frames loads PyTorch.
+"""
 
 from abc import ABC, abstractmethod
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import torch
 from pydantic import BaseModel, ValidationError
-from torch import nn
-from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from acquisition.streams import Bytes, Floats
 from analysis.learning.affect.context.filters import FILTERS, take_in
@@ -21,11 +21,14 @@ from analysis.learning.affect.context.inputs import (
     picture_titles,
 )
 from analysis.learning.affect.context.regression import Regression
-from analysis.learning.affect.models import CONTEXT, MODELS, load_model
+from analysis.learning.affect.models import CONTEXT, MODELS, Model, load_model
 from analysis.learning.checkpoints import load_checkpoint, save_checkpoint
 from protocol.errors import LabError
 from protocol.games import GAMES, MARIO
 from protocol.stages import FRAME_RATE
+
+if TYPE_CHECKING:
+    from torch import nn
 
 PUBLISHED_AMPLITUDES = 0.1, 1.0
 """The range of the published pulse-amplitude labels."""
@@ -57,7 +60,7 @@ class ModelInfo(BaseModel):
     """The random IDs of those that it learned from. A model of version 1 has none."""
 
 
-def save_model(path: Path, network: nn.Module, about: ModelInfo) -> None:
+def save_model(path: Path, network: "nn.Module", about: ModelInfo) -> None:
     """Write a file that needs no study beside it."""
     save_checkpoint(path, {"about": about.model_dump(), "network": network.state_dict()})
 
@@ -122,9 +125,15 @@ class Predictor(ABC):
 class FramePredictor(Predictor):
     """Predicts from single game frames, on the CPU, where a few frames are quickest."""
 
-    def __init__(self, about: ModelInfo, network: nn.Module, size: int) -> None:
-        self.about, self.size = about, size
-        self._network = network.eval()
+    def __init__(self, about: ModelInfo, model: Model, weights: dict[str, Any]) -> None:
+        import torch
+        from torch import nn
+        from torch.nn.utils.fusion import fuse_conv_bn_eval
+
+        self.about, self.size = about, model.size
+        with torch.random.fork_rng([]):  # building draws weights; the caller's seed is theirs
+            self._network = network = model.build(("game",)).eval()
+        network.load_state_dict(weights)
         for layers in [module for module in network.modules() if isinstance(module, nn.Sequential)]:
             for k in reversed(range(1, len(layers))):
                 convolution, norm = layers[k - 1], layers[k]
@@ -135,6 +144,8 @@ class FramePredictor(Predictor):
 
     def predict(self, frames: Bytes) -> Floats:
         """One value per frame of (n, size, size): the whole screen, grey, shrunk by area."""
+        import torch
+
         if frames.shape[1:] != (self.size, self.size):
             raise ValueError(f"expected (n, {self.size}, {self.size}), not {frames.shape}")
         with torch.inference_mode():
@@ -239,7 +250,4 @@ def load_predictor(file: Path, game: str = MARIO) -> Predictor:
             "agent gives it one small frame at a time.",
             _TRAIN_ANOTHER,
         )
-    with torch.random.fork_rng([]):  # building draws random weights; the caller's seed is theirs
-        network = model.build(("game",))
-    network.load_state_dict(saved["network"])
-    return FramePredictor(about, network, model.size)
+    return FramePredictor(about, model, saved["network"])

@@ -50,7 +50,7 @@ class AffectSettings(RunSettings):
         default="Default recipe",
         toadstool="Published recipe",
     )
-    model: str = choice("default", "Model", "The model to train.", **MODELS)
+    model: str = choice(CONTEXT, "Model", "The model to train.", **MODELS)
     split: Literal["auto", "guarded", "paper", "thesis"] = choice(
         "auto",
         "Evaluation",
@@ -76,7 +76,7 @@ class AffectSettings(RunSettings):
         0,
         10_000,
         "Most epochs",
-        "The most epochs for one fold; 0 keeps the model's own limit.",
+        "The most epochs of a network for one fold; 0 keeps the model's own limit.",
         zero="The model's own",
     )
     seed: int = number(0, 0, 2**31 - 1, "Seed", "The random seed.")

@@ -48,7 +48,7 @@ def test_all_visits_are_used_and_a_participant_is_held_out_whole(study):
     (alone,) = train(AFFECT, study, zeror(participants=("a",), split="guarded"))
     first, second = (load_predictions(alone, folders[k]) for k in (0, 2))
     assert np.r_[first.fold, second.fold].tolist() == [0] * 20 + [1] * 20 + [2] * 20
-    # The guard of one second lies after the first fold, and not at the same time of the next visit.
+    # The guard of three seconds lies after the first fold, and not at that time of the next visit.
     assert first.zeror[0] == pytest.approx(np.r_[first.true[23:], second.true].mean())
 
 
@@ -138,6 +138,6 @@ def test_a_damaged_session_is_named_and_not_learned_from(study, name):
     add_player(study, "1")
     with (add_player(study, "2") / name).open("ab") as file:
         file.write(b"0")
-    (plan,) = plan_runs(AFFECT, study, AffectSettings(labels="toadstool"))
+    (plan,) = plan_runs(AFFECT, study, AffectSettings(model="default", labels="toadstool"))
     assert [source.participant for source in plan.sources] == ["1"]
     assert name in plan.notices[0]

@@ -148,3 +148,16 @@ def test_a_second_visit_reads_the_runs_once(qtbot, study, opened):
     qtbot.waitUntil(lambda: not tab.page.runs._background.busy, timeout=PATIENCE)
     assert len(reads) == 1
     assert view.breakdown is shown
+
+
+def test_a_context_run_shows_its_controls_and_response_curves(qtbot, study, opened):
+    pytest.importorskip("torch")
+    add_player(study)
+    train(AFFECT, study, AffectSettings(labels="toadstool", split="guarded", evaluate_only=True))
+    view = opened().page.view
+    qtbot.waitUntil(lambda: view.breakdown is not None, timeout=PATIENCE)
+    assert view.controls.cells[0][:3] == ("1", "1 s", "1")
+    titles = [cells[0] for cells in view.responses.inputs.cells]
+    assert [curve.name for curve in view.responses.plot.curves] == titles[:3]
+    view.responses.inputs.selectRow(titles.index("Death"))
+    assert [curve.name for curve in view.responses.plot.curves] == ["Death"]

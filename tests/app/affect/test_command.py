@@ -39,7 +39,7 @@ def test_a_session_that_is_merely_unsuitable_does_not_fail_the_command(capsys, s
     assert (status, "Participant b is simulated" in err) == (0, True)
 
 
-def test_it_trains_lists_and_shows_a_run_again(capsys, study):
+def test_it_trains_lists_and_shows_a_run_again(capsys, study, tmp_path):
     pytest.importorskip("torch")
     add_player(study, "a")
     add_player(study, "b")
@@ -47,17 +47,24 @@ def test_it_trains_lists_and_shows_a_run_again(capsys, study):
     status, out, _ = affect(capsys, study.path, *options, "--json")
     figures = json.loads(out[-1])
     assert status == 0
-    assert min(figures[key] for key in ("mae", "rmse", "zeror_mae", "zeror_rmse")) > 0
+    assert min(figures[key] for key in ("mae", "rmse", "zeror_mae", "zeror_rmse", "ridge_rmse")) > 0
     assert (list(figures["participants"]), figures["settings"]["seed"]) == (["a"], 3)
     assert affect(capsys, study.path, "--resume", "affect-1", "--json")[1] == out
     row = affect(capsys, study.path, "--list")[1][1].split()
-    assert row[:7] == ["affect-1", "a", "default", "game", "amplitude", "toadstool", "paper"]
+    assert row[:7] == ["affect-1", "a", "context", "game", "amplitude", "toadstool", "paper"]
+    figure = tmp_path / "curves.svg"
+    assert affect(capsys, study.path, "--show", "affect-1", "--responses", str(figure))[0] == 0
+    assert "Danger close" in figure.read_text("utf-8")
+    assert "\nDeath,a," in (tmp_path / "curves.svg.csv").read_text("utf-8")
 
 
 @pytest.mark.parametrize(
     ("options", "words"),
     [
         (["--seed", "-1"], "--seed"),
+        (["--responses", "curves.txt"], ".svg or .pdf or .png"),
+        (["--responses", "curves.svg", "--model", "zeror"], "one context run"),
+        (["--game-frames", "--model", "zeror"], "Only the context model"),
         (["--resume", "affect-9"], "no affect run"),
         (["--resume", "affect-1", "--seed", "1"], "Settings are for new runs"),
     ],

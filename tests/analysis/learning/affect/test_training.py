@@ -56,7 +56,9 @@ def slim_thesis(monkeypatch):
 
 
 def train(study, labeller=how_far, progress=silent, **chosen):
-    plans = plan_run(study, AffectSettings(**{"epochs": 2} | chosen), progress, labeller)
+    plans = plan_run(
+        study, AffectSettings(**{"model": "default", "epochs": 2} | chosen), progress, labeller
+    )
     return train_plans(AFFECT, study, plans, progress)[0]
 
 
@@ -186,7 +188,7 @@ def test_faces_are_used_only_where_allowed_and_match_their_moment(study):
     add_player(study, "1")
     add_player(study, "2", video=False)
     held = add_player(study, "3", consent=Consent(data=True, video=True, obtained="elsewhere"))
-    settings = AffectSettings(inputs="both")
+    settings = AffectSettings(model="default", inputs="both")
     players, notices = choose_sessions(study, settings, how_far, silent)
     assert [player.participant for player in players] == ["1"]
     assert len(notices) == 2
@@ -203,7 +205,7 @@ def test_an_aligned_import_trains_on_the_pictures_that_it_had_before(study):
 
     def pictures():
         shutil.rmtree(folder / "derived" / "frames", ignore_errors=True)
-        players, _ = choose_sessions(study, AffectSettings(), how_far, silent)
+        players, _ = choose_sessions(study, AffectSettings(model="default"), how_far, silent)
         return Samples(players, load_model("default"), "game", silent).pictures(np.arange(20))
 
     before, stored = pictures(), Session.open(folder).game_track.time
@@ -257,7 +259,9 @@ def test_resnet_trains_from_the_real_pretrained_weights(study, monkeypatch):
     monkeypatch.setattr("huggingface_hub.utils._http.time", impatient)  # offline, it backs off
     add_player(study)
     model = replace(load_model("resnet50"), epochs=1)
-    players, _ = choose_sessions(study, AffectSettings(inputs="both"), how_far, silent)
+    players, _ = choose_sessions(
+        study, AffectSettings(model="default", inputs="both"), how_far, silent
+    )
     samples = Samples(players, model, "both", silent)
     pictures = samples.pictures(np.arange(2))
     assert pictures.shape == (2, 224, 224, 3)
