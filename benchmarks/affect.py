@@ -8,7 +8,7 @@ context  The context model on heart rate, EDA and pulse amplitude. All three are
          any is printed, so each verdict is corrected for three targets.
 known    Simulated physiology: a known response to the real deaths, in noise. It prints the cut
          beside the best possible, and how well the fitted curve follows the true one.
-loop     The pace of an agent and of Go-Blend, with a context model and without.
+loop     An agent's steps a second, with a context model and without.
 speed    `toadstool train affect --participant 0` in a child process, from nothing: wall time and
          peak memory. Then each CNN trains on that participant's frames for ten seconds, after a
          warm-up, through the production loop; validation and checkpoints are inside the time.
@@ -161,29 +161,21 @@ def recover(study: StudyFolder, people: list[str]) -> None:
         )
 
 
-def loop_cost(study: StudyFolder, participant: str, size: float) -> None:
+def loop_cost(study: StudyFolder, participant: str, steps: int) -> None:
     """Print the median of three turns with and without a model, each through the command."""
     chosen = {"participants": [participant], "model": "context", "evaluate_only": False}
     model = "--affect-model", trained(study, known, **chosen).name
 
-    def pace(work: str, *command: str) -> float:
-        main = sys.executable, ROOT / "main.py"
+    def pace(*options: str) -> float:
+        command = sys.executable, ROOT / "main.py", "train", "agent", study.path, *options
         done = subprocess.run(
-            [*main, "train", *command], capture_output=True, text=True, check=True
+            [*command, "--steps", str(steps)], capture_output=True, text=True, check=True
         )
-        info = Run(Path(done.stdout.splitlines()[-1])).info()
-        return info.results[work] / info.seconds
+        return steps / Run(Path(done.stdout.splitlines()[-1])).info().results["seconds"]
 
-    agent = "steps", "agent", str(study.path), "--steps", str(round(6000 * size))
-    search = "frames", "blend", str(study.path), "--iterations", str(round(1500 * size))
-    for command in (agent, (*search, "--weight", "0.5")):
-        turns = [(pace(*command, *model), pace(*command)) for _ in range(3 if size >= 1 else 1)]
-        felt, plain = np.median(turns, axis=0)
-        print(
-            f"{command[1]}: {felt:,.0f} {command[0]}/s with the model, {plain:,.0f} without;",
-            end=" ",
-        )
-        print(f"it costs {1 - felt / plain:.1%} (target: at most 15%)", flush=True)
+    felt, plain = np.median([(pace(*model), pace()) for _ in range(3)], axis=0)
+    print(f"An agent: {felt:,.0f} steps/s with the model, {plain:,.0f} without;", end=" ")
+    print(f"it costs {1 - felt / plain:.1%} (target: at most 15%)")
 
 
 def frames_a_second(study: StudyFolder, participant: str, name: str) -> float:
@@ -243,7 +235,7 @@ def main() -> None:
     parser.add_argument("--study", type=Path)
     parser.add_argument("--participants", nargs="+", default=["0", "4"], metavar="ID")
     parser.add_argument("--model", default="context", choices=("context", "default"))
-    parser.add_argument("--size", type=float, default=1, help="of `loop`; under 1 for a trial")
+    parser.add_argument("--steps", type=int, default=6000, help="of each turn of `loop`")
     options = parser.parse_args()
     wanted = options.parts or ["speed"]
     people = options.participants[:1] if {*wanted} <= {"speed"} else options.participants
@@ -259,7 +251,7 @@ def main() -> None:
         if "known" in wanted:
             recover(study, people)
         if "loop" in wanted:
-            loop_cost(study, people[0], options.size)
+            loop_cost(study, people[0], options.steps)
         if "planted" in wanted:
             planted = [(label, "each") for label in (dark_stage, airborne, enemy_near)]
             for label, pooling in planted + [(enemy_near, "all")] * (len(people) > 1):

@@ -100,7 +100,7 @@ class AffectResultsView(RunsView):
         optimistic = settings.chosen_split == "thesis"
         unfinished = _RUNNING if info.state == "running" else info.state_text
         said = "Optimistic split. " * optimistic
-        said += tables.conclusion(score) if score else unfinished
+        said += tables.run_conclusion(results) if score else unfinished
         doubtful = optimistic or bool(score and score.verdict in ("nothing", "too little"))
         self._say(said, failed=bool(info.problem), doubtful=doubtful)
         self.scores.show_cells(tables.SCORE_COLUMNS, tables.score_rows(results))

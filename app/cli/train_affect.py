@@ -66,7 +66,7 @@ def _report(figure: Path | None, entries: list[RunEntry], figures: list[Results]
     if found := responses.run_responses(run, info):
         rows = [(who, *own.cells()) for who, theirs in found.items() for own in theirs[:_LARGEST]]
         print_table(("Participant", *responses.COLUMNS), rows)
-    print(tables.conclusion(results.overall) if results.overall else info.state_text)
+    print(tables.run_conclusion(results) if results.overall else info.state_text)
     if figure:
         tell([f"The response curves are in {responses.save_responses(run, info, figure)}."])
     return figures[0]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from acquisition.streams import Floats
-from analysis.figures.chart import Chart, Curve
+from analysis.figures.chart import Chart, Curve, range_around
 from analysis.learning.affect.context.regression import LAGS
 from analysis.learning.affect.results import Predictions, load_predictions
 from analysis.learning.learner import Cells
@@ -22,7 +22,7 @@ MEANING = (
     "A curve is what one event, or one second of a state, adds to average play. Its band spans "
     "the folds' fits. Inputs that go together share their effect, so a curve is no proof of cause."
 )
-_ACROSS = 4
+_ACROSS = 3
 
 
 class InputResponse(NamedTuple):
@@ -73,9 +73,14 @@ def save_responses(run: Run, info: RunInfo, path: Path) -> Path:
     curves: dict[str, list[Curve]] = {}
     for colour, (who, theirs) in enumerate(run_responses(run, info).items()):
         for response in theirs:
-            curves.setdefault(response.title, []).append(response.curve(who, colour))
+            curve = response.curve(f"Participant {who}", colour)
+            curves.setdefault(response.title, []).append(curve)
     if not curves:
         raise LabError(f"{run.name} has no response curves.", "Train the context model.")
-    charts = (Chart(title, X_TITLE, Y_TITLE, own, zero="y") for title, own in curves.items())
+    scale = range_around([curve.band or () for own in curves.values() for curve in own])
+    charts = (
+        Chart(title, X_TITLE, Y_TITLE, own, y_range=scale, zero="y")
+        for title, own in curves.items()
+    )
     origin = FigureOrigin(lambda file: note_results(file, [(run, info)]), info.simulated)
     return save_figure(list(batched(charts, _ACROSS, strict=False)), path, origin)

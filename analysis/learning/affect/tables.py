@@ -13,11 +13,12 @@ from analysis.learning.runs import Run, RunEntry, RunInfo
 from analysis.learning.sweeps.grid import differing_settings
 
 SCORE_COLUMNS = (
-    *("Participant", "Seconds", "MAE (95%)", "ZeroR", "RMSE (95%)", "ZeroR", "Ridge"),
+    *("Participant", "MAE (95%)", "ZeroR", "RMSE (95%)", "ZeroR", "Ridge"),
     *("RMSE cut (95%)", "Verdict"),
 )
 CONTROL_COLUMNS = (
-    *("Participant", "Guard", "Targets tried", "Ridge's cut", "Cut beyond wrist motion (95%)"),
+    *("Participant", "Seconds", "Guard", "Targets tried"),
+    *("Ridge's cut", "Cut beyond wrist motion (95%)"),
 )
 RUN_COLUMNS = (
     *("Run", "Participants", "Model", "Inputs", "Target", "Labels", "Split"),
@@ -36,7 +37,6 @@ def _figure(value: float | None, form: str = ".3f") -> str:
 def score_cells(score: Score) -> Cells:
     """`SCORE_COLUMNS` after the first."""
     return (
-        f"{score.seconds:,}",
         _within(score.mae, score.mae_interval, ".3f"),
         f"{score.zeror_mae:.3f}",
         _within(score.rmse, score.rmse_interval, ".3f"),
@@ -63,8 +63,8 @@ def control_rows(results: AffectResults) -> list[Cells]:
     for who, score in _scores(results):
         guard, interval = results.guard_seconds.get(who), score.gain_beyond_motion_interval
         beyond = _within(score.gain_beyond_motion or 0, interval, "z.1%") if interval else ""
-        ridge = _figure(score.ridge_gain, "z.1%")
-        rows.append((who, f"{guard} s" if guard else "", str(score.targets_tried), ridge, beyond))
+        basis = f"{score.seconds:,}", f"{guard} s" if guard else "", str(score.targets_tried)
+        rows.append((who, *basis, _figure(score.ridge_gain, "z.1%"), beyond))
     return rows
 
 
@@ -91,6 +91,16 @@ def conclusion(score: Score) -> str:
     return f"{VERDICTS[score.verdict]}. {reason}"
 
 
+def run_conclusion(results: AffectResults) -> str:
+    """That of a finished run's mean, which must not hide a participant for whom it went better."""
+    assert results.overall
+    learned = sum(score.verdict == "learned" for score in results.participants.values())
+    if not learned or results.overall.verdict == "learned":
+        return conclusion(results.overall)
+    some = f"{learned} of the {len(results.participants)} participants"
+    return f"{conclusion(results.overall)} Taken alone, {some} passed."
+
+
 def run_row(run: Run, info: RunInfo) -> Cells:
     """A run under `RUN_COLUMNS`."""
     settings, score = AffectSettings(**info.settings), results_of(run, info).overall
@@ -113,7 +123,7 @@ def comparison_rows(entries: Sequence[RunEntry]) -> list[Cells]:
     for run, info in entries:
         score = results_of(run, info).overall
         unfinished = (*[""] * (len(headings) + 1), info.state.capitalize())
-        columns.append(score_cells(score) if score else unfinished)
+        columns.append((f"{score.seconds:,}", *score_cells(score)) if score else unfinished)
     rows = list(zip(*columns, strict=True))
     for name, values in differing_settings([info for _, info in entries]).items():
         rows.append((name.replace("_", " ").capitalize(), *map(_setting_text, values)))

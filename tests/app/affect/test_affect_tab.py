@@ -156,7 +156,7 @@ def test_a_context_run_shows_its_controls_and_response_curves(qtbot, study, open
     train(AFFECT, study, AffectSettings(labels="toadstool", split="guarded", evaluate_only=True))
     view = opened().page.view
     qtbot.waitUntil(lambda: view.breakdown is not None, timeout=PATIENCE)
-    assert view.controls.cells[0][:3] == ("1", "1 s", "1")
+    assert view.controls.cells[0][:4] == ("1", "30", "1 s", "1")
     titles = [cells[0] for cells in view.responses.inputs.cells]
     assert [curve.name for curve in view.responses.plot.curves] == titles[:3]
     view.responses.inputs.selectRow(titles.index("Death"))

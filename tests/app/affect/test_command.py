@@ -55,7 +55,7 @@ def test_it_trains_lists_and_shows_a_run_again(capsys, study, tmp_path):
     figure = tmp_path / "curves.svg"
     assert affect(capsys, study.path, "--show", "affect-1", "--responses", str(figure))[0] == 0
     assert "Danger close" in figure.read_text("utf-8")
-    assert "\nDeath,a," in (tmp_path / "curves.svg.csv").read_text("utf-8")
+    assert "\nDeath,Participant a," in (tmp_path / "curves.svg.csv").read_text("utf-8")
 
 
 @pytest.mark.parametrize(

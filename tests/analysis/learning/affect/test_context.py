@@ -120,6 +120,8 @@ def test_later_targets_on_the_same_person_make_a_verdict_stricter(study, no_gain
     now = results_of(first, first.info()).participants["1"]
     assert (now.verdict, now.targets_tried) == ("nothing", 2)
     assert "luck among 2 targets" in tables.conclusion(now)
+    mixed = results.AffectResults(overall=now, participants={"1": now, "2": score})
+    assert tables.run_conclusion(mixed).endswith("1 of the 2 participants passed.")
     assert tables.run_row(first, first.info())[-1] == "Nothing was learned"
 
 
