@@ -131,9 +131,11 @@ def _train(
         plans = plan_runs(learner, study, wanted(study), progress)
     tell(plans[0].notices)
     left_out += plans[0].left_out
-    with _resumable(study, learner, "") as progress:
-        name, scheduler = options.name, options.scheduler
-        return train_plans(learner, study, plans, progress, name=name, scheduler=scheduler)
+    name, scheduler, made = options.name, options.scheduler, list[str]()
+    with _resumable(made) as progress:
+        return train_plans(
+            learner, study, plans, progress, name=name, scheduler=scheduler, made=made.append
+        )
 
 
 def _find(options: Namespace, learner: Learner, name: str) -> list[Run]:
@@ -143,7 +145,7 @@ def _find(options: Namespace, learner: Learner, name: str) -> list[Run]:
         raise LabError("A video is of one run.", f"Show one of them, such as {runs[0].name}.")
     tell(runs[0].info().notices)
     if options.resume:
-        with _resumable(study, learner, name) as progress:
+        with _resumable([name]) as progress:
             resume_runs(learner, runs, progress, scheduler=options.scheduler)
     return runs
 
@@ -156,16 +158,13 @@ def _readable_runs(study: StudyFolder, learner: Learner) -> list[RunEntry]:
 
 
 @contextmanager
-def _resumable(study: StudyFolder, learner: Learner, resumed: str) -> Iterator[Progress]:
-    """`stoppable_progress` that says, after Ctrl+C, how to go on."""
-    before = {run for run, _ in list_runs(study, learner.name)}
+def _resumable(names: list[str]) -> Iterator[Progress]:
+    """`stoppable_progress` that says, after Ctrl+C, how to go on with what `names` then holds."""
     try:
         with stoppable_progress() as progress:
             yield progress
     except KeyboardInterrupt:
-        entries = list_runs(study, learner.name)
-        new = (info.sweep or run.name for run, info in entries if run not in before)
-        if name := resumed or next(new, ""):
+        for name in names:
             typed = f'"{name}"' if " " in name else name
             tell([f"Go on with --resume {typed}."])
         raise

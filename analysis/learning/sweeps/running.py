@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -86,14 +86,17 @@ def train_plans(
     *,
     name: str = "",
     scheduler: str = "",
+    made: Callable[[str], object] = lambda _: None,
 ) -> list[Run]:
     """Make the runs and finish them. A scheduler is tried before anything is made.
 
     One alone on this computer is no sweep unless it is named, and has this process and all cores.
+    `made` is told the name by which the run or sweep can be resumed.
     """
     name = name or plans[0].sweep
     if len(plans) == 1 and not (name or scheduler):
         run = plans[0].create(study, learner.name)
+        made(run.name)
         if plans[0].work:
             run.finish(partial(plans[0].work, run), progress)
         return resume_runs(learner, [run], progress)
@@ -101,6 +104,7 @@ def train_plans(
     files = {file for plan in plans for file in plan.files}
     with _place(learner, scheduler, memory, files, progress) as place:
         runs = create_sweep(study, learner.name, plans, name, progress)
+        made(runs[0].info().sweep)
         _work_through(learner, runs, 0, place, progress)
     return runs
 

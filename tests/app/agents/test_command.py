@@ -7,6 +7,8 @@ import pytest
 from tqdm import tqdm
 
 from analysis.learning.agents.results import CHECKPOINT
+from analysis.learning.agents.settings import AgentSettings
+from analysis.learning.runs import create_run
 from app.cli import main
 from tests.agent_runs import add_affect_run, add_agent_run
 
@@ -24,6 +26,7 @@ def test_ctrl_c_saves_a_run_which_resumes_and_plays_in_a_video(
 
     def interrupt(bar, text, refresh):
         if text.endswith("step 12"):
+            create_run(study, "agent", AgentSettings())  # another terminal's
             signal.raise_signal(signal.SIGINT)
 
     with monkeypatch.context() as patch:
