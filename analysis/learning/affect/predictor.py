@@ -15,7 +15,7 @@ from analysis.learning.affect.context.filters import FILTERS, take_in
 from analysis.learning.affect.context.inputs import (
     PICTURE_SIZE,
     GameInputs,
-    Steps,
+    PlaySteps,
     amounts,
     picture_levels,
     picture_titles,
@@ -79,18 +79,18 @@ class Predictor(ABC):
 
     about: ModelInfo
     size: int
-    """The side of the pictures that it needs in `Steps`, or 0."""
+    """The side of the pictures that it needs in `PlaySteps`, or 0."""
 
     @abstractmethod
     def start(self) -> Floats:
         """The memory with which an episode begins."""
 
     @abstractmethod
-    def advance(self, memories: Floats, steps: Steps) -> Floats:
+    def advance(self, memories: Floats, steps: PlaySteps) -> Floats:
         """The memories of several players, a row each, after one step of each."""
 
     @abstractmethod
-    def follow(self, memory: Floats, steps: Steps) -> Floats:
+    def follow(self, memory: Floats, steps: PlaySteps) -> Floats:
         """One player's memory after each of their successive steps."""
 
     @abstractmethod
@@ -156,11 +156,11 @@ class FramePredictor(Predictor):
     def start(self) -> Floats:
         return np.array([self.about.mean_prediction])
 
-    def advance(self, memories: Floats, steps: Steps) -> Floats:
+    def advance(self, memories: Floats, steps: PlaySteps) -> Floats:
         assert steps.pictures is not None
         return self.predict(steps.pictures)[:, None]
 
-    def follow(self, memory: Floats, steps: Steps) -> Floats:
+    def follow(self, memory: Floats, steps: PlaySteps) -> Floats:
         return self.advance(memory, steps)
 
     def is_constant(self) -> bool:
@@ -190,12 +190,12 @@ class ContextPredictor(Predictor):
         memory: Floats = self._memories(tallies, np.zeros((1, len(self._usual), FILTERS)))[0]
         return memory
 
-    def advance(self, memories: Floats, steps: Steps) -> Floats:
+    def advance(self, memories: Floats, steps: PlaySteps) -> Floats:
         levels, tallies = self._inputs.read(steps.ram, steps.buttons)
         news = self._news(steps, levels, tallies, memories[:, self._tallies])
         return self._memories(tallies, take_in(self._contents(memories), news, steps.frames))
 
-    def follow(self, memory: Floats, steps: Steps) -> Floats:
+    def follow(self, memory: Floats, steps: PlaySteps) -> Floats:
         levels, tallies = self._inputs.read(steps.ram, steps.buttons)
         before = np.concatenate([memory[None, self._tallies], tallies[:-1]])
         contents = [self._contents(memory[None])[0]]
@@ -206,7 +206,7 @@ class ContextPredictor(Predictor):
     def is_constant(self) -> bool:
         return self._hardly(abs(self._regression.responses()).max())
 
-    def _news(self, steps: Steps, levels: Floats, tallies: Floats, before: Floats) -> Floats:
+    def _news(self, steps: PlaySteps, levels: Floats, tallies: Floats, before: Floats) -> Floats:
         found = amounts(levels, tallies, before, steps.frames)
         if self.size:
             assert steps.pictures is not None

@@ -12,7 +12,7 @@ from gym_super_mario_bros import SuperMarioBrosEnv
 from acquisition.game.buttons import LEFT, RIGHT, A, B
 from acquisition.game.console import Unrewarded, make_stage
 from acquisition.streams import Bytes, Floats
-from analysis.learning.affect.context.inputs import Steps
+from analysis.learning.affect.context.inputs import PlaySteps
 from analysis.learning.agents.settings import Preset
 
 if TYPE_CHECKING:
@@ -185,7 +185,7 @@ class Actor:
 
 def feel_steps(emotion: "Predictor", actors: Sequence[Actor]) -> Floats:
     """Show the affect model the step that each has just taken, and return their memories."""
-    steps = Steps(
+    steps = PlaySteps(
         np.stack([actor.environment.ram for actor in actors]),
         np.array([ACTIONS[actor.episode.last_action] for actor in actors], np.uint8),
         REPEAT,

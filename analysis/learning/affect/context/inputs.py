@@ -16,7 +16,7 @@ _STATUS_ROWS = 12
 _PARTS = [f"{row} {column}" for row in ("top", "mid", "low") for column in ("left", "mid", "right")]
 
 
-class Steps(NamedTuple):
+class PlaySteps(NamedTuple):
     """A row for each step: of one player after another, or of several players at once."""
 
     ram: Bytes

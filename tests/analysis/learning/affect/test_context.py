@@ -14,7 +14,7 @@ from analysis.learning.affect import results, tables
 from analysis.learning.affect.context import history, regression
 from analysis.learning.affect.context.filters import FILTERS, take_in
 from analysis.learning.affect.context.fitting import Regressions
-from analysis.learning.affect.context.inputs import Steps
+from analysis.learning.affect.context.inputs import PlaySteps
 from analysis.learning.affect.saved_models import choose_model, list_models
 from analysis.learning.affect.selection import choose_sessions
 from analysis.learning.affect.settings import AffectSettings
@@ -134,12 +134,12 @@ def test_the_loop_sees_what_training_saw(study):
     assert deaths.sum() == session.info.blocks[0].scorecard.deaths > 0
 
     frames = list(range(3, 60, 4))
-    steps = Steps(session.ram_at(frames), session.game_track.action[frames], 4)
+    steps = PlaySteps(session.ram_at(frames), session.game_track.action[frames], 4)
     memories = predictor.follow(predictor.start(), steps)
     visits, _ = choose_sessions(study, settings, how_far, silent)
     trained_on = history.history_of(visits, [history.play_inputs], silent).contents[0].ravel()
     assert memories[:, -len(trained_on) :].mean(axis=0) == pytest.approx(trained_on)
-    together = predictor.advance(memories[:-1], Steps(steps.ram[1:], steps.buttons[1:], 4))
+    together = predictor.advance(memories[:-1], PlaySteps(steps.ram[1:], steps.buttons[1:], 4))
     assert together == pytest.approx(memories[1:])
 
     stored = results.load_predictions(run, folder)  # as version 1 kept them
@@ -151,7 +151,7 @@ def test_steps_of_any_length_give_the_same_response(tmp_path):
     predictor = load_predictor(context_model(tmp_path / "model", on="A held"))
 
     def after_two_seconds(frames):
-        steps = Steps(
+        steps = PlaySteps(
             np.zeros((120 // frames, 2048), np.uint8), np.ones(120 // frames, int), frames
         )
         return predictor.value(predictor.follow(predictor.start(), steps))[-1] - 0.5
@@ -216,7 +216,7 @@ def test_a_model_with_game_frames_asks_the_loop_for_them(study):
     pictures = np.zeros((2, predictor.size, predictor.size), np.uint8)
     pictures[1] = 255
     before = np.array([predictor.start()] * 2)
-    dark, light = predictor.value(predictor.advance(before, Steps(ram, ram[:, 0], 4, pictures)))
+    dark, light = predictor.value(predictor.advance(before, PlaySteps(ram, ram[:, 0], 4, pictures)))
     assert dark != light
 
 
