@@ -200,7 +200,6 @@ def derive(
     heart, pulse, eda = sources.heart, sources.pulse, sources.eda
     motion.acceleration.clear()  # only beats need it, and a day's is large
     streams.forget("acc")
-    streams.forget("ppg")
     progress(0.8, "Splitting skin conductance")
     moved = sources.motion(eda[0].spec.role).moved if eda else as_spans()
     # Without a beat in play, the scale comes from the whole recording.
@@ -220,6 +219,7 @@ def derive(
         else None,
         contact=share_of(play, conductance.contact) if eda else None,
     )
+    streams.forget("ppg")
     return Signals(
         _provenance(sources, conductance, optional, quality),
         time,
