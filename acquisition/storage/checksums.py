@@ -38,17 +38,23 @@ type Sums = dict[str, list[str]]
 """By file name. A file has two while it is being replaced, of which the last is the newer."""
 
 
+def settled_state(path: Path) -> str:
+    """What changes whenever a file does; empty while the file is too new for that."""
+    status = path.stat()
+    settled = abs(time.time_ns() - max(status.st_mtime_ns, status.st_ctime_ns)) > _TICK_NS
+    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino} " * settled
+
+
 def digest(path: Path, *, afresh: bool = False) -> str:
     """A file's SHA-256, as remembered if the file has not changed since it was last read."""
-    status = path.stat()
-    state = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino} "
+    state = settled_state(path)
     note = home() / "digests" / hashlib.sha256(os.fsencode(path.absolute())).hexdigest()[:32]
     with suppress(OSError):
         noted = note.read_text("ascii", errors="replace")
-        if not afresh and noted[:-64] == state:
+        if state and not afresh and noted[:-64] == state:
             return noted[-64:]
     found = _read_digest(path)
-    if abs(time.time_ns() - max(status.st_mtime_ns, status.st_ctime_ns)) > _TICK_NS:
+    if state:
         with suppress(OSError):  # it is then read again
             note.parent.mkdir(exist_ok=True)
             note.write_text(state + found, "ascii")

@@ -1,11 +1,20 @@
 """The session folders under a study or a second copy, wherever people have put them."""
 
 import os
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Literal
 
-from acquisition.storage.checksums import CHECKSUM_FILE, REPAIR, SEALED, damage, sealed_sums
+from acquisition.storage.checksums import (
+    CHECKSUM_FILE,
+    REPAIR,
+    SEALED,
+    damage,
+    sealed_sums,
+    settled_state,
+)
 from acquisition.storage.files import PARTIAL, is_link
 from acquisition.storage.session import DERIVED, SESSION_FILE, SessionInfo
 from acquisition.storage.session_reader import read_info
@@ -91,10 +100,23 @@ def holding_at(folder: Path, root: Path) -> Holding:
     if not (folder / SESSION_FILE).exists():
         return Holding(folder, None, damaged(folder, root, [f"{SESSION_FILE} is missing."]))
     try:
-        return Holding(folder, read_info(folder))
+        return Holding(folder, _listed_info(folder / SESSION_FILE))
     except LabError as error:
         remedy = REPAIR if damage(folder, [SESSION_FILE]) else error.remedy
         return Holding(folder, None, LeftOut(error.cause, remedy, "damaged", folder))
+
+
+def _listed_info(file: Path) -> SessionInfo:
+    """Opening the file takes most of a listing's time, so an unchanged one is opened once."""
+    with suppress(OSError):
+        if state := settled_state(file):
+            return SessionInfo.model_validate_json(_info_text(file, state))
+    return read_info(file)
+
+
+@lru_cache(10_000)
+def _info_text(file: Path, state: str) -> str:
+    return read_info(file).model_dump_json()
 
 
 def damaged(folder: Path, root: Path, problems: list[str]) -> LeftOut:

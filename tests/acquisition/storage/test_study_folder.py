@@ -3,9 +3,14 @@ import stat
 
 import pytest
 
+from acquisition.storage import holdings
+from acquisition.storage.checksums import settled_state
+from acquisition.storage.session_reader import read_info
 from acquisition.storage.study_folder import StudyFolder, check_id
 from protocol.errors import LabError
+from tests.running import until
 from tests.synthetic import make_session
+from tests.tiny_sessions import record
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="POSIX permissions")
 
@@ -61,3 +66,14 @@ def test_a_study_file_saved_by_windows_notepad_opens(study):
     path = study.path / "study.toml"
     path.write_text(study.text().replace('"Yes"', '"Já"'), encoding="utf-8-sig", newline="\r\n")
     assert study.definition().text.yes == "Já"
+
+
+def test_a_listing_opens_only_the_files_that_have_changed(study, monkeypatch):
+    folder, opened = record(study, "1", 1), []
+    until(lambda: settled_state(folder / "session.h5"))
+    (entry,) = study.sessions()
+    monkeypatch.setattr(holdings, "read_info", lambda path: opened.append(path) or read_info(path))
+    assert (study.sessions(), opened) == ([entry], [])
+    (folder / "session.h5").write_bytes(b"no session")
+    assert study.sessions(left_out := []) == []
+    assert [problem.trouble for problem in left_out] == ["damaged"]
