@@ -3,8 +3,8 @@
 speed    Frames a second of whole runs on 1-1, saving included, over those of the same number of
          threads that only step the same emulator, measured before and after; then the memory
          with the archive full. At λ = 0 runs end at the flag, so seeds follow one another. With a
-         study, a run at λ = 0.5 on its human traces is measured too. Making the emulators is left
-         out on both sides.
+         study, a run at λ = 0.5 on its human traces is measured too, and with an affect model a
+         second one, which gives the model's cost. Making the emulators is left out on both sides.
 clears   `toadstool train blend` on 1-1 in a new study for each seed, timed from outside. Its
          buttons are then replayed in a plain gym-super-mario-bros environment.
 stages   The default search on each stage until it clears it or the time is up, with that replay.
@@ -119,10 +119,16 @@ def speed(options: argparse.Namespace, scratch: Path) -> None:
     speeds["λ = 0"] = sum(frames for frames, _ in runs) / sum(seconds for _, seconds in runs)
     if options.study:
         study = StudyFolder(shutil.copytree(options.study, scratch / "study"))
-        (plan,) = plan_searches(study, [BlendSettings(weight=0.5, explorers=explorers)])
-        assert isinstance(plan.settings, BlendSettings)
-        frames, seconds = _timed(plan.create(study, KIND).folder, plan.settings, options.seconds)
-        speeds["λ = 0.5 with human traces"] = frames / seconds
+        for model in dict.fromkeys(["", options.affect_model]):
+            settings = BlendSettings(weight=0.5, explorers=explorers, affect_model=model)
+            (plan,) = plan_searches(study, [settings])
+            assert isinstance(plan.settings, BlendSettings)
+            folder = plan.create(study, KIND).folder
+            frames, seconds = _timed(folder, plan.settings, options.seconds)
+            speeds[f"λ = 0.5 with {model or 'human traces'}"] = frames / seconds
+        if options.affect_model:
+            *_, without, with_model = speeds.values()
+            print(f"The affect model costs {1 - with_model / without:.1%} of the speed")
     bare = (before + _bare_speed(options.seconds / 2)) / 2
     print(f"Bare emulator on {all_cores()} cores: {bare:,.0f} frames/s")
     for name, value in speeds.items():
@@ -250,6 +256,7 @@ def main() -> None:
         add[part] = command.add_argument
     add[speed]("--seconds", type=float, default=20)
     add[speed]("--study", type=Path, help="one with human traces for 1-1")
+    add[speed]("--affect-model", default="", help="one of that study's, or a file")
     add[stages]("--seconds", type=float, default=180)
     add[stages]("--stages", nargs="+", default=ALL_STAGES)
     add[stages]("--seed", type=int, default=0)

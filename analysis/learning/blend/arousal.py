@@ -8,6 +8,7 @@ from typing import Protocol
 import numpy as np
 
 from acquisition.streams import Bytes, Floats, Ints
+from analysis.learning.affect.context.inputs import Steps
 from analysis.learning.blend.game import Console, Observation, SearchedGame
 from protocol.stages import FRAME_RATE
 
@@ -42,13 +43,16 @@ def mean_trace(traces: Sequence[HumanTrace]) -> Floats:
 
 
 class Feeling[Seen](Protocol):
-    """A source of h."""
+    """A source of h. It keeps nothing, so that it serves any thread and any cell."""
 
-    def see(self, console: Console, moment: Observation) -> Seen:
-        """Take from this moment what `arousal` needs."""
+    def see(self, console: Console, moment: Observation, held: int) -> Seen:
+        """Take what `arousal` needs from this moment, at which these buttons are held."""
 
-    def arousal(self, seen: Sequence[Seen]) -> Floats:
-        """h, from 0 to 1, for each."""
+    def arousal(self, seen: Sequence[Seen], memory: Floats | None) -> tuple[Floats, Floats]:
+        """h, from 0 to 1, and the memory after each of these successive moments.
+
+        `memory` is the one before them, or None at an attempt's start.
+        """
 
 
 class NearestHuman:
@@ -64,37 +68,47 @@ class NearestHuman:
         self._arousal: Floats = np.bincount(which, arousal[known]) / np.bincount(which)
         self._index = KDTree(states)
 
-    def see(self, console: Console, moment: Observation) -> tuple[float, ...]:
+    def see(self, console: Console, moment: Observation, held: int) -> tuple[float, ...]:
         """The state."""
         return moment.features
 
-    def arousal(self, seen: Sequence[tuple[float, ...]]) -> Floats:
-        """Look them up."""
-        found: Floats = self._arousal[self._index.query(seen)[1]]
-        return found
+    def arousal(
+        self, seen: Sequence[tuple[float, ...]], memory: Floats | None
+    ) -> tuple[Floats, Floats]:
+        """Look them up. There is nothing to remember."""
+        return self._arousal[self._index.query(seen)[1]], np.empty((len(seen), 0))
 
 
 class AffectModel:
-    """h is what an affect model makes of the screen. This alone needs PyTorch."""
+    """h is what an affect model makes of the play so far. This alone needs PyTorch."""
 
-    def __init__(self, file: Path, game: str) -> None:
+    def __init__(self, file: Path, game: str, action_frames: int) -> None:
         import torch
 
         from analysis.learning.affect.predictor import load_predictor
 
         torch.set_num_threads(1)  # the explorers have the cores
-        self._predictor = load_predictor(file, game)
+        self._predictor, self._frames = load_predictor(file, game), action_frames
 
-    def see(self, console: Console, moment: Observation) -> Bytes:
-        """The screen, grey and shrunk by area."""
-        import cv2
+    def see(self, console: Console, moment: Observation, held: int) -> tuple[Bytes, int, Bytes]:
+        """The RAM, the buttons, and the screen, grey and shrunk by area, if the model has eyes."""
+        picture = np.empty(0, np.uint8)
+        if size := self._predictor.size:
+            import cv2
 
-        grey, size = cv2.cvtColor(console.picture(), cv2.COLOR_RGB2GRAY), self._predictor.size
-        return np.asarray(cv2.resize(grey, (size, size), interpolation=cv2.INTER_AREA), np.uint8)
+            grey = cv2.cvtColor(console.picture(), cv2.COLOR_RGB2GRAY)
+            picture = np.asarray(cv2.resize(grey, (size, size), interpolation=cv2.INTER_AREA))
+        return np.frombuffer(console.ram(), np.uint8), held, picture
 
-    def arousal(self, seen: Sequence[Bytes]) -> Floats:
+    def arousal(
+        self, seen: Sequence[tuple[Bytes, int, Bytes]], memory: Floats | None
+    ) -> tuple[Floats, Floats]:
         """Predict them."""
-        return self._predictor.arousal(self._predictor.predict(np.stack(seen))[:, None])
+        predictor = self._predictor
+        ram, buttons, pictures = (np.array(part, np.uint8) for part in zip(*seen, strict=True))
+        steps = Steps(ram, buttons, self._frames, pictures if predictor.size else None)
+        memories = predictor.follow(predictor.start() if memory is None else memory, steps)
+        return predictor.arousal(memories), memories
 
 
 class ArousalTarget:

@@ -80,5 +80,8 @@ class _EndlessConsole:
     def look(self) -> Observation:
         return _moment(self._state)
 
+    def ram(self) -> bytes:
+        return self._state.to_bytes()
+
     def picture(self) -> Bytes:
         return draw(self._state)

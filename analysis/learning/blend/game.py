@@ -42,6 +42,9 @@ class Console(Protocol):
     def look(self) -> Observation:
         """Where it stands. Call it once after each action."""
 
+    def ram(self) -> bytes:
+        """The game's state, as a session stores it."""
+
     def picture(self) -> Bytes:
         """The screen as 240 × 256 × RGB."""
 

@@ -141,7 +141,7 @@ def make_objective(folder: Path, settings: BlendSettings, panel: Panel) -> Objec
     if not (followed := panel.without(panel.held_out(settings.seed))):
         return Objective(panel.game)
     feeling = (
-        AffectModel(folder / AFFECT_MODEL, settings.game)
+        AffectModel(folder / AFFECT_MODEL, settings.game, panel.game.action_frames)
         if settings.affect_model
         else NearestHuman(followed)
     )

@@ -198,6 +198,9 @@ class _MarioConsole:
             self._game.paint(self._nes.screen, shown)
         return self._game.moment(ram, route, over=self._nes.done, cleared=self._cleared)
 
+    def ram(self) -> bytes:
+        return self._ram
+
     def picture(self) -> Bytes:
         picture: Bytes = self._nes.observation("rgb_array_contiguous")
         return picture

@@ -23,6 +23,8 @@ class Trajectory(NamedTuple):
     rows: Floats = np.empty((0, 7))
     """One per action."""
     finished: bool = False
+    memory: Floats | None = None
+    """What its `Feeling` remembers at its end, if play is to go on from there."""
 
     @property
     def last(self) -> Floats:
@@ -47,6 +49,7 @@ class Stop(NamedTuple):
     """How many led here from the game's first frame."""
     cell: Hashable
     snapshot: Any
+    memory: Floats | None = None
 
 
 class Rollout(NamedTuple):
@@ -87,12 +90,14 @@ class Objective:
         share[-1] = 1 if trajectory.finished else share[-1]
         return blend(self.weight, share * arousal_reward(rows), rows[:, BEHAVIOUR])
 
-    def upto(self, trajectory: Trajectory, actions: int) -> Trajectory:
-        """Its first actions."""
+    def upto(
+        self, trajectory: Trajectory, actions: int, memory: Floats | None = None
+    ) -> Trajectory:
+        """Its first actions, with the memory that they leave."""
         if actions == len(trajectory.rows):
             return trajectory
         frames = actions * self.game.action_frames
-        return Trajectory(trajectory.buttons[:frames], trajectory.rows[:actions])
+        return Trajectory(trajectory.buttons[:frames], trajectory.rows[:actions], memory=memory)
 
     def roll(
         self, console: Console, before: Trajectory, actions: Sequence[int], *, picky: bool
@@ -111,18 +116,29 @@ class Objective:
             buttons.append(spelled[:played])
             moments.append(moment)
             if self.feeling:
-                seen.append(self.feeling.see(console, moment))
+                seen.append(self.feeling.see(console, moment, spelled[played - 1]))
             if moment.finished:
                 break
             if moment.steady or not picky:
                 stops.append(Stop(len(before.rows) + len(moments), moment.cell, console.save()))
-        after = before
-        if moments:
-            rows = self._extended(before, moments, seen)
-            after = Trajectory(b"".join(buttons), rows, moments[-1].finished)
-        return Rollout(after, len(before.rows), stops, frames, lost)
+        first = len(before.rows)
+        if not moments:
+            return Rollout(before, first, stops, frames, lost)
+        felt = memory = None
+        if self.feeling:
+            felt, memories = self.feeling.arousal(seen, before.memory)
+            # Copies, or each cell would keep its whole rollout's.
+            memory = memories[-1].copy()
+            stops = [
+                stop._replace(memory=memories[stop.actions - first - 1].copy()) for stop in stops
+            ]
+        rows = self._extended(before, moments, felt)
+        after = Trajectory(b"".join(buttons), rows, moments[-1].finished, memory)
+        return Rollout(after, first, stops, frames, lost)
 
-    def _extended(self, before: Trajectory, moments: list[Observation], seen: list[Any]) -> Floats:
+    def _extended(
+        self, before: Trajectory, moments: list[Observation], felt: Floats | None
+    ) -> Floats:
         last, first = before.last, len(before.rows)
         rows = np.concatenate([before.rows, np.zeros((len(moments), len(last)))])
         new = rows[first:]
@@ -130,8 +146,8 @@ class Objective:
         new[:, BEHAVIOUR] = new[:, STANDING]
         if not self.game.timed:
             new[:, BEHAVIOUR] = np.maximum.accumulate(new[:, STANDING]).clip(min=last[BEHAVIOUR])
-        if self.target and self.feeling:
-            new[:, FELT] = self.feeling.arousal(seen)
+        if self.target and felt is not None:
+            new[:, FELT] = felt
             rewards = self.target.rewards(rows[:, FELT], first)
             new[:, MATCHED] = last[MATCHED] + np.nancumsum(rewards)
             new[:, JUDGED] = last[JUDGED] + np.cumsum(np.isfinite(rewards))

@@ -72,8 +72,8 @@ class Search:
                 counted[place] = archive.visit(place)
             reward = rewards[stop.actions - rollout.first - 1]
             if archive.wants(key, reward, stop.actions):
-                entry = ArchivedCell(key, objective.upto(trajectory, stop.actions), stop.snapshot)
-                archive.put(entry, counted[place], reward)
+                way = objective.upto(trajectory, stop.actions, stop.memory)
+                archive.put(ArchivedCell(key, way, stop.snapshot), counted[place], reward)
 
         worth = objective.worth(trajectory, rollout.first)
         whole = self._strategy.picky and objective.game.timed and trajectory.finished

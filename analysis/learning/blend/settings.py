@@ -78,7 +78,7 @@ class BlendSettings(RunSettings):
         "",
         title="Agent's arousal",
         description="An affect run, RUN:ID or model file that gives the agent's arousal h, in "
-        "place of the nearest human state.",
+        "place of the nearest human state. No one whom it learned from is held out.",
     )
     include_simulated: bool = Field(
         False,

@@ -98,7 +98,7 @@ def _results(search: Search) -> SearchResults:
 
 
 def _found(search: Search) -> SearchOutcome:
-    (buttons, rows, _), game = search.best, search.objective.game
+    (buttons, rows, *_), game = search.best, search.objective.game
     frames = np.minimum((1 + np.arange(len(rows))) * game.action_frames, len(buttons))
     return SearchOutcome(
         buttons=np.frombuffer(buttons, np.uint8),

@@ -31,7 +31,7 @@ def watch_best(run: Run, progress: Progress = silent) -> Clip:
     elif settings.affect_model:
         require_extra()
     objective = make_objective(run.folder, settings, panel)
-    console, size, felt = objective.game.console(), objective.game.action_frames, list[float]()
+    console, size, seen = objective.game.console(), objective.game.action_frames, []
 
     def frames() -> Iterator[tuple[Picture, str]]:
         for action, buttons in enumerate(batched(found.buttons.tobytes(), size, strict=False)):
@@ -42,15 +42,14 @@ def watch_best(run: Run, progress: Progress = silent) -> Clip:
                 console.press(bytes([byte]))
                 yield console.picture(), caption
             if objective.feeling:
-                felt.extend(
-                    objective.feeling.arousal([objective.feeling.see(console, console.look())])
-                )
+                seen.append(objective.feeling.see(console, console.look(), buttons[-1]))
 
     clip = record_clip(run_title(run, info) + ", simulated traces" * info.simulated, frames())
-    if objective.target:
+    if objective.target and objective.feeling:
+        felt, _ = objective.feeling.arousal(seen, None)
         windows = np.arange(len(found.buttons)) // size
         simulated = any(source.simulated for source in people_of(run))
         mean = "Mean with simulated players" if simulated else "Human mean"
-        clip.curves = {"Agent": np.array(felt)[windows], mean: objective.target.mean_at(windows)}
+        clip.curves = {"Agent": felt[windows], mean: objective.target.mean_at(windows)}
         clip.origin = run, info
     return clip

@@ -1,3 +1,5 @@
+from itertools import batched
+
 import numpy as np
 import pytest
 
@@ -5,12 +7,21 @@ from acquisition.storage.registry import Withdrawal
 from acquisition.storage.withdrawal import withdraw
 from analysis.annotations import Mark, save_marks
 from analysis.learning.blend import tables
-from analysis.learning.blend.arousal import ArousalTarget, HumanTrace, NearestHuman, mean_trace
+from analysis.learning.blend.arousal import (
+    AffectModel,
+    ArousalTarget,
+    HumanTrace,
+    NearestHuman,
+    mean_trace,
+)
 from analysis.learning.blend.endless import SearchedEndless
-from analysis.learning.blend.humans import read_trace
+from analysis.learning.blend.humans import make_game, read_trace
 from analysis.learning.blend.planning import SEARCHES
 from analysis.learning.blend.results import make_table
+from analysis.learning.blend.rollout import FELT, Objective
+from analysis.learning.blend.search import Search
 from analysis.learning.blend.settings import BlendSettings
+from analysis.learning.blend.strategies import ROLLOUT_ACTIONS, Strategy
 from analysis.learning.blend.training import search_in
 from analysis.learning.blend.verdict import verdict
 from analysis.learning.blend.watching import watch_best
@@ -20,7 +31,7 @@ from analysis.measures.labels import labels_of
 from analysis.session import Session
 from protocol.errors import LabError
 from protocol.progress import silent
-from tests.agent_runs import add_affect_run
+from tests.agent_runs import add_affect_run, context_model
 from tests.rated import add_rated
 from tests.synthetic import PLAY_START, name_game
 
@@ -42,7 +53,7 @@ def test_each_player_counts_once_in_the_mean_and_masked_windows_not_at_all():
 
 def test_h_is_that_of_the_nearest_usable_state_from_any_time():
     nearest = NearestHuman([trace([0.1, NAN, 0.9], features=[0, 5, 9]), trace([0.3], features=[0])])
-    assert nearest.arousal([(1,), (4,), (5,)]) == pytest.approx([0.2, 0.2, 0.9])
+    assert nearest.arousal([(1,), (4,), (5,)], None)[0] == pytest.approx([0.2, 0.2, 0.9])
 
 
 def test_the_level_reward_is_the_papers_and_ends_with_the_human_data():
@@ -132,6 +143,28 @@ def test_an_affect_model_can_give_h(study, monkeypatch):
     with study.editing_registry() as registry:
         registry.withdrawals.append(Withdrawal(participant="7"))
     assert not watch_best(run).curves
+
+
+@pytest.mark.parametrize(("game", "iterations"), [("mario", 6), ("endless", 30)])
+def test_a_context_model_remembers_the_way_to_each_cell(tmp_path, game, iterations):
+    pytest.importorskip("torch")
+    played = make_game(BlendSettings(game=game))
+    model = AffectModel(context_model(tmp_path / "model", game), game, played.action_frames)
+    target = ArousalTarget(played, [trace(np.sin(np.arange(60)))], ordinal=True)
+    objective = Objective(played, 1, target, model)
+    search = Search(objective, Strategy(objective), iterations, seed=1, explorers=2)
+    list(search.run(2))
+    longest = max(
+        (cell.trajectory for cell in search.archive.entries), key=lambda way: len(way.rows)
+    )
+    console, seen = played.console(), []
+    for buttons in batched(longest.buttons, played.action_frames, strict=True):
+        console.press(bytes(buttons))
+        seen.append(model.see(console, console.look(), buttons[-1]))
+    felt, _ = model.arousal(seen, None)
+    assert len(felt) > ROLLOUT_ACTIONS
+    assert np.ptp(felt) > 0.01
+    assert longest.rows[:, FELT] == pytest.approx(felt)
 
 
 def test_a_withdrawal_lists_the_video_that_shows_their_arousal(study, tmp_path):
