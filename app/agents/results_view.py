@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from textwrap import shorten
+from textwrap import fill, shorten
 
 import numpy as np
 from PySide6.QtWidgets import QComboBox, QWidget
@@ -80,6 +80,11 @@ def work_out(entries: Sequence[RunEntry], window: int, axis: CurveAxis) -> Figur
     return Figures(curves, tables.summary_rows(conditions), thresholds, caveats, axis)
 
 
+def _narrow(headings: Cells) -> list[str]:
+    """On two lines, so that they are no wider than their figures."""
+    return [fill(heading, 11) for heading in headings]
+
+
 class AgentResultsView(RunsView):
     """Runs that differ only in their seed are averaged."""
 
@@ -151,8 +156,8 @@ class AgentResultsView(RunsView):
             plot.x_title = figures.axis.capitalize()
             plot.show_curves(figures.curves[measure])
         self._curves.say("" if rewards else "The curves begin when the first episode has ended.")
-        self.summary.show_cells(tables.SUMMARY_COLUMNS, figures.summary)
-        self.thresholds.show_cells(tables.THRESHOLD_COLUMNS, figures.thresholds)
+        self.summary.show_cells(_narrow(tables.SUMMARY_COLUMNS), figures.summary)
+        self.thresholds.show_cells(_narrow(tables.THRESHOLD_COLUMNS), figures.thresholds)
         if self._stale:
             self._read()
 

@@ -47,7 +47,7 @@ class AgentForm(RunForm):
         self.from_file, self._offered, self._able = from_file, list[SavedModel](), can_train()
         self.models = named(TickList(), "Affect models")
         self.models.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.models.setFixedHeight(5 * self.fontMetrics().height() + 12)
+        self.models.setFixedHeight(6 * self.fontMetrics().height() + 14)
         self.models.setWordWrap(True)
         self.models.itemChanged.connect(self.check)
         self._about_models = label()

@@ -38,7 +38,7 @@ class SearchForm(RunForm):
         paper.setToolTip("Fill in the paper's five weights and five seeds")
         super().__init__(study, control, form, label("New search", "heading"), beside=[paper])
         self.paper, self._game = paper, MARIO
-        self.model = ModelChoice("Agent's arousal", "Nearest human state")
+        self.model = ModelChoice("Agent's arousal", "Nearest human")
         self.model.setToolTip(tooltip(_ABOUT_MODEL))
         form.insert_after(form.fields[_SINGLE[-1]], self.model.verdict)
         form.insert_after(form.fields[_SINGLE[-1]], self.model, "Agent's arousal")

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QSize, Qt
+from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import (
-    QHeaderView,
     QStyledItemDelegate,
     QStyleOptionViewItem,
     QTableView,
@@ -17,13 +17,15 @@ from app.widgets import tooltip
 _ROWS_MEASURED = 40
 _ALWAYS_FITS = 24
 """Characters."""
+_WRAPS_FROM = 240
+"""The pixels of the narrowest column that may be wrapped."""
 
 
 class _Roomy(QStyledItemDelegate):
     def sizeHint(
         self, option: QStyleOptionViewItem, index: QModelIndex | QPersistentModelIndex
     ) -> QSize:
-        return super().sizeHint(option, index) + QSize(12, 0)
+        return super().sizeHint(option, index) + QSize(7, 0)
 
 
 def list_like(table: QTableView, name: str) -> None:
@@ -39,7 +41,7 @@ def list_like(table: QTableView, name: str) -> None:
     header = table.horizontalHeader()
     header.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
     header.setHighlightSections(False)
-    header.setStyleSheet("::section { padding-left: 3px; padding-right: 13px; }")  # as the cells
+    header.setStyleSheet("::section { padding-left: 3px; padding-right: 8px; }")  # as the cells
 
 
 class TextTable(QTableWidget):
@@ -51,12 +53,29 @@ class TextTable(QTableWidget):
         self._headings: list[str] = []
         list_like(self, name)
         self.setItemDelegate(_Roomy(self))
-        self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 9)
         header = self.horizontalHeader()
         header.setMaximumSectionSize(widest)
-        header.setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
         header.setResizeContentsPrecision(_ROWS_MEASURED)
-        header.setStretchLastSection(True)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        if event.size().width() != event.oldSize().width():
+            self._fit()
+
+    def _fit(self) -> None:
+        """Each column is as wide as its text. If two lines of the widest spare the table from
+        scrolling, it gets them."""
+        header = self.horizontalHeader()
+        self.setWordWrap(False)
+        header.setStretchLastSection(False)  # which would cut it short in a narrow table
+        self.resizeColumnsToContents()
+        widths = [self.columnWidth(number) for number in range(self.columnCount())]
+        lack, widest = sum(widths) - self.viewport().width(), max(widths, default=0)
+        if wrap := widest >= _WRAPS_FROM and 0 < lack < 0.4 * widest:
+            self.setColumnWidth(widths.index(widest), widest - lack)
+        self.setWordWrap(wrap)
+        header.setStretchLastSection(lack <= 0)
+        self.verticalHeader().setDefaultSectionSize((1 + wrap) * self.fontMetrics().height() + 9)
 
     def show_cells(self, headings: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
         """Replace the contents."""
@@ -76,5 +95,5 @@ class TextTable(QTableWidget):
                     if len(text) > _ALWAYS_FITS:
                         item.setToolTip(tooltip(text))
         self.model().blockSignals(False)
-        self.resizeColumnsToContents()
+        self._fit()
         self.viewport().update()

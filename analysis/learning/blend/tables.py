@@ -31,7 +31,10 @@ from analysis.signals.estimates import Estimate
 from analysis.text_files import write_rows
 from protocol.games import MARIO
 
-RUN_COLUMNS = "Run", "Sweep", "Game", "Search", "λ", "Seed", "Rb", "Ra", "Held out", "State"
+RUN_COLUMNS = (
+    *("Run", "Sweep", "Game", "Search", "Reward", "λ", "Seed"),
+    *("Rb", "Ra followed", "Ra held out", "State"),
+)
 TABLE_COLUMNS = (
     *("", "n", "Rb (95%)", "Ra followed", "Ra held out", "Over constant (95%)"),
     *("Rλ", "Cleared", "Seconds"),
@@ -52,6 +55,7 @@ def run_row(run: Run, info: RunInfo) -> Cells:
         info.sweep,
         settings.where + " (simulated traces)" * info.simulated,
         settings.preset.capitalize(),
+        settings.reward.capitalize() * (settings.signal != "none"),
         "" if settings.preset == "random" else f"{settings.weight:g}",
         str(info.seed),
         f"{info.results['behaviour']:.2f}" if info.results else "",

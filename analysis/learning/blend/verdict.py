@@ -31,10 +31,10 @@ def verdict(rows: Sequence[TableRow]) -> str:
             gaps["the random agent"] = [margins[who] - row.margins[who] for who in shared]
     lead = f"On {count(len(margins), 'held-out player')}, Ra at λ = {top.settings.weight:g}"
     if len(margins) < FEWEST_JUDGES:
-        sizes = " and ".join(f"{name} by {np.mean(gap):+.3f}" for name, gap in gaps.items())
+        sizes = " and ".join(f"from {name} by {np.mean(gap):+.3f}" for name, gap in gaps.items())
         return (
             f"No verdict: it takes {FEWEST_JUDGES} held-out players to tell a gain from chance. "
-            f"{lead} differs from {sizes}."
+            f"{lead} differs {sizes}."
         )
     ways = {name: _way(gap) for name, gap in gaps.items()}
     said = " and ".join(
