@@ -99,7 +99,7 @@ def _timed(folder: Path, settings: BlendSettings, seconds: float) -> tuple[int, 
     def progress(share: float, text: str) -> None:
         if text.startswith("Iteration"):
             marks.append(time.perf_counter())
-            if marks[-1] - marks[0] > seconds:
+            if marks[-1] - marks[0] > seconds and len(marks) > 3 * settings.explorers:
                 raise Cancelled
 
     with suppress(Cancelled):

@@ -8,7 +8,7 @@ from typing import Protocol
 import numpy as np
 
 from acquisition.streams import Bytes, Floats, Ints
-from analysis.learning.affect.context.inputs import Steps
+from analysis.learning.affect.context.inputs import PlaySteps
 from analysis.learning.blend.game import Console, Observation, SearchedGame
 from protocol.stages import FRAME_RATE
 
@@ -80,15 +80,16 @@ class NearestHuman:
 
 
 class AffectModel:
-    """h is what an affect model makes of the play so far. This alone needs PyTorch."""
+    """h is what an affect model makes of the play so far."""
 
     def __init__(self, file: Path, game: str, action_frames: int) -> None:
-        import torch
+        from analysis.learning.affect.predictor import FramePredictor, load_predictor
 
-        from analysis.learning.affect.predictor import load_predictor
-
-        torch.set_num_threads(1)  # the explorers have the cores
         self._predictor, self._frames = load_predictor(file, game), action_frames
+        if isinstance(self._predictor, FramePredictor):
+            import torch
+
+            torch.set_num_threads(1)  # the explorers have the cores
 
     def see(self, console: Console, moment: Observation, held: int) -> tuple[Bytes, int, Bytes]:
         """The RAM, the buttons, and the screen, grey and shrunk by area, if the model has eyes."""
@@ -106,7 +107,7 @@ class AffectModel:
         """Predict them."""
         predictor = self._predictor
         ram, buttons, pictures = (np.array(part, np.uint8) for part in zip(*seen, strict=True))
-        steps = Steps(ram, buttons, self._frames, pictures if predictor.size else None)
+        steps = PlaySteps(ram, buttons, self._frames, pictures if predictor.size else None)
         memories = predictor.follow(predictor.start() if memory is None else memory, steps)
         return predictor.arousal(memories), memories
 
