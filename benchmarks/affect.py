@@ -263,7 +263,12 @@ def main() -> None:
             evaluate(study, title, shifted, labels=recipe, **chosen)
         for split in ("paper", "thesis") if "errors" in wanted else ():
             for model in ("default", "thesis"):
-                chosen = {"labels": "toadstool", "model": model, "split": split}
+                chosen = {
+                    "labels": "toadstool",
+                    "model": model,
+                    "split": split,
+                    "guard_seconds": 30,
+                }
                 chosen["epochs"] = 25 if model == split == "thesis" else 0
                 evaluate(study, f"{model}, {split} split", participants=people, **chosen)
 
