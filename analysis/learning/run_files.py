@@ -54,6 +54,11 @@ class Metrics:
         return _read_columns(self.path, size, size and self.path.stat().st_mtime_ns, numbers, texts)
 
 
+def prepare_reading() -> None:
+    """Have Arrow import all that reading metrics needs, which is too slow for a window's thread."""
+    _read_columns(Path(), 0, 0, ("number",), ("text",))
+
+
 @lru_cache(_CACHED_FILES)
 def _read_columns(
     path: Path, size: int, changed: int, numbers: tuple[str, ...], texts: tuple[str, ...]

@@ -15,7 +15,7 @@ from analysis.figures.saving import FigureOrigin, note_figure
 from analysis.formatting import clock, date
 from analysis.overview import trace_rows
 from app.controls import bind, keyed
-from app.jobs import Background
+from app.jobs import Background, in_turn
 from app.plot import save_button
 from app.recordings.dialogs import ask_interval, ask_lag, ask_mark_reason
 from app.recordings.panels import Annotation, AnnotationsPanel, EventsPanel
@@ -82,7 +82,7 @@ class ReviewView(QWidget):
         bind(self, "Esc", self._escape)
         bind(self, "=", lambda: self.timeline.zoom(2))
         self.setFocusProxy(self.timeline)
-        self._show_annotations(added)
+        in_turn(self, partial(self._show_annotations, added))  # after the signals' rows
         self.player.seek(starts[0] if starts else start)
 
     def _lay_out(self, problems: list[str]) -> None:

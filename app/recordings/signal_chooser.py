@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QMenu, QPushButton
 
 from analysis.overview import PlotRow, button_row, derive_rows, stream_rows
 from analysis.session import Session
-from app.jobs import Background, Job
+from app.jobs import Background, Job, in_turn
 from app.plot import Curve
 from app.recordings.timeline import TimelineView
 from app.widgets import literal, show_message
@@ -35,17 +35,21 @@ class SignalChooser(QPushButton):
             for number, plotted in enumerate(stream_rows(stream))
         ]
         for number, (key, plotted) in enumerate(rows):
-            self._offer(key, plotted, number, number < _FIRST_ROWS)
+            self._offer(key, plotted, number, False)
         if buttons := button_row(session.game_track):
-            self._offer("/buttons", buttons, 0, True)
+            self._offer("/buttons", buttons, 0, False)
+        for key in [key for key, _ in rows[:_FIRST_ROWS]] + ["/buttons"] * bool(buttons):
+            in_turn(self, partial(self.choices[key].setChecked, True))
         self._menu.addSeparator()
         self.derive = self._menu.addAction(_DERIVE)
         self.derive.triggered.connect(self._derive)
         own = Session(session.entry)
         self.loader = Background(self)
-        self.loader.run(
-            lambda: derive_rows(own) if own.known_quality() else None, self._show, lambda _: None
-        )
+
+        def kept_rows() -> dict[str, PlotRow] | None:
+            return derive_rows(own) if own.known_quality() else None
+
+        in_turn(self, partial(self.loader.run, kept_rows, self._show, lambda _: None))
 
     def show_row(self, key: str, plotted: PlotRow, colour: int, shown: bool) -> None:
         """Put a row on the timeline, or take it off."""

@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from acquisition.storage.study_folder import SessionEntry, StudyFolder
 from app.job_strip import JobStrip
-from app.jobs import Background
+from app.jobs import Background, in_turn
 from app.recordings.annotate import AnnotateView
 from app.recordings.browser import Browser
 from app.recordings.review import ReviewView
@@ -74,8 +74,14 @@ class RecordingsTab(QWidget):
         asked_by = self.browser
 
         def show(opened: OpenedSession) -> None:
+            if self.browser is asked_by:  # the view builds its rows in turns that come first
+                in_turn(self, partial(reveal, ReviewView(opened)))
+
+        def reveal(view: ReviewView) -> None:
             if self.browser is asked_by:
-                self._open_view(ReviewView(opened))
+                self._open_view(view)
+            else:
+                view.deleteLater()
 
         if not self._opener.busy:
             failed = partial(show_message, self, "The session cannot be opened")

@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QWidget
 
 from analysis.formatting import count
 from analysis.learning.learner import Cells
+from analysis.learning.run_files import prepare_reading
 from analysis.learning.runs import Run, RunEntry, list_runs
 from app.controls import bind
 from app.jobs import Background
@@ -126,6 +127,8 @@ class RunList(QWidget):
                 problems.append(f"{run.name} is damaged. Restore or remove {run.folder}.")
             else:
                 entries.append((run, info))
+        if entries:
+            prepare_reading()
         device = "".join(f"{run.name}. {said}" for run, _ in entries[:1] if (said := run.device()))
         return _RunListing(entries, cells, "\n".join(problems[:2]), device)
 

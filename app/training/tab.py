@@ -11,7 +11,7 @@ from analysis.figures.saving import FigureOrigin
 from analysis.learning.extra import can_train, how_to_install
 from analysis.learning.runs import SIMULATED, RunEntry, note_results
 from app.job_strip import JobStrip
-from app.jobs import Background
+from app.jobs import Background, in_turn
 from app.training.run_form import RunForm
 from app.training.run_list import RunList
 from app.widgets import Banner, EmptyState, Item, column, discard, row, set_role
@@ -81,7 +81,7 @@ class RunsPage(QWidget):
         self.form, self.view, self.runs = form, view, RunList(form)
         self.details = QStackedWidget()
         self.details.addWidget(EmptyState("No run is selected", hint))
-        self.details.addWidget(view)
+        in_turn(self, self._add_view)  # each move to a new parent styles all its widgets again
         form.setFixedWidth(form.usual_width * form.fontMetrics().height() // 16)
         right = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False, handleWidth=8)
         right.addWidget(self.runs)
@@ -94,8 +94,13 @@ class RunsPage(QWidget):
         self.runs.changed.connect(self._show_selected)
         self.runs.ticked.connect(view.follow)
 
+    def _add_view(self) -> None:
+        if self.details.indexOf(self.view) < 0:
+            self.details.addWidget(self.view)
+
     def _show_selected(self) -> None:
         if selected := self.runs.selected():
+            self._add_view()
             self.view.show_runs(selected)
         self.details.setCurrentIndex(bool(selected))
 

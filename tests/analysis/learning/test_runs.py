@@ -126,3 +126,17 @@ def test_a_checkpoint_brings_back_nested_state_and_refuses_a_pickle(tmp_path):
     path.write_bytes(pickle.dumps({"a": 1}))
     with pytest.raises(LabError, match="damaged"):
         load_checkpoint(path)
+
+
+def test_once_prepared_reading_metrics_imports_nothing_more(tmp_path):
+    (file := tmp_path / "metrics.jsonl").write_text('{"loss": 1, "who": "a"}\n{"loss": null}\n')
+    script = """
+import sys
+from pathlib import Path
+from analysis.learning import run_files
+run_files.prepare_reading()
+before = set(sys.modules)
+run_files._read_columns(Path(sys.argv[1]), 1, 1, ("loss",), ("who",))
+print(*set(sys.modules) - before, end="")
+"""
+    assert subprocess.check_output([sys.executable, "-c", script, file]) == b""

@@ -11,6 +11,8 @@ from acquisition.storage.session import GameTrack, VideoTrack
 from acquisition.streams import Stream, StreamSpec
 from analysis.annotations import Mark, Trace, load_marks, load_traces, save_marks, save_trace
 from analysis.session import Session
+from app import jobs
+from app.recordings.timeline import TimelineView
 from app.theme import colours
 from tests.app.recordings.operating import (
     LEFT,
@@ -70,6 +72,18 @@ def test_keys_step_jump_and_play(qtbot, show, add):
     assert view.transport.play.text() == "Pause"
     qtbot.waitUntil(lambda: not view.player.playing, timeout=WAIT)
     assert view.player.position == view.player.end
+
+
+def test_no_two_rows_are_built_in_one_turn_of_the_event_loop(qtbot, show, add, monkeypatch):
+    add()
+    tab, turns, add_row = show(), [], TimelineView.add_row
+
+    def noting(view, *arguments):
+        turns.append(jobs._turns[0][1])
+        add_row(view, *arguments)
+
+    monkeypatch.setattr(TimelineView, "add_row", noting)
+    assert len(review(qtbot, tab).timeline.rows) == len(set(turns)) > 3
 
 
 def test_zoom_keeps_the_time_under_the_pointer_and_the_rows_in_line(qtbot, show, add):
