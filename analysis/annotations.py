@@ -234,7 +234,7 @@ def _load_rows[T](path: Path, rows: TypeAdapter[list[T]]) -> list[T]:
 
 
 def _save_rows(path: Path, rows: Iterable[Mark | Note | Interval]) -> None:
-    new, old = [row._asdict() for row in rows], []
+    new, old = [row._asdict() for row in rows], list[object]()
     with suppress(FileNotFoundError, ValueError):
         old = json.loads(path.read_bytes())
     write_text(path, json.dumps(new, indent=2, ensure_ascii=False))

@@ -50,7 +50,7 @@ def note_change(folder: Path, before: set[str], after: set[str]) -> None:
 def _stored(folder: Path) -> list[_Deletion]:
     """A damaged file, which a repair names, deletes nothing."""
     try:
-        entries = _DELETIONS.validate_json((folder / DELETIONS_FILE).read_bytes())
+        entries = _DELETIONS.validate_python(json.loads((folder / DELETIONS_FILE).read_bytes()))
     except (FileNotFoundError, ValueError):
         return []
     return sorted(entries, key=lambda entry: entry.made_unix)
