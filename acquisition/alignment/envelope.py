@@ -11,6 +11,7 @@ from acquisition.alignment.timer import count_by_timer, on_a_timer
 from acquisition.streams import Floats, Ints
 
 _CRYSTAL_TOLERANCE = 3e-4
+_PLAUSIBLE = 0.15  # the share by which a first estimate may miss a rate that is rightly declared
 _WANDER_SECONDS = 30
 _WANDER_DELIVERIES = 60
 
@@ -87,7 +88,8 @@ def fit_envelope(stamps: Floats, positions: Positions, nominal: float) -> Envelo
 def _count_by_packets(points: _Points, rough: float, nominal: float) -> tuple[float, Floats, Ints]:
     """The period, the samples lost up to each point and the stretches' starts."""
     # Regrouping on the way can bias the rough period, so a plausible declared one goes first.
-    period, starts = _settle(points, nominal if abs(rough / nominal - 1) < 0.15 else rough, nominal)
+    plausible = abs(rough / nominal - 1) < _PLAUSIBLE
+    period, starts = _settle(points, nominal if plausible else rough, nominal)
     if abs(period / nominal - 1) > 3 * _CRYSTAL_TOLERANCE:
         period, starts = _settle(points, rough, nominal)
     lost, starts = _count_lost(points, period, starts)
@@ -152,6 +154,9 @@ def _rough_period(x: Floats, y: Floats, joined: Flags, nominal: float) -> tuple[
     dx, dy = np.diff(x)[joined], np.diff(y)[joined]
     if len(dx) < 4:
         return nominal, float(np.abs(dy - nominal * dx).min()) if len(dx) else 0.0
+    if len(dx) < 2 * ENOUGH and abs(dy.sum() / dx.sum() / nominal - 1) < _PLAUSIBLE:
+        # Stalls can spoil most of a few intervals, but not their sum.
+        return nominal, 4 * float(np.median(np.abs(dy - nominal * dx)))
     period = float(np.median(dy / dx))
     for _ in range(3):
         error = np.abs(dy - period * dx)

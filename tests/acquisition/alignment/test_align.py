@@ -221,6 +221,15 @@ def test_a_computer_that_stays_a_little_slow_after_a_stall_gives_a_fast_sender_n
     assert not len(aligned(arrival, device=1.7e9 + truth).gaps)
 
 
+def test_a_few_packets_of_which_half_are_late_keep_their_rate():
+    truth, sizes = np.arange(44) / 4, [8, 8, 8, 8, 8, 4]
+    late = np.array([0, 0.53, 0.018, 0.79, 0.406, 0.077])
+    arrival = np.repeat(truth[np.cumsum(sizes) - 1] + late, sizes)
+    stream = aligned(arrival, device=1.7e9 + truth, nominal_rate=4)
+    assert worst(stream, truth) < 0.002
+    assert not len(stream.gaps)
+
+
 def test_a_long_loss_just_before_the_end_is_still_a_gap():
     truth, packet, arrival = radio()
     kept = (packet < packet[-1] - 20) | (packet > packet[-1] - 3)
