@@ -18,6 +18,9 @@ elif sys.platform == "darwin":
 else:
     now = time.monotonic
 
+SHORTEST_TURN = 0.001 if sys.platform == "win32" else 0.0005
+"""For `sys.setswitchinterval`. Windows rounds a wait down to milliseconds, so less would spin."""
+
 
 def host_less(clock: Callable[[], float]) -> float:
     """Seconds to add to another of this computer's clocks to give the host clock, at present."""

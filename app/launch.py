@@ -10,6 +10,7 @@ from pathlib import Path
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication
 
+from acquisition.clock import SHORTEST_TURN
 from acquisition.error_log import explain_and_log
 from app import launcher, theme
 from app.tabs import LOADER, TABS
@@ -24,8 +25,6 @@ PRELOADED = (
 )
 """What is imported on a thread once the window is up, in the order in which it is needed."""
 _QUIET_MILLISECONDS = 200
-_TURN_SECONDS = 0.0005
-"""How long a thread waits for the interpreter. Painting asks for it again at every widget."""
 
 
 def run(study: Path | None, *, demo: bool) -> int:
@@ -38,7 +37,7 @@ def run(study: Path | None, *, demo: bool) -> int:
 
 def start(study: Path | None, *, demo: bool) -> MainWindow:
     """Set the application up and show its window. The caller runs the event loop."""
-    sys.setswitchinterval(_TURN_SECONDS)
+    sys.setswitchinterval(SHORTEST_TURN)  # painting asks for the interpreter at every widget
     gc.freeze()  # a collection stops every thread, and need not visit the libraries
     app = QApplication(sys.argv[:1])
     app.setApplicationName(launcher.NAME)

@@ -12,7 +12,7 @@ from contextlib import suppress
 
 import psutil
 
-from acquisition.clock import now
+from acquisition.clock import SHORTEST_TURN, now
 from protocol.stages import FRAME_RATE
 
 PERIOD = 1 / FRAME_RATE
@@ -31,8 +31,7 @@ def favour_this_process() -> None:
         else:
             psutil.Process().nice(-10)
     _ask_for_short_slices()
-    # Windows waits in whole milliseconds, rounded down, so a thread would spin below one.
-    sys.setswitchinterval(0.001 if sys.platform == "win32" else 0.0005)
+    sys.setswitchinterval(SHORTEST_TURN)
     gc.freeze()  # a full collection then has only play's few objects to visit
 
 
