@@ -1,14 +1,15 @@
 """An entry with the toadstool's icon in the system's list of applications, for this account."""
 
+import ctypes
 import os
 import plistlib
 import re
 import shlex
-import subprocess
 import sys
 from importlib.metadata import version
 from importlib.resources import files
 from pathlib import Path
+from uuid import UUID
 
 import platformdirs
 
@@ -18,10 +19,9 @@ from protocol.errors import LabError
 
 NAME, ID = "Toadstool Lab", "toadstool-lab"
 _ARGUMENTS = ["-P", "-m", "app"]  # -P keeps the working directory from shadowing `app`
-_SHORTCUT = (
-    "$s = (New-Object -ComObject WScript.Shell).CreateShortcut($env:LINK); "
-    "$s.TargetPath = $env:PROGRAM; $s.Arguments = $env:ARGUMENTS; $s.IconLocation = $env:ICON; "
-    "$s.WorkingDirectory = $env:USERPROFILE; $s.Save()"
+_SHELL_LINK, _I_SHELL_LINK_W, _I_PERSIST_FILE = (
+    UUID(f"{start}-0000-0000-c000-000000000046").bytes_le
+    for start in ("00021401", "000214f9", "0000010b")
 )
 
 
@@ -97,15 +97,22 @@ def _bundle(launcher: Path, icon: Path) -> None:
 
 
 def _shortcut(launcher: Path, icon: Path) -> None:
-    values = {
-        "LINK": str(launcher),
-        "PROGRAM": str(Path(sys.executable).with_name("pythonw.exe")),  # which opens no console
-        "ARGUMENTS": " ".join(_ARGUMENTS),
-        "ICON": str(icon),
-    }
-    command = ["powershell", "-NoProfile", "-NonInteractive", "-Command", _SHORTCUT]
-    if subprocess.run(command, env=os.environ | values, capture_output=True).returncode:
-        raise LabError(
-            "PowerShell did not make the shortcut.",
-            f"Make one by hand that runs {values['PROGRAM']} {values['ARGUMENTS']}",
-        )
+    """Ask the shell itself: WScript.Shell loses the letters that the system's code page lacks."""
+    assert sys.platform == "win32"
+
+    def call(interface: ctypes.c_void_p, slot: int, name: str, *arguments: object) -> None:
+        kinds = (ctypes.c_int if isinstance(a, int) else ctypes.c_void_p for a in arguments)
+        ctypes.WINFUNCTYPE(ctypes.HRESULT, *kinds)(slot, name)(interface, *arguments)
+
+    link, file, in_process = ctypes.c_void_p(), ctypes.c_void_p(), 1
+    ctypes.windll.ole32.CoInitialize(None)  # which only fails if the thread has done so already
+    create = ctypes.oledll.ole32.CoCreateInstance
+    create(_SHELL_LINK, None, in_process, _I_SHELL_LINK_W, ctypes.byref(link))
+    call(link, 20, "SetPath", str(Path(sys.executable).with_name("pythonw.exe")))  # no console
+    call(link, 11, "SetArguments", " ".join(_ARGUMENTS))
+    call(link, 17, "SetIconLocation", str(icon), 0)
+    call(link, 9, "SetWorkingDirectory", str(Path.home()))
+    call(link, 0, "QueryInterface", _I_PERSIST_FILE, ctypes.byref(file))
+    call(file, 6, "Save", str(launcher), True)
+    for interface in (file, link):
+        call(interface, 2, "Release")

@@ -4,9 +4,11 @@ import plistlib
 import shlex
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from PIL import Image
+from PySide6.QtCore import QFileInfo
 
 from app import launcher
 
@@ -14,7 +16,7 @@ from app import launcher
 @pytest.fixture(autouse=True)
 def account(monkeypatch, tmp_path):
     for name in ("HOME", "USERPROFILE", "APPDATA", "XDG_DATA_HOME"):
-        monkeypatch.setenv(name, str(tmp_path / "a user"))
+        monkeypatch.setenv(name, str(tmp_path / "a user Яна 李"))
 
 
 def test_this_systems_launcher_comes_and_goes(tmp_path, private_home):
@@ -26,12 +28,21 @@ def test_this_systems_launcher_comes_and_goes(tmp_path, private_home):
 @pytest.mark.skipif(sys.platform != "linux", reason="a Linux desktop's file")
 def test_the_desktop_entry_starts_this_installation(tmp_path):
     entry = configparser.ConfigParser(interpolation=None)
-    entry.read(launcher.install())
+    entry.read(launcher.install(), "utf-8")
     with Image.open(entry["Desktop Entry"]["Icon"]) as icon:
         assert icon.size == (256, 256) and icon.getpixel((0, 0))[3] == 0
     (tmp_path / "app.py").write_text("raise SystemExit('shadowed')")
     command = [*shlex.split(entry["Desktop Entry"]["Exec"]), "--help"]
     assert b"toadstool [STUDY]" in subprocess.check_output(command, cwd=tmp_path)
+
+
+@pytest.mark.skipif(os.name != "nt", reason="a shortcut of Windows")
+def test_the_shortcut_keeps_letters_that_the_code_page_lacks(monkeypatch):
+    monkeypatch.setenv("TOADSTOOL_HOME", str(Path.home()))
+    made = launcher.install()
+    assert Path(QFileInfo(made).symLinkTarget()).samefile(f"{sys.executable[:-4]}w.exe")
+    for text in ("-P -m app", str(Path.home() / "icon.ico")):
+        assert text.encode("utf-16-le") in made.read_bytes()
 
 
 @pytest.mark.skipif(os.name != "posix", reason="runs a shell script")
