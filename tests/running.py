@@ -30,7 +30,7 @@ assert windows.GenerateConsoleCtrlEvent(0, 0)
 def toadstool(*arguments, **options):
     command = [*COMMAND, *map(str, arguments)]
     options.setdefault("input", "")
-    return subprocess.run(command, capture_output=True, text=True, check=False, **options)
+    return subprocess.run(command, capture_output=True, encoding="utf-8", check=False, **options)
 
 
 def interpreter(child):

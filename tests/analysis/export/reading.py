@@ -7,6 +7,8 @@ import shutil
 import subprocess
 import sysconfig
 
+import pytest
+
 
 def names(folder):
     return [path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file()]
@@ -23,6 +25,8 @@ def readable(folder):
 def validated(folder):
     """The official BIDS validator's summary, if it finds no error."""
     validator = shutil.which("bids-validator-deno", path=sysconfig.get_path("scripts"))
+    if not validator:
+        pytest.skip("The BIDS validator is absent")
     ran = subprocess.run(
         [validator, "--format", "json", "--max-rows", "-1", folder],
         capture_output=True,
