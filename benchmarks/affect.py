@@ -8,7 +8,6 @@ context  The context model on heart rate, EDA and pulse amplitude. All three are
          any is printed, so each verdict is corrected for three targets.
 known    Simulated physiology: a known response to the real deaths, in noise. It prints the cut
          beside the best possible, and how well the fitted curve follows the true one.
-loop     An agent's steps a second, with a context model and without.
 speed    `toadstool train affect --participant 0` in a child process, from nothing: wall time and
          peak memory. Then each CNN trains on that participant's frames for ten seconds, after a
          warm-up, through the production loop; validation and checkpoints are inside the time.
@@ -161,23 +160,6 @@ def recover(study: StudyFolder, people: list[str]) -> None:
         )
 
 
-def loop_cost(study: StudyFolder, participant: str, steps: int) -> None:
-    """Print the median of three turns with and without a model, each through the command."""
-    chosen = {"participants": [participant], "model": "context", "evaluate_only": False}
-    model = "--affect-model", trained(study, known, **chosen).name
-
-    def pace(*options: str) -> float:
-        command = sys.executable, ROOT / "main.py", "train", "agent", study.path, *options
-        done = subprocess.run(
-            [*command, "--steps", str(steps)], capture_output=True, text=True, check=True
-        )
-        return steps / Run(Path(done.stdout.splitlines()[-1])).info().results["seconds"]
-
-    felt, plain = np.median([(pace(*model), pace()) for _ in range(3)], axis=0)
-    print(f"An agent: {felt:,.0f} steps/s with the model, {plain:,.0f} without;", end=" ")
-    print(f"it costs {1 - felt / plain:.1%} (target: at most 15%)")
-
-
 def frames_a_second(study: StudyFolder, participant: str, name: str) -> float:
     """Training frames over wall time, in whole epochs."""
     settings = AffectSettings(participants=(participant,), model=name)
@@ -229,13 +211,12 @@ def scratch_study(source: Path | None, scratch: Path, participants: list[str]) -
 
 
 def main() -> None:
-    parts = ("context", "known", "loop", "speed", "planted", "shifted", "errors")
+    parts = ("context", "known", "speed", "planted", "shifted", "errors")
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("parts", nargs="*", choices=parts, help="default: speed")
     parser.add_argument("--study", type=Path)
     parser.add_argument("--participants", nargs="+", default=["0", "4"], metavar="ID")
     parser.add_argument("--model", default="context", choices=("context", "default"))
-    parser.add_argument("--steps", type=int, default=6000, help="of each turn of `loop`")
     options = parser.parse_args()
     wanted = options.parts or ["speed"]
     people = options.participants[:1] if {*wanted} <= {"speed"} else options.participants
@@ -250,8 +231,6 @@ def main() -> None:
                 show(f"{target} (target: a cut of 5% on one of the three, and a verdict)", run)
         if "known" in wanted:
             recover(study, people)
-        if "loop" in wanted:
-            loop_cost(study, people[0], options.steps)
         if "planted" in wanted:
             planted = [(label, "each") for label in (dark_stage, airborne, enemy_near)]
             for label, pooling in planted + [(enemy_near, "all")] * (len(people) > 1):

@@ -7,7 +7,7 @@ in float32, so ours runs in that as well as in its own choice; ours also compute
 forward pass. Timing starts once learning has begun. The runs alternate, and the median of the
 repeats is reported.
 
-Then the default preset runs with and without an affect model of the default kind, and a
+Then the default preset runs without emotion, with a context model and with a frame model, and a
 100,000-step buffer is filled in order to read the memory that it takes.
 
 Needs `uv sync --extra train --group benchmarks`.
@@ -44,6 +44,7 @@ from analysis.learning.agents.buffer import ReplayBuffer
 from analysis.learning.agents.environment import MarioStage
 from analysis.learning.agents.settings import PRESETS, AgentSettings, Preset
 from analysis.learning.agents.training import Agent, agent_threads
+from tests.agent_runs import context_model
 
 WARM_UP = 120
 ENVIRONMENTS = 6
@@ -133,15 +134,13 @@ def against_baseline(name: str, games: SubprocVecEnv, steps: int, repeats: int) 
     )
 
 
-def untrained_emotion() -> Predictor:
-    """Its speed does not depend on its weights."""
+def untrained_models(folder: Path) -> dict[str, Predictor]:
+    """Their speed does not depend on their weights."""
     words = {"model": "default", "inputs": "game", "target": "amplitude", "recipe": "default"}
-    about = ModelInfo(
-        **words, simulated=True, offset=0.3, scale=1, mean_prediction=0.3, low=0, high=1
-    )
-    with tempfile.TemporaryDirectory() as folder:
-        save_model(Path(folder, "model"), load_model("default").build(("game",)), about)
-        return load_predictor(Path(folder, "model"))
+    about = ModelInfo(**words, simulated=True, mean_prediction=0.3, low=0, high=1)
+    save_model(folder / "default", load_model("default").build(("game",)), about)
+    context_model(folder / "context")
+    return {name: load_predictor(folder / name) for name in ("context", "default")}
 
 
 def buffer_megabytes() -> float:
@@ -153,10 +152,13 @@ def buffer_megabytes() -> float:
     return (psutil.Process().memory_info().rss - before) / 1e6
 
 
-def compare(title: str, first, second, repeats: int) -> None:
-    pairs = [(first(), second()) for _ in range(repeats)]
-    a, b = map(median, zip(*pairs, strict=True))
-    print(f"{title}: {a:.0f} against {b:.0f} steps/s, {a / b:.2f}×", flush=True)
+def cost_of_emotion(steps: int, repeats: int) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        models = {"no": None} | untrained_models(Path(folder))
+    turns = [[ours(PRESETS["default"], steps, m) for m in models.values()] for _ in range(repeats)]
+    paces = np.median(turns, axis=0)
+    for name, pace in zip(models, paces, strict=True):
+        print(f"Default preset, {name} model: {pace:.0f} steps/s, cost {1 - pace / paces[0]:.1%}")
 
 
 def main() -> None:
@@ -168,9 +170,7 @@ def main() -> None:
     with closing(SubprocVecEnv([wrapped_mario] * ENVIRONMENTS)) as games:
         for name in SET_UPS:
             against_baseline(name, games, options.steps, options.repeats)
-    plain = partial(ours, PRESETS["default"], options.steps)
-    emotional = partial(plain, untrained_emotion())
-    compare("Default preset, with against without emotion", emotional, plain, options.repeats)
+    cost_of_emotion(options.steps, options.repeats)
 
 
 if __name__ == "__main__":
