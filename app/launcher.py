@@ -98,7 +98,8 @@ def _bundle(launcher: Path, icon: Path) -> None:
 
 def _shortcut(launcher: Path, icon: Path) -> None:
     """Ask the shell itself: WScript.Shell loses the letters that the system's code page lacks."""
-    assert sys.platform == "win32"
+    if sys.platform != "win32":
+        raise OSError("Only Windows can make its shortcuts.")
 
     def call(interface: ctypes.c_void_p, slot: int, name: str, *arguments: object) -> None:
         kinds = (ctypes.c_int if isinstance(a, int) else ctypes.c_void_p for a in arguments)

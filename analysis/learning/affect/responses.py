@@ -77,7 +77,7 @@ def save_responses(run: Run, info: RunInfo, path: Path) -> Path:
             curves.setdefault(response.title, []).append(curve)
     if not curves:
         raise LabError(f"{run.name} has no response curves.", "Train the context model.")
-    scale = range_around([curve.band or () for own in curves.values() for curve in own])
+    scale = range_around([edge for own in curves.values() for c in own for edge in c.band or ()])
     charts = (
         Chart(title, X_TITLE, Y_TITLE, own, y_range=scale, zero="y")
         for title, own in curves.items()

@@ -138,7 +138,7 @@ def judge(people: "Sequence[Sequence[Predictions]]", *, baseline: bool) -> Score
 
     def scored(model: str, against: str = "zeror") -> Score | None:
         tested = [tested_folds(visits, model, against) for visits in people]
-        whole = all(np.isfinite(fold).all() for folds in tested for fold in folds)
+        whole = all(np.isfinite(np.array(fold)).all() for folds in tested for fold in folds)
         return score(tested) if whole else None
 
     found = score([tested_folds(visits) for visits in people], baseline=baseline)

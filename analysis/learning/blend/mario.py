@@ -199,7 +199,7 @@ class _MarioConsole:
         return self._game.moment(ram, route, over=self._nes.done, cleared=self._cleared)
 
     def ram(self) -> bytes:
-        return self._ram
+        return bytes(self._ram)
 
     def picture(self) -> Bytes:
         picture: Bytes = self._nes.observation("rgb_array_contiguous")

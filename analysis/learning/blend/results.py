@@ -160,6 +160,6 @@ def _humans(panel: Panel) -> tuple[Floats, dict[int, Floats]]:
     game, values = panel.game, np.full((len(panel.traces), len(MEASURES)), np.nan)
     for row, trace in zip(values, panel.traces.values(), strict=True):
         row[BEHAVIOUR] = known_mean(trace.behaviour)
-        row[CLEARED] = np.nan if game.timed else known_mean(trace.behaviour == 1)
+        row[CLEARED] = np.nan if game.timed else known_mean(1.0 * (trace.behaviour == 1))
         row[SECONDS] = len(trace.window) / len(trace.attempts()) * game.action_frames / FRAME_RATE
     return values, by_player(panel.judge_humans())

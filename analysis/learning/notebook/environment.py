@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from analysis.learning.affect.predictor import Predictor
 
 
-class MarioEnv(Env[Bytes, np.int64], EzPickle):
+class MarioEnv(Env[Bytes, np.int64], EzPickle):  # type: ignore[misc]
     """One stage. The reward is (1 − W)·Re + W·Ri, and `info` has its parts.
 
     An episode is the same whatever the seed. A seed starts W's decay and the constant's mean anew.

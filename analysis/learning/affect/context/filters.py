@@ -27,7 +27,7 @@ def _fading(frames: float) -> Floats:
 
 def fade(contents: Floats, frames: float) -> Floats:
     """Their contents, as (..., inputs, filters), after so many frames without input."""
-    return contents @ _fading(frames)
+    return np.asarray(contents @ _fading(frames))
 
 
 def take_in(contents: Floats, amounts: Floats, frames: int) -> Floats:

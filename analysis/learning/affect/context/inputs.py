@@ -1,6 +1,6 @@
 """What the model reads of a step of play. People's sessions and agents' episodes both pass here."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -48,8 +48,8 @@ class GameInputs:
         places = self._engine.sprites(ram)
         apart = abs(places[:, 1:] - places[:, :1]).max(axis=2)
         nearest = np.fmin.reduce(apart, axis=1, initial=np.inf)
-        held = {name: (buttons & bit) > 0 for bit, name in self._buttons.items()}
-        levels = {f"{name} held": down for name, down in held.items()} | {
+        held: dict[str, Any] = {name: (buttons & bit) > 0 for bit, name in self._buttons.items()}
+        levels: dict[str, Any] = {f"{name} held": down for name, down in held.items()} | {
             "Dangers about": (apart < 256).mean(axis=1),
             "Danger near": (1 - nearest / 128).clip(min=0),
             "Danger close": (1 - nearest / 64).clip(min=0),

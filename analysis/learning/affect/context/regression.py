@@ -75,7 +75,8 @@ def fit_context(
     """Fit, and draw the result towards the mean as far as inner folds ask."""
     found, wanted = np.zeros((2, len(truth)))
     for train, test in _inner_folds(clock, guard, progress):
-        inner, mean = _relevant(contents[train], truth[train], clock[train]), truth[train].mean()
+        inner = _relevant(contents[train], truth[train], clock[train])
+        mean = float(truth[train].mean())
         found[test], wanted[test] = inner.predict(contents[test]) - mean, truth[test] - mean
     trust = float(np.clip(found @ wanted / (found @ found + 1e-30), 0, 1))
     whole, mean = _relevant(contents, truth, clock), float(truth.mean())
