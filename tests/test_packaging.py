@@ -51,3 +51,11 @@ def test_a_wheels_user_is_told_how_to_add_an_extra(
 def test_the_changelog_begins_with_this_version():
     headings = (ROOT / "CHANGELOG.md").read_text(encoding="utf-8").split("\n## ")
     assert headings[1].split()[0] == PROJECT["version"]
+
+
+def test_a_clones_user_is_told_to_sync(tmp_path, monkeypatch):
+    (tmp_path / "INSTALLER").write_text("uv")
+    (tmp_path / "direct_url.json").write_text('{"url":"file:///lab","dir_info":{"editable":true}}')
+    clone = importlib.metadata.Distribution.at(tmp_path)
+    monkeypatch.setattr(extra, "distribution", lambda _: clone)
+    assert "uv sync --extra train" in extra.how_to_install("train")

@@ -66,6 +66,7 @@ def test_a_run_is_trained_stopped_by_a_recording_and_resumed(qtbot, study, opene
 
 
 def test_the_form_offers_only_who_can_be_used(study, opened):
+    pytest.importorskip("torch")
     add_player(study, "1")
     add_player(study, "2", video=False)
     add_player(study, "3", simulated=True)

@@ -4,6 +4,7 @@ import sys
 
 import pytest
 
+from analysis.learning.extra import how_to_install
 from app.cli import main
 from tests.players import add_player
 
@@ -85,7 +86,7 @@ def test_without_the_extra_zeror_works_and_the_rest_says_how_to_install_it(study
         "assert not {'torch', 'safetensors'} & set(sys.modules)"
     )
     command = [sys.executable, "-c", script, study.path]
-    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    done = subprocess.run(command, capture_output=True, encoding="utf-8", check=True)
     figures = json.loads(done.stdout.splitlines()[-1])
     assert figures["rmse"] == figures["zeror_rmse"] > 0
-    assert "uv sync --extra train" in done.stderr
+    assert how_to_install("train") in done.stderr

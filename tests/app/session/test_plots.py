@@ -1,7 +1,8 @@
 from itertools import combinations
 
 import numpy as np
-from PySide6.QtGui import QColor, QImage, QPainter
+import pytest
+from PySide6.QtGui import QColor, QFontDatabase, QImage, QPainter
 
 from acquisition.clock import now
 from acquisition.devices.base import Block
@@ -57,6 +58,8 @@ def test_a_strap_shows_its_heart_rate_and_a_wristband_its_own_units(qtbot):
 
 
 def test_the_labels_of_a_low_plot_do_not_overlap(qtbot):
+    if not QFontDatabase.families():
+        pytest.skip("Qt finds no font")
     live = Live()
     feed(live, "temp", 4, [32.4, 32.8])
     plots = plotted(qtbot, live)

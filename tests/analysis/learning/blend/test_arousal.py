@@ -147,6 +147,7 @@ def test_an_affect_model_can_give_h(study, monkeypatch):
 
 @pytest.mark.parametrize(("game", "iterations"), [("mario", 6), ("endless", 30)])
 def test_a_context_model_remembers_the_way_to_each_cell(tmp_path, game, iterations):
+    pytest.importorskip("torch")
     played = make_game(BlendSettings(game=game))
     model = AffectModel(context_model(tmp_path / "model", game), game, played.action_frames)
     target = ArousalTarget(played, [trace(np.sin(np.arange(60)))], ordinal=True)
