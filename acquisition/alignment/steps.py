@@ -54,12 +54,16 @@ def find_steps(
 def _rises(time: Floats, lateness: Floats, least: Sensitivity) -> list[tuple[int, bool]]:
     """Each index from which on the floor stays higher, and whether it then rests for a while."""
     tilted = lateness + TILT * (time - time[0])
-    never_undercut = np.flatnonzero(tilted == np.minimum.accumulate(tilted[::-1])[::-1])
+    waits = tilted - np.minimum.accumulate(tilted[::-1])[::-1]
+    never_undercut = np.flatnonzero(waits == 0)
     candidates = never_undercut[:-1][np.diff(lateness[never_undercut]) > least.fine] + 1
+    ordinary = np.median(waits)
     rises: list[tuple[int, bool]] = []
     for at, following in pairwise([*candidates, len(time)]):
         before = lateness[max(rises[-1][0] if rises else 0, at - 4 * ENOUGH) : at]
         rise = lateness[at + np.argmin(tilted[at:following])] - before.min()
+        # A computer that gets busy raises the floor too, but the waits above it far more.
+        rise -= 2 * max(0, np.median(waits[max(0, at - ENOUGH) : at + 2 * ENOUGH]) - ordinary)
         rested = bool(following - at >= ENOUGH)
         if rise > least.coarse or (rise > least.fine and rested and len(before) >= ENOUGH):
             rises.append((int(at), rested))

@@ -34,7 +34,9 @@ def on_a_timer(x: Floats, y: Floats, first: Flags) -> tuple[float, float] | None
     slopes = (y[_LAG:] - y[:-_LAG]) / (x[_LAG:] - x[:-_LAG])
     period = float(np.percentile(slopes[within], 30))
     jitter, sizes = 4 * float(np.median(np.abs(np.diff(y - period * x)))), np.diff(x)
-    usual = np.median(sizes)
+    small, usual = np.percentile(sizes, [10, 50], method="lower")
+    if small > 1 and np.mean(sizes % small == 0) > 0.95:
+        return None  # whole packets, however late a busy computer reads them
     uneven = jitter > 0.5 * usual * period or np.mean(sizes % usual != 0) > 0.05
     return (period, jitter) if uneven and jitter and period > _SHORTEST_PERIOD else None
 

@@ -221,6 +221,18 @@ def test_a_computer_that_stays_a_little_slow_after_a_stall_gives_a_fast_sender_n
     assert not len(aligned(arrival, device=1.7e9 + truth).gaps)
 
 
+@pytest.mark.parametrize(("wait", "lost"), [(0.02, 0), (0.05, 0), (0.1, 0), (0.03, 1)])
+def test_a_computer_that_gets_busy_and_stays_so_has_only_its_true_gaps(wait, lost):
+    truth, packet, arrival = radio(60, jitter=0.02)
+    kept = (packet != 300) | (not lost)
+    for seed in range(20):
+        random = np.random.default_rng(seed)
+        busy = random.gamma(3, wait / 3, packet[-1] + 1)[packet] * (truth > random.uniform(10, 45))
+        stream = aligned(np.maximum.accumulate(arrival + busy)[kept])
+        assert len(stream.gaps) == lost, seed
+        assert worst(stream, truth[kept]) < wait
+
+
 def test_a_few_packets_of_which_half_are_late_keep_their_rate():
     truth, sizes = np.arange(44) / 4, [8, 8, 8, 8, 8, 4]
     late = np.array([0, 0.53, 0.018, 0.79, 0.406, 0.077])
