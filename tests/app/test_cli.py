@@ -101,12 +101,11 @@ def test_a_person_runs_a_real_session_from_the_terminal(study):
 def test_redirected_output_names_a_folder_in_any_script(tmp_path):
     folder = tmp_path / "Пользователь 参加者"
     as_installed = os.environ | {"PYTHONUTF8": "0", "TOADSTOOL_HOME": str(folder / "home")}
-    options = {"env": as_installed, "encoding": "utf-8"}
     session = folder_of(
-        toadstool("record", folder / "s", *SIMULATED, "--play-seconds", 1, **options)
+        toadstool("record", folder / "s", *SIMULATED, "--play-seconds", 1, env=as_installed)
     )
     assert load_session(session).info.outcome == "completed"
-    assert str(folder / "none") in toadstool("recover", folder / "none", **options).stderr
+    assert str(folder / "none") in toadstool("recover", folder / "none", env=as_installed).stderr
 
 
 def test_no_question_is_put_to_the_null_device(monkeypatch):

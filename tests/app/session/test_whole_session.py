@@ -28,9 +28,13 @@ def participant_reads(operator):
     return operator.running.handover.screen.page.findChild(QLabel).text()
 
 
+def wristband_is(operator, *states):
+    return any(device.state in states for device in operator.view.devices[:1])
+
+
 def unplug_wristband(operator):
     operator.running.conductor._equipment._rig.sensors[0].close()
-    operator.until(lambda: operator.view.devices[0].state in ("fault", "waiting"))
+    operator.until(lambda: wristband_is(operator, "fault", "waiting"))
 
 
 def test_an_operator_clicks_through_the_whole_protocol(operator):
@@ -268,7 +272,7 @@ def test_a_wristband_that_dies_after_consent_can_be_replaced(operator):
     operator.consent()
     operator.answer()
     operator.click("Next: Rest")
-    operator.until(lambda: operator.view.devices[0].state == "recording")
+    operator.until(lambda: wristband_is(operator, "recording"))
     assert not operator.buttons("Devices")
     unplug_wristband(operator)
     (operator.running.conductor.study.path / "study.toml").write_text("[half edited")
@@ -276,7 +280,7 @@ def test_a_wristband_that_dies_after_consent_can_be_replaced(operator):
     operator.click("Stop and choose")
     operator.click("Done")
     operator.sees("Paused: after an interruption")
-    operator.until(lambda: operator.view.devices[0].state == "recording")
+    operator.until(lambda: wristband_is(operator, "recording"))
     operator.click("Abort")
     operator.click("Abort the session")
     operator.sees("Pulse (BVP): 1 gap")

@@ -32,6 +32,8 @@ class Lock:
 class Doors:
     """The game pays 2 for the first door. The second is bright, and pays nothing."""
 
+    ram = np.zeros(1, np.uint8)
+
     def restart(self):
         self.bright = False
 
@@ -46,8 +48,14 @@ class Doors:
 class CalmInTheLight:
     size = 36
 
-    def calm(self, frames):
-        return frames.mean((1, 2)) / 255
+    def start(self):
+        return np.zeros(1)
+
+    def advance(self, memories, steps):
+        return steps.pictures.mean((1, 2))[:, None]
+
+    def calm(self, memories):
+        return memories[:, 0] / 255
 
 
 def finish_rate(task, name, steps, model=None, **chosen):
