@@ -1,16 +1,20 @@
 """Training state in one safetensors file, which runs no code when it is loaded."""
 
 import json
+import zlib
 from contextlib import ExitStack
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from safetensors import SafetensorError, safe_open
 
 from acquisition.storage.files import whole_file
 from protocol.errors import LabError
+
+if TYPE_CHECKING:
+    import torch
 
 
 def save_checkpoint(path: Path, state: dict[str, Any]) -> None:
@@ -22,6 +26,7 @@ def save_checkpoint(path: Path, state: dict[str, Any]) -> None:
     from safetensors.torch import save_file
 
     tensors: dict[str, torch.Tensor] = {}
+    sums: list[int] = []
 
     def pack(value: Any, name: str) -> Any:
         match value:
@@ -29,9 +34,12 @@ def save_checkpoint(path: Path, state: dict[str, Any]) -> None:
                 tensors[name] = value.detach().to(
                     "cpu", copy=True, memory_format=torch.contiguous_format
                 )
+                sums.append(_crc_of(tensors[name]))
                 return {"tensor": name, "order": value.dim_order()}
             case np.ndarray():
-                tensors[name] = torch.from_numpy(np.require(value, requirements=["C", "W"]))
+                array = np.require(value, requirements=["C", "W"])
+                tensors[name] = torch.from_numpy(array)
+                sums.append(zlib.crc32(array))
                 return {"array": name}
             case np.generic():
                 return value.item()
@@ -46,12 +54,13 @@ def save_checkpoint(path: Path, state: dict[str, Any]) -> None:
     with whole_file(path) as temporary:
         temporary.touch()
         mode = temporary.stat().st_mode
-        save_file(tensors, temporary, {"layout": layout})
+        save_file(tensors, temporary, {"layout": layout, "checksum": _checksum(layout, sums)})
         temporary.chmod(mode)  # safetensors makes it private, even in a study that a group shares
 
 
 def load_checkpoint(path: Path) -> dict[str, Any]:
     """The reverse of `save_checkpoint`, with tensors on the CPU. Only they load PyTorch."""
+    sums: list[int] = []
 
     def unpack(value: Any) -> Any:
         match value:
@@ -60,10 +69,13 @@ def load_checkpoint(path: Path) -> dict[str, Any]:
 
                 # Fused optimisers need their state laid out as the weights are, channels last say.
                 stored = tensors().get_tensor(name)
+                sums.append(_crc_of(stored))
                 order = value.get("order", list(range(stored.ndim)))
                 return torch.empty_permuted(stored.shape, order, dtype=stored.dtype).copy_(stored)
             case {"array": name}:
-                return file.get_tensor(name).copy()
+                array = file.get_tensor(name).copy()
+                sums.append(zlib.crc32(array))
+                return array
             case {"dict": items}:
                 return {key: unpack(item) for key, item in items}
             case {"tuple": items}:
@@ -75,9 +87,24 @@ def load_checkpoint(path: Path) -> dict[str, Any]:
     try:
         with safe_open(path, "np") as file, ExitStack() as files:
             tensors = cache(lambda: files.enter_context(safe_open(path, "pt")))
-            return dict(unpack(json.loads(file.metadata()["layout"])))
+            about = file.metadata()
+            state = dict(unpack(json.loads(about["layout"])))
+            found = _checksum(about["layout"], sums)
+            if about.get("checksum", found) != found:  # 1.0.0 stored none
+                raise ValueError("its checksum differs")
+            return state
     except (SafetensorError, KeyError, TypeError, ValueError) as error:
         raise LabError(
             f"{path} is damaged, or is not from Toadstool Lab ({error}).",
             "Restore it, or train again.",
         ) from error
+
+
+def _crc_of(tensor: "torch.Tensor") -> int:
+    import torch
+
+    return zlib.crc32(tensor.reshape(-1).view(torch.uint8).numpy())
+
+
+def _checksum(layout: str, sums: list[int]) -> str:
+    return str(zlib.crc32(f"{layout}{sums}".encode()))

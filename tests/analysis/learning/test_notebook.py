@@ -36,13 +36,7 @@ torch = pytest.importorskip("torch")
 from analysis.learning.affect.predictor import FramePredictor, load_predictor  # noqa: E402
 from analysis.learning.agents.training import Agent  # noqa: E402
 
-
-@pytest.fixture(autouse=True)
-def one_thread():
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    yield
-    torch.set_num_threads(threads)
+pytestmark = pytest.mark.usefixtures("one_thread")
 
 
 def train(study, labeller=labels_of, **chosen):

@@ -1,6 +1,7 @@
 import pickle
 import subprocess
 import sys
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -126,6 +127,22 @@ def test_a_checkpoint_brings_back_nested_state_and_refuses_a_pickle(tmp_path):
     path.write_bytes(pickle.dumps({"a": 1}))
     with pytest.raises(LabError, match="damaged"):
         load_checkpoint(path)
+
+
+def test_no_flipped_bit_changes_a_model_unnoticed(tmp_path):
+    torch = pytest.importorskip("torch")
+    from analysis.learning.checkpoints import load_checkpoint, save_checkpoint
+
+    path, unnoticed = tmp_path / "model", 0
+    state = {"low": 0.25, "weights": torch.ones(3), "step": torch.tensor(7), "usual": np.ones(2)}
+    save_checkpoint(path, state)
+    sound = path.read_bytes()
+    for at, byte in enumerate(sound):
+        path.write_bytes(sound[:at] + bytes([byte ^ 1 << at % 8]) + sound[at + 1 :])
+        with suppress(LabError):
+            assert repr(load_checkpoint(path)) == repr(state)
+            unnoticed += 1
+    assert unnoticed  # with the checksum's name spoiled, it is a sound file such as 1.0.0 wrote
 
 
 def test_once_prepared_reading_metrics_imports_nothing_more(tmp_path):

@@ -33,13 +33,7 @@ torch = pytest.importorskip("torch")
 
 from analysis.learning.affect.predictor import load_predictor  # noqa: E402
 
-
-@pytest.fixture(autouse=True)
-def one_thread():
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    yield
-    torch.set_num_threads(threads)
+pytestmark = pytest.mark.usefixtures("one_thread")
 
 
 @pytest.fixture
