@@ -16,6 +16,8 @@ from protocol.errors import LabError
 if TYPE_CHECKING:
     import torch
 
+_CHECKSUM = "checksum"
+
 
 def save_checkpoint(path: Path, state: dict[str, Any]) -> None:
     """Write nested dicts, lists, tuples, tensors, arrays and JSON values, whole or not at all.
@@ -51,10 +53,12 @@ def save_checkpoint(path: Path, state: dict[str, Any]) -> None:
         return value
 
     layout = json.dumps(pack(state, ""))
+    # A second entry of metadata would be written in random order, and equal files would differ.
+    tensors[_CHECKSUM] = torch.tensor(_checksum(layout, sums))
     with whole_file(path) as temporary:
         temporary.touch()
         mode = temporary.stat().st_mode
-        save_file(tensors, temporary, {"layout": layout, "checksum": _checksum(layout, sums)})
+        save_file(tensors, temporary, {"layout": layout})
         temporary.chmod(mode)  # safetensors makes it private, even in a study that a group shares
 
 
@@ -87,10 +91,10 @@ def load_checkpoint(path: Path) -> dict[str, Any]:
     try:
         with safe_open(path, "np") as file, ExitStack() as files:
             tensors = cache(lambda: files.enter_context(safe_open(path, "pt")))
-            about = file.metadata()
-            state = dict(unpack(json.loads(about["layout"])))
-            found = _checksum(about["layout"], sums)
-            if about.get("checksum", found) != found:  # 1.0.0 stored none
+            layout, names = file.metadata()["layout"], file.keys()
+            state = dict(unpack(json.loads(layout)))
+            # Files from before 2.0.0 have none.
+            if _CHECKSUM in names and file.get_tensor(_CHECKSUM) != _checksum(layout, sums):
                 raise ValueError("its checksum differs")
             return state
     except (SafetensorError, KeyError, TypeError, ValueError) as error:
@@ -106,5 +110,5 @@ def _crc_of(tensor: "torch.Tensor") -> int:
     return zlib.crc32(tensor.reshape(-1).view(torch.uint8).numpy())
 
 
-def _checksum(layout: str, sums: list[int]) -> str:
-    return str(zlib.crc32(f"{layout}{sums}".encode()))
+def _checksum(layout: str, sums: list[int]) -> int:
+    return zlib.crc32(f"{layout}{sums}".encode())
