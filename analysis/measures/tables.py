@@ -74,11 +74,15 @@ def summary_tables(result: StudySignals) -> dict[str, list[Row]]:
 
 
 def all_notices(result: StudySignals) -> list[str]:
-    """Everything that a reader of the tables should know."""
+    """Everything that a reader of the tables should know, each once and with whom it concerns."""
+    about: dict[str, dict[str, None]] = {}
+    for summary in result.summaries:
+        simulated = ["The session is simulated."] * summary.entry.info.simulated
+        for notice in simulated + summary.notices:
+            about.setdefault(notice, {})[summary.participant] = None
     own = [
-        f"Participant {summary.participant}: {notice}"
-        for summary in result.summaries
-        for notice in ["The session is simulated."] * summary.entry.info.simulated + summary.notices
+        f"Participant{'s' * (len(who) > 1)} {', '.join(who)}: {notice}"
+        for notice, who in about.items()
     ]
     pooled = [notice for means in result.pooled for notice in means.notices]
     return list(dict.fromkeys([*result.problems, *own, *result.excluded, *pooled]))

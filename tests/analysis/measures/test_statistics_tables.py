@@ -17,7 +17,7 @@ from app.cli import main
 from benchmarks.planted import HARDER_BPM, planted_study
 from protocol.errors import LabError
 from tests.awkward import stream_of
-from tests.physiology import add_session, beat_times, skin
+from tests.physiology import add_session, beat_times, pulse, skin
 
 
 @pytest.fixture(scope="module")
@@ -68,6 +68,16 @@ def test_the_command_gives_the_same_tests(planted, tmp_path, capsys):
         assert next(csv.DictReader(file))["sentence"] == sentence
     assert {"by_attempt", "by_event", "codebook"} < {file.stem for file in tmp_path.glob("out/*")}
     assert "paired t tests" in " ".join(methods_facts(analyse_study(planted.folder)))
+
+
+def test_a_notice_is_told_once_with_everyone_whom_it_concerns(study, capsys):
+    for participant in "12":
+        add_session(study, participant, skin([100]))
+    add_session(study, "3", pulse())
+    assert main(["signals", str(study.path)]) == 0
+    told = capsys.readouterr().err.splitlines()
+    assert [line.split(":")[0] for line in told if "no pulse wave" in line] == ["Participants 1, 2"]
+    assert any(line.startswith("Participant 3: ") for line in told)
 
 
 def test_any_marker_can_be_the_event_with_its_own_window(study, capsys):
