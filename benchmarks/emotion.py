@@ -58,7 +58,7 @@ def main() -> None:
     parser.add_argument("study", type=Path)
     parser.add_argument("model")
     parser.add_argument("out", type=Path, help="a new folder for the tables and curves")
-    parser.add_argument("--steps", type=int, default=260_000)
+    parser.add_argument("--steps", type=int, default=336_000)
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--report", action="store_true")
     options = parser.parse_args()
